@@ -1,0 +1,64 @@
+# Compilers, their flags, and the functions that turn a folder into a target.
+
+include(CheckLanguage)
+if(NOT DEFINED PENUMBRA_CUDA)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  set(cuda_found ON)
+else()
+  set(cuda_found OFF)
+endif()
+option(PENUMBRA_CUDA "Build the CUDA back end" ${cuda_found})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+add_library(penumbra_options INTERFACE)
+target_include_directories(penumbra_options INTERFACE ${PROJECT_SOURCE_DIR})
+
+# Neither compiler may fuse a multiply with an add by itself. Code that wants it calls fma, so both back ends round alike.
+set(host_flags -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -Wno-unknown-pragmas
+               -ffp-contract=off -fno-math-errno -fno-trapping-math)
+target_compile_options(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags};-Wpedantic>")
+target_link_options(penumbra_options INTERFACE -static-libstdc++ -static-libgcc)
+
+if(PENUMBRA_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "GPU generations to compile for")
+  endif()
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  enable_language(CUDA)
+  # CMake before 3.25.2 does not know how to ask nvcc for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_FLAGS_RELEASE "-O2 -DNDEBUG")
+  list(JOIN host_flags "," joined_host_flags)
+  set(cuda_flags --expt-relaxed-constexpr -fmad=false --Werror=all-warnings -Xcompiler=${joined_host_flags})
+  target_compile_options(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+endif()
+
+# Lists the sources under `folder`. Without the toolkit, .cu files are plain C++ and hold the CPU back end alone.
+function(penumbra_sources result folder)
+  file(GLOB_RECURSE host CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cu)
+  if(kernels AND NOT PENUMBRA_CUDA)
+    set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+  endif()
+  set(${result} ${host} ${kernels} PARENT_SCOPE)
+endfunction()
+
+# Makes the library penumbra_<folder>, which links the remaining arguments.
+function(penumbra_library folder)
+  penumbra_sources(sources ${folder})
+  if(sources)
+    add_library(penumbra_${folder} STATIC ${sources})
+    target_link_libraries(penumbra_${folder} PUBLIC penumbra_options ${ARGN})
+  else()
+    add_library(penumbra_${folder} INTERFACE)
+    target_link_libraries(penumbra_${folder} INTERFACE penumbra_options ${ARGN})
+  endif()
+endfunction()

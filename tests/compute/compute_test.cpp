@@ -1,0 +1,92 @@
+#include <numeric>
+
+#include "compute/error.h"
+#include "compute/graph.h"
+#include "compute/parallel.h"
+#include "compute/random.h"
+#include "compute/sort_scan.h"
+#include "tests/compute/kernels.h"
+#include "tests/support/test.h"
+
+namespace penumbra::test {
+namespace {
+
+std::vector<double> sums_of(const std::vector<float>& values) {
+  const Buffer<float> terms = upload(device(), values);
+  const FixedSums sums(device(), 3);
+  const auto out = zeros<double>(device(), 3);
+  sums.accumulate(device(), [&](FixedAdder adder) { add_terms(device(), terms, adder); });
+  sums.flush(device(), out.span());
+  return download(device(), out);
+}
+
+TEST_CASE("every launch point visits every element once a replay") {
+  const Extent extent{3, 37, 67};
+  const auto visits = zeros<int32_t>(device(), extent.pixels());
+  const auto rows = upload(device(), std::vector<uint32_t>{3 * 37});
+  const Graph graph(device(), [&] { visit_with_each_launch_point(device(), visits.images(extent), rows.data()); });
+  graph.replay();
+  graph.replay();
+  CHECK(download(device(), visits) == std::vector<int32_t>(extent.pixels(), 6));
+}
+
+TEST_CASE("fixed-point sums are accurate at any scale and ignore order") {
+  const double scale = GENERATE(1e-20, 1.0, 1e20);
+  Random random(1);
+  std::vector<float> terms(10001);
+  std::vector<double> expected(3);
+  for (size_t i = 0; i < terms.size(); ++i) {
+    terms[i] = static_cast<float>(scale * random.uniform(-1, 1));
+    expected[0] += terms[i];
+    expected[1 + i % 2] += terms[i];
+  }
+  const std::vector<double> sums = sums_of(terms);
+  CHECK(relative_error(sums, expected) < 1e-10);
+  std::ranges::reverse(terms);
+  CHECK(sums_of(terms) == sums);
+}
+
+TEST_CASE("a term far past the bound makes the sums NaN") {
+  const FixedSums sums(device(), 3, 1);
+  const auto out = zeros<float>(device(), 3);
+  add_terms(device(), upload(device(), std::vector<float>{1, 1e9F}), sums.adder());
+  sums.flush(device(), out.span());
+  CHECK(std::isnan(download(device(), out)[0]));
+}
+
+TEST_CASE("the sort is stable and reads only the bits asked for") {
+  const int bits = GENERATE(5, 20, 40);
+  const uint64_t mask = (uint64_t{1} << bits) - 1;
+  Random random(2);
+  std::vector<uint64_t> keys(20000);
+  for (uint64_t& key : keys) key = random.bits();
+  std::vector<uint32_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  const Buffer<uint64_t> sorted_keys(device(), std::ssize(keys));
+  const Buffer<uint32_t> sorted(device(), std::ssize(keys));
+  Sorter<uint64_t>(device(), std::ssize(keys))
+      .sort(device(), upload(device(), keys), upload(device(), order), sorted_keys, sorted, bits);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](uint32_t a, uint32_t b) { return (keys[a] & mask) < (keys[b] & mask); });
+  CHECK(download(device(), sorted) == order);
+}
+
+TEST_CASE("the scan works in place") {
+  const auto values = upload(device(), std::vector<uint32_t>{3, 0, 2, 7});
+  Scanner(device(), 4).exclusive_sum(device(), values, values);
+  CHECK(download(device(), values) == std::vector<uint32_t>{0, 3, 3, 5});
+}
+
+TEST_CASE("running out of memory is an error") {
+  CHECK(error_of([] { const Buffer<uint8_t> huge(device(), int64_t{1} << 50); }).starts_with("out of memory"));
+}
+
+TEST_CASE("parallel tasks report the first failure", "[host]") {
+  const auto fail_from_ten = [](int64_t index) {
+    if (index >= 10) throw Error(std::to_string(index));
+  };
+  CHECK(error_of([&] { parallel_for(4, 100, fail_from_ten); }) == "10");
+}
+
+}  // namespace
+}  // namespace penumbra::test

@@ -1,0 +1,35 @@
+#include "tests/compute/kernels.h"
+
+#include "compute/for_each.cuh"
+
+namespace penumbra::test {
+namespace {
+
+struct AddTerms {
+  Span<const float> terms;
+  FixedAdder sums;
+  PENUMBRA_HD void operator()(int64_t index) const {
+    sums.add(0, terms[index]);
+    sums.add_contended(1 + index % 2, terms[index]);
+  }
+};
+
+struct CountVisit {
+  Images<int32_t> visits;
+  PENUMBRA_HD void operator()(int view, int y, int x) const { atomic_add(&visits(view, y, x), 1); }
+  PENUMBRA_HD void operator()(int64_t index) const { atomic_add(&visits[index], 1); }
+};
+
+}  // namespace
+
+void add_terms(const Device& device, Span<const float> terms, FixedAdder sums) {
+  for_each(device, "add terms", terms.size(), AddTerms{terms, sums});
+}
+
+void visit_with_each_launch_point(const Device& device, Images<int32_t> visits, const uint32_t* rows) {
+  for_each(device, "visit", visits.extent.pixels(), CountVisit{visits});
+  for_each_pixel(device, "visit pixels", visits.extent, CountVisit{visits});
+  for_each_listed(device, "visit listed", rows, visits.extent.pixels(), visits.extent.width, CountVisit{visits});
+}
+
+}  // namespace penumbra::test
