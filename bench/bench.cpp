@@ -1,0 +1,94 @@
+#include "bench/bench.h"
+
+#include "compute/error.h"
+#include "compute/graph.h"
+#include "compute/profile.h"
+#include "geometry/shapes.h"
+
+namespace penumbra::bench {
+namespace {
+
+constexpr int pose_count = 3;
+/// Radians between poses: a few pixels, and too little to change the work.
+constexpr double pose_angle = 0.01;
+
+std::map<std::string, std::vector<Row>>& families() {
+  static std::map<std::string, std::vector<Row>> by_name;
+  return by_name;
+}
+
+Mesh scaled_to_radius(Mesh mesh, double radius) {
+  const Frame frame = unit_frame(mesh);
+  for (Vec3d& position : mesh.positions) position = frame.to_local(position) * radius;
+  return mesh;
+}
+
+/// A fat, lumpy ring: like a real object, it has hollows and hides parts of itself.
+Mesh lumpy_ring(int around, int across) {
+  Mesh mesh = torus(0.55, 0.4, around, across);
+  for (Vec3d& p : mesh.positions) p *= 1 + 0.12 * std::sin(5 * p.x + 1) * std::sin(6 * p.y) * std::cos(4 * p.z);
+  return mesh;
+}
+
+Mesh model(const std::filesystem::path& data, const std::string& name) {
+  if (!data.empty()) throw Error(data.string() + ": meshes cannot be read from files; leave out --data");
+  return name == "spot" ? lumpy_ring(61, 48) : lumpy_ring(227, 153);
+}
+
+}  // namespace
+
+const Mesh& Bench::mesh(const std::string& name) {
+  if (const auto found = meshes_.find(name); found != meshes_.end()) return found->second;
+  if (name == "dense") return meshes_[name] = subdivided(subdivided(mesh("bunny")));
+  if (name == "sphere") return meshes_[name] = scaled_to_radius(icosphere(3), 0.8);
+  check(name == "spot" || name == "bunny", "there is no mesh called " + name);
+  return meshes_[name] = scaled_to_radius(model(data_, name), 1);
+}
+
+double Bench::time(const std::function<void()>& step, const std::function<void(int)>& change) const {
+  const Graph graph(device_, step);
+  const auto replay = [&](int round) {
+    change(round);
+    device_.synchronize();
+    return device_.time([&] { graph.replay(); });
+  };
+  // The warm-up tells how many rounds fit in the row's share of the run.
+  constexpr double budget_milliseconds = 300;
+  const double most_rounds = device_.is_cuda() && !profiling() ? 31 : 5;
+  const auto rounds = static_cast<int>(clamp(budget_milliseconds / replay(1), 1.0, most_rounds));
+  std::vector<double> times;
+  for (int round = rounds - 1; round >= 0; --round) times.push_back(replay(round));
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+MovingMesh::MovingMesh(const Device& device, const Mesh& mesh, double scale)
+    : device_(device), positions_(device, std::ssize(mesh.positions)), faces_(upload(device, mesh.faces)) {
+  std::vector<Vec3f> poses;
+  for (int pose = 0; pose < pose_count; ++pose) {
+    const double c = std::cos(pose * pose_angle);
+    const double s = std::sin(pose * pose_angle);
+    const Mat3d turn{{{c, 0, s}, {0, 1, 0}, {-s, 0, c}}};
+    for (const Vec3d& position : mesh.positions) poses.push_back(cast<float>(turn * position * scale));
+  }
+  poses_ = upload(device, poses);
+  move(0);
+}
+
+void MovingMesh::move(int round) const {
+  copy(device_, poses_.span().subspan(round % pose_count * positions_.size(), positions_.size()), positions_.span());
+}
+
+void check(bool holds, const std::string& fault) {
+  if (!holds) throw Error(fault);
+}
+
+Family::Family(const std::string& name, std::vector<Row> rows) { families()[name] = std::move(rows); }
+
+std::vector<Row> all_rows() {
+  std::vector<Row> all;
+  for (const auto& [name, rows] : families()) all.insert(all.end(), rows.begin(), rows.end());
+  return all;
+}
+
+}  // namespace penumbra::bench
