@@ -1,0 +1,36 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/binary.h"
+
+namespace penumbra {
+
+struct NpyArray {
+  /// Empty for a single number.
+  std::vector<int64_t> shape;
+  /// In C order, whatever the file's order. They may be infinite or NaN.
+  std::vector<double> values;
+  /// How the file stored them. Booleans count as unsigned bytes.
+  NumberType type;
+};
+
+/// Reads booleans, integers and 16- to 64-bit floats, in either byte order and either axis order.
+NpyArray read_npy(const std::filesystem::path& path);
+NpyArray decode_npy(std::string_view bytes, const std::string& file_name);
+
+/// `values` is in C order, and has as many elements as `shape` calls for.
+void write_npy(const std::filesystem::path& path, const std::vector<int64_t>& shape, std::span<const float> values);
+void write_npy(const std::filesystem::path& path, const std::vector<int64_t>& shape, std::span<const double> values);
+void write_npy(const std::filesystem::path& path, const std::vector<int64_t>& shape, std::span<const int32_t> values);
+
+/// As NumPy prints it, such as "(480, 640)".
+std::string shape_text(const std::vector<int64_t>& shape);
+
+}  // namespace penumbra
