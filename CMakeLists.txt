@@ -21,7 +21,7 @@ penumbra_library(io penumbra_geometry penumbra_file_formats)
 penumbra_sources(app_sources app)
 if(app_sources)
   add_executable(penumbra ${app_sources})
-  target_link_libraries(penumbra PRIVATE penumbra_fit penumbra_io)
+  target_link_libraries(penumbra PRIVATE penumbra_fit penumbra_io penumbra_command_line)
   # The parser runs once, and optimising its header would take longer than building all the commands.
   set_source_files_properties(app/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                               COMPILE_DEFINITIONS PENUMBRA_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,58 @@
-# Third-party libraries. All are linked statically, so the binary needs only the C library.
+# Third-party libraries. Each is taken from the system, or from CMAKE_PREFIX_PATH, and otherwise fetched at a pinned
+# version. All are linked statically where they can be, so the binary needs only the C library.
+
+include(FetchContent)
+
+# Downloads a repository from GitHub, without running its build files, and sets `result` to its folder.
+function(penumbra_fetch result name repository version)
+  message(STATUS "${name} is not installed; fetching ${version}")
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${version}
+                       SOURCE_SUBDIR no-build-files)
+  FetchContent_MakeAvailable(${name})
+  set(${result} ${${name}_SOURCE_DIR} PARENT_SCOPE)
+endfunction()
+
+# Gives `target` a header-only library, whose headers are under `folder` in its repository. They are sought by name,
+# because the package files of several of these point to a shared build.
+function(penumbra_use_headers target name header repository version folder)
+  find_path(PENUMBRA_INCLUDE_${name} ${header} PATH_SUFFIXES ${name})
+  set(include ${PENUMBRA_INCLUDE_${name}})
+  if(NOT include)
+    penumbra_fetch(source ${name} ${repository} ${version})
+    set(include ${source}/${folder})
+  endif()
+  target_include_directories(${target} SYSTEM INTERFACE ${include})
+endfunction()
+
+# A fetched C library is built at once and installed here, where it is then found like any other.
+set(fetched_prefix ${PROJECT_BINARY_DIR}/dependencies)
+list(APPEND CMAKE_PREFIX_PATH ${fetched_prefix})
+
+# Gives `target` the C library lib<library>. The remaining arguments are options for its own build.
+function(penumbra_use_library target library header repository version)
+  macro(find_this_library)
+    find_path(PENUMBRA_INCLUDE_${library} ${header})
+    find_library(PENUMBRA_LIBRARY_${library} NAMES lib${library}.a ${library})
+  endmacro()
+  find_this_library()
+  if(NOT PENUMBRA_INCLUDE_${library} OR NOT PENUMBRA_LIBRARY_${library})
+    penumbra_fetch(source lib${library} ${repository} ${version})
+    set(build ${FETCHCONTENT_BASE_DIR}/lib${library}-static)
+    execute_process(COMMAND ${CMAKE_COMMAND} -S ${source} -B ${build} -G ${CMAKE_GENERATOR} -DCMAKE_BUILD_TYPE=Release
+                            -DCMAKE_INSTALL_PREFIX=${fetched_prefix} -DCMAKE_INSTALL_LIBDIR=lib
+                            -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5
+                            "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" --no-warn-unused-cli ${ARGN}
+                    OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND ${CMAKE_COMMAND} --build ${build} --target install OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+    unset(PENUMBRA_INCLUDE_${library} CACHE)
+    unset(PENUMBRA_LIBRARY_${library} CACHE)
+    find_this_library()
+  endif()
+  target_include_directories(${target} SYSTEM INTERFACE ${PENUMBRA_INCLUDE_${library}})
+  # Ahead of those named before it, since it may use them.
+  get_property(earlier TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
+  set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES ${PENUMBRA_LIBRARY_${library}} ${earlier})
+endfunction()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgomp.a
@@ -8,7 +62,27 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND EXISTS "${static_openmp}")
 endif()
 
 add_library(penumbra_file_formats INTERFACE)
-foreach(name png jpeg deflate z)
-  find_library(PENUMBRA_LIBRARY_${name} NAMES lib${name}.a ${name} REQUIRED)
-  target_link_libraries(penumbra_file_formats INTERFACE ${PENUMBRA_LIBRARY_${name}})
-endforeach()
+penumbra_use_library(penumbra_file_formats z zlib.h madler/zlib v1.3.1 -DZLIB_BUILD_EXAMPLES=OFF)
+penumbra_use_library(penumbra_file_formats png png.h pnggroup/libpng v1.6.43 -DPNG_SHARED=OFF -DPNG_TESTS=OFF)
+penumbra_use_library(penumbra_file_formats jpeg jpeglib.h libjpeg-turbo/libjpeg-turbo 2.1.5 -DENABLE_SHARED=OFF
+                     -DWITH_TURBOJPEG=OFF)
+penumbra_use_library(penumbra_file_formats deflate libdeflate.h ebiggers/libdeflate v1.19
+                     -DLIBDEFLATE_BUILD_SHARED_LIB=OFF -DLIBDEFLATE_BUILD_GZIP=OFF)
+penumbra_use_headers(penumbra_file_formats stb stb_image_write.h nothings/stb
+                     8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 .)
+penumbra_use_headers(penumbra_file_formats nlohmann_json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
+penumbra_use_headers(penumbra_file_formats tinyexr tinyexr.h syoyo/tinyexr v1.0.1 .)
+penumbra_use_headers(penumbra_file_formats tinygltf tiny_gltf.h syoyo/tinygltf v2.7.0 .)
+penumbra_use_headers(penumbra_file_formats tinyobjloader tiny_obj_loader.h tinyobjloader/tinyobjloader v2.0.0rc10 .)
+
+add_library(penumbra_command_line INTERFACE)
+penumbra_use_headers(penumbra_command_line cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.1.2 include)
+
+if(PENUMBRA_TESTS)
+  find_package(Catch2 QUIET)
+  if(NOT Catch2_FOUND)
+    add_library(penumbra_catch2 INTERFACE)
+    add_library(Catch2::Catch2 ALIAS penumbra_catch2)
+    penumbra_use_headers(penumbra_catch2 catch2 catch2/catch.hpp catchorg/Catch2 v2.13.10 single_include)
+  endif()
+endif()

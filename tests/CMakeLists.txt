@@ -1,5 +1,3 @@
-find_package(Catch2 REQUIRED)
-
 set(PENUMBRA_TEST_FILES "." CACHE STRING "Build only the test files whose path matches this regular expression")
 penumbra_sources(test_sources tests)
 list(FILTER test_sources EXCLUDE REGEX "/tests/fuzz/")
