@@ -5,9 +5,8 @@
 // depth go to the lower face number. Both back ends give the same bits.
 #pragma once
 
-#include "compute/buffer.h"
-#include "geometry/camera.h"
-#include "geometry/mesh.h"
+#include "compute/fixed_sum.h"
+#include "render/depth_buffer.h"
 
 namespace penumbra {
 
@@ -23,16 +22,24 @@ struct alignas(16) Fragment {
   [[nodiscard]] PENUMBRA_HD Vec3<T> weights() const { return {1 - u - v, u, v}; }
 };
 
-enum class Culling { none, back };
-
 class Rasterizer {
  public:
   /// Holds the memory to draw up to `faces` faces into images of up to `extent`.
-  Rasterizer(const Device& device, Extent extent, int64_t faces);
+  Rasterizer(const Device& device, Extent extent, int64_t faces) : depth_(device, extent, faces) {}
 
   /// Draws the mesh from each camera and writes every pixel of `out`, which has one image a camera.
   void rasterize(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
                  Images<Fragment<float>> out, Culling culling = Culling::none) const;
+
+ private:
+  DepthBuffer depth_;
 };
+
+/// The exact gradient by the positions of the fragments' (u, v, depth), with each pixel keeping its face. `sums` is
+/// scratch with three sums a vertex. T is float or double.
+template <class T>
+void rasterize_backward(const Device& device, MeshView<T> mesh, Span<const Projection<T>> cameras,
+                        Images<const Fragment<T>> fragments, Images<const Vec3<T>> grad_fragments,
+                        const FixedSums& sums, Span<Vec3<T>> grad_positions);
 
 }  // namespace penumbra
