@@ -17,4 +17,14 @@ PENUMBRA_HD inline uint8_t to_byte(float value) {
   return static_cast<uint8_t>(std::rint(clamp(value, 0.0F, 1.0F) * 255));
 }
 
+/// Linear RGB and an alpha as the bytes of an sRGB image.
+PENUMBRA_HD inline Rgba8 to_srgb_bytes(Vec3f colour, float alpha) {
+  return {to_byte(linear_to_srgb(colour.x)), to_byte(linear_to_srgb(colour.y)), to_byte(linear_to_srgb(colour.z)),
+          to_byte(alpha)};
+}
+
+PENUMBRA_HD inline Vec3f srgb_to_linear(Vec3f colour) {
+  return {srgb_to_linear(colour.x), srgb_to_linear(colour.y), srgb_to_linear(colour.z)};
+}
+
 }  // namespace penumbra
