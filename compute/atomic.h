@@ -56,6 +56,34 @@ PENUMBRA_HD void atomic_min(T* cell, std::type_identity_t<T> value) {
 #endif
 }
 
+/// Reads a cell that other threads of the launch may be changing.
+template <std::integral T>
+PENUMBRA_HD T atomic_load(T* cell) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<volatile T*>(cell);
+#else
+  return __atomic_load_n(cell, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Returns the value that was there. It depends on the threads' order, so a result must not.
+PENUMBRA_HD inline int32_t atomic_exchange(int32_t* cell, int32_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicExch(cell, value);
+#else
+  return __atomic_exchange_n(cell, value, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Writes `value` if the cell holds `expected`, and says whether it did.
+PENUMBRA_HD inline bool atomic_replace(int32_t* cell, int32_t expected, int32_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(cell, expected, value) == expected;
+#else
+  return __atomic_compare_exchange_n(cell, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+#endif
+}
+
 /// `atomic_max` for a cell that most of a launch's threads aim at: those that cannot raise it only read it.
 template <std::integral T>
 PENUMBRA_HD void atomic_max_contended(T* cell, std::type_identity_t<T> value) {
