@@ -14,6 +14,8 @@ namespace penumbra {
 struct View {
   Camera camera;
   std::filesystem::path image, mask, depth, normal, ignore, face;
+  /// A mask of the part of the object that nothing hides. The rest of `mask` is left out, as by `ignore`.
+  std::filesystem::path visible;
   /// World units in one unit of the depth file.
   double depth_scale = 1;
   bool invert_mask = false;

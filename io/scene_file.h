@@ -1,0 +1,36 @@
+// Calibrated views in files: our scene file, COLMAP, transforms.json, BOP and Middlebury. See docs/scenes.md.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "compute/error.h"
+#include "geometry/scene.h"
+#include "io/image_file.h"
+#include "io/json.h"
+
+namespace penumbra {
+
+struct SceneOptions {
+  /// Folders whose files are paired with the views by name, in place of those that the scene names.
+  std::filesystem::path masks, images;
+  /// Reverses every view's `invert_mask`.
+  bool invert_masks = false;
+  /// Which object of a BOP scene to follow; otherwise the first.
+  std::optional<int> object;
+  /// For a view that has no size and no file to take one from.
+  std::optional<ImageSize> default_size;
+};
+
+/// Reads a file in any of the formats, which are recognised by content, or a folder that holds one. The result has at
+/// least one view. Image files are opened only where a camera needs its size from them.
+Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings);
+
+/// Whether the path is cameras and not a mesh or a picture, judged from the start of the file. True of any folder.
+bool is_scene(const std::filesystem::path& path);
+
+/// The scene in our own format, with paths relative to `folder`. It reads back the same.
+Json scene_json(const Scene& scene, const std::filesystem::path& folder);
+void write_scene(const std::filesystem::path& path, const Scene& scene);
+
+}  // namespace penumbra
