@@ -1,0 +1,41 @@
+// The step of making a picture that differs between rasterizers.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "render/rasterizer.h"
+#include "render/shading.h"
+
+namespace penumbra {
+
+/// Some views of one size, and the images on the device that they go to. Every pixel is written.
+struct PaintJob {
+  /// In the mesh's working coordinates. They may be bands of larger images.
+  std::span<const Camera> cameras;
+  /// The shorter side of a whole image.
+  int shorter_side = 0;
+  /// Has the mesh, and a viewpoint for each camera.
+  Shader shader;
+  Images<Fragment<float>> fragments;
+  /// 255 is the object.
+  Images<uint8_t> mask;
+  /// Linear RGB times alpha, and alpha, without the background. Empty if it is not wanted.
+  Images<Vec4f> colour;
+};
+
+class Painter {
+ public:
+  virtual ~Painter() = default;
+  /// Keeps its scratch memory from one job to the next.
+  virtual void paint(const Device& device, const PaintJob& job) = 0;
+};
+
+/// Nine samples a pixel are enough for edges to look smooth.
+constexpr int default_colour_samples = 9;
+
+/// Paints with the hard rasterizer. Fragments and the mask are of pixel centres. Colour is the mean of an odd number of
+/// samples spread over each pixel.
+std::unique_ptr<Painter> hard_painter(int colour_samples = default_colour_samples, Culling culling = Culling::none);
+
+}  // namespace penumbra
