@@ -1,0 +1,175 @@
+// A round has two launches. Each vertex picks the best of its edges to flip, and claims the four vertices of that
+// edge's faces with the flip's priority. Those that hold all four claims then flip at once.
+#include "compute/atomic.h"
+#include "compute/for_each.cuh"
+#include "geometry/remesh/local_shape.h"
+#include "geometry/remesh/surface.h"
+
+namespace penumbra::remeshing {
+namespace {
+
+/// Later rounds find little that the next iteration would not.
+constexpr int rounds = 4;
+/// What better angles count for against better valences. At this weight two equilateral triangles flip only if that
+/// mends all four valences.
+constexpr float angle_weight = 0.75F;
+/// Keeps rounding from flipping a square to and fro.
+constexpr float least_gain = 0.05F;
+/// How far the new edge may pass from the old, as a share of the shorter of its length and its target.
+constexpr float greatest_shift = 0.12F;
+/// A flip may leave its two faces meeting at this cosine, or as sharply as they did.
+constexpr float least_cosine = 0.7F;
+
+/// The faces abc and bad, which become adc and bcd.
+struct Quad {
+  int32_t a, b, c, d;
+};
+
+struct Proposal {
+  /// 0 for none.
+  uint64_t priority;
+  /// From b to a.
+  int32_t half_edge;
+  Quad quad;
+};
+
+struct Ballot {
+  Span<Proposal> proposals;
+  Span<uint64_t> claims;
+  Span<int32_t> valences;
+  /// For each vertex, the last round in which it must look at its edges.
+  Span<int32_t> awake_until;
+};
+
+struct Prepare {
+  SurfaceView surface;
+  Ballot ballot;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    int32_t valence = 0;
+    if (surface.inward[vertex] != gone)
+      surface.for_each_spoke(surface.inward[vertex], [&](const Spoke&) { ++valence; });
+    ballot.valences[vertex] = valence;
+    ballot.claims[vertex] = 0;
+    ballot.awake_until[vertex] = valence > 0 ? 0 : -1;
+  }
+};
+
+struct Propose {
+  SurfaceView surface;
+  Ballot ballot;
+  int round;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const Proposal best = ballot.awake_until[vertex] < round ? Proposal{} : best_flip(static_cast<int32_t>(vertex));
+    ballot.proposals[vertex] = best;
+    if (best.priority == 0) return;
+    ballot.awake_until[vertex] = round + 1;
+    atomic_max(&ballot.claims[best.quad.a], best.priority);
+    atomic_max(&ballot.claims[best.quad.b], best.priority);
+    atomic_max(&ballot.claims[best.quad.c], best.priority);
+    atomic_max(&ballot.claims[best.quad.d], best.priority);
+  }
+
+  [[nodiscard]] PENUMBRA_HD Proposal best_flip(int32_t vertex) const {
+    Proposal best{};
+    surface.for_each_spoke(surface.inward[vertex], [&](const Spoke& spoke) {
+      if (spoke.edge() != spoke.inward) return;
+      const Quad quad{vertex, spoke.neighbour, surface.half_edges[previous_corner(spoke.outward)].from,
+                      surface.half_edges[previous_corner(spoke.inward)].from};
+      const float merit = gain(quad);
+      if (!(merit > least_gain)) return;
+      // The round leads the rank, so that old claims need no clearing.
+      const uint64_t urgency = priority(round << 8 | static_cast<int>(min(2 * merit, 255.0F)), spoke.edge());
+      if (urgency > best.priority && keeps_shape(quad) && !joined(quad.c, quad.d)) best = {urgency, spoke.inward, quad};
+    });
+    return best;
+  }
+
+  /// Flipping back would gain exactly the opposite.
+  [[nodiscard]] PENUMBRA_HD float gain(const Quad& quad) const {
+    const Span<int32_t> valences = ballot.valences;
+    // Half the fall in the sum of the squared differences from six.
+    const auto valence_gain =
+        static_cast<float>(valences[quad.a] + valences[quad.b] - valences[quad.c] - valences[quad.d] - 2);
+    const Vec3f ac = normalized(position(quad.c) - position(quad.a));
+    const Vec3f ad = normalized(position(quad.d) - position(quad.a));
+    const Vec3f bc = normalized(position(quad.c) - position(quad.b));
+    const Vec3f bd = normalized(position(quad.d) - position(quad.b));
+    // Delaunay's rule: the two angles that face the edge should be the smaller pair.
+    const float angle_gain = dot(ac, ad) + dot(bc, bd) - dot(ac, bc) - dot(ad, bd);
+    return valence_gain + angle_weight * angle_gain * max(1.0F, square(0.5F * angle_gain));
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool keeps_shape(const Quad& quad) const {
+    const float scale = 2 / (surface.vertices[quad.a].target + surface.vertices[quad.b].target);
+    const Vec3f b = (position(quad.b) - position(quad.a)) * scale;
+    const Vec3f c = (position(quad.c) - position(quad.a)) * scale;
+    const Vec3f d = (position(quad.d) - position(quad.a)) * scale;
+    const float old_cosine = dot(normalized(cross(b, c)), normalized(cross(d, b)));
+    const float new_cosine = dot(normalized(cross(d, c)), normalized(cross(c - b, d - b)));
+    const float shift = std::fabs(dot(c, normalized(cross(b, d - c))));
+    return new_cosine >= min(old_cosine, least_cosine) && shift <= greatest_shift * min(1.0F, length(b));
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool joined(int32_t vertex, int32_t other) const {
+    bool found = false;
+    surface.for_each_spoke(surface.inward[vertex], [&](const Spoke& spoke) { found |= spoke.neighbour == other; });
+    return found;
+  }
+
+  [[nodiscard]] PENUMBRA_HD Vec3f position(int32_t vertex) const { return surface.vertices[vertex].position; }
+};
+
+struct Flip {
+  SurfaceView surface;
+  Ballot ballot;
+  int round;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const Proposal proposal = ballot.proposals[vertex];
+    const Quad quad = proposal.quad;
+    const auto holds = [&](int32_t corner) { return ballot.claims[corner] == proposal.priority; };
+    if (proposal.priority == 0 || !holds(quad.a) || !holds(quad.b) || !holds(quad.c) || !holds(quad.d)) return;
+
+    // Each face keeps one side. The old diagonal's half-edges become sides, and two sides become the new diagonal.
+    const int32_t ba = proposal.half_edge;
+    const int32_t ab = surface.half_edges[ba].twin;
+    const int32_t bc = next_corner(ab);
+    const int32_t ad = next_corner(ba);
+    surface.make_twins(ab, surface.half_edges[ad].twin);
+    surface.make_twins(ba, surface.half_edges[bc].twin);
+    surface.make_twins(bc, ad);
+    surface.half_edges[bc].from = quad.d;
+    surface.half_edges[ad].from = quad.c;
+    settle(quad.a, previous_corner(ab), -1);
+    settle(quad.b, previous_corner(ba), -1);
+    settle(quad.c, bc, 1);
+    settle(quad.d, ad, 1);
+  }
+
+  PENUMBRA_HD void settle(int32_t vertex, int32_t inward, int32_t valence_change) const {
+    surface.inward[vertex] = inward;
+    ballot.valences[vertex] += valence_change;
+    surface.for_each_spoke(inward,
+                           [&](const Spoke& spoke) { atomic_max(&ballot.awake_until[spoke.neighbour], round + 1); });
+  }
+};
+
+}  // namespace
+
+void flip_edges(const Device& device, const Surface& surface) {
+  const int64_t count = surface.vertices.size();
+  const Buffer<Proposal> proposals(device, count);
+  const Buffer<uint64_t> claims(device, count);
+  const Buffer<int32_t> valences(device, count);
+  const Buffer<int32_t> awake_until(device, count);
+  const Ballot ballot{proposals, claims, valences, awake_until};
+  for_each(device, "remesh: valences", count, Prepare{surface.view(), ballot});
+  for (int round = 0; round < rounds; ++round) {
+    for_each(device, "remesh: propose flips", count, Propose{surface.view(), ballot, round});
+    for_each(device, "remesh: flip", count, Flip{surface.view(), ballot, round});
+  }
+}
+
+}  // namespace penumbra::remeshing
