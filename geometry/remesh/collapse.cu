@@ -24,7 +24,7 @@ constexpr float tiny_ratio = 0.5F;
 /// The host looks at the progress after this many rounds, and stops once a round examines less than one edge in so
 /// many triangles.
 constexpr int rounds_between_looks = 3;
-constexpr int64_t triangles_per_last_edge = 400;
+constexpr int64_t triangles_per_last_edge = 200;
 
 struct alignas(16) Proposal {
   /// 0 for none.
@@ -90,11 +90,8 @@ struct Rim {
   PENUMBRA_HD void add_around(const SurfaceView& surface, int32_t half_edge) {
     Spoke spoke = surface.after(surface.spoke(half_edge));
     for (Spoke next = surface.after(spoke); next.inward != half_edge; spoke = next, next = surface.after(next)) {
-      if (size == most_neighbours) {
-        size = most_neighbours + 1;
-      }
-      if (size > most_neighbours) return;
-      vertices[size++] = spoke.neighbour;
+      if (++size > most_neighbours) return;
+      vertices[size - 1] = spoke.neighbour;
     }
   }
 
@@ -123,6 +120,14 @@ class Patch {
       const Vertex vertex = surface.vertices[rim.vertices[i]];
       rim_[i] = {(vertex.position - middle) * scale, vertex.target * scale};
     }
+  }
+
+  /// Whether the collapse would make an edge that must be split again.
+  [[nodiscard]] PENUMBRA_HD bool would_be_too_wide() const {
+    bool too_wide = false;
+    for (int i = 0; i < size_; ++i)
+      too_wide |= squared_length(rim_[i].position) > square(longest_ratio * 0.5F * (1 + rim_[i].target));
+    return too_wide && squared_length(a_ - b_) >= square(tiny_ratio);
   }
 
   /// The point nearest to the faces' planes that keeps the volume (Lindstrom and Turk 1998), if it keeps the shape.
@@ -189,10 +194,8 @@ class Patch {
 
   [[nodiscard]] PENUMBRA_HD bool fan_is_sound(const Vec3f& point, const Vec3f& mean_normal, float least_crease,
                                               float leeway) const {
-    const bool tiny = squared_length(a_ - b_) < square(tiny_ratio);
     CreaseMeter creases;
     for (int i = 0; i < size_; ++i) {
-      if (!tiny && squared_ratio({point, 1}, rim_[i]) > square(longest_ratio)) return false;
       const Vec3f side = next(i) - rim_[i].position;
       const Vec3f normal = normalized(cross(rim_[i].position - point, side));
       creases.add(normal);
@@ -225,14 +228,17 @@ struct Examine {
     rim.turn = rim.size;
     rim.add_around(surface, surface.half_edges[proposal.half_edge].twin);
     if (!rim.is_simple()) return Verdict::refuse;
+    const Vertex a = surface.vertices[vertex];
+    const Vertex b = surface.vertices[proposal.other];
+    // The commonest ground for refusal is cheap, so it need not wait for the edge's turn.
+    const Patch patch(surface, rim, a, b);
+    if (leeway < 1 && patch.would_be_too_wide()) return Verdict::refuse;
     for (int i = 0; i < rim.size; ++i) {
       const Proposal rival = ballot.proposals[rim.vertices[i]];
       if (rival.priority > proposal.priority && ballot.agreed(rival)) return Verdict::none;
     }
-    const Vertex a = surface.vertices[vertex];
-    const Vertex b = surface.vertices[proposal.other];
     Vec3f point{};
-    if (!Patch(surface, rim, a, b).place(leeway, point)) return Verdict::refuse;
+    if (!patch.place(leeway, point)) return Verdict::refuse;
     const float target = 0.5F * (a.target + b.target);
     ballot.merged[vertex] = {scale_add(target, point, (a.position + b.position) * 0.5F), target};
     return Verdict::collapse;
