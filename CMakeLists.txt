@@ -36,3 +36,5 @@ if(PENUMBRA_TESTS)
     target_link_libraries(penumbra-bench PRIVATE penumbra_fit penumbra_io)
   endif()
 endif()
+
+include(cmake/packaging.cmake)

@@ -66,6 +66,9 @@ penumbra_use_library(penumbra_file_formats z zlib.h madler/zlib v1.3.1 -DZLIB_BU
 penumbra_use_library(penumbra_file_formats png png.h pnggroup/libpng v1.6.43 -DPNG_SHARED=OFF -DPNG_TESTS=OFF)
 penumbra_use_library(penumbra_file_formats jpeg jpeglib.h libjpeg-turbo/libjpeg-turbo 2.1.5 -DENABLE_SHARED=OFF
                      -DWITH_TURBOJPEG=OFF)
+# Debian keeps this header apart from the others.
+find_path(PENUMBRA_INCLUDE_jconfig jconfig.h REQUIRED)
+target_include_directories(penumbra_file_formats SYSTEM INTERFACE ${PENUMBRA_INCLUDE_jconfig})
 penumbra_use_library(penumbra_file_formats deflate libdeflate.h ebiggers/libdeflate v1.19
                      -DLIBDEFLATE_BUILD_SHARED_LIB=OFF -DLIBDEFLATE_BUILD_GZIP=OFF)
 penumbra_use_headers(penumbra_file_formats stb stb_image_write.h nothings/stb

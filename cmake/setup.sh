@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# Finds or gets the tools and libraries that the build needs. Sourced by run.sh and .ci/run, which set `root`.
+
+# Without root, Debian's packages are unpacked here instead of being installed.
+unpacked=${root:?}/.deps
+export PATH=$unpacked/bin:$PATH
+
+# A header of each library, and its Debian package. CMake fetches what is still missing, but for Embree, which is
+# optional and used only by the benchmark.
+libraries=(
+  CLI/CLI.hpp:libcli11-dev
+  catch2:catch2
+  jpeglib.h:libjpeg-dev
+  libdeflate.h:libdeflate-dev
+  nlohmann/json.hpp:nlohmann-json3-dev
+  png.h:libpng-dev
+  stb/stb_image_write.h:libstb-dev
+  tiny_gltf.h:libtinygltf-dev
+  tiny_obj_loader.h:libtinyobjloader-dev
+  tinyexr.h:libtinyexr-dev
+  zlib.h:zlib1g-dev
+)
+
+have() { command -v "$1" >/dev/null; }
+note() { echo "run.sh: $*" >&2; }
+fail() {
+  note "error: $*"
+  exit 1
+}
+
+have_header() { [[ -e /usr/include/$1 || -e /usr/local/include/$1 || -e $unpacked/usr/include/$1 ]]; }
+
+have_recent_cmake() {
+  have cmake && printf '3.25\n%s\n' "$(cmake --version | awk '{ print $3; exit }')" | sort --version-sort --check=quiet
+}
+
+# usage: known_packages APT_OPTION... -- PACKAGE...   Prints those that this distribution has.
+known_packages() {
+  local options=()
+  while [[ $1 != -- ]]; do options+=("$1") && shift; done
+  apt-cache "${options[@]}" policy "${@:2}" |
+    awk '/^[^ ]/ { name = $1; sub(/:.*/, "", name) } $1 == "Candidate:" && $2 != "(none)" { print name }'
+}
+
+# Downloads packages, with those that they need and the system lacks, and unpacks them. It needs no root.
+unpack_packages() {
+  local apt=$unpacked/apt packages archive tool
+  local options=(-o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=true)
+  mkdir -p "$apt"/{lists,archives}/partial "$unpacked/bin"
+  apt-get "${options[@]}" -qq update || return
+  mapfile -t packages < <(LC_ALL=C known_packages "${options[@]}" -- "$@")
+  ((${#packages[@]} > 0)) || return
+  apt-get "${options[@]}" -qq install --download-only --reinstall --no-install-recommends "${packages[@]}" || return
+  for archive in "$apt"/archives/*.deb; do dpkg -x "$archive" "$unpacked" || return; done
+  rm -rf "$apt"
+  # Only these programs are to see the unpacked shared libraries.
+  for tool in cmake ctest cpack ninja; do
+    [[ -x $unpacked/usr/bin/$tool ]] || continue
+    cat >"$unpacked/bin/$tool" <<'END'
+#!/bin/sh
+usr=$(dirname "$0")/../usr
+LD_LIBRARY_PATH=$usr/lib/$(uname -m)-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$usr/bin/${0##*/}" "$@"
+END
+    chmod +x "$unpacked/bin/$tool"
+  done
+}
+
+# usage: get_packages PACKAGE...   Installs them as root, and otherwise unpacks them.
+get_packages() {
+  have apt-get || return
+  if ((EUID != 0)); then
+    note "unpacking into $unpacked: $*"
+    unpack_packages "$@"
+    return
+  fi
+  note "installing $*"
+  local packages
+  apt-get -qq update || note "the package lists could not be renewed"
+  mapfile -t packages < <(LC_ALL=C known_packages -- "$@")
+  ((${#packages[@]} > 0)) &&
+    DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+install_dependencies() {
+  local missing=() library
+  if ! have "${CXX:-c++}"; then
+    ((EUID == 0)) || fail "there is no C++ compiler; install g++ 12 or later"
+    missing+=(g++)
+  fi
+  have cmake || missing+=(cmake)
+  have ninja || have make || missing+=(ninja-build)
+  for library in "${libraries[@]}"; do
+    have_header "${library%:*}" || missing+=("${library#*:}")
+  done
+  # What the distribution lacks is asked for only until a build has been configured.
+  if ((${#missing[@]} > 0)) && ! { [[ -f $root/build/.options ]] && grep -qsx "${missing[*]}" "$unpacked/missing"; }; then
+    get_packages "${missing[@]}" || note "could not get ${missing[*]} as packages; CMake will look for the libraries"
+    mkdir -p "$unpacked"
+    echo "${missing[*]}" >"$unpacked/missing"
+  fi
+  have "${CXX:-c++}" || fail "there is no C++ compiler; install g++ 12 or later"
+
+  if ! have_recent_cmake || ! { have ninja || have make; }; then
+    note "getting CMake and Ninja with pip"
+    python3 -m pip install --quiet --upgrade --target "$unpacked/python" 'cmake>=3.25' ninja ||
+      fail "could not get CMake; install version 3.25 or later, and Ninja or Make"
+    mkdir -p "$unpacked/bin"
+    ln -sf ../python/cmake/data/bin/{cmake,ctest,cpack} ../python/bin/ninja "$unpacked/bin/"
+    hash -r
+  fi
+}
+
+# usage: find_nvcc FOLDER   Prints the path of a CUDA compiler that works here. FOLDER remembers one that did.
+find_nvcc() {
+  [[ ${PENUMBRA_CUDA:-} != OFF ]] || return
+  local nvcc
+  for nvcc in "${CUDACXX:-}" "$(command -v nvcc)" "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" /opt/cuda/bin/nvcc; do
+    [[ -x $nvcc ]] || continue
+    if grep -qsF "CUDA_COMPILER=$nvcc " "$1/.options" ||
+      "$nvcc" -std=c++20 -x cu -c /dev/null -o "$1/nvcc-check.o" >"$1/nvcc-check.log" 2>&1; then
+      echo "$nvcc"
+      return
+    fi
+    note "$nvcc cannot compile C++20 here; see $1/nvcc-check.log"
+  done
+  [[ -f $1/.options ]] || note "no usable CUDA toolkit was found; building for the CPU alone"
+  return 1
+}
+
+# usage: gpu_architectures NVCC   Prints this machine's GPU generations as CMake lists them, or 90 if it has none.
+gpu_architectures() {
+  local known generation list=()
+  known=$("$1" --list-gpu-code)
+  for generation in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | sort -u); do
+    if grep -qxF "sm_$generation" <<<"$known"; then list+=("$generation"); fi
+  done
+  (IFS=';' && echo "${list[*]:-90}")
+}

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Gets what is missing, builds Penumbra in build/, and runs it.
+#
+#   ./run.sh            renders a bundled scene and fits a mesh to its silhouettes
+#   ./run.sh test       runs every test
+#   ./run.sh package    makes the TGZ and DEB packages in build-package/
+#   ./run.sh ARGS       runs build/penumbra ARGS
+#
+# PENUMBRA_CUDA=OFF builds for the CPU alone, PENUMBRA_JOBS limits the compilers that run at once, and
+# PENUMBRA_CMAKE_OPTIONS is passed to CMake. All that the set-up prints goes to standard error.
+set -euo pipefail
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
+# shellcheck source=cmake/setup.sh
+source "$root/cmake/setup.sh"
+
+# One compiler a core, as far as memory allows 1.5 GiB for each.
+job_count() {
+  awk -v cores="$(env -u OMP_NUM_THREADS nproc)" \
+    '/^MemAvailable/ { n = int($2 / 1572864); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo
+}
+
+# usage: configure FOLDER OPTION...   Starts afresh whenever the options, or the checkout's place, change.
+configure() {
+  local folder=$1
+  shift
+  local options=(-S "$root" -B "$folder" --no-warn-unused-cli -DPENUMBRA_WERROR=OFF "$@")
+  if [[ -d $unpacked/usr ]]; then options+=("-DCMAKE_PREFIX_PATH=$unpacked/usr"); fi
+  if have ninja; then options+=(-G Ninja); fi
+  if have ccache; then options+=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache); fi
+  local extra
+  read -ra extra <<<"${PENUMBRA_CMAKE_OPTIONS:-}"
+  options+=("${extra[@]}")
+  if [[ -f $folder/CMakeCache.txt && $(cat "$folder/.options" 2>/dev/null) == "${options[*]}" ]]; then return; fi
+  rm -f "$folder/.options"
+  if ! cmake --fresh "${options[@]}" >"$folder/configure.log" 2>&1; then
+    cat "$folder/configure.log"
+    fail "CMake could not configure the build; docs/install.md lists what it needs"
+  fi
+  echo "${options[*]}" >"$folder/.options"
+}
+
+# usage: build FOLDER native|portable TARGET...
+build() {
+  local folder=$1 machines=$2
+  shift 2
+  mkdir -p "$folder"
+  (
+    # Several runs may start at once, as the shards of one job do.
+    if have flock; then flock 9; fi
+    install_dependencies
+    local options=(-DPENUMBRA_CUDA=OFF) nvcc
+    if nvcc=$(find_nvcc "$folder"); then
+      options=(-DPENUMBRA_CUDA=ON "-DCMAKE_CUDA_COMPILER=$nvcc")
+      if [[ $machines == native ]]; then options+=("-DCMAKE_CUDA_ARCHITECTURES=$(gpu_architectures "$nvcc")"); fi
+    fi
+    if [[ $machines == portable ]]; then options+=(-DPENUMBRA_TESTS=OFF); fi
+    configure "$folder" "${options[@]}"
+    cmake --build "$folder" --parallel "${PENUMBRA_JOBS:-$(job_count)}" --target "$@" |
+      sed -u -E '/^ninja: no work|Re-checking globbed|Built target/d'
+  ) >&2 9>"$folder/.lock"
+}
+
+demonstrate() {
+  local penumbra=$root/build/penumbra out=$root/build/demo
+  "$penumbra" render "$root/scenes/knot.obj" --orbit 24 --size 512x512 -o "$out/views"
+  "$penumbra" fit "$out/views/scene.json" --use mask -o "$out/fitted.obj" --preview "$out/preview"
+  "$penumbra" render "$out/fitted.obj" -o "$out/fitted.png"
+  cat <<END
+
+The rendered views and masks:  $out/views
+The mesh fitted to the masks:  $out/fitted.obj
+A picture of it:               $out/fitted.png
+Outlines and an animation:     $out/preview
+END
+}
+
+if (($# == 0)); then
+  build "$root/build" native penumbra penumbra-bench
+  demonstrate
+elif [[ $1 == test ]]; then
+  build "$root/build" native all
+  # Verbose, so that skipped tests are named.
+  exec ctest --test-dir "$root/build" --verbose --no-tests=error "${@:2}"
+elif [[ $1 == package ]]; then
+  build "$root/build-package" portable package
+  ls "$root"/build-package/penumbra[-_]*.{tar.gz,deb}
+else
+  build "$root/build" native penumbra penumbra-bench
+  exec "$root/build/penumbra" "$@"
+fi
