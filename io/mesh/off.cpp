@@ -1,0 +1,140 @@
+// Geomview's Object File Format, as text.
+#include "image/srgb.h"
+#include "io/mesh/formats.h"
+#include "io/text.h"
+
+namespace penumbra {
+namespace {
+
+struct Header {
+  bool uvs = false, colours = false, normals = false;
+  int64_t vertices = 0, faces = 0;
+};
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
+/// The keyword is optional, and the counts may share its line, in ModelNet even without a space.
+Header read_header(LineReader& lines, const MeshSource& source) {
+  Header header;
+  const std::string first_word = lower_case(lines.word());
+  std::string_view word = first_word;
+  header.uvs = take_prefix(word, "st");
+  header.colours = take_prefix(word, "c");
+  header.normals = take_prefix(word, "n");
+  header.colours |= take_prefix(word, "c");
+  if (take_prefix(word, "off") && word.empty()) {
+    if (lines.rest().empty()) lines.next_filled_line();
+    word = lines.word();
+  }
+  if (lower_case(word) == "binary") source.fail("binary OFF is not supported; save it as text");
+  const auto vertices = parse_integer(word);
+  if (!vertices) lines.fail("expected 'OFF' and the numbers of vertices and faces, in three dimensions");
+  header.vertices = *vertices;
+  header.faces = lines.integer();
+  source.check_counts(header.vertices, header.faces);
+  return header;
+}
+
+Vec3d read_vector(LineReader& lines) { return {lines.number(), lines.number(), lines.number()}; }
+
+std::vector<float> remaining_numbers(LineReader& lines) {
+  std::vector<float> numbers;
+  while (!lines.rest().empty()) numbers.push_back(static_cast<float>(lines.number()));
+  return numbers;
+}
+
+void read_vertex(LineReader& lines, const Header& header, Mesh& mesh) {
+  mesh.positions.push_back(read_vector(lines));
+  if (header.normals) mesh.normals.push_back(cast<float>(read_vector(lines)));
+  if (!header.colours && !header.uvs) return;
+  const std::vector<float> rest = remaining_numbers(lines);
+  if (rest.size() < (header.colours ? 3U : 0U) + (header.uvs ? 2U : 0U)) lines.fail("a number is missing");
+  if (header.colours) mesh.colours.push_back({rest[0], rest[1], rest[2]});
+  if (header.uvs) mesh.uvs.push_back({rest[rest.size() - 2], rest.back()});
+}
+
+void read_corners(LineReader& lines, int64_t vertex_count, std::vector<int32_t>& corners) {
+  corners.clear();
+  for (const int64_t count = lines.integer(); std::ssize(corners) < count;) {
+    const int64_t index = lines.integer();
+    if (index < 0 || index >= vertex_count) {
+      lines.fail("a face has the vertex index " + std::to_string(index) + ", but the vertices are numbered 0 to " +
+                 std::to_string(vertex_count - 1));
+    }
+    corners.push_back(static_cast<int32_t>(index));
+  }
+}
+
+/// As bytes, with alpha, since readers tell a colour's range by whether it is written in whole numbers.
+void append_colour(std::string& text, const Vec3f& colour) {
+  for (int k = 0; k < 3; ++k) append_text(text, int64_t{to_byte(colour[k])});
+  text += " 255";
+}
+
+}  // namespace
+
+Mesh decode_off(std::string bytes, const MeshSource& source) {
+  const std::string text = decode_text(std::move(bytes));
+  LineReader lines(text, source.path.string());
+  if (!lines.next_filled_line()) return {};
+  const Header header = read_header(lines, source);
+  const auto next_record = [&](int64_t index, int64_t count, const char* things) {
+    if (lines.next_filled_line()) return;
+    source.fail("is truncated: it ends after " + std::to_string(index) + " of its " + std::to_string(count) + " " + things);
+  };
+
+  Mesh mesh;
+  for (int64_t i = 0; i < header.vertices; ++i) {
+    next_record(i, header.vertices, "vertices");
+    read_vertex(lines, header, mesh);
+  }
+  std::vector<Fan> fans;
+  std::vector<int32_t> corners;
+  std::vector<Vec3f> face_colours;
+  for (int64_t i = 0; i < header.faces; ++i) {
+    next_record(i, header.faces, "faces");
+    read_corners(lines, header.vertices, corners);
+    if (corners.size() < 3) source.warn(short_faces_note);
+    const size_t first_face = mesh.faces.size();
+    append_polygon(mesh.faces, fans, corners);
+    if (const std::vector<float> rest = remaining_numbers(lines); rest.size() >= 3) {
+      face_colours.resize(first_face, no_colour);
+      face_colours.resize(mesh.faces.size(), {rest[0], rest[1], rest[2]});
+    }
+  }
+  if (lines.next_filled_line()) source.warn("there are more lines than the header lists, and they are left out");
+
+  triangulate_fans(mesh, fans);
+  if (header.uvs) mesh.uv_faces = mesh.faces;
+  scale_colours(mesh.colours);
+  if (!header.colours && !face_colours.empty()) {
+    face_colours.resize(mesh.faces.size(), no_colour);
+    set_face_colours(mesh, std::move(face_colours));
+  }
+  return mesh;
+}
+
+void write_off(const Mesh& mesh, MeshOutput& output) {
+  if (!mesh.uvs.empty()) output.warn("UVs and textures are not written to OFF; write .obj or .ply to keep them");
+  const int digits = position_digits(mesh);
+  output.write((mesh.colours.empty() ? "OFF\n" : "COFF\n") + std::to_string(mesh.positions.size()) + " " +
+               std::to_string(mesh.faces.size()) + " 0\n");
+  output.write_records(mesh.positions.size(), [&](std::string& text, size_t i) {
+    append_text(text, mesh.positions[i], digits);
+    if (!mesh.colours.empty()) append_colour(text, mesh.colours[i]);
+    text += '\n';
+  });
+  output.write_records(mesh.faces.size(), [&](std::string& text, size_t face) {
+    text += '3';
+    for (int k = 0; k < 3; ++k) append_text(text, int64_t{mesh.faces[face][k]});
+    const Material* material = material_of(mesh, face);
+    if (!mesh.face_materials.empty()) append_colour(text, material == nullptr ? Material{}.colour : material->colour);
+    text += '\n';
+  });
+}
+
+}  // namespace penumbra

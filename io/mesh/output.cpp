@@ -1,0 +1,91 @@
+#include "io/mesh/output.h"
+
+#include <array>
+#include <charconv>
+
+#include "compute/parallel.h"
+#include "io/image_file.h"
+
+namespace penumbra {
+namespace {
+
+template <class... Arguments>
+void append_number(std::string& text, Arguments... arguments) {
+  if (!text.empty() && text.back() != '\n') text += ' ';
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), arguments...).ptr);
+}
+
+}  // namespace
+
+MeshOutput::MeshOutput(const std::filesystem::path& path, MeshEncoding encoding)
+    : path_(path), encoding_(encoding), file_(path) {}
+
+void MeshOutput::write_records(size_t count, const std::function<void(std::string&, size_t)>& append) {
+  constexpr size_t records_a_piece = 4096;
+  std::vector<std::string> pieces(hardware_threads());
+  for (size_t first = 0; first < count; first += pieces.size() * records_a_piece) {
+    parallel_for(hardware_threads(), std::ssize(pieces), [&](int64_t piece) {
+      std::string bytes = std::move(pieces[piece]);  // Neighbours in `pieces` share a cache line.
+      bytes.clear();
+      const size_t begin = first + piece * records_a_piece;
+      for (size_t i = begin; i < min(count, begin + records_a_piece); ++i) append(bytes, i);
+      pieces[piece] = std::move(bytes);
+    });
+    for (const std::string& piece : pieces) file_.write(piece);
+  }
+}
+
+std::string MeshOutput::write_beside(const std::string& ending, std::string_view bytes) {
+  std::string name = path_.stem().string() + ending;
+  std::ranges::replace_if(
+      name, [](char c) { return static_cast<uint8_t>(c) < ' ' || c == '#' || c == '\\' || c == '"'; }, '_');
+  if (name[0] == '-' || name[0] == ' ') name[0] = '_';
+  others_.emplace_back(path_.parent_path() / name).write(bytes);
+  return name;
+}
+
+std::string MeshOutput::write_texture(const Image8& texture) {
+  const auto [entry, is_new] = texture_names_.try_emplace(&texture);
+  const std::string number = texture_names_.size() > 1 ? std::to_string(texture_names_.size()) : "";
+  if (is_new) entry->second = write_beside("_texture" + number + ".png", encode_png(texture));
+  return entry->second;
+}
+
+void MeshOutput::warn(const std::string& note) { warnings_.push_back(path_.string() + ": " + note); }
+
+void MeshOutput::fail(const std::string& cause) const { throw Error(path_.string() + ": " + cause); }
+
+Warnings MeshOutput::commit() {
+  for (OutputFile& other : others_) other.commit();
+  file_.commit();
+  return std::move(warnings_);
+}
+
+int position_digits(const Mesh& mesh) {
+  constexpr int double_digits = std::numeric_limits<double>::max_digits10;
+  const Box box = bounds(mesh);
+  if (box.empty()) return float_digits;
+  const double size = length(box.high - box.low);
+  int digits = float_digits;
+  for (double distance = length(box.centre()); distance > size && digits < double_digits; distance /= 10) ++digits;
+  return digits;
+}
+
+void append_text(std::string& text, int64_t value) { append_number(text, value); }
+
+void append_text(std::string& text, float value) { append_number(text, value); }
+
+void append_text(std::string& text, const Vec3f& vector) {
+  for (int k = 0; k < 3; ++k) append_number(text, vector[k]);
+}
+
+void append_text(std::string& text, const Vec3d& position, int digits) {
+  for (int k = 0; k < 3; ++k) append_number(text, position[k], std::chars_format::general, digits);
+}
+
+const Material* material_of(const Mesh& mesh, size_t face) {
+  return mesh.face_materials.empty() || mesh.face_materials[face] < 0 ? nullptr : &mesh.materials[mesh.face_materials[face]];
+}
+
+}  // namespace penumbra

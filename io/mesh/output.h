@@ -1,0 +1,57 @@
+// What the mesh writers share.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "io/files.h"
+#include "io/mesh_file.h"
+
+namespace penumbra {
+
+/// A mesh file and the files beside it, which all take their names at the end.
+class MeshOutput {
+ public:
+  MeshOutput(const std::filesystem::path& path, MeshEncoding encoding);
+
+  [[nodiscard]] MeshEncoding encoding() const { return encoding_; }
+
+  void write(std::string_view bytes) { file_.write(bytes); }
+  /// Writes what `append(bytes, index)` adds for each index below `count`, in order. It is called on many threads.
+  void write_records(size_t count, const std::function<void(std::string&, size_t)>& append);
+
+  /// Writes a file whose name is the mesh's with this ending, and returns the name, which is safe in an OBJ line.
+  std::string write_beside(const std::string& ending, std::string_view bytes);
+  /// Writes the texture as a PNG beside the mesh, once, and returns its name.
+  std::string write_texture(const Image8& texture);
+
+  void warn(const std::string& note);
+  [[noreturn]] void fail(const std::string& cause) const;
+  Warnings commit();
+
+ private:
+  std::filesystem::path path_;
+  MeshEncoding encoding_;
+  OutputFile file_;
+  std::deque<OutputFile> others_;
+  std::map<const Image8*, std::string> texture_names_;
+  Warnings warnings_;
+};
+
+/// Enough significant digits to tell any two floats apart.
+constexpr int float_digits = std::numeric_limits<float>::max_digits10;
+
+/// The significant digits that keep the mesh's detail as finely as floats would if it lay around the origin.
+int position_digits(const Mesh& mesh);
+
+/// Each appends a space, unless a line or the text is just beginning, and then the numbers.
+void append_text(std::string& text, int64_t value);
+void append_text(std::string& text, float value);
+void append_text(std::string& text, const Vec3f& vector);
+void append_text(std::string& text, const Vec3d& position, int digits);
+
+/// The face's material, or null.
+const Material* material_of(const Mesh& mesh, size_t face);
+
+}  // namespace penumbra

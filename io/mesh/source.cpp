@@ -1,0 +1,83 @@
+#include "io/mesh/source.h"
+
+#include <array>
+#include <map>
+
+#include "io/files.h"
+#include "io/image_file.h"
+#include "io/limits.h"
+#include "io/text.h"
+
+namespace penumbra {
+
+void MeshSource::fail(const std::string& cause) const { throw Error(path.string() + ": " + cause); }
+
+void MeshSource::warn(const std::string& note) const {
+  const std::string line = path.string() + ": " + note;
+  if (std::ranges::find(warnings, line) == warnings.end()) warnings.push_back(line);
+}
+
+void MeshSource::check_counts(int64_t vertices, int64_t triangles) const {
+  const auto check = [&](int64_t count, int64_t limit, const std::string& things) {
+    if (count < 0) fail("gives a negative number of " + things);
+    if (count > limit) fail("has " + std::to_string(count) + " " + things + ", and the limit is " + std::to_string(limit));
+  };
+  check(triangles, limits::triangles, "triangles");
+  check(vertices, limits::vertices, "vertices");
+}
+
+std::optional<std::filesystem::path> MeshSource::find(std::string_view name) const {
+  if (name.size() > 1 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
+  const std::string last_part = as_utf8(name.substr(name.find_last_of("/\\") + 1));
+  for (const std::string& candidate : {std::string(name), as_utf8(name), last_part, "textures/" + last_part}) {
+    auto found = find_file(path.parent_path(), candidate);
+    std::error_code error;
+    if (found && std::filesystem::is_regular_file(*found, error)) return found;
+  }
+  return std::nullopt;
+}
+
+std::shared_ptr<const Image8> MeshSource::read_texture(std::string_view name) const {
+  std::string cause = "the texture " + in_quotes(name) + " is missing";
+  if (const auto file = find(name)) {
+    try {
+      return std::make_shared<const Image8>(read_rgba(*file));
+    } catch (const Error& error) {
+      cause = error.what();
+    }
+  }
+  warn(cause + "; the material's colour is used");
+  return nullptr;
+}
+
+void append_fan(std::vector<Face>& faces, std::span<const int32_t> corners) {
+  for (size_t k = 2; k < corners.size(); ++k) faces.push_back({corners[0], corners[k - 1], corners[k]});
+}
+
+void append_polygon(std::vector<Face>& faces, std::vector<Fan>& fans, std::span<const int32_t> corners) {
+  if (corners.size() > 3) fans.push_back({.first_face = std::ssize(faces), .corners = std::ssize(corners)});
+  append_fan(faces, corners);
+}
+
+void scale_colours(std::vector<Vec3f>& colours) {
+  float largest = 0;
+  for (const Vec3f& colour : colours) largest = std::max({largest, colour.x, colour.y, colour.z});
+  // Computed colours overshoot a little, so a value must be well past one range to call for the next.
+  const float white = largest < 2 ? 1 : largest < 2 * UINT8_MAX ? UINT8_MAX : UINT16_MAX;
+  const auto scaled = [&](float value) { return value > 0 ? min(value / white, 1.0F) : 0.0F; };
+  for (Vec3f& colour : colours) colour = colour == no_colour ? Material{}.colour : map(scaled, colour);
+}
+
+void set_face_colours(Mesh& mesh, std::vector<Vec3f> colours) {
+  scale_colours(colours);
+  std::map<std::array<float, 3>, int32_t> numbers;
+  mesh.materials.clear();
+  mesh.face_materials.clear();
+  for (const Vec3f& colour : colours) {
+    const auto [entry, is_new] = numbers.try_emplace({colour.x, colour.y, colour.z}, static_cast<int32_t>(numbers.size()));
+    if (is_new) mesh.materials.push_back({.colour = colour});
+    mesh.face_materials.push_back(entry->second);
+  }
+}
+
+}  // namespace penumbra

@@ -1,0 +1,56 @@
+// What the mesh readers share.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "compute/error.h"
+#include "geometry/mesh.h"
+#include "geometry/triangulate.h"
+
+namespace penumbra {
+
+/// The file that is being read. Its name goes before every message.
+struct MeshSource {
+  std::filesystem::path path;
+  Warnings& warnings;
+
+  [[noreturn]] void fail(const std::string& cause) const;
+  /// Adds a warning, unless it is there already.
+  void warn(const std::string& note) const;
+  /// Refuses counts that are negative or past the limits.
+  void check_counts(int64_t vertices, int64_t triangles) const;
+  /// The ordinary file that this one calls `name`: where the name says or, since models are often moved with their
+  /// author's paths in them, beside this file or in a "textures" folder there.
+  [[nodiscard]] std::optional<std::filesystem::path> find(std::string_view name) const;
+  /// The picture that this file calls `name`. Null, with a warning, if it is missing or unreadable.
+  [[nodiscard]] std::shared_ptr<const Image8> read_texture(std::string_view name) const;
+};
+
+/// Appends the faces (0, 1, 2), (0, 2, 3), ... of a polygon's corners.
+void append_fan(std::vector<Face>& faces, std::span<const int32_t> corners);
+
+/// Appends a polygon as a fan, and notes it for `triangulate_fans` unless it is a triangle.
+void append_polygon(std::vector<Face>& faces, std::vector<Fan>& fans, std::span<const int32_t> corners);
+
+/// Triangle `number` of a strip. Every second one is turned over, so that all are wound alike.
+inline Face strip_triangle(std::span<const int32_t> strip, size_t number) {
+  return {strip[number + number % 2], strip[number + 1 - number % 2], strip[number + 2]};
+}
+
+/// The warning for faces with fewer than three corners.
+constexpr const char* short_faces_note = "faces with fewer than three corners are left out";
+
+/// Marks a vertex or face without a colour, in a file where others have one.
+constexpr Vec3f no_colour{-1, -1, -1};
+
+/// Brings colours into [0, 1], whether they run to 1, to 255 or to 65,535. `no_colour` becomes the default colour.
+void scale_colours(std::vector<Vec3f>& colours);
+
+/// Gives each face a material of its colour.
+void set_face_colours(Mesh& mesh, std::vector<Vec3f> colours);
+
+}  // namespace penumbra

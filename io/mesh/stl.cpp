@@ -1,0 +1,119 @@
+// STL has no indices: each triangle brings three vertices of its own. Its normals say no more than the winding does.
+#include "io/binary.h"
+#include "io/mesh/formats.h"
+#include "io/text.h"
+
+namespace penumbra {
+namespace {
+
+constexpr size_t title_bytes = 80;
+constexpr size_t header_bytes = title_bytes + sizeof(uint32_t);
+/// A normal, three corners and an unused word.
+constexpr size_t facet_bytes = 4 * sizeof(Vec3f) + sizeof(uint16_t);
+
+size_t listed_facets(std::string_view bytes) { return load_bytes<uint32_t>(&bytes[title_bytes]); }
+
+/// The titles of many binary files begin with "solid" too, so that word does not tell.
+bool is_text(std::string_view bytes) {
+  if (bytes.size() >= header_bytes && bytes.size() == header_bytes + listed_facets(bytes) * facet_bytes) return false;
+  constexpr size_t sample_bytes = 1024;
+  const std::string start = lower_case(decode_text(std::string(bytes.substr(0, sample_bytes))));
+  return start.find("solid") != std::string::npos && start.find('\0') == std::string::npos;
+}
+
+Mesh decode_binary(std::string_view bytes, const MeshSource& source) {
+  if (bytes.size() < header_bytes) source.fail("is truncated, or is not an STL file");
+  const size_t count = listed_facets(bytes), present = (bytes.size() - header_bytes) / facet_bytes;
+  if (present < count) {
+    source.fail("is truncated, or is not an STL file: it holds " + std::to_string(present) + " of the " +
+                std::to_string(count) + " triangles that its header lists");
+  }
+  source.check_counts(0, static_cast<int64_t>(count));
+  if (present > count) source.warn("there is more data than the header lists, and it is left out");
+  Mesh mesh;
+  mesh.positions.reserve(3 * count);
+  mesh.faces.reserve(count);
+  for (size_t facet = 0; facet < count; ++facet) {
+    const auto first = static_cast<int32_t>(mesh.positions.size());
+    mesh.faces.push_back({first, first + 1, first + 2});
+    for (size_t k = 1; k <= 3; ++k) {
+      mesh.positions.push_back(cast<double>(load_bytes<Vec3f>(&bytes[header_bytes + facet * facet_bytes + k * sizeof(Vec3f)])));
+    }
+  }
+  return mesh;
+}
+
+Mesh decode_ascii(std::string_view text, const MeshSource& source) {
+  Mesh mesh;
+  std::vector<Fan> fans;
+  std::vector<int32_t> corners;
+  bool ended = false;
+  for (LineReader lines(text, source.path.string()); lines.next_line();) {
+    for (std::string word = lower_case(lines.word()); !word.empty(); word = lower_case(lines.word())) {
+      if (word == "vertex") {
+        corners.push_back(static_cast<int32_t>(mesh.positions.size()));
+        mesh.positions.push_back({lines.number(), lines.number(), lines.number()});
+        ended = false;
+      } else if (word == "endloop" || word == "endfacet") {
+        if (corners.size() == 1 || corners.size() == 2) lines.fail("a facet has fewer than three vertices");
+        append_polygon(mesh.faces, fans, corners);
+        corners.clear();
+      } else if (word == "solid" || word == "endsolid" || word == "end") {
+        ended = word != "solid";
+        break;  // The rest is a name.
+      }
+    }
+  }
+  if (!ended || !corners.empty()) source.fail("is truncated: it does not close with 'endfacet' and 'endsolid'");
+  triangulate_fans(mesh, fans);
+  return mesh;
+}
+
+Vec3f facet_normal(const Mesh& mesh, const Face& face) {
+  const Vec3d corner = mesh.positions[face.x];
+  return cast<float>(normalized(cross(mesh.positions[face.y] - corner, mesh.positions[face.z] - corner)));
+}
+
+void write_ascii(const Mesh& mesh, MeshOutput& output) {
+  const int digits = position_digits(mesh);
+  output.write("solid mesh\n");
+  output.write_records(mesh.faces.size(), [&](std::string& text, size_t face) {
+    append_text(text += "facet normal", facet_normal(mesh, mesh.faces[face]));
+    text += "\nouter loop";
+    for (int k = 0; k < 3; ++k) append_text(text += "\nvertex", mesh.positions[mesh.faces[face][k]], digits);
+    text += "\nendloop\nendfacet\n";
+  });
+  output.write("endsolid mesh\n");
+}
+
+void write_binary(const Mesh& mesh, MeshOutput& output) {
+  constexpr int digits_to_spare = 2;
+  if (position_digits(mesh) > float_digits + digits_to_spare) {
+    output.warn("binary STL loses detail this far from the origin; write .obj or .ply to keep it");
+  }
+  std::string header = "Binary STL from Penumbra";
+  header.resize(title_bytes, ' ');
+  append_bytes(header, static_cast<uint32_t>(mesh.faces.size()));
+  output.write(header);
+  output.write_records(mesh.faces.size(), [&](std::string& bytes, size_t face) {
+    append_bytes(bytes, facet_normal(mesh, mesh.faces[face]));
+    for (int k = 0; k < 3; ++k) append_bytes(bytes, cast<float>(mesh.positions[mesh.faces[face][k]]));
+    append_bytes(bytes, uint16_t{0});
+  });
+}
+
+}  // namespace
+
+Mesh decode_stl(std::string bytes, const MeshSource& source) {
+  return is_text(bytes) ? decode_ascii(decode_text(std::move(bytes)), source) : decode_binary(bytes, source);
+}
+
+void write_stl(const Mesh& mesh, MeshOutput& output) {
+  if (mesh.faces.empty()) output.fail("STL cannot hold a point cloud; write .ply");
+  if (!mesh.colours.empty() || !mesh.uvs.empty() || !mesh.materials.empty()) {
+    output.warn("STL holds no colours, UVs or materials; write .obj or .ply to keep them");
+  }
+  output.encoding() == MeshEncoding::text ? write_ascii(mesh, output) : write_binary(mesh, output);
+}
+
+}  // namespace penumbra
