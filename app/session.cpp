@@ -1,5 +1,6 @@
 #include "app/session.h"
 
+#include <omp.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -47,7 +48,9 @@ Session::Session(const CommonOptions& options, bool open_now)
     : device_(std::async(open_now && options.device != "cpu" ? std::launch::async : std::launch::deferred,
                          [options] { return Device::open(options.device, options.threads); })),
       threads_(options.threads > 0 ? options.threads : hardware_threads()),
-      quiet_(options.quiet) {}
+      quiet_(options.quiet) {
+  omp_set_num_threads(threads_);  // For work that is given no device, such as reading a mesh.
+}
 
 void Session::note(const std::string& message) const {
   if (!quiet_) print_line(message);

@@ -23,6 +23,8 @@ constexpr std::array formats{
     Format{".ply", "ply", decode_ply, write_ply},
     Format{".stl", "", decode_stl, write_stl},
     Format{".off", "", decode_off, write_off},
+    Format{".gltf", "", decode_gltf, nullptr},
+    Format{".glb", "glTF", decode_gltf, nullptr},
     Format{".npy", "\x93NUMPY", decode_npy_cloud, nullptr},
     Format{".xyz", "", decode_text_cloud, nullptr},
     Format{".pts", "", decode_text_cloud, nullptr},
@@ -102,7 +104,8 @@ void tidy_attributes(Mesh& mesh, const MeshSource& source) {
 Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings) {
   const MeshSource source{path, warnings};
   if (bytes.empty()) source.fail("the file is empty, so it has no points or faces");
-  if (bytes.starts_with("version https://git-lfs")) source.fail("is a Git LFS pointer; run 'git lfs pull' to get the file");
+  if (bytes.starts_with("version https://git-lfs"))
+    source.fail("is a Git LFS pointer; run 'git lfs pull' to get the file");
   const Format& format = input_format(bytes, source);
   Mesh mesh = format.decode(std::move(bytes), source);
   if (mesh.positions.empty()) source.fail("is empty: it has no points or vertices");

@@ -29,8 +29,8 @@ Scene read_scene(const std::filesystem::path& path, const SceneOptions& options,
 /// Whether the path is cameras and not a mesh or a picture, judged from the start of the file. True of any folder.
 bool is_scene(const std::filesystem::path& path);
 
-/// The scene in our own format, with paths relative to `folder`. It reads back the same.
-Json scene_json(const Scene& scene, const std::filesystem::path& folder);
+/// The scene in our own format, with paths relative to `folder`, or absolute without one. It reads back the same.
+Json scene_json(const Scene& scene, const std::optional<std::filesystem::path>& folder);
 void write_scene(const std::filesystem::path& path, const Scene& scene);
 
 }  // namespace penumbra

@@ -13,11 +13,11 @@ namespace fs = std::filesystem;
 /// Names files from one folder. Links among folders are followed, since ".." climbs from where a link leads.
 class RelativeNames {
  public:
-  explicit RelativeNames(const fs::path& folder) : base_(real_path(folder)) {}
+  explicit RelativeNames(const std::optional<fs::path>& folder) : base_(folder ? real_path(*folder) : "") {}
 
   std::string operator()(const fs::path& file) {
     const auto [entry, is_new] = folders_.try_emplace(file.parent_path());
-    if (is_new) entry->second = real_path(file.parent_path()).lexically_relative(base_);
+    if (is_new) entry->second = real_path(file.parent_path()).lexically_proximate(base_);
     return (entry->second / file.filename()).lexically_normal().generic_string();
   }
 
@@ -57,7 +57,7 @@ Json view_json(const View& view, RelativeNames& relative) {
 
 }  // namespace
 
-Json scene_json(const Scene& scene, const fs::path& folder) {
+Json scene_json(const Scene& scene, const std::optional<fs::path>& folder) {
   Json json = Json::object();
   json.set("version", scene_version);
   const Look& look = scene.look;
