@@ -127,7 +127,7 @@ DraftScene read_bop(const JsonField& root, const fs::path& folder, std::optional
       const auto found = instances.find(image);
       if (found == instances.end() || !track.place(found->second, folder, draft)) continue;
     } else {
-      if (!camera.has("cam_R_w2c")) camera.fail("there is no pose; it needs scene_gt.json, or \"cam_R_w2c\" here");
+      if (!camera.has("cam_R_w2c")) camera.fail("there is no pose; it needs scene_gt.json, or 'cam_R_w2c' here");
       set_pose(draft.view.camera, camera.at("cam_R_w2c"), camera.at("cam_t_w2c"));
     }
     scene.views.push_back(std::move(draft));

@@ -54,7 +54,12 @@ class ExrReader {
     for (int k = 0; k < header_.num_channels; ++k) {
       if (header_.pixel_types[k] == TINYEXR_PIXELTYPE_HALF) header_.requested_pixel_types[k] = TINYEXR_PIXELTYPE_FLOAT;
     }
-    check(LoadEXRImageFromMemory(&image_, &header_, data_, bytes_, &message_));
+    // The order of the rows in the file does not move them, but tinyexr would turn the image over.
+    header_.line_order = 0;
+    // On failure tinyexr frees the image but leaves its pointers.
+    EXRImage loaded{};
+    check(LoadEXRImageFromMemory(&loaded, &header_, data_, bytes_, &message_));
+    image_ = loaded;
 
     Image<float> depth(size.width, size.height);
     if (header_.tiled == 0) paste(image_.images, channel, {0, 0, stored.width, stored.height, stored.width}, depth);

@@ -80,7 +80,7 @@ std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs
   if (std::ranges::all_of(names, &std::string::empty)) {
     if (pictures.size() != names.size()) {
       throw Error(folder.string() + ": " + std::to_string(pictures.size()) + " pictures for " +
-                  std::to_string(names.size()) + " views that name no file; name each view's \"image\" in the scene");
+                  std::to_string(names.size()) + " views that name no file; name each view's 'image' in the scene");
     }
     std::ranges::transform(pictures, paths.begin(), [&](const std::string& picture) { return folder / picture; });
     return paths;

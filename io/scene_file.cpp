@@ -110,7 +110,7 @@ ImageSize size_from_files(const DraftView& draft, const SceneOptions& options) {
   }
   if (options.default_size) return *options.default_size;
   throw Error(draft.where + ": the image size is unknown" +
-              (named != nullptr ? ", since " + named->string() + " does not exist" : R"(; give "width" and "height")"));
+              (named != nullptr ? ", since " + named->string() + " does not exist" : "; give 'width' and 'height'"));
 }
 
 View finish(DraftView draft, const SceneOptions& options) {

@@ -37,7 +37,7 @@ Camera read_projection(const JsonField& field) {
   const std::vector<double> p = field.matrix(3, 4);
   const std::optional<Camera> camera =
       camera_from_projection({{{p[0], p[1], p[2]}, {p[4], p[5], p[6]}, {p[8], p[9], p[10]}}}, {p[3], p[7], p[11]});
-  if (!camera) field.fail("its first three columns are singular; for an orthographic camera use \"ortho_height\"");
+  if (!camera) field.fail("its first three columns are singular; for an orthographic camera use 'ortho_height'");
   return *camera;
 }
 
@@ -47,9 +47,9 @@ Camera read_look_at(const JsonSettings& view) {
   const Vec3d eye = view.at("eye").vector3();
   const Vec3d target = view.find("target") ? view.at("target").vector3() : Vec3d{};
   const Vec3d up = view.find("up") ? view.at("up").vector3() : Vec3d{0, 1, 0};
-  if (eye == target) view.own.fail("\"eye\" and \"target\" are the same point");
+  if (eye == target) view.own.fail("'eye' and 'target' are the same point");
   if (!(length(cross(normalized(target - eye), normalized(up))) > least_sine)) {
-    view.own.fail("\"up\" lies along the line from \"eye\" to \"target\"; give another \"up\"");
+    view.own.fail("'up' lies along the line from 'eye' to 'target'; give another 'up'");
   }
   // Only the pose is used.
   return look_at(eye, target, up, 1, 1, 1);
@@ -61,8 +61,8 @@ void read_camera_form(const JsonSettings& view, DraftView& draft) {
   Camera& camera = draft.view.camera;
   const std::string_view pose = choose(view, {"P", "R", "eye"});
   const std::string_view projection = choose(view, {"P", "K", "fov_y", "ortho_height"});
-  if (pose.empty()) view.own.fail(R"(the camera has no pose; give "eye" and "target", or "R" and "t", or "P")");
-  if (projection.empty()) view.own.fail(R"(the camera has no projection; give "fov_y", "ortho_height" or "K")");
+  if (pose.empty()) view.own.fail("the camera has no pose; give 'eye' and 'target', or 'R' and 't', or 'P'");
+  if (projection.empty()) view.own.fail("the camera has no projection; give 'fov_y', 'ortho_height' or 'K'");
   if (pose == "P" || projection == "P") camera = read_projection(view.at("P"));
   if (pose == "R") {
     camera.rotation = checked_rotation(view.at("R").matrix3(), view.at("R").where());
@@ -79,7 +79,7 @@ void read_camera_form(const JsonSettings& view, DraftView& draft) {
   if (projection == "K") {
     camera.intrinsics = checked_intrinsics(field.matrix3(), field.where());
   } else if (says_orthographic && projection != "ortho_height") {
-    view.own.fail(R"(an orthographic camera needs "ortho_height" or "K")");
+    view.own.fail("an orthographic camera needs 'ortho_height' or 'K'");
   } else if (projection != "P") {
     const double extent = field.positive_number();
     if (!camera.orthographic && extent >= half_turn) field.fail("must be an angle in degrees, under 180");
@@ -97,7 +97,7 @@ void read_depth_range(const JsonSettings& view, Camera& camera) {
   const std::optional<JsonField> far = view.find("far");
   if (!far || far->json().string() == "Infinity") return;
   camera.far = far->number();
-  if (camera.far <= camera.near) far->fail("must be greater than \"near\", and than 0");
+  if (camera.far <= camera.near) far->fail("must be greater than 'near', and than 0");
 }
 
 Lens read_lens(const JsonSettings& view, bool orthographic) {
@@ -162,7 +162,7 @@ Vec4f read_background(const JsonField& field) {
   }
   if (values.size() == 3) values.push_back(1);
   if (values.size() != 4 || std::ranges::min(values) < 0 || std::ranges::max(values) > 1) {
-    field.fail("must be 3 or 4 numbers from 0 to 1 (red, green, blue, alpha), or like \"#20304f\"");
+    field.fail("must be 3 or 4 numbers from 0 to 1 (red, green, blue, alpha), or like '#20304f'");
   }
   return cast<float>(Vec4d{values[0], values[1], values[2], values[3]});
 }
@@ -171,7 +171,7 @@ Look read_look(const JsonField& root, Warnings& warnings) {
   Look look;
   if (const auto shading = root.find("shading")) {
     const auto found = std::ranges::find(shading_names, lower_case(shading->string()));
-    if (found == shading_names.end()) shading->fail(R"(must be "smooth", "flat" or "unlit")");
+    if (found == shading_names.end()) shading->fail("must be 'smooth', 'flat' or 'unlit'");
     look.shading = static_cast<Shading>(found - shading_names.begin());
   }
   if (const auto ambient = root.find("ambient")) look.ambient = read_light_colour(*ambient);
@@ -216,7 +216,7 @@ DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& fo
     for (const std::string_view key : scene_keys) {
       if (!view.has(key) || std::ranges::count(reported, key) > 0) continue;
       reported.emplace_back(key);
-      warnings.push_back(view.where() + ": " + in_quotes(key) + " is ignored here; put it beside \"views\"");
+      warnings.push_back(view.where() + ": " + in_quotes(key) + " is ignored here; put it beside 'views'");
     }
     view.warn_of_unknown_keys(view_keys, reported, warnings);
     scene.views.push_back(read_view({view, root}, folder));

@@ -61,7 +61,7 @@ Lens read_lens(const JsonSettings& frame) {
   if (const auto list = frame.find("distortion_params")) values = list->matrix(1, names.size());
   if (is_fisheye) return make_lens(Lens::Model::fisheye, {values[0], values[1], values[2], values[3]});
   // Here k4 multiplies r^8, where OpenCV's divides.
-  if (values[3] != 0) frame.own.fail("k4 needs \"camera_model\": \"OPENCV_FISHEYE\"");
+  if (values[3] != 0) frame.own.fail("k4 needs 'camera_model': 'OPENCV_FISHEYE'");
   return make_lens(Lens::Model::opencv, {values[0], values[1], values[4], values[5], values[2]});
 }
 
@@ -100,7 +100,7 @@ DraftView read_frame(const JsonSettings& frame, const fs::path& folder) {
   const Axis x = read_axis(frame, "x");
   const Axis y = read_axis(frame, "y");
   if (!x.focal_for(1) && !y.focal_for(1))
-    frame.own.fail("the focal length is missing; give \"fl_x\" or \"camera_angle_x\"");
+    frame.own.fail("the focal length is missing; give 'fl_x' or 'camera_angle_x'");
   draft.set_intrinsics = [x, y](Camera& camera) {
     const std::optional<double> focal_y = y.focal_for(camera.height);
     const double focal_x = x.focal_for(camera.width).value_or(focal_y.value_or(0));

@@ -212,7 +212,7 @@ Image<float> read_depth(const fs::path& path, double scale) {
   if (!image.wide.empty()) return as_depth(image.wide, scale, name);
   if (scale == 1)
     throw Error(name +
-                ": an 8-bit picture is only a preview of depth; use NPY, EXR or 16-bit PNG, or give \"depth_scale\"");
+                ": an 8-bit picture is only a preview of depth; use NPY, EXR or 16-bit PNG, or give 'depth_scale'");
   return as_depth(image.narrow, scale, name);
 }
 
