@@ -63,7 +63,7 @@ build() {
 
 demonstrate() {
   local penumbra=$root/build/penumbra out=$root/build/demo
-  "$penumbra" render "$root/scenes/knot.obj" --orbit 24 --size 512x512 -o "$out/views"
+  "$penumbra" render "$root/scenes/knot/mesh.obj" --orbit 24 --size 512x512 -o "$out/views"
   "$penumbra" fit "$out/views/scene.json" --use mask -o "$out/fitted.obj" --preview "$out/preview"
   "$penumbra" render "$out/fitted.obj" -o "$out/fitted.png"
   cat <<END

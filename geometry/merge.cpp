@@ -1,5 +1,7 @@
 #include "geometry/merge.h"
 
+#include <optional>
+
 namespace penumbra {
 namespace {
 
@@ -18,14 +20,25 @@ void append_faces(std::vector<Face>& whole, const std::vector<Face>& part, size_
   }
 }
 
-std::vector<Vec3f> vertex_colours(const Mesh& mesh) {
-  if (!mesh.colours.empty()) return mesh.colours;
-  std::vector<Vec3f> colours(mesh.positions.size(), Material{}.colour);
+/// Gives each vertex the colour of its faces' material. One between materials is copied, so that they do not bleed.
+void colour_vertices(Mesh& mesh) {
+  mesh.colours.assign(mesh.positions.size(), Material{}.colour);
+  std::vector<std::optional<int32_t>> owners(mesh.positions.size());
   for (size_t face = 0; face < mesh.face_materials.size(); ++face) {
-    if (mesh.face_materials[face] < 0) continue;
-    for (int k = 0; k < 3; ++k) colours[mesh.faces[face][k]] = mesh.materials[mesh.face_materials[face]].colour;
+    const int32_t material = mesh.face_materials[face];
+    for (int k = 0; k < 3; ++k) {
+      int32_t& vertex = mesh.faces[face][k];
+      if (owners[vertex].value_or(material) == material) {
+        owners[vertex] = material;
+      } else {
+        mesh.positions.push_back(mesh.positions[vertex]);
+        if (!mesh.normals.empty() && mesh.normal_faces.empty()) mesh.normals.push_back(mesh.normals[vertex]);
+        vertex = static_cast<int32_t>(mesh.colours.size());
+        mesh.colours.emplace_back();
+      }
+      mesh.colours[vertex] = material < 0 ? Material{}.colour : mesh.materials[material].colour;
+    }
   }
-  return colours;
 }
 
 }  // namespace
@@ -43,10 +56,11 @@ Mesh merged(std::vector<Mesh> parts) {
 
   Mesh whole;
   for (Mesh& part : parts) {
+    if (colours && part.colours.empty()) colour_vertices(part);
     const size_t count = part.faces.size();
     append_faces(whole.faces, part.faces, count, whole.positions.size());
     append(whole.positions, part.positions);
-    if (colours) append(whole.colours, vertex_colours(part));
+    append(whole.colours, part.colours);
     if (corner_normals) {
       if (part.normal_faces.empty() && !part.normals.empty()) part.normal_faces = part.faces;
       append_faces(whole.normal_faces, part.normal_faces, count, whole.normals.size());

@@ -6,8 +6,8 @@
 
 namespace penumbra {
 
-/// The meshes as one, with vertices and faces in order. Where only some have vertex colours, a vertex of the others
-/// takes the colour of a material that one of its faces has, or else the default one.
+/// The meshes as one, with vertices and faces in order. Where only some have vertex colours, the others' vertices
+/// take their materials' colours, or the default one; a vertex between two materials is repeated after its part's own.
 Mesh merged(std::vector<Mesh> parts);
 
 }  // namespace penumbra

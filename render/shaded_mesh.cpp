@@ -90,6 +90,7 @@ Shader ShadedMesh::shader(Span<const Viewpoint> viewpoints) const {
           .uv_faces = uv_faces_,
           .face_materials = face_materials_,
           .materials = materials_,
+          .plain_colour = srgb_to_linear(Material{}.colour),
           .texels = {texels_, srgb_table_},
           .lights = lights_,
           .ambient = ambient_,

@@ -32,9 +32,6 @@ struct ShadedLight {
 
 /// Diffuse shading of both sides of a face. Passed to kernels by value; a ShadedMesh owns what it points to.
 struct Shader {
-  /// The colour of a face that has none of its own: a pale clay, in linear RGB.
-  static constexpr float plain_red = 0.72F, plain_green = 0.66F, plain_blue = 0.58F;
-
   Span<const Viewpoint> viewpoints;
   MeshView<float> mesh;
   /// Three a face, or empty for flat shading.
@@ -45,6 +42,8 @@ struct Shader {
   Span<const Face> uv_faces;
   Span<const int32_t> face_materials;
   Span<const ShadedMaterial> materials;
+  /// Of a face that has no colour of its own.
+  Vec3f plain_colour;
   SrgbTexels texels;
   Span<const ShadedLight> lights;
   Vec3f ambient;
@@ -85,7 +84,7 @@ struct Shader {
       return filtered(materials[material].texture, view, face, weights);
     }
     if (!vertex_colours.empty()) return mix(vertex_colours, mesh.faces[face], weights);
-    return material >= 0 ? materials[material].colour : Vec3f{plain_red, plain_green, plain_blue};
+    return material >= 0 ? materials[material].colour : plain_colour;
   }
 
  private:

@@ -1,0 +1,25 @@
+// How `render` draws: the rasterizer, and what the command line changes of the scene's look.
+#pragma once
+
+#include "app/command_line.h"
+#include "render/painter.h"
+
+namespace penumbra {
+
+class RenderStyle {
+ public:
+  void declare(Options& options);
+  /// Throws UsageError for options that contradict each other.
+  void check(const Options& options) const;
+
+  void apply(Look& look) const;
+  [[nodiscard]] std::unique_ptr<Painter> painter() const;
+  [[nodiscard]] bool culls() const { return cull_; }
+
+ private:
+  Look look_;
+  int samples_ = default_colour_samples;
+  bool cull_ = false;
+};
+
+}  // namespace penumbra
