@@ -9,59 +9,93 @@
 namespace penumbra {
 namespace {
 
-/// Of 40 degrees: a 45 degree chamfer is a crease, and a cylinder of ten sides is round.
-constexpr float crease_cosine = 0.766F;
-/// Comparing every pair of faces around a vertex is quadratic, so only this many stand for a larger fan.
-constexpr size_t most_compared = 64;
+/// Of 44 degrees: a 45 degree chamfer is a crease, and a cylinder of nine sides is round.
+constexpr float crease_cosine = 0.719F;
 constexpr int64_t vertices_a_task = 4096;
 
 /// The corners, numbered 3 * face + k, grouped by the first vertex that has their position.
-struct Fans {
-  std::vector<int32_t> starts, corners;
-
-  explicit Fans(const Mesh& mesh) : starts(mesh.positions.size() + 1), corners(3 * mesh.faces.size()) {
-    const auto first = first_with_same_position(mesh.positions);
-    const auto vertex_of = [&](int32_t corner) { return first[mesh.faces[corner / 3][corner % 3]]; };
-    const auto count = static_cast<int32_t>(corners.size());
-    for (int32_t corner = 0; corner < count; ++corner) ++starts[vertex_of(corner)];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (int32_t corner = count - 1; corner >= 0; --corner) corners[--starts[vertex_of(corner)]] = corner;
+class Fans {
+ public:
+  explicit Fans(const Mesh& mesh)
+      : faces_(welded_faces(mesh)), starts_(mesh.positions.size() + 1), corners_(3 * mesh.faces.size()) {
+    const auto count = static_cast<int32_t>(corners_.size());
+    for (int32_t corner = 0; corner < count; ++corner) ++starts_[vertex(corner, 0)];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (int32_t corner = count - 1; corner >= 0; --corner) corners_[--starts_[vertex(corner, 0)]] = corner;
   }
 
-  [[nodiscard]] std::span<const int32_t> of(int64_t vertex) const {
-    return {corners.data() + starts[vertex], corners.data() + starts[vertex + 1]};
+  /// The vertex that is `steps` further around the corner's face.
+  [[nodiscard]] int32_t vertex(int32_t corner, int steps) const { return faces_[corner / 3][(corner + steps) % 3]; }
+
+  [[nodiscard]] std::span<const int32_t> around(int64_t centre) const {
+    return {corners_.data() + starts_[centre], corners_.data() + starts_[centre + 1]};
   }
+
+ private:
+  std::vector<Face> faces_;
+  std::vector<int32_t> starts_, corners_;
 };
 
-struct Wedge {
-  Vec3f normal;
-  /// Area keeps a large flat face flat beside a narrow bevel; the angle discounts how a polygon was cut up.
-  double weight;
-};
+/// Splits the faces around a vertex into patches at the creases, and gives each patch one normal.
+class FanSmoother {
+ public:
+  FanSmoother(const Mesh& mesh, const Fans& fans) : mesh_(mesh), fans_(fans) {}
 
-Wedge wedge_at(const Mesh& mesh, int32_t corner) {
-  const Face face = mesh.faces[corner / 3];
-  const Vec3d apex = mesh.positions[face[corner % 3]];
-  const Vec3d next = mesh.positions[face[(corner + 1) % 3]] - apex;
-  const Vec3d previous = mesh.positions[face[(corner + 2) % 3]] - apex;
-  const Vec3d plane = cross(next, previous);
-  return {cast<float>(normalized(plane)), length(plane) * std::atan2(length(plane), dot(next, previous))};
-}
-
-void smooth_fan(const Mesh& mesh, std::span<const int32_t> fan, std::vector<Wedge>& wedges,
-                std::vector<Vec3f>& normals) {
-  wedges.clear();
-  for (const int32_t corner : fan) wedges.push_back(wedge_at(mesh, corner));
-  const size_t stride = divide_up(fan.size(), most_compared);
-  for (size_t i = 0; i < fan.size(); ++i) {
-    Vec3d sum{};
-    for (size_t j = i % stride; j < fan.size(); j += stride) {
-      if (dot(wedges[i].normal, wedges[j].normal) > crease_cosine)
-        sum += cast<double>(wedges[j].normal) * wedges[j].weight;
+  void smooth(int64_t vertex, std::vector<Vec3f>& normals) {
+    const std::span<const int32_t> fan = fans_.around(vertex);
+    wedges_.clear();
+    spokes_.clear();
+    for (const int32_t corner : fan) add(corner);
+    std::ranges::sort(spokes_);
+    for (size_t i = 1; i < spokes_.size(); ++i) {
+      const auto [end, wedge] = spokes_[i];
+      const auto [other_end, other] = spokes_[i - 1];
+      if (end == other_end && dot(wedges_[wedge].normal, wedges_[other].normal) > crease_cosine) join(wedge, other);
     }
-    normals[fan[i]] = cast<float>(normalized(sum));
+    for (size_t i = 0; i < fan.size(); ++i) normals[fan[i]] = cast<float>(normalized(wedges_[patch_of(i)].sum));
   }
-}
+
+ private:
+  struct Wedge {
+    Vec3d normal;
+    /// Of the whole patch, if this is its own parent.
+    Vec3d sum;
+    size_t parent;
+  };
+
+  void add(int32_t corner) {
+    const Vec3d apex = mesh_.positions[fans_.vertex(corner, 0)];
+    const Vec3d next = mesh_.positions[fans_.vertex(corner, 1)] - apex;
+    const Vec3d previous = mesh_.positions[fans_.vertex(corner, 2)] - apex;
+    const Vec3d plane = cross(next, previous);
+    const size_t number = wedges_.size();
+    // Area keeps a large flat face flat beside a narrow bevel; the angle discounts how a polygon was cut up.
+    wedges_.push_back({normalized(plane), plane * std::atan2(length(plane), dot(next, previous)), number});
+    for (int steps = 1; steps < 3 && plane != Vec3d{}; ++steps)
+      spokes_.emplace_back(fans_.vertex(corner, steps), number);
+  }
+
+  size_t patch_of(size_t wedge) {
+    for (; wedges_[wedge].parent != wedge; wedge = wedges_[wedge].parent) {
+      wedges_[wedge].parent = wedges_[wedges_[wedge].parent].parent;
+    }
+    return wedge;
+  }
+
+  void join(size_t first, size_t second) {
+    const size_t from = patch_of(first);
+    const size_t to = patch_of(second);
+    if (from == to) return;
+    wedges_[from].parent = to;
+    wedges_[to].sum += wedges_[from].sum;
+  }
+
+  const Mesh& mesh_;
+  const Fans& fans_;
+  std::vector<Wedge> wedges_;
+  /// The far end of each edge from the vertex, with a wedge that has that edge.
+  std::vector<std::pair<int32_t, size_t>> spokes_;
+};
 
 /// The corners' indices into the mesh's normals, or -1.
 Face own_normals(const Mesh& mesh, size_t face) {
@@ -78,9 +112,9 @@ std::vector<Vec3f> corner_normals(const Mesh& mesh, int threads) {
     const Fans fans(mesh);
     const auto vertices = static_cast<int64_t>(mesh.positions.size());
     parallel_for(threads, divide_up(vertices, vertices_a_task), [&](int64_t task) {
-      std::vector<Wedge> wedges;
+      FanSmoother smoother(mesh, fans);
       for (int64_t vertex = task * vertices_a_task; vertex < min(vertices, (task + 1) * vertices_a_task); ++vertex) {
-        smooth_fan(mesh, fans.of(vertex), wedges, normals);
+        smoother.smooth(vertex, normals);
       }
     });
   }

@@ -7,8 +7,8 @@
 namespace penumbra {
 
 /// Unit normals for smooth shading, three a face; zero where a face has no area. The mesh's own are used where it has
-/// them. Elsewhere a corner takes the mean of the faces that meet at its position, welded or not, leaving out those
-/// that turn more than 40 degrees from its own face, so that creases stay sharp.
+/// them. Elsewhere a corner takes the mean of the faces that meet at its position, welded or not, as far as
+/// the nearest creases, which stay sharp. A crease is an edge at which the surface turns by more than 44 degrees.
 std::vector<Vec3f> corner_normals(const Mesh& mesh, int threads = 1);
 
 }  // namespace penumbra
