@@ -77,12 +77,17 @@ struct IgnoreKey {
 }  // namespace
 
 DepthBuffer::DepthBuffer(const Device& device, Extent extent, int64_t faces)
-    : keys_(zeros<uint64_t>(device, extent.pixels())),
+    : views_(extent.views),
+      keys_(zeros<uint64_t>(device, extent.pixels())),
       touched_(zeros<uint8_t>(device, DepthKeys::tiles_of(extent).pixels())) {
+  reserve(device, faces);
+}
+
+void DepthBuffer::reserve(const Device& device, int64_t faces) {
   if (!device.is_cuda()) return;
   // Views go in several launches where the queue would otherwise pass this length.
   constexpr int64_t longest_queue = int64_t{1} << 24;
-  queue_ = Buffer<QueuedFace>(device, max(faces, min(faces * extent.views, longest_queue)));
+  queue_ = Buffer<QueuedFace>(device, max(faces, min(faces * views_, longest_queue)));
   queue_state_ = zeros<uint64_t>(device, 2);
 }
 

@@ -28,6 +28,9 @@ class DepthBuffer {
   /// Holds the memory to draw up to `faces` faces into images of up to `extent`.
   DepthBuffer(const Device& device, Extent extent, int64_t faces);
 
+  /// Makes room for another number of faces. Allocates.
+  void reserve(const Device& device, int64_t faces);
+
   /// Draws the mesh into images of `extent`, one a camera. The caller must set all keys and flags back to zero
   /// before the next draw: as it reads them, or with `erase`.
   [[nodiscard]] DepthKeys draw(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
@@ -42,6 +45,7 @@ class DepthBuffer {
   };
 
  private:
+  int views_;
   Buffer<uint64_t> keys_;
   Buffer<uint8_t> touched_;
   /// Has room for every face in every view of a launch, so it cannot overflow.

@@ -50,13 +50,20 @@ struct SurfacePoint {
     return camera.clip_backward({by_arm.x, by_arm.y, by_depth, -dot(by_arm, pixel_)});
   }
 
-  /// Whether the face also covers the pixel at this offset.
-  [[nodiscard]] PENUMBRA_HD bool reaches(const Projection<T>& camera, const Vec2<T>& offset) const {
-    Vec2<T> arms[3];
-    for (int k = 0; k < 3; ++k) arms[k] = arms_[k] - offset * (camera.orthographic ? T(1) : depths_[k]);
+  /// Which neighbouring pixels the face also covers: bits 0 to 3 for left, right, up and down.
+  [[nodiscard]] PENUMBRA_HD unsigned neighbours_reached(const Projection<T>& camera) const {
+    const Vec3<T> w = camera.orthographic ? Vec3<T>{1, 1, 1} : depths_;
     const T sign = area() < 0 ? -1 : 1;
-    return sign * cross(arms[1], arms[2]) > 0 && sign * cross(arms[2], arms[0]) > 0 &&
-           sign * cross(arms[0], arms[1]) > 0;
+    unsigned missed = 0;
+    for (int k = 0; k < 3; ++k) {
+      const int next = (k + 1) % 3;
+      const int last = (k + 2) % 3;
+      const Vec2<T> side = scale_add(w[next], arms_[last], arms_[next] * -w[last]) * sign;
+      const T room = areas_[k] * sign;
+      missed |= (room <= -side.y ? 1U : 0U) | (room <= side.y ? 2U : 0U) | (room <= side.x ? 4U : 0U) |
+                (room <= -side.x ? 8U : 0U);
+    }
+    return missed ^ 15U;
   }
 
  private:

@@ -1,0 +1,139 @@
+#include <chrono>
+#include <iostream>
+
+#include "app/command.h"
+#include "app/fit_report.h"
+#include "app/interrupt.h"
+#include "app/scene_options.h"
+#include "io/files.h"
+#include "io/mesh_file.h"
+#include "io/view_images.h"
+
+namespace penumbra {
+namespace {
+
+class FitCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.add("SCENE", scene_, "Cameras and masks: a scene file, a COLMAP model, transforms.json, BOP or Middlebury");
+    options.add("-o,--output", output_, "The mesh to write: OBJ, PLY, STL or OFF").shown_as("MESH").required();
+    options.add("--init", init_, "The start shape. A file keeps its vertex order, faces, UVs and colours")
+        .shown_as("hull|sphere|FILE");
+    options.choice("--gradient", fit_.gradient,
+                   {{"edge", MaskGradient::edge}, {"soft", MaskGradient::soft}, {"scan", MaskGradient::scan}},
+                   "The masks' gradient");
+    options.choice_list(
+        "--solve", solve_,
+        {{"shape", &Unknowns::shape}, {"sdf", &Unknowns::sdf}, {"pose", &Unknowns::pose}, {"color", &Unknowns::colour}},
+        "What to solve for");
+    options.choice_list("--use", use_,
+                        {{"mask", &Evidence::mask},
+                         {"depth", &Evidence::depth},
+                         {"normal", &Evidence::normal},
+                         {"image", &Evidence::image}},
+                        "What to compare with (default: the masks, depths and normals that the scene has)");
+    options.add("--points", points_, "A scan to fit to, alone or with a scene");
+    options.flag("--scale", fit_.pose_scale, "Let the pose scale the mesh too");
+    options.add("--triangles", fit_.triangles, "The most triangles that the mesh may have").range(20, 200e6);
+    options.add("--hold-out", fit_.hold_out, "Keep every Nth view out of the fit, and score it").range(2);
+    options.add("--steps", fit_.steps, "Steps of descent; 0 writes the start shape").range(0, 1e7);
+    options.add("--report", report_, "Write scores and times as JSON").shown_as("FILE.json");
+    options.add("--preview", preview_, "Write outlines over the views, a turntable, the loss curve and an animation")
+        .shown_as("DIR");
+    declare_scene_options(options, scene_options_);
+    options.example("fit capture/scene.json -o model.obj", "fit a mesh to the masks");
+    options.example("fit sparse/0 --masks masks -o model.obj --hold-out 4", "from COLMAP, scoring every fourth view");
+    options.example("fit scene.json --solve shape,color -o model.ply", "a coloured model from masks and photos");
+    options.example("fit scene.json --init part.stl --solve pose -o placed.stl --report pose.json",
+                    "find where a known part lies");
+    options.example("fit --points scan.ply --init template.obj -o wrapped.obj", "wrap a template around a scan");
+  }
+
+  ExitCode run(Session& session, const Options& /*options*/) override {
+    const auto start = std::chrono::steady_clock::now();
+    const auto elapsed = [&] {
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    if (scene_.empty() && points_.empty()) throw UsageError("fit needs a SCENE, or --points FILE");
+    complete_options();
+    check_mesh_output(output_);
+    if (!report_.empty()) check_writable(report_);
+    if (!preview_.empty()) throw UsageError("--preview is not available");
+    FitInput input = read_input(session);
+    const Device& device = session.device();
+    const double load = elapsed();
+
+    const InterruptGuard guard;
+    FitResult result = fit_with_progress(session, std::move(input));
+    Session::warn(result.warnings);
+    write_mesh(output_, result.mesh);
+    if (!report_.empty()) write_file(report_, fit_report(result, {load, elapsed()}, device).text());
+    if (!session.quiet()) std::cout << fit_summary(result, output_, device) << std::flush;
+    if (result.interrupted) {
+      print_line("penumbra: interrupted; the mesh so far is in " + output_.string());
+      return ExitCode::interrupted;
+    }
+    if (result.failure.empty()) return ExitCode::done;
+    print_line("penumbra: " + result.failure);
+    return ExitCode::far_from_targets;
+  }
+
+ private:
+  [[nodiscard]] bool starts_from_file() const { return init_ != "hull" && init_ != "sphere"; }
+
+  void complete_options() {
+    fit_.start = init_ == "sphere" ? StartShape::sphere : StartShape::hull;
+    if (!solve_.empty()) fit_.solve = {};
+    for (const auto unknown : solve_) fit_.solve.*unknown = true;
+    Evidence use;
+    for (const auto kind : use_) use.*kind = true;
+    if (!use_.empty()) fit_.use = use;
+    fit_.stop = &interrupt_flag();
+  }
+
+  [[nodiscard]] FitInput read_input(const Session& session) const {
+    FitInput input;
+    Warnings warnings;
+    if (!scene_.empty()) {
+      input.scene = read_scene(scene_, scene_options_, warnings);
+      const Evidence use = fit_.use.value_or(Evidence{.depth = true, .normal = true});
+      const Wanted wanted{.mask = true,
+                          .image = use.image || fit_.solve.colour || !preview_.empty(),
+                          .depth = use.depth,
+                          .normal = use.normal};
+      input.images = read_view_images(input.scene.views, wanted, session.threads(), warnings);
+    }
+    if (starts_from_file()) {
+      input.start = read_mesh(init_, warnings);
+      if (input.start->faces.empty())
+        throw Error(init_ + ": has no faces to start from; for a scan to fit to, use --points");
+    }
+    if (!points_.empty()) input.points = read_mesh(points_, warnings);
+    Session::warn(warnings);
+    return input;
+  }
+
+  [[nodiscard]] FitResult fit_with_progress(const Session& session, FitInput input) const {
+    std::optional<Progress> progress;
+    std::string shown;
+    FitOptions options = fit_;
+    options.on_progress = [&](const std::string& unknown, int done, int steps) {
+      if (!progress || unknown != shown) progress.emplace(session, "fitting the " + unknown, steps);
+      shown = unknown;
+      progress->update(done);
+    };
+    return fit(session.device(), std::move(input), options);
+  }
+
+  std::filesystem::path scene_, output_, points_, report_, preview_;
+  std::string init_ = "hull";
+  std::vector<bool Unknowns::*> solve_;
+  std::vector<bool Evidence::*> use_;
+  SceneOptions scene_options_;
+  FitOptions fit_;
+};
+
+const Listed<FitCommand> listed("fit", "Fit a mesh to masks, depth maps, normal maps, photos or a scan");
+
+}  // namespace
+}  // namespace penumbra

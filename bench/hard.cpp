@@ -1,0 +1,192 @@
+// The hard rasterizer: drawing, and whole steps against the same mesh at 0.9 of its size.
+#include "bench/bench.h"
+#include "compute/random.h"
+#include "geometry/shapes.h"
+#include "image/srgb.h"
+#include "render/image_loss.h"
+#include "render/rasterizer.h"
+#include "render/silhouette.h"
+
+namespace penumbra::bench {
+namespace {
+
+struct Setup {
+  Device device;
+  const Mesh& source;
+  std::vector<Camera> views;
+  Extent extent;
+  Buffer<Projection<float>> cameras;
+  MovingMesh mesh;
+
+  Setup(Device where, const Mesh& shape, std::vector<Camera> chosen)
+      : device(std::move(where)),
+        source(shape),
+        views(std::move(chosen)),
+        extent(extent_of(views)),
+        cameras(upload(device, projections(views))),
+        mesh(device, source) {}
+
+  [[nodiscard]] int64_t vertices() const { return std::ssize(source.positions); }
+  [[nodiscard]] int64_t faces() const { return std::ssize(source.faces); }
+  [[nodiscard]] float pixels_per_unit() const { return static_cast<float>(views[0].intrinsics[0].x / 3); }
+
+  [[nodiscard]] double time(const Bench& bench, const std::function<void()>& step) const {
+    return bench.time(step, [&](int round) { mesh.move(round); });
+  }
+
+  /// One view of `shape`.
+  [[nodiscard]] std::vector<Fragment<float>> draw(const Device& where, const MovingMesh& shape, int view) const {
+    const Extent one{1, extent.height, extent.width};
+    const Buffer<Fragment<float>> out(where, one.pixels());
+    Rasterizer(where, one, faces())
+        .rasterize(where, shape.view(), upload(where, projections({views[view]})), out.images(one));
+    return download(where, out);
+  }
+
+  /// Calls `visit(pixel, fragment)` for every pixel of every view of the mesh at `scale`.
+  template <class Visit>
+  void for_each_fragment(double scale, const Visit& visit) const {
+    const MovingMesh shape(device, source, scale);
+    int64_t pixel = 0;
+    for (int view = 0; view < extent.views; ++view) {
+      for (const Fragment<float>& fragment : draw(device, shape, view)) visit(pixel++, fragment);
+    }
+  }
+
+  /// The gradient by the mesh's scale.
+  [[nodiscard]] double growth(const Buffer<Vec3f>& by_position) const {
+    const std::vector<Vec3f> gradient = download(device, by_position);
+    double sum = 0;
+    for (size_t i = 0; i < source.positions.size(); ++i) sum += dot(cast<double>(gradient[i]), source.positions[i]);
+    return sum;
+  }
+};
+
+double raster(const Bench& bench, const Setup& setup) {
+  const Rasterizer rasterizer(setup.device, setup.extent, setup.faces());
+  const Buffer<Fragment<float>> out(setup.device, setup.extent.pixels());
+  const double milliseconds = setup.time(
+      bench, [&] { rasterizer.rasterize(setup.device, setup.mesh.view(), setup.cameras, out.images(setup.extent)); });
+
+  const int view = setup.extent.views - 1;
+  const Device cpu = Device::cpu(1);
+  const auto expected = setup.draw(cpu, MovingMesh(cpu, setup.source), view);
+  const auto drawn = download(setup.device, out.span().subspan(setup.extent.index(view, 0, 0), std::ssize(expected)));
+  check(std::ranges::any_of(drawn, [](const auto& fragment) { return fragment.face >= 0; }), "nothing was drawn");
+  check(std::ranges::equal(drawn, expected,
+                           [](const auto& a, const auto& b) { return a.face == b.face && a.depth == b.depth; }),
+        "the last view differs from one CPU thread's");
+  return milliseconds;
+}
+
+double silhouette_step(const Bench& bench, const Setup& setup) {
+  const Device& device = setup.device;
+  std::vector<int8_t> wanted(setup.extent.pixels());
+  setup.for_each_fragment(
+      0.9, [&](int64_t pixel, const auto& fragment) { wanted[pixel] = coverage_cost(fragment.face >= 0 ? 255 : 0); });
+  const auto costs = upload(device, wanted);
+  const Topology topology = build_topology(device, setup.mesh.view().faces, setup.vertices());
+  Silhouette silhouette(device, setup.extent, setup.pixels_per_unit());
+  silhouette.reserve(device, setup.vertices(), setup.faces());
+  const Buffer<Overlap> overlaps(device, setup.extent.views);
+  const Buffer<Vec3f> gradient(device, setup.vertices());
+  const auto pixels = static_cast<float>(setup.extent.pixels());
+  const double milliseconds = setup.time(bench, [&] {
+    clear(device, gradient.span());
+    silhouette.compare(device, setup.mesh.view(), topology.edges, setup.cameras, {costs.images(setup.extent)}, overlaps,
+                       {.positions = gradient, .factor = 1 / pixels});
+  });
+
+  int64_t cost = 0;
+  const auto add_cost = [&](int sign) {
+    return [&, sign](int64_t pixel, const auto& fragment) { cost += fragment.face >= 0 ? sign * wanted[pixel] : 0; };
+  };
+  setup.for_each_fragment(1, add_cost(1));
+  int64_t found = 0;
+  for (const Overlap& overlap : download(device, overlaps)) found += overlap.outside - overlap.inside;
+  check(found == cost, "the loss differs from that of the rasterized mask");
+  constexpr double step = 0.01;
+  setup.for_each_fragment(1 - step, add_cost(-1));
+  check(std::fabs(setup.growth(gradient) * pixels * step * full_cost / static_cast<double>(cost) - 1) < 0.05,
+        "the gradient differs from a finite difference");
+  return milliseconds;
+}
+
+double colour_step(const Bench& bench, const Setup& setup) {
+  const Device& device = setup.device;
+  Random random(1);
+  std::vector<Vec3f> colours(setup.vertices());
+  for (Vec3f& colour : colours) colour = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
+  const auto shade = [&](const Fragment<float>& fragment) {
+    if (fragment.face < 0) return Vec4f{};
+    const Face face = setup.source.faces[fragment.face];
+    const Vec3f rgb = transposed(Mat3f{{colours[face.x], colours[face.y], colours[face.z]}}) * fragment.weights();
+    return Vec4f{rgb.x, rgb.y, rgb.z, 1};
+  };
+  std::vector<Rgba8> wanted(setup.extent.pixels());
+  setup.for_each_fragment(0.9, [&](int64_t pixel, const auto& fragment) {
+    if (fragment.face >= 0) wanted[pixel] = map(to_byte, shade(fragment));
+  });
+  const auto target = upload(device, wanted);
+  const auto attributes = upload(device, colours);
+  ImageLoss loss(device, setup.extent, setup.pixels_per_unit());
+  loss.reserve(device, setup.vertices(), setup.faces());
+  const Buffer<float> losses(device, setup.extent.views);
+  const Buffer<Vec3f> gradients(device, 2 * setup.vertices());
+  const Span<Vec3f> by_colour = gradients.span().subspan(setup.vertices(), setup.vertices());
+  const auto values = static_cast<float>(4 * setup.extent.pixels());
+  const double milliseconds = setup.time(bench, [&] {
+    clear(device, gradients.span());
+    loss.compare(device, setup.mesh.view(), attributes, setup.cameras, ColourTarget{target.images(setup.extent)}, {},
+                 {losses, gradients.span().subspan(0, setup.vertices()), by_colour, 1 / values});
+  });
+
+  double expected_loss = 0;
+  double expected_red = 0;
+  setup.for_each_fragment(1, [&](int64_t pixel, const auto& fragment) {
+    if (fragment.face < 0) return;
+    const Vec4f aim = cast<float>(wanted[pixel]) / 255.0F;
+    expected_loss += squared_length(shade(fragment) - aim) - squared_length(aim);
+    expected_red += 2 * (shade(fragment).x - aim.x) / values;
+  });
+  double found_loss = 0;
+  double found_red = 0;
+  for (const float part : download(device, losses)) found_loss += part;
+  for (const Vec3f& part : download(device, by_colour)) found_red += part.x;
+  check(std::fabs(found_loss / expected_loss - 1) < 1e-3, "the loss differs from that of the rasterized image");
+  check(std::fabs(found_red / expected_red - 1) < 1e-3, "the colours' gradient is wrong");
+  check(setup.growth(gradients) > 0, "the positions' gradient does not shrink the mesh");
+  return milliseconds;
+}
+
+using Step = double (*)(const Bench&, const Setup&);
+
+Row row(const std::string& kind, Step step, const std::string& mesh, int views, int size, const Peer& peer,
+        double target) {
+  return {
+      kind + " " + mesh + " " + std::to_string(views) + "x" + std::to_string(size), peer, target,
+      [=](Bench& bench) { return step(bench, {bench.device(), bench.mesh(mesh), cameras_on_sphere(views, size)}); }};
+}
+
+double raster_two_triangles(Bench& bench) {
+  const Mesh wall{.positions = {{-2, -2, 0}, {2, -2, 0}, {2, 2, 0}, {-2, 2, 0}}, .faces = {{0, 1, 2}, {0, 2, 3}}};
+  return raster(bench, {bench.device(), wall, std::vector(24, look_at({0, 0, 3}, {}, {0, 1, 0}, 512, 512, 45))});
+}
+
+const Family family("hard", {
+                                row("raster", raster, "spot", 24, 512, {"DRTK", 0.228}, 0.08),
+                                row("raster", raster, "bunny", 24, 512, {"DRTK", 0.304}, 0.10),
+                                row("raster", raster, "bunny", 1, 1024, {"DRTK", 0.060}, 0.024),
+                                row("raster", raster, "dense", 8, 2048, {"DRTK", 1.421}, 0.47),
+                                {"raster two triangles 24x512", {}, 0.16, raster_two_triangles},
+                                row("silhouette step", silhouette_step, "spot", 24, 512, {"DRTK", 0.730}, 0.07),
+                                row("silhouette step", silhouette_step, "bunny", 24, 512, {"DRTK", 0.891}, 0.088),
+                                row("silhouette step", silhouette_step, "bunny", 1, 1024, {"DRTK", 0.196}, 0.025),
+                                row("silhouette step", silhouette_step, "dense", 8, 2048, {"DRTK", 4.525}, 0.45),
+                                row("colour step", colour_step, "spot", 24, 512, {"nvdiffrast", 1.467}, 0.21),
+                                row("colour step", colour_step, "bunny", 24, 512, {"DRTK", 1.759}, 0.25),
+                                row("colour step", colour_step, "dense", 8, 2048, {"DRTK", 9.172}, 1.2),
+                            });
+
+}  // namespace
+}  // namespace penumbra::bench

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "fit/fit.h"
+#include "fit/mask_views.h"
+#include "geometry/device_mesh.h"
+
+namespace penumbra {
+
+/// What the parts of one fit share. All that is on the device is in `frame`, where the object has a radius of about 1.
+struct FitContext {
+  Device device;
+  /// Its cameras have no lens distortion: their images have been resampled.
+  FitInput input;
+  const FitOptions& options;
+  Evidence use;
+  /// The numbers of the views that are not held out. Arrays over fitted views are in this order.
+  std::vector<int> fitted;
+  Frame frame;
+  /// Absent if no view shows where the object is.
+  std::optional<MaskViews> masks;
+
+  /// The shape so far. A given mesh has its coincident vertices joined, so that seams move as one: `welded` then holds
+  /// the vertex here of each of its own. Whatever changes the faces empties `welded`.
+  DeviceMesh mesh;
+  std::vector<int32_t> welded;
+
+  /// The parts fill in what they learn. Its mesh is made once the shape and the pose are solved.
+  FitResult result;
+};
+
+}  // namespace penumbra

@@ -1,0 +1,85 @@
+#include "fit/fit.h"
+
+#include <chrono>
+
+#include "fit/evidence.h"
+#include "fit/score.h"
+#include "fit/start.h"
+#include "fit/terms.h"
+#include "fit/unknowns.h"
+
+namespace penumbra {
+namespace {
+
+void check_options(const FitInput& input, const FitOptions& options) {
+  const Unknowns& solve = options.solve;
+  if (solve.shape && solve.sdf)
+    throw UsageError("--solve: shape and sdf are two ways to solve for the shape; choose one");
+  if (solve.pose && !input.start) throw UsageError("--solve pose needs the mesh to place: give --init FILE");
+  if (!solve.shape && !solve.sdf && !input.start)
+    throw UsageError("--solve color needs a mesh to colour: give --init FILE, or use --solve shape,color");
+  if (options.pose_scale && !solve.pose) throw UsageError("--scale is for --solve pose");
+  if (options.triangles && input.start && !solve.sdf)
+    throw UsageError("--triangles cannot be met with --init FILE, which keeps the faces");
+}
+
+void solve_geometry(FitContext& context) {
+  const Unknowns& solve = context.options.solve;
+  if (!solve.pose && !solve.shape && !solve.sdf) return;
+  const Terms terms = geometry_terms(context);
+  if (solve.pose) throw UsageError("--solve pose is not available");
+  if (solve.sdf) throw UsageError("--solve sdf is not available");
+  if (solve.shape) descend(context, *shape_unknown(context), terms);
+}
+
+void name_outliers(FitContext& context) {
+  for (size_t k = 0; context.masks && k < context.fitted.size(); ++k) {
+    if (!context.masks->outliers()[k]) continue;
+    context.result.views[context.fitted[k]].outlier = true;
+    context.result.warnings.push_back(
+        view_name(context.input.scene, context.fitted[k]) +
+        " disagrees with the other views and was weighted down: check its mask and its camera");
+  }
+}
+
+void judge_result(FitContext& context) {
+  // Thin objects in small images end near 0.75 when all is well.
+  constexpr double least_iou = 0.6;
+  FitResult& result = context.result;
+  const std::optional<double> iou = result.mean_iou(false);
+  if (result.interrupted || !result.failure.empty() || !context.use.mask || !iou || *iou >= least_iou) return;
+  result.failure = "the fit matches its masks with an IoU of only " + std::to_string(*iou).substr(0, 4) +
+                   ": check that the cameras and masks belong together";
+}
+
+}  // namespace
+
+std::optional<double> FitResult::mean_iou(bool held_out) const {
+  double sum = 0;
+  int count = 0;
+  for (const ViewScore& view : views) {
+    if (view.held_out != held_out || !view.iou) continue;
+    sum += *view.iou;
+    ++count;
+  }
+  return count > 0 ? std::optional(sum / count) : std::nullopt;
+}
+
+FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  check_options(input, options);
+  FitContext context{.device = device, .input = std::move(input), .options = options};
+  FitResult& result = context.result;
+  prepare_evidence(context);
+  make_start(context);
+  solve_geometry(context);
+  result.mesh = finished_mesh(context);
+  if (options.solve.colour) throw UsageError("--solve color is not available");
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  score_views(context);
+  name_outliers(context);
+  judge_result(context);
+  return std::move(result);
+}
+
+}  // namespace penumbra

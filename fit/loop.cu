@@ -1,0 +1,74 @@
+#include "fit/loop.h"
+
+#include "compute/for_each.cuh"
+#include "compute/graph.h"
+
+namespace penumbra {
+namespace {
+
+struct Tick {
+  Clock* clock;
+  Span<float> losses;
+  int stage_steps;
+
+  PENUMBRA_HD void operator()(int64_t /*index*/) const {
+    losses[clock->step] = clock->loss;
+    *clock = at(clock->step + 1, clock->stage_step + 1);
+  }
+
+  [[nodiscard]] PENUMBRA_HD Clock at(int32_t step, int32_t stage_step) const {
+    return {step, stage_step, static_cast<float>(step) / static_cast<float>(losses.size()),
+            static_cast<float>(stage_step) / static_cast<float>(stage_steps), 0};
+  }
+};
+
+/// Recording a graph costs about as much as launching this many steps directly.
+constexpr int fewest_recorded_steps = 4;
+/// A GPU is given this many steps at once; only between such batches does the host wait for it.
+constexpr int gpu_batch = 50;
+
+}  // namespace
+
+void descend(FitContext& context, Unknown& unknown, const Terms& terms) {
+  const Device& device = context.device;
+  const FitOptions& options = context.options;
+  FitResult& result = context.result;
+  const int total = unknown.steps();
+  const Buffer<Clock> clock(device, 1);
+  const Buffer<float> losses(device, total);
+  const int snapshot_steps = options.snapshots > 0 ? divide_up(max(total, 1), options.snapshots) : 0;
+  const auto stopped = [&] { return result.interrupted = options.stop != nullptr && options.stop->load(); };
+
+  int done = 0;
+  while (done < total && !stopped()) {
+    const std::optional<Stage> stage = unknown.next_stage();
+    if (!stage) break;
+    if (stage->judges_views && context.masks)
+      context.masks->judge_views(stage->surface.mesh, stage->surface.topology.edges);
+    for (const auto& term : terms) term->prepare(*stage);
+    const Tick tick{clock.data(), losses, max(stage->steps, 1)};
+    fill(device, clock.span(), tick.at(done, 0));
+    const auto step = [&] {
+      for (const auto& term : terms) term->add_gradient(stage->surface, clock.data());
+      unknown.step(clock.data());
+      for_each(device, "tick", 1, tick);
+    };
+    std::optional<Graph> graph;
+    if (stage->steps >= fewest_recorded_steps) graph.emplace(device, step);
+
+    for (const int end = min(done + stage->steps, total); done < end && !stopped();) {
+      if (snapshot_steps > 0 && done % snapshot_steps == 0)
+        result.snapshots.push_back(download_mesh(device, stage->surface.mesh, context.frame));
+      graph ? graph->replay() : step();
+      ++done;
+      if (device.is_cuda() && done % gpu_batch != 0) continue;
+      device.synchronize();
+      if (options.on_progress) options.on_progress(unknown.name(), done, total);
+    }
+  }
+  unknown.finish();
+  const std::vector<float> taken = download(device, losses.span().subspan(0, done));
+  result.losses.insert(result.losses.end(), taken.begin(), taken.end());
+}
+
+}  // namespace penumbra

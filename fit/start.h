@@ -1,0 +1,16 @@
+#pragma once
+
+#include "fit/context.h"
+
+namespace penumbra {
+
+/// Finds the object, and fills in the context's `frame`, `masks`, `mesh` and `welded`.
+void make_start(FitContext& context);
+
+/// The context's mesh in the world. A given mesh that kept its faces has all its vertices, UVs and colours back.
+Mesh finished_mesh(const FitContext& context);
+
+/// The fitted views.
+std::vector<SeenView> seen_views(const FitContext& context);
+
+}  // namespace penumbra

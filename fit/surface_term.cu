@@ -1,0 +1,151 @@
+#include "compute/for_each.cuh"
+#include "fit/knob.h"
+#include "fit/terms.h"
+#include "geometry/vertex_normals.h"
+#include "render/image_loss.h"
+
+namespace penumbra {
+namespace {
+
+/// The maps of the fitted views, cropped to the working ball and thinned to every `stride`th pixel. Averaging would mix
+/// the two sides of an occlusion.
+struct SurfaceMaps {
+  std::vector<Camera> cameras;
+  Extent extent;
+  Buffer<Projection<float>> projections;
+  Buffer<Rgba8> normals;
+  Buffer<float> depths;
+
+  SurfaceMaps(const FitContext& context, const std::vector<int>& strides) {
+    std::vector<PixelBox> windows;
+    for (size_t k = 0; k < strides.size(); ++k) {
+      const Camera camera = in_frame(context.input.scene.views[context.fitted[k]].camera, context.frame);
+      const PixelBox window = working_window(camera);
+      const PixelBox box = windows.emplace_back(window.empty() ? PixelBox{0, 0, 1, 1} : window);
+      Camera thinned =
+          cropped(camera, box.left, box.top, divide_up(box.width(), strides[k]), divide_up(box.height(), strides[k]));
+      for (int row = 0; row < 2; ++row) thinned.intrinsics[row] *= 1.0 / strides[k];
+      cameras.push_back(thinned);
+    }
+    extent = extent_of(cameras);
+    std::vector<Rgba8> host_normals(context.use.normal ? extent.pixels() : 0);
+    std::vector<float> host_depths(context.use.depth ? extent.pixels() : 0);
+    parallel_for(context.device.threads(), extent.views, [&](int64_t task) {
+      const auto view = static_cast<int>(task);
+      const ViewImages& images = context.input.images[context.fitted[view]];
+      for (int row = 0; row < cameras[view].height; ++row) {
+        for (int column = 0; column < cameras[view].width; ++column) {
+          const int y = windows[view].top + row * strides[view];
+          const int x = windows[view].left + column * strides[view];
+          // A depth camera also measures the background.
+          if ((!images.mask.empty() && images.mask(y, x) < 128) || (!images.ignore.empty() && images.ignore(y, x) != 0))
+            continue;
+          const int64_t pixel = extent.index(view, row, column);
+          if (context.use.depth && !images.depth.empty())
+            host_depths[pixel] = static_cast<float>(images.depth(y, x) / context.frame.scale);
+          if (context.use.normal && !images.normal.empty()) host_normals[pixel] = normal_bytes(&images.normal(y, x));
+        }
+      }
+    });
+    projections = upload(context.device, penumbra::projections(cameras));
+    normals = upload(context.device, host_normals);
+    depths = upload(context.device, host_depths);
+  }
+
+  /// What is far from a unit vector, as black, white and grey are, is no normal.
+  static Rgba8 normal_bytes(const uint8_t* rgb) {
+    const int size = square(2 * rgb[0] - 255) + square(2 * rgb[1] - 255) + square(2 * rgb[2] - 255);
+    return size > square(255) / 2 && size < square(255) * 3 / 2 ? Rgba8{rgb[0], rgb[1], rgb[2], 255} : Rgba8{};
+  }
+};
+
+struct AddSurfaceLoss {
+  Span<const float> losses, weights;
+  float pixel_area;
+  Clock* clock;
+
+  PENUMBRA_HD void operator()(int64_t /*index*/) const {
+    float sum = 0;
+#pragma unroll 8
+    for (int64_t view = 0; view < losses.size(); ++view) sum += weights[view] * losses[view];
+    clock->loss += sum * pixel_area;
+  }
+};
+
+class SurfaceTerm : public Term {
+ public:
+  explicit SurfaceTerm(FitContext& context) : context_(context), device_(context.device) {}
+
+  void prepare(const Stage& stage) override {
+    choose_maps(stage.detail);
+    const int64_t vertices = stage.surface.mesh.positions.size();
+    loss_->reserve(device_, vertices, stage.surface.mesh.faces.size());
+    if (context_.use.normal) {
+      normals_ = Buffer<Vec3f>(device_, vertices);
+      grad_normals_ = Buffer<Vec3f>(device_, vertices);
+    }
+    std::vector<float> weights;
+    for (size_t view = 0; view < strides_.size(); ++view) {
+      const bool outlier = context_.masks && context_.masks->outliers()[view];
+      weights.push_back(view_weight(resolution_, maps_->cameras[view], outlier));
+    }
+    weights_ = upload(device_, weights);
+    losses_ = Buffer<float>(device_, weights_.size());
+  }
+
+  void add_gradient(const Surface& surface, Clock* clock) const override {
+    if (!normals_.empty()) {
+      vertex_normals<float>(device_, surface.mesh, surface.topology, normals_);
+      clear(device_, grad_normals_.span());
+    }
+    const float pixel_area = 1 / (square(resolution_) * static_cast<float>(weights_.size()));
+    const SurfaceTarget target{.normals = maps_->normals.images(maps_->extent),
+                               .depths = maps_->depths.images(maps_->extent),
+                               .normal_weight = knob("normal_weight", 0.2),
+                               .normal_tolerance = knob("normal_tol", 0.1),
+                               .depth_weight = knob("depth_weight", 2),
+                               .depth_tolerance = knob("depth_tol", 0.003)};
+    loss_->compare(device_, surface.mesh, normals_, maps_->projections, target, weights_,
+                   {losses_, surface.gradient, grad_normals_, pixel_area});
+    if (!normals_.empty())
+      vertex_normals_backward<float>(device_, surface.mesh, surface.topology, grad_normals_, grad_normals_,
+                                     surface.gradient);
+    for_each(device_, "add surface loss", 1, AddSurfaceLoss{losses_, weights_, pixel_area, clock});
+  }
+
+ private:
+  /// Thins the maps to a few pixels for each detail of the surface, and to a bounded number in all.
+  void choose_maps(float detail) {
+    const double pixels_per_detail = knob("px_detail", 1.5);
+    constexpr double pixel_budget = 48e6;
+    std::vector<int> strides;
+    for (const int view : context_.fitted) {
+      const Camera camera = in_frame(context_.input.scene.views[view].camera, context_.frame);
+      const PixelBox window = working_window(camera);
+      const double crowding = std::sqrt(1.0 * window.width() * window.height() *
+                                        static_cast<double>(context_.fitted.size()) / pixel_budget);
+      strides.push_back(
+          max(static_cast<int>(detail * pixels_per_unit(camera) / pixels_per_detail), static_cast<int>(crowding) + 1));
+    }
+    if (strides == strides_) return;
+    strides_ = strides;
+    maps_ = std::make_unique<SurfaceMaps>(context_, strides_);
+    resolution_ = median_resolution(maps_->cameras);
+    loss_ = std::make_unique<ImageLoss>(device_, maps_->extent, resolution_);
+  }
+
+  FitContext& context_;
+  Device device_;
+  std::vector<int> strides_;
+  std::unique_ptr<SurfaceMaps> maps_;
+  std::unique_ptr<ImageLoss> loss_;
+  float resolution_ = 1;
+  Buffer<Vec3f> normals_, grad_normals_;
+  Buffer<float> weights_, losses_;
+};
+
+}  // namespace
+
+std::unique_ptr<Term> surface_term(FitContext& context) { return std::make_unique<SurfaceTerm>(context); }
+
+}  // namespace penumbra

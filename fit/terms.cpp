@@ -1,0 +1,21 @@
+#include "fit/terms.h"
+
+namespace penumbra {
+namespace {
+
+std::unique_ptr<Term> mask_term(FitContext& context) {
+  if (context.options.gradient != MaskGradient::edge) throw UsageError("--gradient: only edge is available");
+  return edge_mask_term(context);
+}
+
+}  // namespace
+
+Terms geometry_terms(FitContext& context) {
+  Terms terms;
+  if (context.use.mask) terms.push_back(mask_term(context));
+  if (context.use.depth || context.use.normal) terms.push_back(surface_term(context));
+  if (context.input.points) throw UsageError("--points is not available");
+  return terms;
+}
+
+}  // namespace penumbra

@@ -1,0 +1,17 @@
+// The loss terms. Each keeps a reference to the context.
+#pragma once
+
+#include "fit/loop.h"
+
+namespace penumbra {
+
+/// The area in which silhouettes and masks differ, with the edge gradient.
+std::unique_ptr<Term> edge_mask_term(FitContext& context);
+
+/// The errors of depths and normals, whichever the context uses, where the mesh and the maps both have one.
+std::unique_ptr<Term> surface_term(FitContext& context);
+
+/// All the terms that the context's options and data call for.
+Terms geometry_terms(FitContext& context);
+
+}  // namespace penumbra

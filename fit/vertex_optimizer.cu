@@ -1,0 +1,167 @@
+#include "fit/vertex_optimizer.h"
+
+#include "compute/for_each.cuh"
+#include "fit/knob.h"
+#include "geometry/vertex_normals.h"
+
+namespace penumbra {
+namespace {
+
+using Patch = VertexOptimizer::Patch;
+
+PENUMBRA_HD float neighbour_mean(const TopologyView& topology, Span<const float> values, int64_t vertex) {
+  const Span<const int32_t> neighbours = topology.neighbours_of(vertex);
+  float sum = 0;
+  for (int64_t k = 0; k < neighbours.size(); ++k) sum += values[neighbours[k]];
+  return neighbours.empty() ? values[vertex] : sum / static_cast<float>(neighbours.size());
+}
+
+struct MeasurePatches {
+  MeshView<float> mesh;
+  TopologyView topology;
+  Span<Patch> patches;
+  Span<float> curvatures;
+  uint32_t* largest_moment;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    if (vertex == 0) *largest_moment = 0;
+    const Span<const int32_t> neighbours = topology.neighbours_of(vertex);
+    Vec3f sum{};
+    float squares = 0;
+    for (int64_t k = 0; k < neighbours.size(); ++k) {
+      const Vec3f arm = mesh.positions[neighbours[k]] - mesh.positions[vertex];
+      sum += arm;
+      squares += squared_length(arm);
+    }
+    if (!(squares > 0)) {
+      patches[vertex] = {.area = 1, .squared_spacing = 1};
+      curvatures[vertex] = 0;
+      return;
+    }
+    const Vec3f normal = normalized(area_normal(mesh, topology, vertex));
+    const float share = 1 / static_cast<float>(neighbours.size());
+    // The area that the vertex would have among equilateral faces: unlike the true one, it does not vanish in a fold.
+    constexpr float area_by_square = 0.866F;
+    patches[vertex] = {normal, area_by_square * squares * share, scale_add(-dot(sum, normal), normal, sum) * share,
+                       squares * share};
+    curvatures[vertex] = 4 * dot(sum, normal) / squares;
+  }
+};
+
+struct Strain {
+  TopologyView topology;
+  Span<const float> curvatures;
+  float kappa, limit, redescend;
+  Span<float> strains;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const float excess = curvatures[vertex] - kappa * neighbour_mean(topology, curvatures, vertex);
+    const float size = 1 + square(excess / limit);
+    strains[vertex] = excess / (redescend != 0 ? size : std::sqrt(size));
+  }
+};
+
+/// The data's gradient per area, and the prior's.
+struct GatherForces {
+  TopologyView topology;
+  Span<const Patch> patches;
+  Span<const float> strains;
+  float bending;
+  Span<Vec3f> gradient;
+  Span<Vec4f> field;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const Patch patch = patches[vertex];
+    const float prior = bending > 0 ? bending * 4 * (neighbour_mean(topology, strains, vertex) - strains[vertex]) /
+                                          patch.squared_spacing
+                                    : 0;
+    const Vec3f force = scale_add(prior, patch.normal, gradient[vertex] * (1 / patch.area));
+    gradient[vertex] = {};
+    field[vertex] = {force.x, force.y, force.z, 0};
+  }
+};
+
+struct UpdateMoments {
+  Span<const Vec4f> force;
+  const Clock* clock;
+  float momentum, memory;
+  Span<Vec4f> moments;
+  uint32_t* largest_moment;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    // Plain means over the first steps do what Adam's correction of bias does.
+    const float fresh = 1 / static_cast<float>(clock->stage_step + 1);
+    const Vec4f before = moments[vertex];
+    Vec4f after = scale_add(max(1 - momentum, fresh), force[vertex] - before, before);
+    after.w = std::fma(max(1 - memory, fresh), squared_length(force[vertex].xyz()) - before.w, before.w);
+    moments[vertex] = after;
+    atomic_max_contended(largest_moment, bit_cast<uint32_t>(after.w));
+  }
+};
+
+/// Dividing by a vertex's own second moment would give noise full speed, and by the largest would stall all but one
+/// place.
+struct Normalize {
+  Span<const Vec4f> moments;
+  const uint32_t* largest_moment;
+  float floor;
+  Span<Vec4f> field;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const float size = std::sqrt(max(moments[vertex].w, square(floor) * bit_cast<float>(*largest_moment)));
+    field[vertex] = size > 0 ? moments[vertex] * (1 / size) : Vec4f{};
+  }
+};
+
+struct Move {
+  Span<const Vec4f> update;
+  Span<const Patch> patches;
+  const Clock* clock;
+  Pace pace;
+  float tangential;
+  Span<Vec3f> positions;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const float step = pace.first_step + (pace.last_step - pace.first_step) * clock->stage_progress;
+    Vec3f move = update[vertex].xyz();
+    const Vec3f along = patches[vertex].normal * dot(move, patches[vertex].normal);
+    if (pace.relaxation > 0) move = along + (move - along) * tangential;
+    positions[vertex] += scale_add(-step, move, patches[vertex].slide * pace.relaxation);
+  }
+};
+
+}  // namespace
+
+VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace)
+    : pace_(pace),
+      positions_(mesh.positions),
+      faces_(mesh.faces),
+      topology_(build_topology(device, faces_, positions_.size())),
+      smoother_(device, positions_.size(), pace.stiffness),
+      gradient_(zeros<Vec3f>(device, positions_.size())),
+      patches_(device, positions_.size()),
+      curvatures_(device, positions_.size()),
+      strains_(device, positions_.size()),
+      field_(device, positions_.size()),
+      moments_(zeros<Vec4f>(device, positions_.size())),
+      largest_moment_(device, 1) {}
+
+void VertexOptimizer::step(const Device& device, const Clock* clock) const {
+  const int64_t vertices = positions_.size();
+  const TopologyView topology = topology_.view();
+  for_each(device, "measure patches", vertices,
+           MeasurePatches{{positions_, faces_}, topology, patches_, curvatures_, largest_moment_.data()});
+  if (pace_.bending > 0)
+    for_each(device, "strain", vertices,
+             Strain{topology, curvatures_, knob("kappa", 0), knob("limit", 8), knob("redescend", 0), strains_});
+  for_each(device, "gather forces", vertices,
+           GatherForces{topology, patches_, strains_, pace_.bending, gradient_, field_});
+  for_each(device, "update moments", vertices,
+           UpdateMoments{smoother_.smooth(device, topology, field_), clock, knob("b1", 0.8), knob("b2", 0.95), moments_,
+                         largest_moment_.data()});
+  for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), knob("floor", 0.3), field_});
+  for_each(device, "move vertices", vertices,
+           Move{smoother_.smooth(device, topology, field_), patches_, clock, pace_, knob("tangential", 1), positions_});
+}
+
+}  // namespace penumbra
