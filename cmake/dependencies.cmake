@@ -7,7 +7,7 @@ include(FetchContent)
 function(penumbra_fetch result name repository version)
   message(STATUS "${name} is not installed; fetching ${version}")
   FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${version}
-                       SOURCE_SUBDIR no-build-files)
+                       GIT_SUBMODULES "" SOURCE_SUBDIR no-build-files)
   FetchContent_MakeAvailable(${name})
   set(${result} ${${name}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
@@ -39,7 +39,7 @@ function(penumbra_use_library target library header repository version)
     penumbra_fetch(source lib${library} ${repository} ${version})
     set(build ${FETCHCONTENT_BASE_DIR}/lib${library}-static)
     execute_process(COMMAND ${CMAKE_COMMAND} -S ${source} -B ${build} -G ${CMAKE_GENERATOR} -DCMAKE_BUILD_TYPE=Release
-                            -DCMAKE_INSTALL_PREFIX=${fetched_prefix} -DCMAKE_INSTALL_LIBDIR=lib
+                            -DCMAKE_INSTALL_PREFIX=${fetched_prefix} -DCMAKE_INSTALL_LIBDIR=${fetched_prefix}/lib
                             -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5
                             "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" --no-warn-unused-cli ${ARGN}
                     OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)

@@ -87,7 +87,7 @@ install_dependencies() {
     ((EUID == 0)) || fail "there is no C++ compiler; install g++ 12 or later"
     missing+=(g++)
   fi
-  have cmake || missing+=(cmake)
+  have cmake || missing+=(cmake cmake-data)
   have ninja || have make || missing+=(ninja-build)
   for library in "${libraries[@]}"; do
     have_header "${library%:*}" || missing+=("${library#*:}")
