@@ -18,6 +18,10 @@ penumbra_library(render penumbra_geometry)
 penumbra_library(fit penumbra_render)
 penumbra_library(io penumbra_geometry penumbra_file_formats)
 
+# The soft rasterizer loops over a face's corners at every pixel, and -O2 alone leaves those loops rolled.
+set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu render/soft/painter.cu PROPERTIES COMPILE_OPTIONS
+                            "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
+
 penumbra_sources(app_sources app)
 if(app_sources)
   add_executable(penumbra ${app_sources})

@@ -66,6 +66,8 @@ class RenderCommand : public Command {
     options.example("render part.stl table.ply --camera scene.json --outputs mask,normal,face -o out",
                     "Two meshes, seen by given cameras.");
     options.example("render model.obj --orbit 1000 --shard 3/8 -o views", "One machine's share of a large job.");
+    options.example("render model.obj --renderer soft --sigma 1e-4 --gamma 1e-2 -o soft.png",
+                    "Blurred and see-through.");
   }
 
   ExitCode run(Session& session, const Options& options) override {

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "compute/error.h"
+#include "render/soft/painter.h"
 
 namespace penumbra {
 namespace {
@@ -37,9 +38,32 @@ void RenderStyle::declare(Options& options) {
   options.add("--samples", samples_, "Colour samples in a pixel, an odd number; 1 turns anti-aliasing off (default: 9)")
       .range(1, most_samples);
   options.flag("--cull", cull_, "Leave out the faces that point away from the camera");
+  options.choice("--renderer", is_soft_, {{"hard", false}, {"soft", true}},
+                 "soft blurs outlines and blends colours through depth");
+  options.add("--sigma", soft_.sigma, "Soft: the blur, as a squared share of half the shorter side (default: 1e-5)")
+      .positive();
+  options.add("--gamma", soft_.gamma, "Soft: how far colours mix, as a share of the depth range (default: 1e-4)")
+      .positive();
+  options.choice("--distance", soft_.distance,
+                 {{"euclidean", SoftDistance::euclidean},
+                  {"barycentric", SoftDistance::barycentric},
+                  {"hard", SoftDistance::hard}},
+                 "Soft: how a pixel's distance from a face is measured");
+  options.choice("--alpha", soft_.alpha,
+                 {{"product", SoftAlpha::product},
+                  {"seamless", SoftAlpha::seamless},
+                  {"sum", SoftAlpha::sum},
+                  {"hard", SoftAlpha::hard}},
+                 "Soft: how the faces' coverages make alpha; seamless is 1 wherever the hard mask is");
+  options.choice("--blend", soft_.blend, {{"softmax", SoftBlend::softmax}, {"hard", SoftBlend::hard}},
+                 "Soft: mix the faces' colours by depth, or take the nearest");
 }
 
-void RenderStyle::check(const Options& /*options*/) const {
+void RenderStyle::check(const Options& options) const {
+  for (const std::string name : {"--sigma", "--gamma", "--distance", "--alpha", "--blend"}) {
+    if (!is_soft_ && options.given(name))
+      throw UsageError(name + ": only the soft rasterizer has it; add --renderer soft");
+  }
   if (samples_ % 2 == 0)
     throw UsageError("--samples: must be odd, so that one lies at the pixel's centre; try 5, 9 or 17");
 }
@@ -50,6 +74,11 @@ void RenderStyle::apply(Look& look) const {
 }
 
 std::unique_ptr<Painter> RenderStyle::painter() const {
+  if (is_soft_) {
+    SoftOptions options = soft_;
+    options.sides = cull_ ? SoftSides::front : SoftSides::both;
+    return soft_painter(options, samples_);
+  }
   return hard_painter(samples_, cull_ ? Culling::back : Culling::none);
 }
 

@@ -3,6 +3,7 @@
 
 #include "app/command_line.h"
 #include "render/painter.h"
+#include "render/soft/options.h"
 
 namespace penumbra {
 
@@ -20,6 +21,8 @@ class RenderStyle {
   Look look_;
   int samples_ = default_colour_samples;
   bool cull_ = false;
+  bool is_soft_ = false;
+  SoftOptions soft_;
 };
 
 }  // namespace penumbra

@@ -6,17 +6,6 @@
 namespace penumbra {
 namespace {
 
-/// Sample `index` of an odd `count`, from the pixel's centre. They form a tilted lattice with one sample in each of
-/// `count` rows and columns, so an edge near either axis shows `count` shades. Sample 0 is the centre.
-Vec2d sample_offset(int index, int count) {
-  auto tilt = static_cast<int>(std::sqrt(count - 1));
-  while (std::gcd(tilt, count) != 1) ++tilt;
-  const auto centred = [count](int step) {
-    return static_cast<double>((step + count / 2) % count - count / 2) / count;
-  };
-  return {centred(index), centred(index * tilt)};
-}
-
 struct ShadeCentres {
   Shader shader;
   Images<const Fragment<float>> fragments;
@@ -119,6 +108,15 @@ class HardPainter : public Painter {
 };
 
 }  // namespace
+
+Vec2d sample_offset(int index, int count) {
+  auto tilt = static_cast<int>(std::sqrt(count - 1));
+  while (std::gcd(tilt, count) != 1) ++tilt;
+  const auto centred = [count](int step) {
+    return static_cast<double>((step + count / 2) % count - count / 2) / count;
+  };
+  return {centred(index), centred(index * tilt)};
+}
 
 std::unique_ptr<Painter> hard_painter(int colour_samples, Culling culling) {
   return std::make_unique<HardPainter>(colour_samples, culling);

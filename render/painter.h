@@ -22,6 +22,8 @@ struct PaintJob {
   Images<uint8_t> mask;
   /// Linear RGB times alpha, and alpha, without the background. Empty if it is not wanted.
   Images<Vec4f> colour;
+  /// How opaque the background is that the colour will go over.
+  float background_alpha = 0;
 };
 
 class Painter {
@@ -33,6 +35,10 @@ class Painter {
 
 /// Nine samples a pixel are enough for edges to look smooth.
 constexpr int default_colour_samples = 9;
+
+/// Sample `index` of an odd `count`, from the pixel's centre. They form a tilted lattice with one sample in each of
+/// `count` rows and columns, so an edge near either axis shows `count` shades. Sample 0 is the centre.
+Vec2d sample_offset(int index, int count);
 
 /// Paints with the hard rasterizer. Fragments and the mask are of pixel centres. Colour is the mean of an odd number of
 /// samples spread over each pixel.

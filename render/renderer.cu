@@ -161,7 +161,8 @@ std::vector<uint32_t> Renderer::paint(std::span<const Camera> cameras, int short
                      .shader = mesh_.shader(viewpoints),
                      .fragments = fragments_.images(extent),
                      .mask = mask_.images(extent),
-                     .colour = layers.colour ? linear_colour_.images(extent) : Images<Vec4f>()};
+                     .colour = layers.colour ? linear_colour_.images(extent) : Images<Vec4f>(),
+                     .background_alpha = background_.w};
   painter_->paint(device_, job);
   const Buffer<uint32_t> saw_something = zeros<uint32_t>(device_, extent.views);
   const Rgba8 background_bytes =

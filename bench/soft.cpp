@@ -1,0 +1,160 @@
+// The soft rasterizer's steps, and the scan gradient.
+#include <numeric>
+
+#include "bench/bench.h"
+#include "compute/random.h"
+#include "geometry/shapes.h"
+#include "render/scan_gradient.h"
+#include "render/soft/squared_error.h"
+
+namespace penumbra::bench {
+namespace {
+
+/// Every target is the same mesh at this size.
+constexpr double target_scale = 0.9;
+
+struct Views {
+  std::string mesh;
+  int count, size;
+  double sigma = 1e-5;
+};
+
+/// The loss's derivative as the mesh grows about the origin.
+double growth_slope(const Device& device, const Mesh& mesh, const Buffer<Vec3f>& gradient) {
+  const std::vector<Vec3f> values = download(device, gradient);
+  double slope = 0;
+  for (size_t k = 0; k < values.size(); ++k) slope += dot(cast<double>(values[k]), mesh.positions[k]);
+  return slope;
+}
+
+/// Draws a target one view at a time, so that making it takes no more memory than the step does. Pixel is float or
+/// Vec4f.
+template <class Pixel>
+Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, SoftScene<float> scene, Extent extent) {
+  constexpr bool coloured = std::is_same_v<Pixel, Vec4f>;
+  const Extent one{1, extent.height, extent.width};
+  const SoftRasterizer<float> rasterizer(
+      device, options, {.extent = one, .faces = scene.mesh.faces.size(), .colour = coloured, .backward = false});
+  const Buffer<float> alpha(device, one.pixels());
+  const Buffer<Vec3f> colour(device, one.pixels());
+  const Span<const Projection<float>> cameras = scene.cameras;
+  std::vector<Pixel> target;
+  for (int view = 0; view < extent.views; ++view) {
+    scene.cameras = cameras.subspan(view, 1);
+    rasterizer.draw(device, scene);
+    rasterizer.read(device, scene, alpha.images(one), coloured ? colour.images(one) : Images<Vec3f>());
+    const std::vector<float> alphas = download(device, alpha);
+    if constexpr (coloured) {
+      const std::vector<Vec3f> rgb = download(device, colour);
+      for (size_t k = 0; k < rgb.size(); ++k) target.push_back({rgb[k].x, rgb[k].y, rgb[k].z, alphas[k]});
+    } else {
+      target.insert(target.end(), alphas.begin(), alphas.end());
+    }
+  }
+  return upload(device, target);
+}
+
+template <class Pixel>
+double soft_step(Bench& bench, const Views& views) {
+  constexpr bool coloured = std::is_same_v<Pixel, Vec4f>;
+  constexpr double most_bytes = 0.4e9;
+  const Device& device = bench.device();
+  device.reset_peak_bytes();
+  const Mesh& shape = bench.mesh(views.mesh);
+  std::vector<Camera> cameras = cameras_on_sphere(views.count, views.size);
+  // The peer's depth range, which sets how far colours mix.
+  for (Camera& camera : cameras) camera.near = 1, camera.far = 100;
+  const Extent extent = extent_of(cameras);
+  const auto projected = upload(device, projections(cameras));
+  Random random(1);
+  std::vector<Vec3f> paint(coloured ? shape.positions.size() : 0);
+  for (Vec3f& colour : paint) colour = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
+  const auto colours = upload(device, paint);
+  const SoftOptions options{.sigma = views.sigma};
+  const auto target =
+      draw_target<Pixel>(device, options, {MovingMesh(device, shape, target_scale).view(), projected, colours}, extent);
+
+  const MovingMesh mesh(device, shape);
+  const auto vertices = static_cast<int64_t>(shape.positions.size());
+  const SoftRasterizer<float> rasterizer(device, options, {extent, vertices, mesh.view().faces.size(), coloured});
+  const SoftScene<float> scene{mesh.view(), projected, colours};
+  const Buffer<Vec3f> by_positions(device, vertices);
+  const Buffer<Vec3f> by_colours(device, colours.size());
+  const Buffer<double> errors(device, extent.views);
+  const FixedSums error_sums(device, extent.views);
+  const double mean = 1.0 / static_cast<double>(extent.pixels()) / (coloured ? 4 : 1);
+  const auto step = [&] {
+    clear(device, errors.span());
+    clear(device, by_positions.span());
+    if (coloured) clear(device, by_colours.span());
+    rasterizer.draw(device, scene);
+    pull_squared_error(device, rasterizer.canvas(scene), target.images(extent), error_sums.adder());
+    error_sums.flush(device, errors.span(), mean);
+    rasterizer.backward(device, scene, by_positions, by_colours, mean);
+  };
+  const double milliseconds = bench.time(step, [&](int round) { mesh.move(round); });
+
+  const std::vector<double> view_errors = download(device, errors);
+  const double loss = std::accumulate(view_errors.begin(), view_errors.end(), 0.0);
+  // The error of an outline grows about in proportion to its distance from the target's.
+  const double expected = loss / (1 - target_scale);
+  const double slope = growth_slope(device, shape, by_positions);
+  check(loss > 0 && slope > 0.3 * expected && slope < 3 * expected, "the gradient does not lead to the target");
+  check(static_cast<double>(device.peak_bytes()) < most_bytes, "it took more than 0.4 GB");
+  return milliseconds;
+}
+
+double scan_backward(Bench& bench, const Views& views) {
+  const Device& device = bench.device();
+  const Mesh& shape = bench.mesh(views.mesh);
+  const std::vector<Camera> cameras = cameras_on_sphere(views.count, views.size);
+  const Extent extent = extent_of(cameras);
+  const auto projected = upload(device, projections(cameras));
+  const MovingMesh mesh(device, shape);
+  const Rasterizer rasterizer(device, extent, mesh.view().faces.size());
+  const Buffer<Fragment<float>> fragments(device, extent.pixels());
+  const auto draw = [&](MeshView<float> view) {
+    rasterizer.rasterize(device, view, projected, fragments.images(extent), Culling::back);
+  };
+  std::vector<float> difference(extent.pixels());
+  for (const double scale : {target_scale, 1.0}) {
+    draw(MovingMesh(device, shape, scale).view());
+    std::ranges::transform(download(device, fragments), difference, difference.begin(),
+                           [](const Fragment<float>& fragment, float other) { return (fragment.face >= 0) - other; });
+  }
+  const auto by_mask = upload(device, difference);
+  const Buffer<Vec3f> by_positions(device, mesh.view().positions.size());
+  const ScanGradient scan(device, extent, by_positions.size(), mesh.view().faces.size());
+  const auto step = [&] {
+    clear(device, by_positions.span());
+    scan.backward(device, {mesh.view(), projected, fragments.images(extent)}, by_mask.images(extent), by_positions);
+  };
+  const double milliseconds = bench.time(step, [&](int round) {
+    mesh.move(round);
+    draw(mesh.view());
+  });
+  check(growth_slope(device, shape, by_positions) > 0, "the gradient does not lead to the target");
+  return milliseconds;
+}
+
+Row row(const std::string& kind, double (*run)(Bench&, const Views&), const Views& views, const Peer& peer,
+        double target) {
+  const std::string sizes = std::to_string(views.count) + "x" + std::to_string(views.size);
+  return {kind + " " + views.mesh + " " + sizes, peer, target, [=](Bench& bench) { return run(bench, views); }};
+}
+
+const Views sphere{"sphere", 120, 64, 1e-4};
+const Views spot{"spot", 24, 256};
+const Views bunny{"bunny", 24, 512};
+
+const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 512}, {"NMR", 11.6}, 1.1),
+                             row("scan backward", scan_backward, bunny, {"NMR", 25.0}, 2.5),
+                             row("soft silhouette step", soft_step<float>, sphere, {"SoftRas", 9.65}, 0.08),
+                             row("soft silhouette step", soft_step<float>, spot, {"PyTorch3D", 29.9}, 0.12),
+                             row("soft silhouette step", soft_step<float>, bunny, {"PyTorch3D", 219}, 1.0),
+                             row("soft colour step", soft_step<Vec4f>, sphere, {"SoftRas", 11.1}, 0.22),
+                             row("soft colour step", soft_step<Vec4f>, spot, {"SoftRas", 63.8}, 0.35),
+                             row("soft colour step", soft_step<Vec4f>, bunny, {"SoftRas", 2593}, 3.0)});
+
+}  // namespace
+}  // namespace penumbra::bench

@@ -1,0 +1,226 @@
+// Each face recomputes its pixels and gathers its own gradient in registers. The faces' gradients, whose size is then
+// known, go to the vertices in fixed point.
+#include "render/soft/blend.cuh"
+
+namespace penumbra {
+namespace soft {
+namespace {
+
+template <class T>
+struct Pull {
+  Canvas<T> canvas;
+  bool coloured;
+  Images<const T> by_alpha;
+  Images<const Vec3<T>> by_colour;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const int64_t pixel = canvas.extent.index(view, y, x);
+    canvas.pull_alpha(pixel, by_alpha.empty() ? 0 : by_alpha[pixel]);
+    if (!coloured) return;
+    canvas.pull_colour(pixel, canvas.blended(view, pixel), by_colour.empty() ? Vec3<T>{} : by_colour[pixel]);
+  }
+};
+
+/// Finds the bound of a texel's terms: no face weighs more than a pixel's total, or 1.
+template <class T>
+struct MeasurePulls {
+  Canvas<T> canvas;
+  FixedAdder sums;
+
+  PENUMBRA_HD void operator()(int64_t pixel) const {
+    if (canvas.nearest[pixel] != 0) sums.measure(length(canvas.colour_pull(pixel).gradient));
+  }
+};
+
+/// Where the gradient of one kind of vertex value goes.
+template <class T>
+struct Layers {
+  Corners<T>* values;
+  FixedAdder sums;
+
+  PENUMBRA_HD void store(int64_t index, Corners<T> value, bool first) const {
+    T largest = 0;
+    for (int k = 0; k < 3; ++k) {
+      if (!first) value.at[k] += values[index].at[k];
+      for (int axis = 0; axis < 3; ++axis) largest = greater(largest, std::fabs(value.at[k][axis]));
+    }
+    values[index] = value;
+    // A cached read spares most threads the trip to the one cell that they all aim at.
+    if (bit_cast<uint32_t>(static_cast<float>(largest)) > sums.scale->bound) sums.measure(largest);
+  }
+};
+
+/// The gradient by ln(D / (1 - D)) that a pixel's alpha gives a face.
+template <class Shape>
+PENUMBRA_HD auto through_alpha(SoftAlpha rule, const AlphaPull& pull, int32_t face, const Coverage<Shape>& coverage) {
+  const auto value = coverage.value();
+  if (rule == SoftAlpha::product) return pull.gradient * value;
+  return rule == SoftAlpha::sum || pull.face == face ? pull.gradient * value * (1 - value) : 0;
+}
+
+template <class T, bool coloured, bool usual>
+struct Gather {
+  using Scalar = T;
+  using Result = Sums<T, coloured ? 2 : 1>;
+  static constexpr int resident_blocks = !usual ? 2 : coloured ? 4 : 7;
+
+  Job<T> job;
+  Layers<T> positions;
+  /// Without `values`, the gradient by the colours is not wanted.
+  Layers<T> colours;
+
+  template <class Shape>
+  PENUMBRA_HD Result visit(const Visit<T>& where, const Shape& shape, const Walk& walk) const {
+    typename Shape::Gradient gradient{};
+    Result result{};
+    if constexpr (coloured) {
+      gather_colour(where, shape, walk, gradient, result.parts[1]);
+    } else {
+      gather_alpha(where, shape, walk, gradient);
+    }
+    result.parts[0] = shape.backward(job.scene.cameras[where.view], job.corners(where.face), gradient);
+    return result;
+  }
+
+  PENUMBRA_HD void store(int layer, int32_t face, const Result& result, bool first) const {
+    const int64_t index = layer * job.faces() + face;
+    positions.store(index, result.parts[0], first);
+    if constexpr (coloured) {
+      if (colours.values != nullptr && !has_texels()) colours.store(index, result.parts[1], first);
+    }
+  }
+
+ private:
+  [[nodiscard]] PENUMBRA_HD Choices choices() const { return Choices::of<usual>(job.canvas.options); }
+  [[nodiscard]] PENUMBRA_HD bool has_texels() const { return choices().texture == SoftTexture::surface; }
+
+  template <class Shape>
+  PENUMBRA_HD void gather_alpha(const Visit<T>& where, const Shape& shape, const Walk& walk,
+                                typename Shape::Gradient& gradient) const {
+    using S = typename Shape::Scalar;
+    const Choices chosen = choices();
+    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
+      const AlphaPull pull = job.canvas.alpha_pull(pixel);
+      if (pull.gradient == 0) return;
+      const Coverage<Shape> coverage(shape, position, chosen.distance, where.softness);
+      if (!coverage.counts()) return;
+      const S by_exponent = through_alpha(chosen.alpha, pull, where.face, coverage);
+      coverage.backward(shape, position, chosen.distance, where.softness, by_exponent, gradient);
+    });
+  }
+
+  template <class Shape>
+  PENUMBRA_HD void gather_colour(const Visit<T>& where, const Shape& shape, const Walk& walk,
+                                 typename Shape::Gradient& gradient, Corners<T>& by_colours) const {
+    using S = typename Shape::Scalar;
+    const Choices chosen = choices();
+    const Weigher<T, Shape> weigher(job, where, shape, chosen);
+    const FacePaint<T> paint(job, chosen.texture, where.face);
+    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
+      const AlphaPull alpha = job.canvas.alpha_pull(pixel);
+      const uint32_t nearest = job.canvas.nearest[pixel];
+      const Coverage<Shape> coverage(shape, position, chosen.distance, where.softness);
+      if (!coverage.counts()) return;
+      S by_exponent = through_alpha(chosen.alpha, alpha, where.face, coverage);
+      const auto through_colour = [&](const Sample<Shape>& sample, T weight, T /*behind*/) {
+        const ColourPull<T> pull = job.canvas.colour_pull(pixel);
+        const Vec3<T> mix = cast<T>(sample.mix);
+        const Vec3<T> by_colour = pull.gradient * weight;
+        const T by_log_weight =
+            chosen.blend == SoftBlend::hard ? 0 : (dot(pull.gradient, paint(mix, {})) - pull.mean) * weight;
+        by_exponent = std::fma(S{by_log_weight}, 1 - coverage.value(), by_exponent);
+        Vec3<T> by_mix{};
+        for (int k = 0; k < 3; ++k) {
+          by_mix[k] = dot(by_colour, paint.corners.at[k]);
+          by_colours.at[k] = scale_add(mix[k], by_colour, by_colours.at[k]);
+        }
+        if (has_texels() && colours.values != nullptr) {
+          colours.sums.add(paint.texels + surface_texel(mix, paint.resolution) - job.scene.colours.data(), by_colour);
+        }
+        sample.backward(shape, position, cast<S>(by_mix), by_log_weight * (-ln2<T> * where.softness.falloff), gradient);
+      };
+      if (weigher.may_show(pixel, nearest)) weigher.weigh(position, nearest, coverage, through_colour);
+      coverage.backward(shape, position, chosen.distance, where.softness, by_exponent, gradient);
+    });
+  }
+};
+
+/// A thread takes one number of one face through a few layers.
+template <class T>
+struct AddLayers {
+  static constexpr int layers_a_thread = 8;
+
+  Span<const Face> faces;
+  Layers<T> from;
+  int layers;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const int64_t numbers = 9 * faces.size();
+    const int64_t number = index % numbers;
+    const auto first = static_cast<int>(index / numbers) * layers_a_thread;
+    const T* values = &from.values->at[0].x + number;
+    T sum = 0;
+    for (int k = 0; k < layers_a_thread; ++k) sum += first + k < layers ? values[(first + k) * numbers] : 0;
+    from.sums.add(3 * int64_t{faces[number / 9][static_cast<int>(number % 9 / 3)]} + number % 3, sum);
+  }
+};
+
+template <class T>
+void add_layers(const Device& device, Span<const Face> faces, const Layers<T>& from, int layers) {
+  const int64_t threads = 9 * faces.size() * divide_up(layers, AddLayers<T>::layers_a_thread);
+  for_each(device, "soft add layers", threads, AddLayers<T>{faces, from, layers});
+}
+
+}  // namespace
+}  // namespace soft
+
+template <class T>
+void SoftRasterizer<T>::pull(const Device& device, const SoftScene<T>& scene, Images<const T> by_alpha,
+                             Images<const Vec3<T>> by_colour) const {
+  const soft::Canvas<T> pixels = canvas(scene);
+  for_each_pixel(device, "soft pull", pixels.extent,
+                 soft::Pull<T>{pixels, !scene.colours.empty(), by_alpha, by_colour});
+}
+
+template <class T>
+void SoftRasterizer<T>::backward(const Device& device, const SoftScene<T>& scene, Span<Vec3<T>> by_positions,
+                                 Span<Vec3<T>> by_colours, double factor) const {
+  if (scene.cameras.empty()) return;
+  const soft::Job<T> job{scene, canvas(scene)};
+  const bool has_texels = options_.texture == SoftTexture::surface;
+  const soft::Layers<T> positions{position_layers_.data(), position_sums_.adder()};
+  const soft::Layers<T> colours{by_colours.empty() ? nullptr : colour_layers_.data(), colour_sums_.adder()};
+  position_sums_.set_bound(device, 0);
+  if (!by_colours.empty()) {
+    colour_sums_.set_bound(device, 0);
+    if (has_texels) {
+      for_each(device, "soft measure", job.canvas.extent.pixels(), soft::MeasurePulls<T>{job.canvas, colours.sums});
+    }
+  }
+  soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
+    if (scene.colours.empty()) {
+      soft::visit_faces<usual>(device, "soft gather", soft::Gather<T, false, usual>{job, positions, colours});
+    } else {
+      soft::visit_faces<usual>(device, "soft gather colour", soft::Gather<T, true, usual>{job, positions, colours});
+    }
+  });
+  const int layers = soft::plan_for(device, job, true).layers();
+  if (!by_positions.empty()) {
+    soft::add_layers(device, scene.mesh.faces, positions, layers);
+    position_sums_.flush(device, by_positions.template as<T>(), factor);
+  }
+  if (by_colours.empty()) return;
+  if (!has_texels) soft::add_layers(device, scene.mesh.faces, colours, layers);
+  colour_sums_.flush(device, by_colours.template as<T>(), factor);
+}
+
+template void SoftRasterizer<float>::pull(const Device&, const SoftScene<float>&, Images<const float>,
+                                          Images<const Vec3f>) const;
+template void SoftRasterizer<double>::pull(const Device&, const SoftScene<double>&, Images<const double>,
+                                           Images<const Vec3d>) const;
+template void SoftRasterizer<float>::backward(const Device&, const SoftScene<float>&, Span<Vec3f>, Span<Vec3f>,
+                                              double) const;
+template void SoftRasterizer<double>::backward(const Device&, const SoftScene<double>&, Span<Vec3d>, Span<Vec3d>,
+                                               double) const;
+
+}  // namespace penumbra

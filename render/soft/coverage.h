@@ -1,0 +1,153 @@
+// What one face gives one pixel: how much of it it covers, and which point of the face it shows there.
+#pragma once
+
+#include <numbers>
+
+#include "render/soft/cut_face.h"
+#include "render/soft/options.h"
+#include "render/soft/triangle.h"
+
+namespace penumbra::soft {
+
+/// Exponents are in base 2, which a GPU computes directly.
+template <class T>
+constexpr T ln2 = std::numbers::ln2_v<T>;
+/// log2(1 / 1e-4 - 1): a face that covers a pixel by less than 1e-4 is left out of it.
+constexpr double cutoff_logit = 13.287568102831404;
+/// A pixel that lets 2^-40 through is opaque, and a weight below 2^-40 is none.
+constexpr int saturated_bits = 40;
+
+/// What sigma and gamma come to in one view.
+template <class T>
+struct Softness {
+  /// Bits of logit for a squared pixel of distance, and for a squared screen weight.
+  T per_squared_pixel, per_squared_weight;
+  /// How many pixels beyond its bounding box a face can count.
+  T reach;
+  /// Bits of blending weight lost over a unit of depth.
+  T falloff;
+  /// The depth at which a face that covers a pixel weighs as much as the background.
+  T background_depth;
+};
+
+/// D, how much a face covers a pixel. Shape is a Triangle or a CutFace.
+template <class Shape>
+struct Coverage {
+  using T = typename Shape::Scalar;
+
+  /// log2(D / (1 - D)), at most `saturated_bits`.
+  T logit;
+  bool inside;
+
+  template <class U>
+  PENUMBRA_HD Coverage(const Shape& shape, const Vec2<T>& pixel, SoftDistance distance, const Softness<U>& softness)
+      : squared_(shape.outline.squared_distance(pixel)) {
+    inside = shape.contains(pixel, squared_);
+    T size = squared_ * softness.per_squared_pixel;
+    if (distance == SoftDistance::hard) {
+      size = saturated_bits;
+    } else if (uses_weights(distance)) {
+      size = shape.flat ? T(saturated_bits) : square(least(shape.weights(pixel))) * softness.per_squared_weight;
+    }
+    logit = inside ? lesser(size, T(saturated_bits)) : -size;
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool counts() const { return logit > T(-cutoff_logit); }
+  [[nodiscard]] PENUMBRA_HD T value() const { return quick_inverse(1 + quick_exp2(-logit)); }
+  /// -log2(1 - D).
+  [[nodiscard]] PENUMBRA_HD T opacity() const { return quick_log2(1 + quick_exp2(logit)); }
+
+  /// `by_exponent` is the gradient by ln(D / (1 - D)).
+  template <class U>
+  PENUMBRA_HD void backward(const Shape& shape, const Vec2<T>& pixel, SoftDistance distance,
+                            const Softness<U>& softness, T by_exponent, typename Shape::Gradient& gradient) const {
+    if (logit >= saturated_bits) return;
+    const T by_size = by_exponent * (inside ? ln2<T> : -ln2<T>);
+    if (!uses_weights(distance)) {
+      return shape.outline.backward(pixel, squared_, by_size * softness.per_squared_pixel, gradient.outline);
+    }
+    const Vec3<T> weights = shape.weights(pixel);
+    const T smallest = least(weights);
+    const T by_weight = 2 * smallest * by_size * softness.per_squared_weight;
+    const int corner = weights.x == smallest ? 0 : weights.y == smallest ? 1 : 2;
+    const Vec3<T> by_weights{corner == 0 ? by_weight : 0, corner == 1 ? by_weight : 0, corner == 2 ? by_weight : 0};
+    shape.weights_backward(pixel, by_weights, gradient);
+  }
+
+ private:
+  PENUMBRA_HD static bool uses_weights(SoftDistance distance) {
+    return !Shape::is_cut && distance == SoftDistance::barycentric;
+  }
+  PENUMBRA_HD static T least(const Vec3<T>& values) { return lesser(values.x, lesser(values.y, values.z)); }
+
+  T squared_;
+};
+
+/// The point of a face that a pixel shows: its weights, clamped so that they lie on the face.
+template <class Shape>
+struct Sample {
+  using T = typename Shape::Scalar;
+
+  /// What mixes the corners' colours. They lie in [0, 1] and add up to 1.
+  Vec3<T> mix;
+  T depth;
+  /// False if the point lies beyond the near or far plane, or there is none.
+  bool seen;
+
+  PENUMBRA_HD Sample(const Shape& shape, const Vec2<T>& pixel, bool perspective_correct)
+      : clamped_(shape.weights(pixel)), by_screen_(!Shape::is_cut && !perspective_correct) {
+    for (int k = 0; k < 3; ++k) clamped_[k] = greater(clamped_[k], T(0));
+    Vec3<T> lifted = clamped_;
+    if constexpr (!Shape::is_cut) {
+      for (int k = 0; k < 3; ++k) clamped_[k] = lesser(clamped_[k], T(1));
+      lifted = clamped_ * shape.inverse_w;
+    }
+    const T total = sum(lifted);
+    inverse_total_ = quick_inverse(total);
+    correct_ = lifted * inverse_total_;
+    mix = by_screen_ ? clamped_ * quick_inverse(sum(clamped_)) : correct_;
+    const Vec3<T>& z = shape.depths;
+    depth = std::fma(correct_.y, z.y - z.x, std::fma(correct_.z, z.z - z.x, z.x));
+    seen = total > 0;
+    if constexpr (Shape::is_cut) seen = seen && depth >= shape.near && depth <= shape.far;
+  }
+
+  PENUMBRA_HD void backward(const Shape& shape, const Vec2<T>& pixel, const Vec3<T>& by_mix, T by_depth,
+                            typename Shape::Gradient& gradient) const {
+    gradient.depths = scale_add(by_depth, correct_, gradient.depths);
+    Vec3<T> by_lifted = less(shape.depths, depth) * by_depth;
+    if (!by_screen_) by_lifted += less(by_mix, dot(by_mix, correct_));
+    Vec3<T> by_weights = by_lifted * inverse_total_;
+    if constexpr (!Shape::is_cut) {
+      if (!shape.orthographic) gradient.depths -= by_lifted * correct_ * shape.inverse_w;
+      by_weights = by_weights * shape.inverse_w;
+      if (by_screen_) by_weights += less(by_mix, dot(by_mix, mix)) * quick_inverse(sum(clamped_));
+    }
+    for (int k = 0; k < 3; ++k) {
+      if (clamped_[k] == 0 || (!Shape::is_cut && clamped_[k] == 1)) by_weights[k] = 0;
+    }
+    shape.weights_backward(pixel, by_weights, gradient);
+  }
+
+ private:
+  PENUMBRA_HD static T sum(const Vec3<T>& values) { return values.x + values.y + values.z; }
+  PENUMBRA_HD static Vec3<T> less(const Vec3<T>& values, T amount) { return values - Vec3<T>{amount, amount, amount}; }
+
+  Vec3<T> clamped_, correct_;
+  T inverse_total_;
+  bool by_screen_;
+};
+
+/// Which of a face's `resolution` squared texels these weights fall in.
+template <class T>
+PENUMBRA_HD int surface_texel(const Vec3<T>& weights, int resolution) {
+  // A point on the face's long edge belongs to the lower half of its cell, whichever way it was rounded.
+  constexpr T rounding = T(1e-5);
+  const int last = resolution - 1;
+  const int i = min(static_cast<int>(weights.x * resolution), last);
+  const int j = min(static_cast<int>(weights.y * resolution), last);
+  const bool lower = (weights.x + weights.y - rounding) * resolution - (i + j) <= 1;
+  return lower ? j * resolution + i : (last - j) * resolution + (last - i);
+}
+
+}  // namespace penumbra::soft

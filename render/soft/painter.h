@@ -1,0 +1,13 @@
+#pragma once
+
+#include "render/painter.h"
+#include "render/soft/options.h"
+
+namespace penumbra {
+
+/// Paints with the soft rasterizer: the mask is its alpha, and colour and depth are blended. Faces and normals are the
+/// hard rasterizer's. A blur under half a pixel takes the hard painter's samples for colour, so the picture tends to
+/// that painter's as sigma and gamma shrink. Throws UsageError for options that `validate` refuses.
+std::unique_ptr<Painter> soft_painter(const SoftOptions& options, int colour_samples = default_colour_samples);
+
+}  // namespace penumbra

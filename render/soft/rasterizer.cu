@@ -1,0 +1,230 @@
+#include "render/soft/rasterizer.h"
+
+#include "render/soft/blend.cuh"
+
+namespace penumbra {
+namespace soft {
+namespace {
+
+template <class T>
+struct MeasureRadius {
+  Job<T> job;
+  uint32_t* squared_radius;
+
+  PENUMBRA_HD void operator()(int64_t face) const {
+    float largest = 0;
+    for (const Vec3<T>& corner : job.corners(static_cast<int32_t>(face)).at) {
+      const auto squared = static_cast<float>(squared_length(corner));
+      if (std::isfinite(squared)) largest = max(largest, squared);
+    }
+    // Only the exponent matters, and with the rest dropped few threads have anything to raise.
+    constexpr uint32_t exponent_mask = 0x7f800000;
+    atomic_max_contended(squared_radius, bit_cast<uint32_t>(largest * 1.5F) & exponent_mask);
+  }
+};
+
+/// Empties the canvas and works out each view's Softness.
+template <class T>
+struct Begin {
+  static constexpr int pixels_a_thread = 4;
+
+  Job<T> job;
+  Softness<T>* softness;
+  /// Null if there is no colour.
+  const uint32_t* squared_radius;
+  int64_t pixels, threads;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    if (index < job.views()) softness[index] = softness_of(job.scene.cameras[index]);
+    for (int64_t pixel = index; pixel < pixels; pixel += threads) {
+      job.canvas.alphas[pixel] = 0;
+      if (squared_radius == nullptr) continue;
+      job.canvas.nearest[pixel] = 0;
+      if (job.canvas.owners != nullptr) job.canvas.owners[pixel] = 0;
+    }
+  }
+
+  [[nodiscard]] PENUMBRA_HD Softness<T> softness_of(const Projection<T>& camera) const {
+    // Beyond these the picture no longer changes, and products of them would leave float's range.
+    constexpr double least_sigma = 1e-20;
+    constexpr double least_gamma = 1e-12;
+    constexpr double greatest = 1e12;
+    constexpr double background_height = 0.002;
+    const SoftOptions& options = job.canvas.options;
+    const double sigma = clamp<double>(job.scene.sigma ? *job.scene.sigma : options.sigma, least_sigma, greatest);
+    const double unit = options.unit.value_or(min(camera.width, camera.height) / 2.0);
+    const double per_squared_unit = 1 / (sigma * ln2<double>);
+    const double reach = options.distance == SoftDistance::hard ? 0 : unit * std::sqrt(cutoff_logit / per_squared_unit);
+    const Vec2d range = depth_range(camera);
+    const double span = max<double>(range.y - range.x, rounding_slack(static_cast<T>(range.y)));
+    return {.per_squared_pixel = static_cast<T>(per_squared_unit / (unit * unit)),
+            .per_squared_weight = static_cast<T>(per_squared_unit),
+            .reach = static_cast<T>(reach),
+            .falloff = static_cast<T>(1 / (clamp(options.gamma, least_gamma, greatest) * span * ln2<double>)),
+            .background_depth = static_cast<T>(range.y - background_height * span)};
+  }
+
+  /// The ball's radius moves in steps, so it has no derivative. It is 2 for a mesh of radius 1.
+  [[nodiscard]] PENUMBRA_HD Vec2d depth_range(const Projection<T>& camera) const {
+    if (std::isfinite(camera.far)) return {camera.near, camera.far};
+    const double radius = squared_radius ? 2 * std::sqrt(double{bit_cast<float>(*squared_radius)}) : 1;
+    const double near = max<double>(camera.near, camera.z.w - radius);
+    return {near, max(camera.z.w + radius, near + radius)};
+  }
+};
+
+/// Adds each face to alpha and, if `coloured`, to the nearest depths.
+template <class T, bool coloured, bool usual>
+struct Cover {
+  using Scalar = T;
+  using Result = Nothing;
+  static constexpr int resident_blocks = !usual ? 4 : coloured ? 7 : 8;
+
+  Job<T> job;
+
+  template <class Shape>
+  PENUMBRA_HD Nothing visit(const Visit<T>& where, const Shape& shape, const Walk& walk) const {
+    using S = typename Shape::Scalar;
+    const Choices choices = Choices::of<usual>(job.canvas.options);
+    const bool has_colour = coloured && job.canvas.nearest != nullptr && gives_colour(job, shape);
+    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
+      const Coverage<Shape> coverage(shape, position, choices.distance, where.softness);
+      if (!coverage.counts()) return;
+      job.canvas.add_alpha(pixel, choices.alpha, where.face, coverage);
+      if (!has_colour) return;
+      const Sample<Shape> sample(shape, position, true);
+      if (!sample.seen) return;
+      const auto depth = static_cast<T>(sample.depth);
+      if (choices.blend == SoftBlend::softmax) {
+        raise_pixel(job.canvas.nearest[pixel], Canvas<T>::depth_key(lesser(depth, where.softness.background_depth)));
+      } else if (coverage.inside) {
+        raise_pixel(job.canvas.nearest[pixel], Canvas<T>::depth_key(depth));
+        raise_pixel(job.canvas.owners[pixel], Canvas<T>::with_face(Canvas<T>::depth_key(depth), where.face));
+      }
+    });
+    return {};
+  }
+};
+
+template <class T>
+struct EmptyPlanes {
+  Canvas<T> canvas;
+  int64_t pixels, threads;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    for (int64_t pixel = index; pixel < pixels; pixel += threads) {
+      if (canvas.nearest[pixel] == 0) continue;
+      for (int k = 0; k < Canvas<T>::colour_planes; ++k) canvas.plane(k, pixel) = 0;
+      if (canvas.keeps_depth) canvas.plane(Canvas<T>::colour_planes, pixel) = 0;
+    }
+  }
+};
+
+template <class T, bool usual>
+struct ScenePainter {
+  Job<T> job;
+  PENUMBRA_HD FacePaint<T> operator()(int /*view*/, int32_t face) const {
+    return {job, Choices::of<usual>(job.canvas.options).texture, face};
+  }
+};
+
+template <class T>
+struct Read {
+  Canvas<T> canvas;
+  Images<T> alpha;
+  Images<Vec3<T>> colour;
+  Images<T> depth;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const int64_t pixel = canvas.extent.index(view, y, x);
+    if (!alpha.empty()) alpha[pixel] = canvas.alpha(pixel);
+    if (colour.empty() && depth.empty()) return;
+    const Blended<T> blended = canvas.blended(view, pixel);
+    if (!colour.empty()) colour[pixel] = blended.colour;
+    if (!depth.empty()) depth[pixel] = blended.depth;
+  }
+};
+
+}  // namespace
+}  // namespace soft
+
+template <class T>
+SoftRasterizer<T>::SoftRasterizer(const Device& device, const SoftOptions& options, const SoftCapacity& capacity)
+    : options_(options), capacity_(capacity) {
+  validate(options);
+  const int64_t pixels = capacity.extent.pixels();
+  softness_ = {device, capacity.extent.views};
+  alphas_ = {device, pixels};
+  if (capacity.colour) {
+    squared_radius_ = {device, 1};
+    nearest_ = {device, pixels};
+    planes_ = {device, pixels * (soft::Canvas<T>::colour_planes + (capacity.depth ? 1 : 0))};
+    if (options.blend == SoftBlend::hard) owners_ = {device, pixels};
+  }
+  if (!capacity.backward) return;
+  const int64_t results = max(soft::most_results, capacity.faces);
+  position_layers_ = {device, results};
+  position_sums_ = FixedSums(device, 3 * capacity.vertices);
+  if (!capacity.colour) return;
+  const bool has_texels = options.texture == SoftTexture::surface;
+  colour_layers_ = {device, results};
+  colour_sums_ = FixedSums(device, 3 * (has_texels ? capacity.faces * square(options.resolution) : capacity.vertices));
+}
+
+template <class T>
+soft::Canvas<T> SoftRasterizer<T>::canvas(const SoftScene<T>& scene) const {
+  return {.options = options_,
+          .extent = {static_cast<int>(scene.cameras.size()), capacity_.extent.height, capacity_.extent.width},
+          .faces = scene.mesh.faces.size(),
+          .background = scene.background,
+          .softness = softness_.data(),
+          .alphas = alphas_.data(),
+          .nearest = nearest_.data(),
+          .owners = owners_.data(),
+          .planes = planes_.data(),
+          .keeps_depth = capacity_.depth};
+}
+
+template <class T>
+void SoftRasterizer<T>::cover(const Device& device, const SoftScene<T>& scene, bool coloured) const {
+  soft::Job<T> job{scene, canvas(scene)};
+  if (coloured) {
+    fill(device, squared_radius_.span(), 0);
+    for_each(device, "soft radius", job.faces(), soft::MeasureRadius<T>{job, squared_radius_.data()});
+  } else {
+    job.canvas.nearest = nullptr;
+  }
+  const int64_t pixels = job.canvas.extent.pixels();
+  const int64_t threads = max<int64_t>(divide_up<int64_t>(pixels, soft::Begin<T>::pixels_a_thread), job.views());
+  for_each(device, "soft begin", threads,
+           soft::Begin<T>{job, softness_.data(), coloured ? squared_radius_.data() : nullptr, pixels, threads});
+  soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
+    if constexpr (usual) {
+      if (!coloured) return soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, false, usual>{job});
+    }
+    soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, true, usual>{job});
+  });
+  if (coloured) for_each(device, "soft empty planes", threads, soft::EmptyPlanes<T>{job.canvas, pixels, threads});
+}
+
+template <class T>
+void SoftRasterizer<T>::draw(const Device& device, const SoftScene<T>& scene) const {
+  cover(device, scene, !scene.colours.empty());
+  if (scene.colours.empty()) return;
+  const soft::Job<T> job{scene, canvas(scene)};
+  soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
+    soft::visit_faces<usual>(device, "soft blend", soft::Blend<T, soft::ScenePainter<T, usual>, usual>{job, {job}});
+  });
+}
+
+template <class T>
+void SoftRasterizer<T>::read(const Device& device, const SoftScene<T>& scene, Images<T> alpha, Images<Vec3<T>> colour,
+                             Images<T> depth) const {
+  const soft::Canvas<T> pixels = canvas(scene);
+  for_each_pixel(device, "soft read", pixels.extent, soft::Read<T>{pixels, alpha, colour, depth});
+}
+
+template class SoftRasterizer<float>;
+template class SoftRasterizer<double>;
+
+}  // namespace penumbra
