@@ -4,6 +4,7 @@
 #include "compute/graph.h"
 #include "compute/profile.h"
 #include "geometry/shapes.h"
+#include "io/mesh_file.h"
 
 namespace penumbra::bench {
 namespace {
@@ -30,9 +31,23 @@ Mesh lumpy_ring(int around, int across) {
   return mesh;
 }
 
+/// The positions and faces alone, in their order.
+Mesh without_unused_vertices(const Mesh& mesh) {
+  std::vector<int32_t> numbers(mesh.positions.size());
+  for (const Face& face : mesh.faces) numbers[face.x] = numbers[face.y] = numbers[face.z] = 1;
+  Mesh kept;
+  for (size_t vertex = 0; vertex < numbers.size(); ++vertex) {
+    if (std::exchange(numbers[vertex], kept.positions.size()) != 0) kept.positions.push_back(mesh.positions[vertex]);
+  }
+  for (const Face& face : mesh.faces) kept.faces.push_back({numbers[face.x], numbers[face.y], numbers[face.z]});
+  return kept;
+}
+
 Mesh model(const std::filesystem::path& data, const std::string& name) {
-  if (!data.empty()) throw Error(data.string() + ": meshes cannot be read from files; leave out --data");
-  return name == "spot" ? lumpy_ring(61, 48) : lumpy_ring(227, 153);
+  if (data.empty()) return name == "spot" ? lumpy_ring(61, 48) : lumpy_ring(227, 153);
+  Warnings warnings;
+  return without_unused_vertices(
+      read_mesh(data / "meshes" / (name == "spot" ? "spot.obj" : "stanford-bunny.obj"), warnings));
 }
 
 }  // namespace

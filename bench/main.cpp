@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "bench/bench.h"
+#include "bench/embree.h"
 #include "compute/error.h"
 
 namespace penumbra::bench {
@@ -100,10 +101,14 @@ void print_line(std::FILE* table, const std::string& name, const std::array<std:
   std::fflush(table);
 }
 
-double run_row(Bench& bench, const Row& row, std::FILE* table) {
+double run_row(Bench& bench, Row row, std::FILE* table) {
   bench.device().reset_peak_bytes();
   const double milliseconds = row.run(bench);
   const double mebibytes = std::ceil(static_cast<double>(bench.device().peak_bytes()) / 0x1p20);
+  if (const auto embree = bench.device().is_cuda() ? std::nullopt : time_embree(bench, row.name)) {
+    row.peer = {"Embree", embree->milliseconds};
+    row.target = embree->milliseconds / embree->target_ratio;
+  }
   print_line(table, row.name,
              {figure(milliseconds), row.peer.name, figure(row.peer.milliseconds),
               figure(row.peer.milliseconds / milliseconds), figure(row.target), figure(mebibytes)});
@@ -114,9 +119,9 @@ int run(const Options& options) {
   const std::vector<Row> rows = chosen_rows(options.filters);
   Bench bench(Device::open(options.device, options.threads), options.data);
   std::FILE* table = options.json ? stderr : stdout;
-  std::fprintf(table, "%s (%s), %s meshes. Times are milliseconds; peers' times and targets are for an H100.\n",
-               bench.device().name().c_str(), bench.device().description().c_str(),
-               options.data.empty() ? "generated" : "real");
+  std::fprintf(
+      table, "%s (%s), %s meshes. Times are milliseconds; peers and targets are for an H100, but for Embree's.\n",
+      bench.device().name().c_str(), bench.device().description().c_str(), options.data.empty() ? "generated" : "real");
   print_line(table, "Workload", {"Time", "Peer", "Its time", "Ratio", "Target", "MiB"});
 
   std::ostringstream json;

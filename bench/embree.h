@@ -1,0 +1,20 @@
+// The peer on the CPU. Embree 3 is loaded when it is first wanted, so the benchmark builds and runs without it.
+#pragma once
+
+#include <optional>
+
+#include "bench/bench.h"
+
+namespace penumbra::bench {
+
+struct EmbreeTime {
+  /// With the better of its two builders, the build included, on the device's threads.
+  double milliseconds;
+  /// How many times as fast Penumbra should be.
+  double target_ratio;
+};
+
+/// Nothing where Embree is missing or has no such workload.
+std::optional<EmbreeTime> time_embree(Bench& bench, const std::string& row_name);
+
+}  // namespace penumbra::bench
