@@ -4,6 +4,7 @@
 #include "fit/knob.h"
 #include "geometry/components.h"
 #include "geometry/isosurface.h"
+#include "render/boundary.h"
 
 namespace penumbra {
 namespace {
@@ -31,7 +32,44 @@ struct ReduceCosts {
         ++count;
       }
     }
-    reduced(view, row, column) = static_cast<float>(sum) / static_cast<float>(max(count, 1) * full_cost);
+    reduced(view, row, column) = count == 0 ? 1 : static_cast<float>(sum) / static_cast<float>(count * full_cost);
+  }
+};
+
+/// Marks the reduced pixels that have the object close by on all four sides. Highlights and shadows make such holes
+/// in masks, and each would bore a tunnel.
+struct FindPinholes {
+  static constexpr int reach = 6;
+  Images<const float> costs;
+  Images<uint8_t> pinholes;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    int closed = 0;
+    for (int side = 0; side < 4 && closed == side; ++side) {
+      for (int step = 1; step <= reach && closed == side; ++step) {
+        const Vec2i at = Vec2i{x, y} + side_offset(side) * step;
+        if (at.x < 0 || at.y < 0 || at.x >= costs.extent.width || at.y >= costs.extent.height) break;
+        if (costs(view, at.y, at.x) < -0.5F) ++closed;
+      }
+    }
+    pinholes(view, y, x) = closed == 4 ? 1 : 0;
+  }
+};
+
+/// Sets bits 0 to 3 where the object, or something unknown, lies at the image's left, right, top or bottom.
+struct FindOpenSides {
+  Images<const float> costs;
+  Span<const Projection<float>> cameras;
+  int factor;
+  Span<uint32_t> open_sides;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const Vec2i last{(cameras[view].width - 1) / factor, (cameras[view].height - 1) / factor};
+    if (x > last.x || y > last.y || costs(view, y, x) >= 1) return;
+    // Two pixels deep, since masks often have a black frame.
+    const uint32_t sides =
+        (x <= 1 ? 1U : 0U) | (x >= last.x - 1 ? 2U : 0U) | (y <= 1 ? 4U : 0U) | (y >= last.y - 1 ? 8U : 0U);
+    if (sides != 0) atomic_or(&open_sides[view], sides);
   }
 };
 
@@ -39,6 +77,9 @@ struct Carve {
   Lattice lattice;
   Span<const Projection<float>> cameras;
   Images<const float> costs;
+  Images<const uint8_t> pinholes;
+  /// An object in one piece can leave a view only by a side that its mask touches. Empty if it may be anywhere.
+  Span<const uint32_t> open_sides;
   float scale;
   int outvoted;
   /// A point that fewer views see is not taken for the object.
@@ -47,10 +88,9 @@ struct Carve {
   float level;
   Span<float> values;
 
-  [[nodiscard]] PENUMBRA_HD float cost_at(int view, const Vec2f& pixel) const {
+  [[nodiscard]] PENUMBRA_HD float cost_at(int view, const Vec2f& from_corner) const {
     const Vec2f last = cast<float>(Vec2i{cameras[view].width - 1, cameras[view].height - 1}) * scale;
-    const Vec2f at = min(max((pixel + Vec2f{0.5F, 0.5F}) * scale - Vec2f{0.5F, 0.5F}, Vec2f{}),
-                         Vec2f{std::floor(last.x), std::floor(last.y)});
+    const Vec2f at = min(max(from_corner - Vec2f{0.5F, 0.5F}, Vec2f{}), Vec2f{std::floor(last.x), std::floor(last.y)});
     const Vec2i low = cast<int>(at);
     const Vec2f part = at - cast<float>(low);
     const float* top = &costs(view, low.y, low.x);
@@ -68,16 +108,25 @@ struct Carve {
     float highest[most_outvoted + 1];
     for (int k = 0; k <= outvoted; ++k) highest[k] = -1;
     int seen = 0;
+    float deepest_pinhole = -1;
     for (int view = 0; view < cameras.size() && highest[outvoted] < 1; ++view) {
       const Projection<float>& camera = cameras[view];
       const Vec4f clip = camera.clip(point);
-      const Vec2f pixel = Vec2f{clip.x, clip.y} * (1 / clip.w);
-      if (!(clip.z > camera.near && clip.z < camera.far && pixel.x > -0.5F && pixel.y > -0.5F &&
-            pixel.x < static_cast<float>(camera.width) - 0.5F && pixel.y < static_cast<float>(camera.height) - 0.5F)) {
-        continue;
+      if (!(clip.z > camera.near && clip.z < camera.far)) continue;
+      const Vec2f pixel = Vec2f{clip.x, clip.y} * (1 / clip.w) + Vec2f{0.5F, 0.5F};
+      const uint32_t beyond = (pixel.x < 0 ? 1U : 0U) | (pixel.x >= static_cast<float>(camera.width) ? 2U : 0U) |
+                              (pixel.y < 0 ? 4U : 0U) | (pixel.y >= static_cast<float>(camera.height) ? 8U : 0U);
+      if (beyond != 0 && (open_sides.empty() || (open_sides[view] & beyond) != 0)) continue;
+      float cost = 1;
+      if (beyond == 0) {
+        ++seen;
+        const Vec2f at = pixel * scale;
+        cost = cost_at(view, at);
+        // A pinhole counts only where a second view has one too.
+        if (cost > deepest_pinhole && pinholes(view, static_cast<int>(at.y), static_cast<int>(at.x)) != 0) {
+          cost = std::exchange(deepest_pinhole, cost);
+        }
       }
-      ++seen;
-      const float cost = cost_at(view, pixel);
       if (cost <= highest[outvoted]) continue;
       int place = outvoted;
       for (; place > 0 && highest[place - 1] < cost; --place) highest[place] = highest[place - 1];
@@ -87,53 +136,101 @@ struct Carve {
   }
 };
 
+struct Candidate {
+  DeviceMesh mesh;
+  /// Means over the views.
+  double missed = 1;
+  double error = INFINITY;
+};
+
+class Carver {
+ public:
+  Carver(const Device& device, MaskViews& masks)
+      : device_(device),
+        masks_(masks),
+        views_(masks.costs().extent.views),
+        factor_(max(1, static_cast<int>(std::lround(spacing * masks.pixels_per_unit())))),
+        // One more row and column, for interpolation to read at the border.
+        extent_{views_, divide_up(masks.costs().extent.height, factor_) + 1,
+                divide_up(masks.costs().extent.width, factor_) + 1},
+        costs_(device, extent_.pixels()),
+        pinholes_(zeros<uint8_t>(device, extent_.pixels())),
+        open_sides_(zeros<uint32_t>(device, views_)),
+        values_(device, lattice_.samples()) {
+    // With fewer views, a true hole is seldom seen twice.
+    constexpr int fewest_to_doubt_pinholes = 6;
+    for_each_pixel(device, "reduce masks", extent_,
+                   ReduceCosts{masks.costs(), masks.projections(), factor_, costs_.images(extent_)});
+    for_each_pixel(device, "find open sides", extent_,
+                   FindOpenSides{costs_.images(extent_), masks.projections(), factor_, open_sides_});
+    if (views_ >= fewest_to_doubt_pinholes)
+      for_each_pixel(device, "find pinholes", extent_, FindPinholes{costs_.images(extent_), pinholes_.images(extent_)});
+  }
+
+  /// Outvotes ever more views, for as long as that matches the masks better.
+  Candidate best(bool in_one_piece) {
+    // A hull that misses less of the masks than this is not worth a more tolerant try.
+    const double negligible_miss = knob("hull_miss", 0.002);
+    Candidate chosen;
+    for (int outvoted = 0; outvoted <= min(most_outvoted, (views_ - 1) / 4) && chosen.missed > negligible_miss;
+         outvoted = max(1, 2 * outvoted)) {
+      Candidate next = carve(outvoted, in_one_piece);
+      if (next.error < chosen.error) {
+        chosen = std::move(next);
+      } else if (chosen.missed < 0.5) {
+        break;
+      }
+    }
+    return chosen;
+  }
+
+ private:
+  Candidate carve(int outvoted, bool in_one_piece) {
+    // Parts with less of the volume are taken for artefacts of having few views.
+    const float least_part = knob("least_part", 0.004);
+    // The descent shrinks a hull more easily than it grows back a lost part.
+    const double miss_penalty = knob("miss_penalty", 3);
+    const int fewest_views = min(views_, max(2, divide_up(views_, 3)) + outvoted);
+    for_each_pixel(device_, "carve", {samples, samples, samples},
+                   Carve{lattice_, masks_.projections(), costs_.images(extent_), pinholes_.images(extent_),
+                         in_one_piece ? open_sides_.span() : Span<uint32_t>{}, 1 / static_cast<float>(factor_),
+                         outvoted, fewest_views, knob("hull_level", 0.4), values_});
+    const Isosurface surface = extract_isosurface(device_, lattice_, values_);
+    if (surface.mesh.faces.empty()) return {};
+    Candidate hull{without_small_components(device_, surface.mesh.view(), least_part), 0, 0};
+    for (const auto& misfit :
+         masks_.misfits(hull.mesh.view(), build_topology(device_, hull.mesh.faces, hull.mesh.positions.size()).edges)) {
+      hull.missed += misfit.missed / views_;
+      hull.error += (miss_penalty * misfit.missed + misfit.spilled) / views_;
+    }
+    return hull;
+  }
+
+  static constexpr int samples = 120;
+  static constexpr float spacing = 2 * working_radius / (samples - 1);
+
+  Device device_;
+  MaskViews& masks_;
+  Lattice lattice_{{samples, samples, samples}, Vec3f{1, 1, 1} * -static_cast<float>(working_radius), spacing};
+  int views_;
+  int factor_;
+  Extent extent_;
+  Buffer<float> costs_;
+  Buffer<uint8_t> pinholes_;
+  Buffer<uint32_t> open_sides_;
+  Buffer<float> values_;
+};
+
 }  // namespace
 
 DeviceMesh visual_hull(const Device& device, MaskViews& masks) {
-  const float spacing = knob("hull_spacing", 0.022);
-  // Parts with less of the volume are taken for artefacts of having few views.
-  const float least_part = knob("least_part", 0.004);
-  // A hull that misses less of the masks than this is not worth a more tolerant try.
-  const double negligible_miss = knob("hull_miss", 0.002);
-  // The descent shrinks a hull more easily than it grows back a lost part.
-  const double miss_penalty = knob("miss_penalty", 3);
-
-  const int samples = 2 * static_cast<int>(std::ceil(working_radius / spacing)) + 1;
-  const Lattice lattice{
-      {samples, samples, samples}, Vec3f{1, 1, 1} * (-spacing * static_cast<float>(samples - 1) / 2), spacing};
-  const Extent full = masks.costs().extent;
-  const int factor = max(1, static_cast<int>(std::lround(spacing * masks.pixels_per_unit())));
-  const Extent small{full.views, divide_up(full.height, factor) + 1, divide_up(full.width, factor) + 1};
-  const Buffer<float> reduced(device, small.pixels());
-  for_each_pixel(device, "reduce masks", small,
-                 ReduceCosts{masks.costs(), masks.projections(), factor, reduced.images(small)});
-
-  const Buffer<float> values(device, lattice.samples());
-  DeviceMesh best;
-  double best_error = INFINITY;
-  for (int outvoted = 0; outvoted <= min(most_outvoted, (full.views - 1) / 4); outvoted = max(1, 2 * outvoted)) {
-    const int fewest_views = min(full.views, max(2, divide_up(full.views, 3)) + outvoted);
-    for_each_pixel(device, "carve", {samples, samples, samples},
-                   Carve{lattice, masks.projections(), reduced.images(small), 1 / static_cast<float>(factor), outvoted,
-                         fewest_views, knob("hull_level", 0.4), values});
-    const Isosurface surface = extract_isosurface(device, lattice, values);
-    if (surface.mesh.faces.empty()) continue;
-    DeviceMesh hull = without_small_components(device, surface.mesh.view(), least_part);
-    double missed = 0;
-    double error = 0;
-    for (const auto& misfit :
-         masks.misfits(hull.view(), build_topology(device, hull.faces, hull.positions.size()).edges)) {
-      missed += misfit.missed / full.views;
-      error += miss_penalty * misfit.missed + misfit.spilled;
-    }
-    if (knob("debug", 0) != 0) fprintf(stderr, "hull %d missed %f error %f\n", outvoted, missed, error / full.views);
-    // Only a hull that has found most of the object can tell that more tolerance makes it worse.
-    if (error >= best_error && missed < 0.5) break;
-    if (error < best_error) best = std::move(hull);
-    best_error = min(error, best_error);
-    if (missed < negligible_miss) break;
-  }
-  return best;
+  Carver carver(device, masks);
+  Candidate whole = carver.best(true);
+  // Space that few views see is full of phantoms, so pieces are looked for there only if the masks call for them.
+  constexpr double unexplained = 0.03;
+  if (whole.missed < unexplained) return std::move(whole.mesh);
+  Candidate pieces = carver.best(false);
+  return std::move(pieces.missed < whole.missed / 2 ? pieces.mesh : whole.mesh);
 }
 
 }  // namespace penumbra
