@@ -102,9 +102,6 @@ class Options {
   Option& custom(const std::string& names, const std::string& shown_as,
                  const std::function<void(const std::string&)>& parse, const std::string& help);
 
-  /// `--masks DIR` and `--images DIR`, for a command that takes a scene.
-  void scene_folders(std::filesystem::path& masks, std::filesystem::path& images);
-
   /// A line for the end of the help: what follows "penumbra", and what it does.
   void example(const std::string& arguments, const std::string& effect);
 

@@ -112,11 +112,6 @@ Option& Options::custom(const std::string& names, const std::string& shown_as,
                 [parse](const Option&, const std::vector<std::string>& texts) { parse(texts.back()); });
 }
 
-void Options::scene_folders(std::filesystem::path& masks, std::filesystem::path& images) {
-  add("--masks", masks, "A folder of masks, paired with the views by name").shown_as("DIR");
-  add("--images", images, "A folder of photos, paired with the views by name").shown_as("DIR");
-}
-
 void Options::example(const std::string& arguments, const std::string& effect) {
   examples_ += "\n  penumbra " + arguments + "\n      " + effect;
 }

@@ -47,7 +47,11 @@ void judge_result(FitContext& context) {
   constexpr double least_iou = 0.6;
   FitResult& result = context.result;
   const std::optional<double> iou = result.mean_iou(false);
-  if (result.interrupted || !result.failure.empty() || !context.use.mask || !iou || *iou >= least_iou) return;
+  // A round object can reach this much with wrong cameras.
+  constexpr double least_trusted_iou = 0.9;
+  if (result.interrupted || !context.use.mask || !iou || *iou >= least_trusted_iou) return;
+  result.failure = diagnose(context).value_or(result.failure);
+  if (!result.failure.empty() || *iou >= least_iou) return;
   result.failure = "the fit matches its masks with an IoU of only " + std::to_string(*iou).substr(0, 4) +
                    ": check that the cameras and masks belong together";
 }

@@ -8,17 +8,6 @@
 namespace penumbra {
 namespace {
 
-struct Ray {
-  Vec3d origin, direction;
-};
-
-Ray ray_through(const Camera& camera, const Vec2d& pixel) {
-  const Vec3d ideal = inverse(camera.intrinsics) * Vec3d{pixel.x, pixel.y, 1};
-  const Mat3d to_world = transposed(camera.rotation);
-  if (camera.orthographic) return {camera.eye() + to_world * Vec3d{ideal.x, ideal.y, 0}, camera.rotation[2]};
-  return {camera.eye(), normalized(to_world * ideal)};
-}
-
 double distance_to(const Ray& ray, const Vec3d& point) { return length(cross(point - ray.origin, ray.direction)); }
 
 /// The point nearest to all rays, by least squares that are reweighted so that a few wrong rays do not count.
@@ -62,10 +51,6 @@ bool any_half_covered(const uint8_t* values, int count) {
   return (all & 0x8080808080808080ULL) != 0;
 }
 
-bool is_object(const ViewImages& images, int y, int x) {
-  return images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0);
-}
-
 /// How far from `centre` the object must reach to fill this view's mask, judged from some of its rows.
 double reach(const SeenView& view, const PixelBox& box, const Vec3d& centre) {
   constexpr int sampled_rows = 48;
@@ -83,6 +68,13 @@ double reach(const SeenView& view, const PixelBox& box, const Vec3d& centre) {
 }
 
 }  // namespace
+
+Ray ray_through(const Camera& camera, const Vec2d& pixel) {
+  const Vec3d ideal = inverse(camera.intrinsics) * Vec3d{pixel.x, pixel.y, 1};
+  const Mat3d to_world = transposed(camera.rotation);
+  if (camera.orthographic) return {camera.eye() + to_world * Vec3d{ideal.x, ideal.y, 0}, camera.rotation[2]};
+  return {camera.eye(), normalized(to_world * ideal)};
+}
 
 PixelBox mask_box(const ViewImages& images) {
   const Image8& mask = images.mask;

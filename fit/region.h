@@ -14,7 +14,19 @@ struct SeenView {
   const ViewImages* images;
 };
 
-/// The box of the pixels that are at least half covered and not ignored. Empty if there are none.
+struct Ray {
+  Vec3d origin, direction;
+};
+
+/// The direction has length 1. Any lens is not applied.
+Ray ray_through(const Camera& camera, const Vec2d& pixel);
+
+/// Whether the pixel is at least half covered and not ignored.
+inline bool is_object(const ViewImages& images, int y, int x) {
+  return images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0);
+}
+
+/// The box of such pixels. Empty if there are none.
 PixelBox mask_box(const ViewImages& images);
 
 /// A ball around the object, as a frame. Nothing if the views are all from one direction, or if what they show does

@@ -1,6 +1,7 @@
 #include "fit/start.h"
 
 #include "compute/parallel.h"
+#include "fit/diagnosis.h"
 #include "fit/evidence.h"
 #include "fit/hull.h"
 #include "geometry/shapes.h"
@@ -9,16 +10,17 @@
 namespace penumbra {
 namespace {
 
+bool has_masks(const FitContext& context) {
+  return !context.fitted.empty() &&
+         std::ranges::none_of(context.fitted, [&](int view) { return context.input.images[view].mask.empty(); });
+}
+
 [[noreturn]] void no_common_region(const FitContext& context) {
+  if (const std::optional<std::string> mistake = diagnose(context)) throw Error(*mistake);
   throw Error(context.fitted.size() < 2
                   ? "one view cannot tell how far away the object is: add views from other sides, or give --init FILE"
                   : "the masks have no region in common that the cameras see from two directions: check the cameras, "
                     "or give --init FILE");
-}
-
-bool has_masks(const FitContext& context) {
-  return !context.fitted.empty() &&
-         std::ranges::none_of(context.fitted, [&](int view) { return context.input.images[view].mask.empty(); });
 }
 
 /// Each fitted view's box. Throws Error for any view whose mask is empty.
@@ -92,7 +94,14 @@ std::vector<SeenView> seen_views(const FitContext& context) {
   return views;
 }
 
+std::optional<std::string> diagnose(const FitContext& context) {
+  return has_masks(context) ? diagnose_views(seen_views(context), context.device.threads()) : std::nullopt;
+}
+
 void make_start(FitContext& context) {
+  if (has_masks(context) && masks_look_inverted(seen_views(context))) {
+    if (const std::optional<std::string> mistake = diagnose(context)) throw Error(*mistake);
+  }
   const std::vector<PixelBox> boxes = mask_boxes(context);
   const std::optional<Frame> region = has_masks(context) ? find_region(seen_views(context), boxes) : std::nullopt;
   if (const std::optional<Mesh>& given = context.input.start) {

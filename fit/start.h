@@ -13,4 +13,7 @@ Mesh finished_mesh(const FitContext& context);
 /// The fitted views.
 std::vector<SeenView> seen_views(const FitContext& context);
 
+/// The mistake, if one can be named, that keeps the fitted views' masks and cameras from belonging to one object.
+std::optional<std::string> diagnose(const FitContext& context);
+
 }  // namespace penumbra
