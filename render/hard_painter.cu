@@ -1,7 +1,10 @@
 #include <numeric>
 
-#include "compute/for_each.cuh"
+#include "geometry/lens.h"
+#include "render/lens_rasterizer.h"
 #include "render/painter.h"
+#include "render/surface.h"
+#include "render/tile_pass.cuh"
 
 namespace penumbra {
 namespace {
@@ -29,19 +32,41 @@ struct ShadeCentres {
 };
 
 /// A sample on the same face as its pixel's centre takes the centre's colour, which is already filtered over the pixel.
-struct AddSamples {
+struct SampleSum {
   Shader shader;
-  Images<const Fragment<float>> samples, centres;
+  Images<const Fragment<float>> centres;
   Images<const Vec3f> centre_colour;
   Images<Vec4f> sum;
 
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const int64_t pixel = samples.extent.index(view, y, x);
-    const Fragment<float> sample = samples[pixel];
-    if (sample.face < 0) return;
-    const Vec3f colour =
-        sample.face == centres[pixel].face ? centre_colour[pixel] : shader(view, sample.face, sample.weights());
+  template <class Weights>
+  PENUMBRA_HD void add(int view, int y, int x, int32_t face, const Weights& weights) const {
+    const int64_t pixel = sum.extent.index(view, y, x);
+    const Vec3f colour = face == centres[pixel].face ? centre_colour[pixel] : shader(view, face, weights());
     sum[pixel] += Vec4f{colour.x, colour.y, colour.z, 1};
+  }
+};
+
+/// Reads the depth buffer itself: most samples need no weights, and most of an image is never touched.
+struct AddKeys {
+  SampleSum total;
+  Span<const Projection<float>> cameras;
+
+  PENUMBRA_HD void operator()(int view, int y, int x, uint64_t key) const {
+    if (key == 0) return;
+    const MeshView<float>& mesh = total.shader.mesh;
+    total.add(view, y, x, face_of(key), [&] {
+      return SurfacePoint<float>(cameras[view], mesh.positions, mesh.faces[face_of(key)], x, y).weights;
+    });
+  }
+};
+
+struct AddFragments {
+  SampleSum total;
+  Images<const Fragment<float>> samples;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const Fragment<float> sample = samples(view, y, x);
+    if (sample.face >= 0) total.add(view, y, x, sample.face, [&] { return sample.weights(); });
   }
 };
 
@@ -54,56 +79,73 @@ struct Average {
   }
 };
 
+/// The cameras whose pixel centres lie at `offset` from those of the given ones.
+std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset) {
+  std::vector<Camera> result(cameras.begin(), cameras.end());
+  for (Camera& camera : result) {
+    camera.intrinsics[0].z -= offset.x;
+    camera.intrinsics[1].z -= offset.y;
+  }
+  return result;
+}
+
 class HardPainter : public Painter {
  public:
   HardPainter(int colour_samples, Culling culling) : colour_samples_(colour_samples), culling_(culling) {}
 
   void paint(const Device& device, const PaintJob& job) override {
     const Extent extent = job.fragments.extent;
-    reserve(device, job);
-    rasterize(device, job, {}, job.fragments);
-    const Images<Vec3f> centre_colour = centre_colour_.images(extent);
+    const bool through_lens = has_distortion(job.cameras.front());
+    reserve(device, job, through_lens);
+    if (through_lens) {
+      lens_rasterizer_->rasterize(device, job.cameras, job.fragments, culling_);
+    } else {
+      rasterizer_->rasterize(device, job.shader.mesh, upload(device, projections(shifted(job.cameras, {}))),
+                             job.fragments, culling_);
+    }
+    const SampleSum total{job.shader, job.fragments, centre_colour_.images(extent), job.colour};
     for_each_pixel(device, "shade centres", extent,
-                   ShadeCentres{job.shader, job.fragments, job.mask, centre_colour, job.colour});
-    if (job.colour.empty()) return;
+                   ShadeCentres{job.shader, job.fragments, job.mask, centre_colour_.images(extent), job.colour});
+    if (job.colour.empty() || colour_samples_ == 1) return;
     for (int sample = 1; sample < colour_samples_; ++sample) {
-      rasterize(device, job, sample_offset(sample, colour_samples_), samples_.images(extent));
-      for_each_pixel(device, "shade samples", extent,
-                     AddSamples{job.shader, samples_.images(extent), job.fragments, centre_colour, job.colour});
+      add_sample(device, shifted(job.cameras, sample_offset(sample, colour_samples_)), total);
     }
     for_each(device, "average samples", extent.pixels(),
              Average{job.colour.span(), static_cast<float>(colour_samples_)});
   }
 
  private:
-  void reserve(const Device& device, const PaintJob& job) {
+  void reserve(const Device& device, const PaintJob& job, bool through_lens) {
     const Extent extent = job.fragments.extent;
-    if (!job.colour.empty() && samples_.size() < extent.pixels()) {
-      samples_ = Buffer<Fragment<float>>(device, extent.pixels());
-      centre_colour_ = Buffer<Vec3f>(device, extent.pixels());
+    if (!job.colour.empty()) grow(device, centre_colour_, extent.pixels());
+    if (through_lens) {
+      if (!job.colour.empty()) grow(device, lens_samples_, extent.pixels());
+      if (!lens_rasterizer_) lens_rasterizer_ = std::make_unique<LensRasterizer>(device, job.shader.mesh);
+    } else if (extent != rasterizer_extent_) {
+      rasterizer_.reset();
+      rasterizer_ = std::make_unique<Rasterizer>(device, extent, job.shader.mesh.faces.size());
+      rasterizer_extent_ = extent;
     }
-    if (extent == extent_) return;
-    rasterizer_.reset();
-    extent_ = extent;
   }
 
-  /// Finds what each pixel sees at `offset` from its centre.
-  void rasterize(const Device& device, const PaintJob& job, Vec2d offset, Images<Fragment<float>> out) {
-    std::vector<Camera> cameras(job.cameras.begin(), job.cameras.end());
-    for (Camera& camera : cameras) {
-      camera.intrinsics[0].z -= offset.x;
-      camera.intrinsics[1].z -= offset.y;
+  void add_sample(const Device& device, const std::vector<Camera>& cameras, const SampleSum& total) const {
+    const Extent extent = total.sum.extent;
+    if (has_distortion(cameras.front())) {
+      lens_rasterizer_->rasterize(device, cameras, lens_samples_.images(extent), culling_);
+      for_each_pixel(device, "shade lens samples", extent, AddFragments{total, lens_samples_.images(extent)});
+    } else {
+      const Buffer<Projection<float>> uploaded = upload(device, projections(cameras));
+      const DepthKeys drawn = rasterizer_->depth_buffer().draw(device, total.shader.mesh, uploaded, extent, culling_);
+      take_keys(device, "shade samples", drawn, AddKeys{total, uploaded});
     }
-    const MeshView<float> mesh = job.shader.mesh;
-    if (!rasterizer_) rasterizer_.emplace(device, extent_, mesh.faces.size());
-    rasterizer_->rasterize(device, mesh, upload(device, projections(cameras)), out, culling_);
   }
 
   int colour_samples_;
   Culling culling_;
-  Extent extent_;
-  std::optional<Rasterizer> rasterizer_;
-  Buffer<Fragment<float>> samples_;
+  Extent rasterizer_extent_;
+  std::unique_ptr<Rasterizer> rasterizer_;
+  std::unique_ptr<LensRasterizer> lens_rasterizer_;
+  Buffer<Fragment<float>> lens_samples_;
   Buffer<Vec3f> centre_colour_;
 };
 

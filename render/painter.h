@@ -9,7 +9,8 @@
 
 namespace penumbra {
 
-/// Some views of one size, and the images on the device that they go to. Every pixel is written.
+/// Some views of one size, all with distortion or all without, and the images on the device that they go to. Every
+/// pixel is written.
 struct PaintJob {
   /// In the mesh's working coordinates. They may be bands of larger images.
   std::span<const Camera> cameras;
@@ -26,10 +27,18 @@ struct PaintJob {
   float background_alpha = 0;
 };
 
+/// Replaces a buffer that has fewer than `size` elements. Its values are lost.
+template <class T>
+void grow(const Device& device, Buffer<T>& buffer, int64_t size) {
+  if (buffer.size() >= size) return;
+  buffer = {};
+  buffer = Buffer<T>(device, size);
+}
+
 class Painter {
  public:
   virtual ~Painter() = default;
-  /// Keeps its scratch memory from one job to the next.
+  /// All of a painter's jobs are of one mesh. It keeps its scratch memory from one to the next.
   virtual void paint(const Device& device, const PaintJob& job) = 0;
 };
 

@@ -31,6 +31,9 @@ class Rasterizer {
   void rasterize(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
                  Images<Fragment<float>> out, Culling culling = Culling::none) const;
 
+  /// For a pass that reads the keys itself.
+  [[nodiscard]] const DepthBuffer& depth_buffer() const { return depth_; }
+
  private:
   DepthBuffer depth_;
 };

@@ -138,16 +138,13 @@ Picture Renderer::draw(const Camera& camera, Layers layers) {
 }
 
 void Renderer::reserve(int64_t pixels, Layers layers) {
-  const auto grow = [&]<class T>(Buffer<T>& buffer, bool wanted) {
-    if (wanted && buffer.size() < pixels) buffer = Buffer<T>(device_, pixels);
-  };
-  grow(fragments_, true);
-  grow(mask_, true);
-  grow(linear_colour_, layers.colour);
-  grow(colour_, layers.colour);
-  grow(depth_, layers.depth);
-  grow(normal_, layers.normal);
-  grow(face_, layers.face);
+  grow(device_, fragments_, pixels);
+  grow(device_, mask_, pixels);
+  if (layers.colour) grow(device_, linear_colour_, pixels);
+  if (layers.colour) grow(device_, colour_, pixels);
+  if (layers.depth) grow(device_, depth_, pixels);
+  if (layers.normal) grow(device_, normal_, pixels);
+  if (layers.face) grow(device_, face_, pixels);
 }
 
 std::vector<uint32_t> Renderer::paint(std::span<const Camera> cameras, int shorter_side, Layers layers) {
