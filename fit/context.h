@@ -23,6 +23,8 @@ struct FitContext {
   /// the vertex here of each of its own. Whatever changes the faces empties `welded`.
   DeviceMesh mesh;
   std::vector<int32_t> welded;
+  /// How far, in radii, the best pose of the search left the mesh from its targets.
+  double pose_misfit = 0;
 
   /// The parts fill in what they learn. Its mesh is made once the shape and the pose are solved.
   FitResult result;

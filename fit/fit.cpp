@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "fit/evidence.h"
+#include "fit/pose/pose.h"
 #include "fit/score.h"
 #include "fit/start.h"
 #include "fit/terms.h"
@@ -27,7 +28,7 @@ void solve_geometry(FitContext& context) {
   const Unknowns& solve = context.options.solve;
   if (!solve.pose && !solve.shape && !solve.sdf) return;
   const Terms terms = geometry_terms(context);
-  if (solve.pose) throw UsageError("--solve pose is not available");
+  if (solve.pose) descend(context, *pose_unknown(context), terms);
   if (solve.sdf) throw UsageError("--solve sdf is not available");
   if (solve.shape) descend(context, *shape_unknown(context), terms);
 }
@@ -75,6 +76,7 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   FitContext context{.device = device, .input = std::move(input), .options = options};
   FitResult& result = context.result;
   prepare_evidence(context);
+  if (options.solve.pose) search_pose(context);
   make_start(context);
   solve_geometry(context);
   result.mesh = finished_mesh(context);
@@ -82,6 +84,7 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   score_views(context);
   name_outliers(context);
+  judge_pose(context);
   judge_result(context);
   return std::move(result);
 }

@@ -123,8 +123,8 @@ Mesh finished_mesh(const FitContext& context) {
   }
   if (context.welded.empty() || !context.input.start) return fitted;
   Mesh mesh = *context.input.start;
-  const Unknowns& solve = context.options.solve;
-  if (!solve.shape && !solve.pose) return mesh;
+  // A pose has moved the given mesh itself.
+  if (!context.options.solve.shape) return mesh;
   for (size_t vertex = 0; vertex < mesh.positions.size(); ++vertex)
     mesh.positions[vertex] = fitted.positions[context.welded[vertex]];
   // The given normals are those of the old shape.

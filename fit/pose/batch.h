@@ -1,0 +1,55 @@
+// What the search's unknown and its terms share.
+//
+// In the search's frame the object should lie near the origin with a radius of about 1. Each term's loss is half a
+// mean squared distance there, of outline from outline or of point from surface.
+#pragma once
+
+#include "fit/loop.h"
+#include "fit/pose/motion.h"
+
+namespace penumbra {
+
+struct PoseBatch {
+  /// The mesh in its own frame, no finer than the stage needs.
+  DeviceMesh mesh;
+  Topology topology;
+  /// A few points that are spread as the mesh's surface is.
+  Buffer<Vec3f> spread;
+  /// From the mesh's frame to the search's.
+  Buffer<Similarity> poses;
+  /// The one that had the least loss in the last step.
+  Buffer<Similarity> leader;
+  /// A PoseSystem for each pose, which the terms add to.
+  FixedSums systems;
+};
+
+/// What the search aims at.
+struct PoseTarget {
+  /// The search's frame.
+  Frame frame;
+  /// A few fitted views from different sides, if their masks are to be followed, and each one's `mask_box`.
+  std::vector<SeenView> views;
+  std::vector<PixelBox> boxes;
+  /// Some points of the scan and of the depth maps, in the search's frame.
+  std::vector<Vec3f> points;
+};
+
+/// `own` is the given mesh's unit frame. Nothing if there is nothing to follow.
+std::optional<PoseTarget> pose_target(const FitContext& context, const Frame& own);
+
+/// The distance from the target's outlines of each pixel that a silhouette wrongly covers or misses.
+std::unique_ptr<Term> outline_term(const Device& device, const PoseTarget& target, const PoseBatch& batch);
+
+/// The distance of the target's points from the surface.
+std::unique_ptr<Term> cloud_term(const Device& device, const PoseTarget& target, const PoseBatch& batch);
+
+/// The steps of the search, and those that are left for the refinement.
+struct PoseSteps {
+  int coarse, fine, refinement;
+};
+PoseSteps pose_steps(const FitOptions& options);
+
+/// Moves the input's start mesh in the world, and adds the motion to the result's transform.
+void move_start_mesh(FitContext& context, const Similarity& motion);
+
+}  // namespace penumbra

@@ -1,0 +1,152 @@
+// Similarities, and the Gauss-Newton system that gives a small change to one.
+#pragma once
+
+#include "compute/fixed_sum.h"
+#include "geometry/mesh.h"
+
+namespace penumbra {
+
+/// Takes p to scale * rotation * p + translation.
+struct Similarity {
+  Mat3d rotation = Mat3d::identity();
+  Vec3d translation{};
+  double scale = 1;
+
+  [[nodiscard]] PENUMBRA_HD Vec3d operator()(const Vec3d& point) const {
+    return rotation * point * scale + translation;
+  }
+  /// Applies `first`, then this.
+  [[nodiscard]] PENUMBRA_HD Similarity after(const Similarity& first) const {
+    return {rotation * first.rotation, (*this)(first.translation), scale * first.scale};
+  }
+  [[nodiscard]] PENUMBRA_HD Similarity inverted() const {
+    const Mat3d back = transposed(rotation);
+    return {back, back * translation / -scale, 1 / scale};
+  }
+};
+
+inline Similarity to_world(const Frame& frame) { return {.translation = frame.centre, .scale = frame.scale}; }
+
+/// The rotation of a quaternion (x, y, z, w) of any length.
+PENUMBRA_HD inline Mat3d rotation_of(const Vec4d& quaternion) {
+  const auto [x, y, z, w] = normalized(quaternion);
+  return {{{1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)},
+           {2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)},
+           {2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)}}};
+}
+
+/// A small motion of a mesh in its own frame, where its radius is 1: p moves by shift + turn x p + growth p. Also a
+/// gradient by such a motion.
+template <class T>
+struct Twist {
+  static constexpr int size = 7;
+  /// Shift, turn and growth.
+  T values[size];
+
+  PENUMBRA_HD static Twist of(const Vec3<T>& shift, const Vec3<T>& turn, T growth) {
+    return {{shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, growth}};
+  }
+  [[nodiscard]] PENUMBRA_HD Vec3<T> shift() const { return {values[0], values[1], values[2]}; }
+  [[nodiscard]] PENUMBRA_HD Vec3<T> turn() const { return {values[3], values[4], values[5]}; }
+  [[nodiscard]] PENUMBRA_HD T growth() const { return values[size - 1]; }
+};
+
+/// The similarity that agrees with a twist to first order. One too large for that to mean much is shortened.
+PENUMBRA_HD inline Similarity motion_of(const Twist<double>& twist) {
+  constexpr double longest_shift = 0.5;
+  constexpr double widest_turn = 0.3;
+  constexpr double most_growth = 0.1;
+  const double excess = max(max(length(twist.shift()) / longest_shift, length(twist.turn()) / widest_turn),
+                            max(std::fabs(twist.growth()) / most_growth, 1.0));
+  const Vec3d half_turn = twist.turn() / (2 * excess);
+  return {rotation_of({half_turn.x, half_turn.y, half_turn.z, 1}), twist.shift() / excess, 1 + twist.growth() / excess};
+}
+
+/// A loss near a pose, as a quadratic in a twist.
+template <class T>
+struct PoseSystem {
+  static constexpr int size = Twist<T>::size;
+  static constexpr int curvature_count = size * (size + 1) / 2;
+  /// How many cells of a FixedSums one system takes.
+  static constexpr int cell_count = 1 + size + curvature_count;
+
+  T loss = 0;
+  Twist<T> gradient{};
+  /// The lower triangle, by rows.
+  T curvature[curvature_count]{};
+
+  PENUMBRA_HD static constexpr int entry(int row, int column) { return row * (row + 1) / 2 + column; }
+
+  /// Adds the gradient and curvature of weight / 2 * (residual + direction . the motion of `point`)^2.
+  PENUMBRA_HD void add(const Vec3<T>& point, const Vec3<T>& direction, T weight, T residual) {
+    const auto slopes = Twist<T>::of(direction, cross(point, direction), dot(point, direction));
+#pragma unroll
+    for (int row = 0; row < size; ++row) {
+      const T weighted = weight * slopes.values[row];
+      gradient.values[row] += weighted * residual;
+#pragma unroll
+      for (int column = 0; column <= row; ++column) curvature[entry(row, column)] += weighted * slopes.values[column];
+    }
+  }
+
+  /// Adds to system number `index` of the sums.
+  PENUMBRA_HD void add_to(const FixedAdder& sums, int64_t index) const {
+    int64_t cell = index * cell_count;
+    sums.add_contended(cell++, loss);
+#pragma unroll
+    for (const T value : gradient.values) sums.add_contended(cell++, value);
+#pragma unroll
+    for (const T value : curvature) sums.add_contended(cell++, value);
+  }
+
+  /// Reads a finished system, and sets its sums to zero.
+  PENUMBRA_HD static PoseSystem take(const FixedAdder& sums, int64_t index) {
+    PoseSystem system;
+    int64_t cell = index * cell_count;
+    system.loss = sums.take(cell++);
+    for (T& value : system.gradient.values) value = sums.take(cell++);
+    for (T& value : system.curvature) value = sums.take(cell++);
+    return system;
+  }
+
+  /// The twist of least loss, by elimination. It is damped, so that a motion that nothing shows, such as a ball's turn,
+  /// is left alone; it is zero if the system is empty or not finite.
+  [[nodiscard]] PENUMBRA_HD Twist<T> solve(bool with_growth) const {
+    constexpr T damping = 3e-4;
+    const T floor = damping * (curvature[entry(0, 0)] + curvature[entry(1, 1)] + curvature[entry(2, 2)]);
+    if (!(floor > 0)) return {};
+    PoseSystem work = *this;
+    T* const lower = work.curvature;
+    T* const x = work.gradient.values;
+    T inverse_pivots[size];
+#pragma unroll
+    for (int k = 0; k < size; ++k) {
+      inverse_pivots[k] = k < size - 1 || with_growth ? 1 / (max(lower[entry(k, k)], T{0}) + floor) : 0;
+#pragma unroll
+      for (int row = k + 1; row < size; ++row) {
+        const T factor = lower[entry(row, k)] * inverse_pivots[k];
+        x[row] -= factor * x[k];
+#pragma unroll
+        for (int column = k + 1; column <= row; ++column) lower[entry(row, column)] -= factor * lower[entry(column, k)];
+      }
+    }
+#pragma unroll
+    for (int k = size - 1; k >= 0; --k) {
+#pragma unroll
+      for (int row = k + 1; row < size; ++row) x[k] += lower[entry(row, k)] * x[row];
+      x[k] *= -inverse_pivots[k];
+    }
+    return work.gradient;
+  }
+};
+
+/// Writes the points as `pose`, which is in the device's memory, moves them.
+struct MovePoints {
+  const Similarity* pose;
+  Span<const Vec3f> points;
+  Span<Vec3f> moved;
+
+  PENUMBRA_HD void operator()(int64_t index) const { moved[index] = cast<float>((*pose)(cast<double>(points[index]))); }
+};
+
+}  // namespace penumbra

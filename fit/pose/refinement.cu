@@ -1,0 +1,126 @@
+// The last of a pose, from nothing but the terms' gradients by the vertices.
+//
+// Each vertex asks to move a set distance against its gradient, as insistently as that gradient is large, and the step
+// is the motion that best grants all these wishes. That is iteratively reweighted least squares for losses that grow
+// linearly, as ours do; it is as quick along motions that the views barely show as along those that they show well.
+#include "compute/for_each.cuh"
+#include "fit/pose/batch.h"
+#include "fit/pose/pose.h"
+
+namespace penumbra {
+namespace {
+
+/// The distance asked for, in radii, falls evenly in its logarithm from the search's error to rounding.
+constexpr double first_distance = 0.008;
+constexpr double last_distance = 2e-5;
+
+struct GatherWishes {
+  static constexpr int vertices_per_thread = 8;
+
+  const Similarity* pose;
+  Span<const Vec3f> rest;
+  Span<Vec3f> gradient;
+  FixedAdder sums;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Mat3d back = transposed(pose->rotation);
+    const Mat3f to_rest{{cast<float>(back[0]), cast<float>(back[1]), cast<float>(back[2])}};
+    PoseSystem<float> system;
+    for (int64_t k = index * vertices_per_thread; k < min((index + 1) * vertices_per_thread, rest.size()); ++k) {
+      const Vec3f pull = gradient[k];
+      if (pull == Vec3f{}) continue;
+      gradient[k] = {};
+      system.add(rest[k], normalized(to_rest * pull), length(pull), 1);
+    }
+    if (system.curvature[0] + system.curvature[2] + system.curvature[5] != 0) system.add_to(sums, 0);
+  }
+};
+
+struct GrantWishes {
+  Similarity* pose;
+  /// A running mean, for meshes with too few vertices to ask for every motion at once.
+  PoseSystem<double>* mean;
+  FixedAdder sums;
+  const Clock* clock;
+  bool free_scale;
+
+  PENUMBRA_HD void operator()(int64_t /*index*/) const {
+    constexpr double memory = 0.7;
+    auto system = PoseSystem<double>::take(sums, 0);
+    const double kept = clock->step == 0 ? 0 : memory;
+    for (int k = 0; k < PoseSystem<double>::curvature_count; ++k)
+      system.curvature[k] += kept * (mean->curvature[k] - system.curvature[k]);
+    *mean = system;
+    const double distance = first_distance * std::pow(last_distance / first_distance, double{clock->progress});
+    Twist<double> step = system.solve(free_scale);
+    for (double& value : step.values) value *= distance;
+    *pose = pose->after(motion_of(step));
+  }
+};
+
+class Pose : public Unknown {
+ public:
+  Pose(FitContext& context, const Frame& own)
+      : context_(context),
+        device_(context.device),
+        start_{.translation = context.frame.to_local(own.centre), .scale = own.scale / context.frame.scale},
+        topology_(build_topology(device_, context.mesh.faces, context.mesh.positions.size())),
+        pose_(upload(device_, std::vector{start_.inverted()})),
+        rest_(device_, context.mesh.positions.size()),
+        gradient_(zeros<Vec3f>(device_, rest_.size())),
+        mean_(zeros<PoseSystem<double>>(device_, 1)),
+        sums_(device_, PoseSystem<float>::cell_count) {
+    for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), context.mesh.positions, rest_});
+    upload(device_, std::vector{start_}, pose_.span());
+  }
+
+  [[nodiscard]] std::string name() const override { return "pose"; }
+  [[nodiscard]] int steps() const override { return pose_steps(context_.options).refinement; }
+
+  std::optional<Stage> next_stage() override {
+    if (std::exchange(begun_, true)) return {};
+    // Seven numbers need no more than this of the depth and normal maps.
+    constexpr float detail = 0.02F;
+    return Stage{.surface = {context_.mesh.view(), topology_.view(), gradient_},
+                 .steps = steps(),
+                 .detail = detail * static_cast<float>(start_.scale),
+                 .judges_views = true};
+  }
+
+  void step(const Clock* clock) const override {
+    for_each(device_, "gather wishes", divide_up<int64_t>(rest_.size(), GatherWishes::vertices_per_thread),
+             GatherWishes{pose_.data(), rest_, gradient_, sums_.adder()});
+    for_each(device_, "grant wishes", 1,
+             GrantWishes{pose_.data(), mean_.data(), sums_.adder(), clock, context_.options.pose_scale});
+    for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), rest_, context_.mesh.positions});
+  }
+
+  void finish() override {
+    if (!begun_) return;
+    const Similarity world = to_world(context_.frame);
+    Similarity motion = world.after(download_value(device_, pose_.data())).after(world.after(start_).inverted());
+    if (!context_.options.pose_scale) motion.scale = 1;
+    move_start_mesh(context_, motion);
+  }
+
+ private:
+  FitContext& context_;
+  Device device_;
+  /// Poses take the mesh's own unit frame, in which `rest_` is, to the working frame.
+  Similarity start_;
+  Topology topology_;
+  Buffer<Similarity> pose_;
+  Buffer<Vec3f> rest_, gradient_;
+  Buffer<PoseSystem<double>> mean_;
+  FixedSums sums_;
+  bool begun_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Unknown> pose_unknown(FitContext& context) {
+  if (!context.input.start) throw Error("internal: a pose needs a mesh");
+  return std::make_unique<Pose>(context, unit_frame(*context.input.start));
+}
+
+}  // namespace penumbra

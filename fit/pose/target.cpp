@@ -1,0 +1,153 @@
+#include "compute/parallel.h"
+#include "compute/random.h"
+#include "fit/pose/batch.h"
+#include "fit/start.h"
+#include "fit/statistics.h"
+#include "geometry/surface_samples.h"
+
+namespace penumbra {
+namespace {
+
+/// More views than this tell the search little more; the refinement uses them all.
+constexpr size_t most_views = 5;
+/// The points from which the object's place and size are judged, and those that the search follows.
+constexpr int surveyed_points = 4096;
+constexpr size_t followed_points = 256;
+
+/// The point of the world that is at this pixel and this depth.
+Vec3d point_at(const Camera& camera, const Vec2d& pixel, double depth) {
+  const Vec3d ideal = inverse(camera.intrinsics) * Vec3d{pixel.x, pixel.y, 1};
+  const Vec3d seen = camera.orthographic ? Vec3d{ideal.x, ideal.y, depth} : ideal * depth;
+  return transposed(camera.rotation) * (seen - camera.translation);
+}
+
+/// Points spread evenly over the pixels of a depth map that show the object.
+void add_depth_points(const SeenView& view, size_t count, Random& random, std::vector<Vec3d>& points) {
+  const ViewImages& images = *view.images;
+  if (images.depth.empty()) return;
+  const PixelBox box = mask_box(images);
+  // Enough for an object that fills a few hundredths of its box.
+  constexpr size_t tries_per_point = 50;
+  const size_t end = points.size() + count;
+  for (size_t tries = 0; !box.empty() && tries < count * tries_per_point && points.size() < end; ++tries) {
+    const int x = box.left + static_cast<int>(random.below(box.width()));
+    const int y = box.top + static_cast<int>(random.below(box.height()));
+    if (images.depth(y, x) > 0 && images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0))
+      points.push_back(point_at(*view.camera, {1.0 * x, 1.0 * y}, images.depth(y, x)));
+  }
+}
+
+/// Points of the scan and the depth maps, in a random order.
+std::vector<Vec3d> surveyed(const FitContext& context) {
+  Random random(0);
+  std::vector<Vec3d> points;
+  if (const std::optional<Mesh>& scan = context.input.points; scan && !scan->faces.empty()) {
+    points = surface_samples(*scan, surveyed_points);
+  } else if (scan && std::ssize(scan->positions) <= surveyed_points) {
+    points = scan->positions;
+  } else if (scan) {
+    while (points.size() < surveyed_points)
+      points.push_back(scan->positions[random.below(std::ssize(scan->positions))]);
+  }
+  if (context.use.depth) {
+    for (const SeenView& view : seen_views(context))
+      add_depth_points(view, divide_up<size_t>(surveyed_points, context.fitted.size()), random, points);
+  }
+  for (int64_t k = std::ssize(points); k > 1; --k) std::swap(points[k - 1], points[random.below(k)]);
+  return points;
+}
+
+/// A ball around the points that a few strays do not swell.
+Frame ball_around(const std::vector<Vec3d>& points) {
+  constexpr double stray_share = 0.05;
+  // The share of a usual object's radius that is left once so many points are dropped.
+  constexpr double trimmed_radius = 0.9;
+  Frame ball;
+  std::vector<double> values(points.size());
+  for (int axis = 0; axis < 3; ++axis) {
+    std::ranges::transform(points, values.begin(), [&](const Vec3d& point) { return point[axis]; });
+    ball.centre[axis] = (quantile(values, stray_share) + quantile(values, 1 - stray_share)) / 2;
+  }
+  std::ranges::transform(points, values.begin(), [&](const Vec3d& point) { return length(point - ball.centre); });
+  ball.scale = quantile(values, 1 - 2 * stray_share) / trimmed_radius;
+  return ball;
+}
+
+/// From the points. If they show far more than the mesh could be, such as a room, only those near the mesh as given are
+/// kept, and the search stays there.
+Frame place_among(std::vector<Vec3d>& points, const Frame& own, bool free_scale) {
+  constexpr double widest = 1.6;
+  constexpr int fewest_near = 32;
+  const Frame ball = ball_around(points);
+  const auto is_far = [&](const Vec3d& point) { return length(own.to_local(point)) > widest; };
+  if (free_scale || ball.scale < widest * own.scale ||
+      std::ssize(points) - std::ranges::count_if(points, is_far) < fewest_near) {
+    return ball;
+  }
+  std::erase_if(points, is_far);
+  return own;
+}
+
+/// From one mask: along the line of sight through it, where the mesh would look about as large. The given depth stays
+/// if it is near that, or if size cannot tell depth.
+Frame place_behind(const Camera& camera, const PixelBox& box, const Frame& own, bool free_scale) {
+  constexpr double plausible_ratio = 1.3;
+  const double reach = (std::hypot(box.width(), box.height()) + max(box.width(), box.height())) / 4 /
+                       std::sqrt(camera.intrinsics[0].x * camera.intrinsics[1].y);
+  const double given = (camera.rotation * own.centre + camera.translation).z;
+  const double by_size = camera.orthographic ? camera.near + 2 * max(own.scale, reach) : own.scale / reach;
+  const bool stays = camera.orthographic || free_scale
+                         ? given > camera.near + own.scale
+                         : given > by_size / plausible_ratio && given < by_size * plausible_ratio;
+  const double depth = stays ? given : by_size;
+  return {point_at(camera, {(box.left + box.right - 1) / 2.0, (box.top + box.bottom - 1) / 2.0}, depth),
+          camera.orthographic ? reach : reach * depth};
+}
+
+/// Keeps the views whose lines of sight to `centre` differ most. Opposite views show the same outline.
+void keep_varied_views(PoseTarget& target) {
+  const auto sight = [&](size_t view) {
+    const Camera& camera = *target.views[view].camera;
+    return camera.orthographic ? camera.rotation[2] : normalized(target.frame.centre - camera.eye());
+  };
+  const size_t kept = min(most_views, target.views.size());
+  for (size_t next = 1; next < kept; ++next) {
+    std::vector<double> likeness(target.views.size() - next);
+    for (size_t k = 0; k < likeness.size(); ++k) {
+      for (size_t taken = 0; taken < next; ++taken)
+        likeness[k] = max(likeness[k], std::fabs(dot(sight(next + k), sight(taken))));
+    }
+    const size_t chosen = next + (std::ranges::min_element(likeness) - likeness.begin());
+    std::swap(target.views[next], target.views[chosen]);
+    std::swap(target.boxes[next], target.boxes[chosen]);
+  }
+  target.views.resize(kept);
+  target.boxes.resize(kept);
+}
+
+}  // namespace
+
+std::optional<PoseTarget> pose_target(const FitContext& context, const Frame& own) {
+  const bool free_scale = context.options.pose_scale;
+  PoseTarget target;
+  // A normal map's pixels serve as a mask. A depth map's do not: a depth camera also measures the background.
+  if (context.use.mask || (context.use.normal && !context.use.depth)) target.views = seen_views(context);
+  std::erase_if(target.views, [](const SeenView& view) { return view.images->mask.empty(); });
+  target.boxes.resize(target.views.size());
+  parallel_for(context.device.threads(), std::ssize(target.views),
+               [&](int64_t view) { target.boxes[view] = mask_box(*target.views[view].images); });
+  std::vector<Vec3d> points = surveyed(context);
+  if (std::ranges::any_of(target.boxes, &PixelBox::empty) || (target.views.empty() && points.empty())) return {};
+
+  const std::optional<Frame> region = target.views.empty() ? std::nullopt : find_region(target.views, target.boxes);
+  target.frame = region            ? *region
+                 : !points.empty() ? place_among(points, own, free_scale)
+                                   : place_behind(*target.views[0].camera, target.boxes[0], own, free_scale);
+  if (!free_scale || !(target.frame.scale > 0)) target.frame.scale = own.scale;
+  keep_varied_views(target);
+  points.resize(min(points.size(), followed_points));
+  for (const Vec3d& point : points) target.points.push_back(cast<float>(target.frame.to_local(point)));
+  return target;
+}
+
+}  // namespace penumbra
