@@ -15,15 +15,35 @@ uint64_t hash_of(const Vec3d& position) {
   return hash ^ (hash >> 32U);
 }
 
+/// The factor that makes one unit of the rounding errors of double arithmetic on these positions. It goes by the
+/// median of a sample, so that a stray vertex far away does not coarsen it.
+double noise_scale(std::span<const Vec3d> positions) {
+  constexpr size_t samples = 1000;
+  constexpr int trusted_bits = 46;
+  std::vector<double> sizes;
+  for (size_t i = 0; i < positions.size(); i += 1 + positions.size() / samples) {
+    const double size = length(positions[i]);
+    if (std::isnormal(size)) sizes.push_back(size);
+  }
+  if (sizes.empty()) return 1;
+  std::ranges::sort(sizes);
+  return std::ldexp(1, trusted_bits - std::ilogb(sizes[sizes.size() / 2]));
+}
+
 }  // namespace
 
 std::vector<int32_t> first_with_same_position(std::span<const Vec3d> positions) {
+  const double scale = noise_scale(positions);
+  const auto snapped = [&](int32_t vertex) {
+    return map([&](double x) { return std::rint(x * scale); }, positions[vertex]);
+  };
   std::vector<int32_t> table(std::bit_ceil(2 * positions.size()), -1);
   const size_t last_slot = table.size() - 1;
   std::vector<int32_t> first(positions.size());
   for (int32_t vertex = 0; vertex < std::ssize(positions); ++vertex) {
-    size_t slot = hash_of(positions[vertex]) & last_slot;
-    while (table[slot] >= 0 && positions[table[slot]] != positions[vertex]) slot = (slot + 1) & last_slot;
+    const Vec3d place = snapped(vertex);
+    size_t slot = hash_of(place) & last_slot;
+    while (table[slot] >= 0 && snapped(table[slot]) != place) slot = (slot + 1) & last_slot;
     if (table[slot] < 0) table[slot] = vertex;
     first[vertex] = table[slot];
   }

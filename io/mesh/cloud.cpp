@@ -14,7 +14,9 @@ using Columns = std::array<size_t, 3>;
 
 Columns columns_from(size_t first) { return {first, first + 1, first + 2}; }
 
-Vec3d vector_in(const double* row, const Columns& columns) { return {row[columns[0]], row[columns[1]], row[columns[2]]}; }
+Vec3d vector_in(const double* row, const Columns& columns) {
+  return {row[columns[0]], row[columns[1]], row[columns[2]]};
+}
 
 /// Tells normals from colours, in columns without names, by their values. Anything else is left out.
 void adopt(Mesh& cloud, std::vector<Vec3f> vectors) {
@@ -60,7 +62,8 @@ class Table {
     cloud_.positions.push_back(vector_in(row, position_));
     if (normal_) cloud_.normals.push_back(cast<float>(vector_in(row, *normal_)));
     if (colour_) cloud_.colours.push_back(cast<float>(vector_in(row, *colour_)));
-    for (size_t i = 0; i < unnamed_.size(); ++i) unnamed_[i].push_back(cast<float>(vector_in(row, columns_from(3 + 3 * i))));
+    for (size_t i = 0; i < unnamed_.size(); ++i)
+      unnamed_[i].push_back(cast<float>(vector_in(row, columns_from(3 + 3 * i))));
   }
 
   Mesh cloud() && {
@@ -76,6 +79,16 @@ class Table {
   std::vector<std::vector<Vec3f>> unnamed_;
   Mesh cloud_;
 };
+
+/// What is left of the line, without its comment. A spreadsheet's error value begins with a hash too, and is kept.
+std::string_view content_of(const LineReader& lines) {
+  const std::string_view line = lines.rest();
+  const size_t hash = min(line.find('#'), line.size());
+  for (const std::string_view error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+    if (line.substr(hash).starts_with(error)) return line;
+  }
+  return trimmed(line.substr(0, hash));
+}
 
 /// ' ' stands for any white space. Commas part fields only where nothing else does, so that decimal commas are noticed.
 char separator_of(std::string_view line) {
@@ -105,7 +118,8 @@ void split(std::string_view line, char separator, std::vector<std::string_view>&
 /// Whether a field is a number or a failed attempt at one, which is to be an error and not taken for a title.
 bool is_numeric(std::string_view field) {
   const std::string word = lower_case(field.substr(field.starts_with('-') ? 1 : 0));
-  return word == "nan" || word == "inf" || (!word.empty() && word.find_first_not_of("0123456789.,+-e") == std::string::npos);
+  return word == "nan" || word == "inf" ||
+         (!word.empty() && word.find_first_not_of("0123456789.,+-e") == std::string::npos);
 }
 
 /// Reads up to the first row of numbers, which it leaves in `lines`. Returns the names in the line above it.
@@ -113,13 +127,14 @@ std::vector<std::string> skip_titles(LineReader& lines, const MeshSource& source
   std::vector<std::string> names;
   std::vector<std::string_view> fields;
   while (lines.next_filled_line()) {
-    std::string_view line = lines.rest();
-    if (line.starts_with("//")) line.remove_prefix(2);
+    std::string_view line = content_of(lines);
+    const bool is_remark = line.starts_with("//");
+    if (is_remark) line.remove_prefix(2);
     split(line, separator_of(line), fields);
-    if (line == lines.rest() && std::ranges::count_if(fields, is_numeric) >= 2 &&
-        (is_numeric(fields[0]) || std::ranges::count(names, "x") > 0 || std::ranges::count_if(fields, is_numeric) >= 3)) {
-      return names;
-    }
+    const int64_t numbers = std::ranges::count_if(fields, is_numeric), words = std::ssize(fields) - numbers;
+    const bool is_row =
+        numbers >= 2 && (numbers > words || is_numeric(fields[0]) || std::ranges::count(names, "x") > 0);
+    if (is_row && !is_remark) return names;
     if (fields.empty()) continue;
     names.clear();
     for (const std::string_view field : fields) names.push_back(lower_case(field));
@@ -131,23 +146,24 @@ std::vector<std::string> skip_titles(LineReader& lines, const MeshSource& source
 
 Mesh decode_text_cloud(std::string bytes, const MeshSource& source) {
   const std::string text = decode_text(std::move(bytes));
-  LineReader lines(text, source.path.string());
+  LineReader lines(text, source.path.string(), 0);
   const std::vector<std::string> names = skip_titles(lines, source);
-  const char separator = separator_of(lines.rest());
+  const char separator = separator_of(content_of(lines));
   const bool is_pts = lower_case_extension(source.path) == ".pts";
   std::vector<std::string_view> fields;
-  split(lines.rest(), separator, fields);
+  split(content_of(lines), separator, fields);
   if (fields.size() < 3) lines.fail("a point needs x, y and z, and this line has two fields");
   const bool has_names = std::ranges::count(names, "x") > 0 && names.size() >= fields.size();
   Table table(has_names ? names.size() : fields.size(), names, is_pts);
 
   std::vector<double> row(table.width());
   do {
-    split(lines.rest(), separator, fields);
+    split(content_of(lines), separator, fields);
     if (fields.empty() || (is_pts && fields.size() == 1)) continue;  // In PTS, a count comes before each scan.
     if (has_names && fields.size() < row.size()) fields.resize(row.size());
     if (fields.size() != row.size()) {
-      lines.fail("there are " + std::to_string(fields.size()) + " fields, and the first point has " + std::to_string(row.size()));
+      lines.fail("there are " + std::to_string(fields.size()) + " fields, and the first point has " +
+                 std::to_string(row.size()));
     }
     for (size_t k = 0; k < row.size(); ++k) row[k] = parse_number(fields[k]).value_or(std::nan(""));
     for (const size_t k : table.position_columns()) {

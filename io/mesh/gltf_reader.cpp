@@ -104,6 +104,8 @@ Paint read_paint(const tinygltf::Material& material, GltfFile& file) {
   paint.uv_transform = paint.uv_transform * texture_transform(placing);
   paint.material = {.name = material.name, .colour = map(encoded, paint.factor)};
   if (texture >= 0) paint.material.texture = tinted(file.picture(texture), paint.factor);
+  // Other programs multiply the two, and would tint a written copy twice.
+  if (paint.material.texture) paint.material.colour = {1, 1, 1};
   return paint;
 }
 

@@ -111,8 +111,8 @@ TEST_CASE("Triangulation gives n - 2 triangles whatever the polygon", "[host]") 
 }
 
 TEST_CASE("Welding finds the first vertex at each position", "[host]") {
-  const std::vector<Vec3d> positions{{1, 2, 3}, {0, 0, 0}, {1, 2, 3}, {-0.0, 0, 0}, {1, 2, 3 + 1e-15}};
-  CHECK(first_with_same_position(positions) == std::vector<int32_t>{0, 1, 0, 1, 4});
+  const std::vector<Vec3d> positions{{1, 2, 3}, {0, 0, 0}, {1, 2, 3}, {-6e-17, 0, 0}, {1, 2, 3 + 1e-12}, {1e30, 0, 0}};
+  CHECK(first_with_same_position(positions) == std::vector<int32_t>{0, 1, 0, 1, 4, 5});
   CHECK(first_with_same_position({}).empty());
 }
 

@@ -199,6 +199,7 @@ TEST_CASE("Clouds are read from tables as people save them", "[host]") {
   check_refused("a.csv", "1,5;2;3\n", "line 1: '1,5' has a decimal comma");
   check_refused("a.xyz", "nan nan nan\n1 2 3\n", "line 1: 'nan' is not a finite number");
   check_refused("a.xyz", "1 2 3\n4 5\n", "line 2: there are 2 fields");
+  check_refused("a.csv", "#N/A,2,3\n4,5,6\n", "line 1: '#N/A' is not a number");
   check_refused("a.xyz", "x y z\n", "is empty");
 
   const test::TemporaryFolder folder;
