@@ -18,7 +18,7 @@ DraftView read_view(const LineReader& lines, const std::filesystem::path& path) 
   if (words.size() <= numbers_per_view) lines.fail("a view is an image's name and the 21 numbers of K, R and t");
   // Counted from the end, since the name may have spaces.
   auto word = words.end() - numbers_per_view;
-  DraftView draft{.name = std::string(trimmed({words[0].data(), word->data()})),
+  DraftView draft{.name = std::string(trimmed({words[0].begin(), word->begin()})),
                   .where = path.string() + ":" + std::to_string(lines.line_number())};
   const auto number = [&] {
     const std::optional<double> value = parse_number(*word);

@@ -61,7 +61,8 @@ class PnmReader {
       rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find_first_of("\r\n"), rest_.size()) : 1);
     }
     uint32_t value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + std::min(rest_.size(), most_digits), value);
+    const std::string_view digits = rest_.substr(0, most_digits);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
     if (error != std::errc()) fail(rest_.empty() ? "the file is cut off" : "a whole number is missing");
     rest_.remove_prefix(end - rest_.data());
     return value;

@@ -113,7 +113,7 @@ Image8 read_normals(const fs::path& path) {
   const std::string bytes = read_file(path);
   const bool is_array = is_npy(bytes);
   const Image<float> vectors = is_array ? decode_array(bytes, path.string()) : Image<float>();
-  const Image8 colours = is_array ? Image8() : to_8_bits(decode_image(bytes, path.string()));
+  Image8 colours = is_array ? Image8() : to_8_bits(decode_image(bytes, path.string()));
   if ((is_array ? vectors.channels : colours.channels) < 3)
     throw Error(path.string() + ": a normal map needs three channels");
   if (!is_array && colours.channels == 3) return colours;
