@@ -29,7 +29,7 @@ void solve_geometry(FitContext& context) {
   if (!solve.pose && !solve.shape && !solve.sdf) return;
   const Terms terms = geometry_terms(context);
   if (solve.pose) descend(context, *pose_unknown(context), terms);
-  if (solve.sdf) throw UsageError("--solve sdf is not available");
+  if (solve.sdf) descend(context, *sdf_unknown(context), terms);
   if (solve.shape) descend(context, *shape_unknown(context), terms);
 }
 

@@ -15,6 +15,8 @@ Terms geometry_terms(FitContext& context) {
   if (context.use.mask) terms.push_back(mask_term(context));
   if (context.use.depth || context.use.normal) terms.push_back(surface_term(context));
   if (context.input.points) throw UsageError("--points is not available");
+  if (context.options.solve.sdf && context.use.mask && context.masks)
+    terms.push_back(carving_term(context.device, *context.masks));
   return terms;
 }
 

@@ -11,6 +11,9 @@ std::unique_ptr<Term> edge_mask_term(FitContext& context);
 /// The errors of depths and normals, whichever the context uses, where the mesh and the maps both have one.
 std::unique_ptr<Term> surface_term(FitContext& context);
 
+/// Pushes inwards where masks show the background through the surface, to start holes in a distance grid.
+std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks);
+
 /// All the terms that the context's options and data call for.
 Terms geometry_terms(FitContext& context);
 

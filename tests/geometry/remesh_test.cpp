@@ -73,6 +73,18 @@ TEST_CASE("remeshing keeps a rod far thinner than its edges") {
   CHECK(survey(coarse).volume == Approx(survey(raw).volume).epsilon(0.02));
 }
 
+TEST_CASE("remeshing smooths out faces that have folded over") {
+  Mesh mesh = icosphere(3);
+  Random random(4);
+  for (Vec3d& position : mesh.positions) {
+    position =
+        normalized(position + Vec3d{random.uniform(-0.1, 0.1), random.uniform(-0.1, 0.1), random.uniform(-0.1, 0.1)});
+  }
+  const DeviceMesh tangled = upload_mesh(device(), mesh);
+  CHECK(survey(tangled).folded > 100);
+  CHECK(survey(remesh(device(), tangled.view(), {.edge_length = 0.15F}).mesh).folded == 0);
+}
+
 TEST_CASE("remeshing a sponge of noise keeps it a closed manifold of its genus") {
   Random random(GENERATE(1, 2, 3));
   const DeviceMesh raw = surface_of([&](Vec3d) { return random.uniform(-1, 1); }, 7);

@@ -1,0 +1,125 @@
+#include "fit/sdf/distance_band.h"
+
+#include "compute/atomic.h"
+#include "compute/for_each.cuh"
+#include "geometry/nearest.h"
+#include "geometry/winding.h"
+
+namespace penumbra {
+namespace {
+
+struct SamplePositions {
+  Lattice lattice;
+  Span<Vec3f> positions;
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    positions[lattice.index({x, y, z})] = lattice.position({x, y, z});
+  }
+};
+
+struct SignsFromWinding {
+  Span<const int32_t> windings;
+  Span<float> values;
+  PENUMBRA_HD void operator()(int64_t index) const { values[index] = windings[index] != 0 ? -band_cells : band_cells; }
+};
+
+/// Both ends of each lattice edge that the surface crosses.
+struct CrossingEnds {
+  Span<const Vec4i> edges;
+  [[nodiscard]] PENUMBRA_HD Vec3i operator[](int64_t index) const {
+    const Vec4i edge = edges[index / 2];
+    const int step = static_cast<int>(index % 2);
+    return edge.xyz() + Vec3i{edge.w == 0, edge.w == 1, edge.w == 2} * step;
+  }
+};
+
+struct EndPositions {
+  Lattice lattice;
+  CrossingEnds ends;
+  Span<Vec3f> positions;
+  PENUMBRA_HD void operator()(int64_t index) const { positions[index] = lattice.position(ends[index]); }
+};
+
+/// Several edges may end at one sample, and all write the same value.
+struct StoreDistances {
+  Lattice lattice;
+  CrossingEnds ends;
+  Span<const float> squared_distances;
+  Span<const int32_t> windings;
+  Span<float> values;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    if (!lattice.contains(ends[index])) return;
+    const int64_t sample = lattice.index(ends[index]);
+    // A sample on the surface must still have a sign.
+    constexpr float least = 1e-4F;
+    const float distance = clamp(std::sqrt(squared_distances[index]) / lattice.spacing, least, band_cells);
+    atomic_exchange(&values.as<int32_t>()[sample], bit_cast<int32_t>(windings[sample] != 0 ? -distance : distance));
+  }
+};
+
+/// One Jacobi sweep of Godunov's upwind scheme for |slope| = 1 (Rouy and Tourin 1992).
+struct Redistance {
+  Lattice lattice;
+  Span<const float> values;
+  Span<float> swept;
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const int64_t index = lattice.index({x, y, z});
+    const float value = values[index];
+    const float sign = value < 0 ? -1.0F : 1.0F;
+    const auto nearer = [&](int place, int size, int64_t stride) {
+      return min(place > 0 ? sign * values[index - stride] : band_cells,
+                 place + 1 < size ? sign * values[index + stride] : band_cells);
+    };
+    const Vec3f near{nearer(x, lattice.size.x, 1), nearer(y, lattice.size.y, lattice.size.x),
+                     nearer(z, lattice.size.z, int64_t{lattice.size.x} * lattice.size.y)};
+    const float least = min(near.x, min(near.y, near.z));
+    swept[index] = least <= 0 ? value : sign * (least >= band_cells ? band_cells : min(band_cells, solve(near, least)));
+  }
+
+  /// The u for which the positive parts of u - near have length 1.
+  PENUMBRA_HD static float solve(const Vec3f& near, float least) {
+    const float middle = max(min(near.x, near.y), min(max(near.x, near.y), near.z)) - least;
+    if (middle >= 1) return least + 1;
+    const float greatest = max(near.x, max(near.y, near.z)) - least;
+    const float from_two = (middle + std::sqrt(2 - square(middle))) / 2;
+    if (greatest >= from_two) return least + from_two;
+    const float sum = middle + greatest;
+    return least + (sum + std::sqrt(square(sum) - 3 * (square(middle) + square(greatest) - 1))) / 3;
+  }
+};
+
+}  // namespace
+
+Buffer<float> signed_distances(const Device& device, const Lattice& lattice, MeshView<float> mesh) {
+  FaceTree tree(device, mesh.faces.size());
+  tree.build(device, mesh);
+  const Buffer<Vec3f> positions(device, lattice.samples());
+  const Buffer<int32_t> windings(device, lattice.samples());
+  Buffer<float> values(device, lattice.samples());
+  for_each_pixel(device, "sdf: sample positions", extent_of(lattice), SamplePositions{lattice, positions});
+  winding_numbers(device, positions, tree, windings);
+  for_each(device, "sdf: signs", values.size(), SignsFromWinding{windings, values});
+
+  // Only the samples next to the surface are worth a search.
+  const Buffer<Vec4i> edges = extract_isosurface(device, lattice, values).edges;
+  const Buffer<Vec3f> ends(device, 2 * edges.size());
+  const Buffer<float> squared_distances(device, ends.size());
+  const Buffer<int32_t> faces(device, ends.size());
+  for_each(device, "sdf: end positions", ends.size(), EndPositions{lattice, {edges}, ends});
+  point_to_face(device, ends, tree, {squared_distances, faces});
+  for_each(device, "sdf: distances", ends.size(),
+           StoreDistances{lattice, {edges}, squared_distances, windings, values});
+  Buffer<float> spare(device, values.size());
+  redistance(device, lattice, static_cast<int>(band_cells) + 2, values, spare);
+  return values;
+}
+
+void redistance(const Device& device, const Lattice& lattice, int sweeps, Buffer<float>& values, Buffer<float>& spare) {
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for_each_pixel(device, "sdf: redistance", extent_of(lattice), Redistance{lattice, values, spare});
+    std::swap(values, spare);
+  }
+}
+
+}  // namespace penumbra

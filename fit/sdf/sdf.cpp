@@ -1,0 +1,154 @@
+// The distance grid as an unknown. Its surface changes with every step, so every step is a stage.
+#include "fit/sdf/distance_grid.h"
+#include "fit/unknowns.h"
+#include "geometry/components.h"
+#include "geometry/remesh.h"
+
+namespace penumbra {
+namespace {
+
+/// Steps on one lattice. Each level lays its lattice anew around the surface, without the specks that have come loose.
+struct Level {
+  /// In the working frame.
+  float spacing;
+  /// The pace at its first step and after its last, in cells.
+  float first_cells, last_cells;
+};
+
+constexpr int steps_per_level = 20;
+/// Room for the surface to grow during a level.
+constexpr int margin_cells = 6;
+/// Parts with less of the volume are specks.
+constexpr float least_part = 0.002F;
+
+std::vector<Level> schedule(const FitContext& context) {
+  std::vector<Level> levels;
+  if (context.options.start == StartShape::sphere && !context.input.start) {
+    levels = {{0.07F, 0.8F, 0.8F}, {0.06F, 0.8F, 0.6F}, {0.04F, 0.8F, 0.6F}, {0.035F, 0.6F, 0.4F}};
+  }
+  levels.insert(levels.end(), {{0.025F, 0.6F, 0.4F}, {0.02F, 0.4F, 0.2F}, {0.016F, 0.2F, 0.02F}});
+  return levels;
+}
+
+Lattice lattice_around(const Box& box, float spacing) {
+  const Vec3d margin = Vec3d{1, 1, 1} * double{margin_cells * spacing};
+  const Vec3d limit = Vec3d{1, 1, 1} * working_radius;
+  const Vec3d low = max(box.low - margin, -limit);
+  const Vec3d high = min(box.high + margin, limit);
+  return {map([&](double side) { return max(2, static_cast<int>(side / spacing) + 2); }, high - low), cast<float>(low),
+          spacing};
+}
+
+void check_closed(const Device& device, const DeviceMesh& mesh) {
+  const std::vector<Face> faces = download(device, mesh.faces);
+  for (const Edge& edge : download(device, build_topology(device, mesh.faces, mesh.positions.size()).edges)) {
+    if (edge.second < 0 || faces[edge.second / 3][edge.second % 3] != edge.b) {
+      throw Error(
+          "--solve sdf: the --init mesh has no inside, being open or wound inconsistently: give a closed mesh, or use "
+          "--init hull");
+    }
+  }
+}
+
+class Sdf : public Unknown {
+ public:
+  explicit Sdf(FitContext& context)
+      : context_(context),
+        device_(context.device),
+        levels_(schedule(context)),
+        steps_(context.options.steps.value_or(steps_per_level * static_cast<int>(levels_.size()))) {
+    if (context.input.start) check_closed(device_, context.mesh);
+    context.welded.clear();
+    if (const std::optional<Mesh>& scan = context.input.points; scan && scan->faces.empty() && !scan->normals.empty()) {
+      scan_points_ = upload(device_, local_positions(*scan, context.frame));
+      scan_normals_ = upload(device_, scan->normals);
+    }
+  }
+
+  [[nodiscard]] std::string name() const override { return "sdf"; }
+  [[nodiscard]] int steps() const override { return steps_; }
+
+  std::optional<Stage> next_stage() override {
+    apply_gradient();
+    const double place = static_cast<double>(taken_++) * static_cast<double>(levels_.size()) / steps_;
+    const bool begins_level = !grid_ || static_cast<size_t>(place) > level_;
+    if (begins_level) begin_level(max(level_, static_cast<size_t>(place)));
+    // A shape too thin for one lattice may show on the next.
+    while (grid_->surface().faces.empty()) {
+      if (level_ + 1 == levels_.size()) {
+        context_.result.failure =
+            "the shape vanished from the distance grid, as one thinner than its cells can: use --solve shape";
+        return {};
+      }
+      begin_level(level_ + 1);
+    }
+    const Level& level = levels_[level_];
+    cells_ = std::lerp(level.first_cells, level.last_cells,
+                       static_cast<float>(max(0.0, place - static_cast<double>(level_))));
+    const MeshView<float> mesh = grid_->surface().view();
+    topology_ = build_topology(device_, mesh.faces, mesh.positions.size());
+    gradient_ = zeros<Vec3f>(device_, mesh.positions.size());
+    return Stage{.surface = {mesh, topology_.view(), gradient_},
+                 .steps = 1,
+                 .detail = level.spacing,
+                 .judges_views = begins_level && level.spacing <= judging_spacing};
+  }
+
+  /// Extracting a surface must wait for the device, so the gradient is kept for `next_stage` or `finish`.
+  void step(const Clock* /*clock*/) const override {}
+
+  void finish() override {
+    if (!grid_) begin_level(levels_.size() - 1);
+    apply_gradient();
+    keep_surface();
+    context_.mesh = remesh(device_, context_.mesh.view(),
+                           {.edge_length = levels_[level_].spacing, .most_triangles = context_.options.triangles})
+                        .mesh;
+  }
+
+ private:
+  /// By the levels this fine the shape is close enough to tell which views disagree.
+  static constexpr float judging_spacing = 0.02F;
+
+  void apply_gradient() {
+    if (!gradient_.empty()) grid_->descend(device_, gradient_, cells_);
+    gradient_ = {};
+  }
+
+  void keep_surface() {
+    if (grid_ && !grid_->surface().faces.empty()) {
+      context_.mesh = without_small_components(device_, grid_->surface().view(), least_part);
+    }
+  }
+
+  void begin_level(size_t level) {
+    keep_surface();
+    level_ = level;
+    const Lattice lattice =
+        lattice_around(bounds(download_mesh(device_, context_.mesh.view())), levels_[level].spacing);
+    grid_.reset();
+    grid_ = std::make_unique<DistanceGrid>(device_, lattice, context_.mesh.view(),
+                                           ScanNormals{scan_points_, scan_normals_});
+  }
+
+  FitContext& context_;
+  Device device_;
+  std::vector<Level> levels_;
+  int steps_;
+  Buffer<Vec3f> scan_points_;
+  Buffer<Vec3f> scan_normals_;
+
+  int taken_ = 0;
+  size_t level_ = 0;
+  std::unique_ptr<DistanceGrid> grid_;
+  Topology topology_;
+  /// Empty once it has been applied, at the pace `cells_`.
+  Buffer<Vec3f> gradient_;
+  float cells_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Unknown> sdf_unknown(FitContext& context) { return std::make_unique<Sdf>(context); }
+
+}  // namespace penumbra

@@ -1,0 +1,116 @@
+#include "fit/sdf/slope_terms.h"
+
+#include "compute/for_each.cuh"
+
+namespace penumbra {
+namespace {
+
+struct MakeProbes {
+  Span<const Vec3f> positions;
+  Lattice lattice;
+  Vec3f cell;
+  Span<Vec3f> points;
+  Span<float> ones;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    points[index] = (positions[index] - lattice.origin) / lattice.spacing * cell - Vec3f{1, 1, 1};
+    ones[index] = 1;
+  }
+};
+
+struct ToCells {
+  Vec3f cell;
+  Span<Vec3f> slopes;
+  PENUMBRA_HD void operator()(int64_t index) const { slopes[index] = slopes[index] * cell; }
+};
+
+/// Replaces each raw slope by the loss's gradient by it.
+struct EikonalError {
+  Vec3f cell;
+  float weight;
+  Span<Vec3f> slopes;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Vec3f slope = slopes[index] * cell;
+    slopes[index] = (slope - normalized(slope)) * cell * weight;
+  }
+};
+
+/// Likewise.
+struct AlignmentError {
+  Vec3f cell;
+  Span<const float> distances;
+  Span<const Vec3f> normals;
+  Span<const float> weights;
+  Span<Vec3f> slopes;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Vec3f slope = slopes[index] * cell;
+    const Vec3f normal = normalized(normals[index]);
+    const bool counts = std::fabs(distances[index]) < 1 && squared_length(normal) > 0;
+    const Vec3f error = dot(slope, normal) < 0 ? slope + normal : slope - normal;
+    slopes[index] = counts ? error * cell * weights[index] : Vec3f{};
+  }
+};
+
+struct DivideInto {
+  float weight;
+  Span<float> densities;
+  PENUMBRA_HD void operator()(int64_t index) const { densities[index] = weight / max(1.0F, densities[index]); }
+};
+
+}  // namespace
+
+SlopeTerms::SlopeTerms(const Device& device, const Lattice& lattice)
+    : lattice_(lattice),
+      cell_(map([](int size) { return 2 / static_cast<float>(size - 1); }, lattice.size)),
+      sampler_(device, {.depth = lattice.size.z, .height = lattice.size.y, .width = lattice.size.x}) {}
+
+SlopeTerms::Probes SlopeTerms::probes_at(const Device& device, Span<const Vec3f> positions) const {
+  Probes probes{Buffer<Vec3f>(device, positions.size()), Buffer<float>(device, positions.size())};
+  for_each(device, "sdf: probes", positions.size(), MakeProbes{positions, lattice_, cell_, probes.points, probes.ones});
+  return probes;
+}
+
+Buffer<Vec3f> SlopeTerms::raw_slopes(const Device& device, Span<const float> values, const Probes& probes) const {
+  auto raw = zeros<Vec3f>(device, probes.points.size());
+  sampler_.backward(device, values, probes.points, probes.ones, {.points = raw});
+  return raw;
+}
+
+Buffer<Vec3f> SlopeTerms::slopes(const Device& device, Span<const float> values, Span<const Vec3f> positions) const {
+  Buffer<Vec3f> result = raw_slopes(device, values, probes_at(device, positions));
+  for_each(device, "sdf: slopes", result.size(), ToCells{cell_, result});
+  return result;
+}
+
+void SlopeTerms::add_eikonal(const Device& device, Span<const float> values, Span<const Vec3f> positions, float weight,
+                             Span<float> grad_values) const {
+  const Probes probes = probes_at(device, positions);
+  const Buffer<Vec3f> errors = raw_slopes(device, values, probes);
+  for_each(device, "sdf: eikonal", errors.size(), EikonalError{cell_, weight, errors});
+  sampler_.second_order(device, values, probes.points, probes.ones, {.points = errors}, {.field = grad_values}, {});
+}
+
+void SlopeTerms::add_alignment(const Device& device, Span<const float> values, Span<const Vec3f> positions,
+                               Span<const Vec3f> normals, Span<const float> weights, Span<float> grad_values) const {
+  const Probes probes = probes_at(device, positions);
+  const Buffer<float> distances(device, positions.size());
+  sampler_.sample(device, values, probes.points, distances);
+  const Buffer<Vec3f> errors = raw_slopes(device, values, probes);
+  for_each(device, "sdf: alignment", errors.size(), AlignmentError{cell_, distances, normals, weights, errors});
+  sampler_.second_order(device, values, probes.points, probes.ones, {.points = errors}, {.field = grad_values}, {});
+}
+
+Buffer<float> SlopeTerms::weights_by_density(const Device& device, Span<const Vec3f> positions, float weight) const {
+  const Probes probes = probes_at(device, positions);
+  const auto counts = zeros<float>(device, lattice_.samples());
+  const auto unused_field = zeros<float>(device, lattice_.samples());
+  sampler_.backward(device, unused_field, probes.points, probes.ones, {.field = counts});
+  Buffer<float> weights(device, positions.size());
+  sampler_.sample(device, counts, probes.points, weights);
+  for_each(device, "sdf: densities", weights.size(), DivideInto{weight, weights});
+  return weights;
+}
+
+}  // namespace penumbra
