@@ -74,7 +74,7 @@ class FitCommand : public Command {
       return ExitCode::interrupted;
     }
     if (result.failure.empty()) return ExitCode::done;
-    print_line("penumbra: " + result.failure);
+    print_line("penumbra: error: " + result.failure);
     return ExitCode::far_from_targets;
   }
 

@@ -2,9 +2,9 @@
 
 #include "compute/for_each.cuh"
 #include "fit/knob.h"
+#include "fit/pinholes.h"
 #include "geometry/components.h"
 #include "geometry/isosurface.h"
-#include "render/boundary.h"
 
 namespace penumbra {
 namespace {
@@ -33,26 +33,6 @@ struct ReduceCosts {
       }
     }
     reduced(view, row, column) = count == 0 ? 1 : static_cast<float>(sum) / static_cast<float>(count * full_cost);
-  }
-};
-
-/// Marks the reduced pixels that have the object close by on all four sides. Highlights and shadows make such holes
-/// in masks, and each would bore a tunnel.
-struct FindPinholes {
-  static constexpr int reach = 6;
-  Images<const float> costs;
-  Images<uint8_t> pinholes;
-
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    int closed = 0;
-    for (int side = 0; side < 4 && closed == side; ++side) {
-      for (int step = 1; step <= reach && closed == side; ++step) {
-        const Vec2i at = Vec2i{x, y} + side_offset(side) * step;
-        if (at.x < 0 || at.y < 0 || at.x >= costs.extent.width || at.y >= costs.extent.height) break;
-        if (costs(view, at.y, at.x) < -0.5F) ++closed;
-      }
-    }
-    pinholes(view, y, x) = closed == 4 ? 1 : 0;
   }
 };
 
@@ -102,7 +82,7 @@ struct Carve {
   PENUMBRA_HD void operator()(int z, int y, int x) const {
     const Vec3f point = lattice.position({x, y, z});
     float& value = values[lattice.index({x, y, z})];
-    value = 1;
+    value = 1 - level;
     if (squared_length(point) > static_cast<float>(working_radius * working_radius)) return;
     // The highest costs so far, falling.
     float highest[most_outvoted + 1];
@@ -136,6 +116,25 @@ struct Carve {
   }
 };
 
+/// Fills slits and tunnels narrower than a cell or two, which would be handles, and takes nothing away.
+struct CloseSlits {
+  Images<const float> values;
+  Images<float> closed;
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const int last = values.extent.width - 1;
+    const float own = values(z, y, x);
+    float sum = 27 * own;
+    if (own > -0.5F && min(x, min(y, z)) > 0 && max(x, max(y, z)) < last) {
+      sum = 0;
+      for (int layer = z - 1; layer <= z + 1; ++layer) {
+        for (int row = y - 1; row <= y + 1; ++row) sum += values(layer, row, x - 1) + values(layer, row, x) + values(layer, row, x + 1);
+      }
+    }
+    closed(z, y, x) = min(own, sum * (1.0F / 27));
+  }
+};
+
 struct Candidate {
   DeviceMesh mesh;
   /// Means over the views.
@@ -156,15 +155,14 @@ class Carver {
         costs_(device, extent_.pixels()),
         pinholes_(zeros<uint8_t>(device, extent_.pixels())),
         open_sides_(zeros<uint32_t>(device, views_)),
-        values_(device, lattice_.samples()) {
+        values_(device, lattice_.samples()), closed_(device, lattice_.samples()) {
     // With fewer views, a true hole is seldom seen twice.
     constexpr int fewest_to_doubt_pinholes = 6;
     for_each_pixel(device, "reduce masks", extent_,
                    ReduceCosts{masks.costs(), masks.projections(), factor_, costs_.images(extent_)});
     for_each_pixel(device, "find open sides", extent_,
                    FindOpenSides{costs_.images(extent_), masks.projections(), factor_, open_sides_});
-    if (views_ >= fewest_to_doubt_pinholes)
-      for_each_pixel(device, "find pinholes", extent_, FindPinholes{costs_.images(extent_), pinholes_.images(extent_)});
+    if (views_ >= fewest_to_doubt_pinholes) upload(device, find_pinholes(download(device, costs_), extent_, device.threads()), pinholes_.span());
   }
 
   /// Outvotes ever more views, for as long as that matches the masks better.
@@ -195,7 +193,9 @@ class Carver {
                    Carve{lattice_, masks_.projections(), costs_.images(extent_), pinholes_.images(extent_),
                          in_one_piece ? open_sides_.span() : Span<uint32_t>{}, 1 / static_cast<float>(factor_),
                          outvoted, fewest_views, knob("hull_level", 0.4), values_});
-    const Isosurface surface = extract_isosurface(device_, lattice_, values_);
+    const Extent cube{samples, samples, samples};
+    for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed_.images(cube)});
+    const Isosurface surface = extract_isosurface(device_, lattice_, knob("close", 1) != 0 ? closed_ : values_);
     if (surface.mesh.faces.empty()) return {};
     Candidate hull{without_small_components(device_, surface.mesh.view(), least_part), 0, 0};
     for (const auto& misfit :
@@ -218,7 +218,7 @@ class Carver {
   Buffer<float> costs_;
   Buffer<uint8_t> pinholes_;
   Buffer<uint32_t> open_sides_;
-  Buffer<float> values_;
+  Buffer<float> values_, closed_;
 };
 
 }  // namespace
