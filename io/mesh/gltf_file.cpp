@@ -21,10 +21,10 @@ std::string_view json_chunk(std::string_view bytes, const MeshSource& source) {
   if (bytes.size() >= file_header && load_bytes<uint32_t>(&bytes[4]) != 2)
     source.fail("is not glTF 2.0; export it again");
   const auto take_chunk = [&](std::string_view& rest) {
-    if (rest.size() < chunk_header || rest.size() - chunk_header < load_bytes<uint32_t>(rest.data())) {
+    if (rest.size() < chunk_header || rest.size() - chunk_header < load_bytes<uint32_t>(&rest.front())) {
       source.fail("is truncated; copy or export it again");
     }
-    const std::string_view chunk = rest.substr(chunk_header, load_bytes<uint32_t>(rest.data()));
+    const std::string_view chunk = rest.substr(chunk_header, load_bytes<uint32_t>(&rest.front()));
     rest.remove_prefix(chunk_header + chunk.size());
     return chunk;
   };

@@ -15,7 +15,8 @@ bool is_corner(std::string_view word) {
     if (c >= '0' && c <= '9') {
       if (++digits > most_digits) return false;
     } else if (c == '/') {
-      if (++slashes > 2 || (digits == 0 && (slashes == 1 || last != '/'))) return false;
+      ++slashes;
+      if (slashes > 2 || (digits == 0 && (slashes == 1 || last != '/'))) return false;
       digits = 0;
     } else if ((c != '-' && c != '+') || last != '/') {
       return false;

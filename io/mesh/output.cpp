@@ -67,9 +67,9 @@ int position_digits(const Mesh& mesh) {
   const Box box = bounds(mesh);
   if (box.empty()) return float_digits;
   const double size = length(box.high - box.low);
-  int digits = float_digits;
-  for (double distance = length(box.centre()); distance > size && digits < double_digits; distance /= 10) ++digits;
-  return digits;
+  const double distance = length(box.centre());
+  if (distance <= size) return float_digits;
+  return static_cast<int>(min<double>(float_digits + std::ceil(std::log10(distance / size)), double_digits));
 }
 
 void append_text(std::string& text, int64_t value) { append_number(text, value); }
@@ -85,7 +85,8 @@ void append_text(std::string& text, const Vec3d& position, int digits) {
 }
 
 const Material* material_of(const Mesh& mesh, size_t face) {
-  return mesh.face_materials.empty() || mesh.face_materials[face] < 0 ? nullptr : &mesh.materials[mesh.face_materials[face]];
+  return mesh.face_materials.empty() || mesh.face_materials[face] < 0 ? nullptr
+                                                                      : &mesh.materials[mesh.face_materials[face]];
 }
 
 }  // namespace penumbra

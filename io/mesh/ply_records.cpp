@@ -128,7 +128,7 @@ void PlyRecords::read(PlyElement& element, int64_t index) {
 double PlyRecords::read_number(const NumberType& type, bool wanted) {
   if (!is_text_) {
     if (body_.size() < type.size) fail_cut_short();
-    const double value = wanted ? type.load(body_.data()) : 0;
+    const double value = wanted ? type.load(&body_.front()) : 0;
     body_.remove_prefix(type.size);
     return value;
   }
@@ -152,8 +152,8 @@ void PlyRecords::fail(const std::string& cause) const {
 }
 
 void PlyRecords::fail_cut_short() const {
-  source_.fail("is truncated: it ends after " + std::to_string(index_) + " of its " + std::to_string(element_->count) + " " +
-               in_quotes(element_->name) + " records; copy or export it again");
+  source_.fail("is truncated: it ends after " + std::to_string(index_) + " of its " + std::to_string(element_->count) +
+               " " + in_quotes(element_->name) + " records; copy or export it again");
 }
 
 }  // namespace penumbra

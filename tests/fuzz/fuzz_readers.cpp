@@ -120,3 +120,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   fs::remove_all(folder);
   return 0;
 }
+
+/// tinyexr frees a damaged image on only some of its paths, and a caller cannot tell which.
+extern "C" const char* __lsan_default_suppressions() { return "leak:tinyexr::AllocateImage"; }

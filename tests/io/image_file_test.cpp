@@ -189,6 +189,8 @@ TEST_CASE("Depth is the same from NPY, 16-bit PNG and EXR", "[host]") {
   bottom_first.at(exr.find(attribute) + attribute.size()) = 1;
   CHECK(decode_exr_depth(bottom_first, "bottom first") == tall);
   CHECK(test::error_of([&] { decode_exr_depth(exr.substr(0, exr.size() - 40), "cut"); }).starts_with("cut: damaged"));
+  const std::string shifted = std::string(exr).insert(exr.find("chlist") + 1, "xx");  // Each block's offset is wrong.
+  CHECK(test::error_of([&] { decode_exr_depth(shifted, "shifted"); }).starts_with("shifted: damaged"));
   write_png(folder / "preview.png", pattern<uint8_t>(2, 2, 3));
   CHECK(test::error_of([&] { read_depth(folder / "preview.png", 1); }).find("preview of depth") != std::string::npos);
 }
