@@ -57,7 +57,13 @@ class Sdf : public Unknown {
         device_(context.device),
         levels_(schedule(context)),
         steps_(context.options.steps.value_or(steps_per_level * static_cast<int>(levels_.size()))) {
-    if (context.input.start) check_closed(device_, context.mesh);
+    if (const std::optional<Mesh>& given = context.input.start) {
+      check_closed(device_, context.mesh);
+      if (!given->colours.empty() || !given->uvs.empty() || !given->materials.empty()) {
+        context.result.warnings.emplace_back(
+            "--solve sdf makes new faces, so the --init mesh's colours, UVs and materials are not kept");
+      }
+    }
     context.welded.clear();
     if (const std::optional<Mesh>& scan = context.input.points; scan && scan->faces.empty() && !scan->normals.empty()) {
       scan_points_ = upload(device_, local_positions(*scan, context.frame));
