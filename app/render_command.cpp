@@ -41,6 +41,12 @@ double finest_depth_scale(const Mesh& mesh, const std::vector<View>& views) {
   return deepest > 0 ? deepest / (UINT16_MAX - 1) : 1;
 }
 
+/// Smooth normals take longer to find than a large mesh takes to draw, so they are left out where they cannot show.
+Look needed_of(Look look, Layers layers) {
+  if (!layers.colour && !layers.normal) look.shading = Shading::flat;
+  return look;
+}
+
 std::string views_text(size_t count) { return std::to_string(count) + (count == 1 ? " view" : " views"); }
 
 class RenderCommand : public Command {
@@ -91,7 +97,7 @@ class RenderCommand : public Command {
     for (size_t view = 0; view < scene.views.size(); ++view)
       scene.views[view] = files_.listed(scene.views[view].camera, view);
 
-    Renderer renderer(session.device(), mesh, scene.look, style_.painter());
+    Renderer renderer(session.device(), mesh, needed_of(scene.look, files_.layers()), style_.painter());
     files_.prepare(chosen.empty() ? 0 : chosen.front());
     const InterruptGuard guard;
     report_blank(draw(session, renderer, scene, chosen), chosen.size(), mesh, scene);

@@ -1,5 +1,6 @@
 #include "render/lens_rasterizer.h"
 
+#include "compute/bits.h"
 #include "compute/for_each.cuh"
 #include "geometry/lens.h"
 
@@ -14,6 +15,24 @@ struct LensCamera {
   double near, far;
 };
 
+/// How much of the ray between `depths` lies in the box; negative if it misses.
+PENUMBRA_HD inline float length_inside(const OrientedBox& box, const Vec3f& eye, const Vec3f& direction,
+                                       const Vec2f& depths) {
+  // Several times what floats can misplace a ray by, for each unit of its length.
+  constexpr float slack = 0x1p-19F;
+  const Mat3f axes = box.axes();
+  const Vec3f start = axes * (eye - box.centre);
+  const Vec3f along = axes * direction;
+  const Vec3f sizes = absolute(start) + absolute(box.centre) + box.half_sides;
+  const float margin = slack * (sizes.x + sizes.y + sizes.z);
+  const Vec3f inverse{1 / along.x, 1 / along.y, 1 / along.z};
+  const Vec3f sides =
+      map([margin](float half, float sign) { return std::copysign(half + margin, sign); }, box.half_sides, inverse);
+  const Vec3f enter = (-sides - start) * inverse;
+  const Vec3f leave = (sides - start) * inverse;
+  return min(min(min(depths.y, leave.x), leave.y), leave.z) - max(max(max(depths.x, enter.x), enter.y), enter.z);
+}
+
 /// One pixel's ray, and the nearest face that it has met so far.
 class Ray {
  public:
@@ -22,22 +41,17 @@ class Ray {
 
   [[nodiscard]] PENUMBRA_HD Fragment<float> nearest() const { return nearest_; }
 
-  [[nodiscard]] PENUMBRA_HD bool may_meet(const OrientedBox& box) const {
-    // Several times what floats can misplace a ray by, for each unit of its length.
-    constexpr float slack = 0x1p-19F;
-    const Mat3f axes = box.axes();
-    const Vec3f start = axes * (cast<float>(camera_.eye) - box.centre);
-    const Vec3f along = axes * cast<float>(direction_);
-    const float margin = slack * (length(start) + length(box.centre) + length(box.half_sides));
-    auto enter = static_cast<float>(camera_.near);
-    auto leave = static_cast<float>(depth_);
-    for (int k = 0; k < 3; ++k) {
-      const float inverse = 1 / along[k];
-      const float side = std::copysign(box.half_sides[k] + margin, inverse);
-      enter = max(enter, (-side - start[k]) * inverse);
-      leave = min(leave, (side - start[k]) * inverse);
-    }
-    return enter <= leave;
+  /// A bit for each of the boxes in which the ray may meet a nearer face.
+  [[nodiscard]] PENUMBRA_HD uint32_t boxes_met(const Packet<OrientedBox>& boxes) const {
+    const Vec3f eye = cast<float>(camera_.eye);
+    const Vec3f direction = cast<float>(direction_);
+    const Vec2f depths = cast<float>(Vec2d{camera_.near, depth_});
+    float lengths[tree_width];
+    for (int lane = 0; lane < tree_width; ++lane)
+      lengths[lane] = length_inside(boxes.get(lane), eye, direction, depths);
+    uint32_t bits = 0;
+    for (int lane = 0; lane < tree_width; ++lane) bits |= lengths[lane] < 0 ? 0 : 1U << lane;
+    return bits;
   }
 
   PENUMBRA_HD void meet(const MeshView<float>& mesh, int32_t face) {
@@ -81,21 +95,23 @@ struct CastRays {
     out(view, y, x) = ray.nearest();
   }
 
-  /// Depth first. The tree's shape is implicit, so a height and an index are all the state that there is.
+  /// Depth first. The tree's shape is implicit, so the stack is four bits a level, for the children still to visit.
   PENUMBRA_HD void walk(Ray& ray) const {
-    int height = tree.height - 1;
+    constexpr uint64_t one_level = (1U << tree_width) - 1;
+    int height = tree.height;
     int32_t index = 0;
-    while (height < tree.height) {
-      if (index < tree.count_at(height) &&
-          ray.may_meet(tree.node(height + 1, index / tree_width).get(index % tree_width))) {
-        if (height > 0) {
-          --height;
-          index *= tree_width;
-          continue;
-        }
-        for (const int32_t face : tree.leaves[index].rows) ray.meet(tree.source, face);
+    uint64_t pending = ray.boxes_met(tree.node(height, index));
+    while (pending != 0) {
+      for (; (pending & one_level) == 0; pending >>= tree_width, ++height) index /= tree_width;
+      const int32_t child = index * tree_width + lowest_bit(static_cast<uint32_t>(pending));
+      pending &= pending - 1;
+      if (child >= tree.count_at(height - 1)) continue;
+      if (height == 1) {
+        for (const int32_t face : tree.leaves[child].rows) ray.meet(tree.source, face);
+      } else {
+        index = child;
+        pending = (pending << tree_width) | ray.boxes_met(tree.node(--height, index));
       }
-      for (++index; index % tree_width == 0 && height < tree.height; ++height) index /= tree_width;
     }
   }
 };

@@ -7,6 +7,7 @@
 #include "geometry/lens.h"
 #include "geometry/merge.h"
 #include "geometry/shapes.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 namespace penumbra {
@@ -15,8 +16,13 @@ namespace {
 constexpr Layers all_layers{true, true, true, true, true};
 const Look unlit{.shading = Shading::unlit};
 
-Camera small_camera(const Lens& lens = {}, double focal = 50) {
-  return {.width = 64, .height = 48, .intrinsics = {{{focal, 0, 31.5}, {0, focal, 23.5}, {0, 0, 1}}}, .lens = lens};
+using test::plain_camera;
+
+Camera lens_camera(const Lens& lens, double focal) {
+  Camera camera = plain_camera();
+  camera.intrinsics[0].x = camera.intrinsics[1].y = focal;
+  camera.lens = lens;
+  return camera;
 }
 
 /// Its front faces the camera at the origin, which sees UV (0, 0) at the bottom left.
@@ -35,7 +41,7 @@ Mesh textured(Mesh mesh, int width, const std::vector<uint8_t>& greys) {
   return mesh;
 }
 
-Picture picture_of(const Mesh& mesh, const Camera& camera = small_camera(), const Look& look = {}) {
+Picture picture_of(const Mesh& mesh, const Camera& camera = plain_camera(), const Look& look = {}) {
   return Renderer(test::device(), mesh, look).draw(camera, all_layers);
 }
 
@@ -83,15 +89,15 @@ TEST_CASE("texture gradients agree with finite differences through the mip level
 TEST_CASE("a texture stands upright and repeats", "[texture]") {
   std::vector<uint8_t> quarters(256);
   for (size_t i = 0; i < quarters.size(); ++i) quarters[i] = (i < 128 ? 10 : 110) + (i % 16 < 8 ? 0 : 50);
-  const Image8 once = picture_of(textured(square_at(2, 0.8), 16, quarters), small_camera(), unlit).colour;
+  const Image8 once = picture_of(textured(square_at(2, 0.8), 16, quarters), plain_camera(), unlit).colour;
   CHECK(Vec4i{once(13, 21), once(13, 41), once(33, 21), once(33, 41)} == Vec4i{10, 60, 110, 160});
-  const Image8 twice = picture_of(textured(square_at(2, 0.8, 2), 16, quarters), small_camera(), unlit).colour;
+  const Image8 twice = picture_of(textured(square_at(2, 0.8, 2), 16, quarters), plain_camera(), unlit).colour;
   CHECK(Vec4i{twice(8, 16), twice(8, 26), twice(8, 36), twice(18, 46)} == Vec4i{10, 60, 10, 160});
 }
 
 TEST_CASE("a distant chequerboard is an even half of the light", "[texture]") {
   const Image8 colour =
-      picture_of(textured(square_at(2, 2, 333.3F), 2, {0, 255, 255, 0}), small_camera(), unlit).colour;
+      picture_of(textured(square_at(2, 2, 333.3F), 2, {0, 255, 255, 0}), plain_camera(), unlit).colour;
   int wrong = 0;
   for (size_t i = 0; i < colour.values.size(); i += 4) wrong += std::abs(colour.values[i] - 188) > 1 ? 1 : 0;
   CHECK(wrong == 0);
@@ -102,7 +108,7 @@ TEST_CASE("stripes that run away along a floor stay sharp", "[texture]") {
   floor.positions = {{-20, 1, 0}, {20, 1, 0}, {20, 1, 40}, {-20, 1, 40}};
   std::vector<uint8_t> stripes(64);
   for (size_t i = 0; i < stripes.size(); ++i) stripes[i] = i % 8 < 4 ? 0 : 255;
-  const Image8 colour = picture_of(textured(floor, 8, stripes), small_camera(), unlit).colour;
+  const Image8 colour = picture_of(textured(floor, 8, stripes), plain_camera(), unlit).colour;
   // Row 32 is 5.9 away, where a stripe is 4.25 pixels wide and a pixel is 5.5 texels long.
   CHECK(colour(32, 34) < 20);
   CHECK(colour(32, 38) > 245);
@@ -115,7 +121,7 @@ TEST_CASE("light falls by the cosine, in linear light, on either side of a face"
   const Look look{
       .ambient = Vec3f{0.1F, 0.1F, 0.1F},
       .lights = {{{.direction = {std::sqrt(3.0), 0, 1}, .colour = {0.8F, 0.8F, 0.8F}}, {.direction = {0, 0, -1}}}}};
-  const Picture picture = picture_of(square, small_camera(), look);
+  const Picture picture = picture_of(square, plain_camera(), look);
   CHECK(rgb(picture.colour, 20, 30) == Vec3i{188, to_byte(linear_to_srgb(0.5F * srgb_to_linear(0.5F))), 0});
   CHECK(rgb(picture.normal, 20, 30) == Vec3i{128, 128, 0});
   CHECK(rgb(picture.normal, 0, 0) == Vec3i{0, 0, 0});
@@ -127,7 +133,7 @@ TEST_CASE("smooth shading rounds gentle bends, keeps creases, and obeys a file's
     const Mesh roof{.positions = {{-1, 1, 2 + rise}, {0, 1, 2}, {0, -1, 2}, {0, 1, 2}, {1, 1, 2 + rise}, {0, -1, 2}},
                     .faces = {{0, 1, 2}, {3, 4, 5}},
                     .normals = normals};
-    return picture_of(roof, small_camera(), look).normal(24, 32, 0) / 127.5 - 1;
+    return picture_of(roof, plain_camera(), look).normal(24, 32, 0) / 127.5 - 1;
   };
   CHECK(normal_x_by_ridge(0.2) == Approx(0).margin(0.06));
   CHECK(normal_x_by_ridge(0.2, {.shading = Shading::flat}) == Approx(0.196).margin(0.01));
@@ -139,14 +145,14 @@ TEST_CASE("an edge is as opaque as it is covered, and keeps its colour", "[rende
   // The square covers a third of the pixels in columns 21 and 42.
   Mesh square = square_at(2, 0.4 + 0.04 / 3);
   square.colours.assign(4, {1, 0, 0});
-  const Picture clear = picture_of(square, small_camera(), unlit);
+  const Picture clear = picture_of(square, plain_camera(), unlit);
   CHECK(covered(clear) == 400);
   CHECK(Vec4i{clear.colour(20, 20, 3), clear.colour(20, 21, 3), clear.colour(20, 22, 3), clear.colour(20, 42, 3)} ==
         Vec4i{0, 85, 255, 85});
   CHECK(rgb(clear.colour, 20, 21) == Vec3i{255, 0, 0});
 
   const Image8 on_blue =
-      picture_of(square, small_camera(), {.shading = Shading::unlit, .background = Vec4f{0, 0, 1, 1}}).colour;
+      picture_of(square, plain_camera(), {.shading = Shading::unlit, .background = Vec4f{0, 0, 1, 1}}).colour;
   CHECK(rgb(on_blue, 20, 21) == Vec3i{156, 0, 213});
   CHECK(rgb(on_blue, 0, 0) == Vec3i{0, 0, 255});
   CHECK(on_blue(20, 21, 3) == 255);
@@ -218,8 +224,8 @@ TEST_CASE("automatic cameras frame a mesh in any units and at any position", "[r
 
 TEST_CASE("through a lens, each pixel of two large triangles shows what its ray meets", "[lens]") {
   const Camera camera =
-      GENERATE(small_camera({Lens::Model::opencv, {-0.3, 0.02, 0.01, -0.005}}, 40),
-               small_camera({Lens::Model::opencv, {0.4}}), small_camera({Lens::Model::fisheye, {0.02}}, 17));
+      GENERATE(lens_camera({Lens::Model::opencv, {-0.3, 0.02, 0.01, -0.005}}, 40),
+               lens_camera({Lens::Model::opencv, {0.4}}, 50), lens_camera({Lens::Model::fisheye, {0.02}}, 17));
   // A floor that runs from behind the camera, and whose right edge is at x = 1.5.
   const Mesh floor{.positions = {{-200, 1, -10}, {1.5, 1, -10}, {1.5, 1, 20}, {-200, 1, 20}},
                    .faces = {{0, 1, 2}, {0, 2, 3}}};
