@@ -1,6 +1,6 @@
 #include <numbers>
-#include <random>
 
+#include "compute/random.h"
 #include "geometry/merge.h"
 #include "geometry/mesh_statistics.h"
 #include "geometry/shapes.h"
@@ -31,11 +31,11 @@ bool is_covered(std::vector<Vec2d> outline) {
 }
 
 /// The outline of bars of random heights above and below an axis: many corners are in line, or repeated.
-std::vector<Vec2d> skyline(std::mt19937& random, int bars) {
+std::vector<Vec2d> skyline(Random& random, int bars) {
   std::vector<Vec2d> outline;
   for (const double side : {-1.0, 1.0}) {
     for (int bar = 0; bar < bars; ++bar) {
-      const double height = side * static_cast<double>(1 + random() % 3), x = side < 0 ? bar : bars - bar;
+      const double height = side * static_cast<double>(1 + random.below(3)), x = side < 0 ? bar : bars - bar;
       outline.push_back({x, height});
       outline.push_back({x - side, height});
     }
@@ -43,10 +43,10 @@ std::vector<Vec2d> skyline(std::mt19937& random, int bars) {
   return outline;
 }
 
-std::vector<Vec2d> star(std::mt19937& random, int corners) {
+std::vector<Vec2d> star(Random& random, int corners) {
   std::vector<Vec2d> outline(corners);
   for (int i = 0; i < corners; ++i) {
-    const double angle = 2 * std::numbers::pi * i / corners, radius = 0.1 + static_cast<double>(random() % 1000) / 1000;
+    const double angle = 2 * std::numbers::pi * i / corners, radius = random.uniform(0.1, 1.1);
     outline[i] = {radius * std::cos(angle), radius * std::sin(angle)};
   }
   return outline;
@@ -73,7 +73,7 @@ const Mesh tetrahedron{.positions = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}
 }  // namespace
 
 TEST_CASE("Triangulation covers concave polygons exactly", "[host]") {
-  std::mt19937 random(1);
+  Random random(1);
   for (int trial = 0; trial < 200; ++trial) {
     CAPTURE(trial);
     REQUIRE(is_covered(star(random, 4 + trial % 30)));
