@@ -1,20 +1,22 @@
 // The maths of grid sampling at one point.
 #pragma once
 
+#include "compute/unrolled.h"
 #include "image/grid_sample.h"
 
 namespace penumbra {
 
-/// A Grid as kernels use it. A layer is one step along the last axis: a row in 2D, a slice in 3D. Layers are
-/// numbered on through the batches.
+/// A Grid as kernels use it. Bit a of a cell's corner is its side along axis a.
 template <class Point>
 struct GridAxes {
   using T = typename Point::Scalar;
-  static constexpr int last = Point::size - 1;
+  static constexpr int corners = 1 << Point::size;
 
   int size[Point::size];
   /// Elements between neighbours along each axis.
   int64_t stride[Point::size];
+  /// Elements from a cell's first corner to each. Along an axis of one sample, both sides are that sample.
+  int64_t corner_offsets[corners] = {};
   /// A coordinate c is at sample position scale c + middle.
   Point scale, middle;
   int channels;
@@ -22,63 +24,65 @@ struct GridAxes {
 
   explicit GridAxes(const Grid& grid) : channels(grid.channels), padding(grid.padding) {
     const Vec3i sizes{grid.width, grid.height, grid.depth};
-    for (int axis = 0; axis <= last; ++axis) {
+    for (int axis = 0; axis < Point::size; ++axis) {
       size[axis] = sizes[axis];
       stride[axis] = axis == 0 ? channels : stride[axis - 1] * size[axis - 1];
       middle[axis] = static_cast<T>(size[axis] - 1) / 2;
       scale[axis] = grid.alignment == Alignment::corners ? middle[axis] : static_cast<T>(size[axis]) / 2;
+      for (int corner = 0; corner < corners; ++corner) {
+        if (size[axis] > 1 && ((corner >> axis) & 1) != 0) corner_offsets[corner] += stride[axis];
+      }
     }
   }
 
-  /// The slopes are by the point's coordinate.
+  /// The taps of a whole cell, whose sides differ wherever the axis has two samples. Slopes are by the coordinate.
   [[nodiscard]] PENUMBRA_HD AxisTaps<T> taps(const Point& point, int axis) const {
     const T position = std::fma(point[axis], scale[axis], middle[axis]);
     AxisTaps<T> taps = padding == Padding::zeros ? axis_taps(position, size[axis], Padding::zeros)
                                                  : axis_taps(position, size[axis], Padding::border);
     taps.slope[0] *= scale[axis];
     taps.slope[1] *= scale[axis];
-    return taps;
+    if (taps.index[0] != taps.index[1]) return taps;
+    const T weight = taps.weight[0] + taps.weight[1];
+    const T slope = taps.slope[0] + taps.slope[1];
+    if (taps.index[0] == 0) return {{0, min(1, size[axis] - 1)}, {weight, 0}, {slope, 0}};
+    return {{taps.index[0] - 1, taps.index[0]}, {0, weight}, {0, slope}};
   }
 };
 
-/// The four or eight samples around a point. Bit a of a corner's number is its side along axis a.
+/// The cell around a point, and the weights of its four or eight samples.
 template <class Point>
 struct GridStencil {
   using T = typename Point::Scalar;
-  static constexpr int corners = 1 << Point::size;
+  static constexpr int corners = GridAxes<Point>::corners;
 
   struct Samples {
     T at[corners];
   };
 
-  AxisTaps<T> taps[Point::size];
-  /// Where each side lies along each axis, in elements.
-  int64_t offsets[Point::size][2];
+  T weights[Point::size][2];
+  T slopes[Point::size][2];
+  /// The element at the cell's first corner.
+  int64_t offset;
 
-  PENUMBRA_HD GridStencil(const GridAxes<Point>& axes, const Point& point) {
+  GridStencil() = default;
+  /// `origin` is the first element of the point's batch.
+  PENUMBRA_HD GridStencil(const GridAxes<Point>& axes, const Point& point, int64_t origin = 0) : offset(origin) {
     unrolled<Point::size>([&](int axis) {
-      taps[axis] = axes.taps(point, axis);
-      offsets[axis][0] = taps[axis].index[0] * axes.stride[axis];
-      offsets[axis][1] = taps[axis].index[1] * axes.stride[axis];
+      const AxisTaps<T> taps = axes.taps(point, axis);
+      offset += taps.index[0] * axes.stride[axis];
+      unrolled<2>([&](int side) {
+        weights[axis][side] = taps.weight[side];
+        slopes[axis][side] = taps.slope[side];
+      });
     });
   }
 
-  /// Calls `body(0)` to `body(Count - 1)` with no loop, so that small arrays stay in registers on both back ends.
-  template <int Count, class Body>
-  PENUMBRA_HD static void unrolled(const Body& body) {
-    if constexpr (Count > 1) unrolled<Count - 1>(body);
-    body(Count - 1);
-  }
-
-  /// `first` is one channel of a batch's first sample.
   template <class Stored>
-  [[nodiscard]] PENUMBRA_HD Samples load(const Stored* first) const {
+  [[nodiscard]] PENUMBRA_HD Samples load(const GridAxes<Point>& axes, const Stored* field, int channel = 0) const {
+    const Stored* first = field + offset + channel;
     Samples samples;
-    unrolled<corners>([&](int corner) {
-      int64_t offset = 0;
-      unrolled<Point::size>([&](int axis) { offset += offsets[axis][(corner >> axis) & 1]; });
-      samples.at[corner] = static_cast<T>(first[offset]);
-    });
+    unrolled<corners>([&](int corner) { samples.at[corner] = static_cast<T>(first[axes.corner_offsets[corner]]); });
     return samples;
   }
 
@@ -91,9 +95,8 @@ struct GridStencil {
       const bool sloped = ((by >> Axis) & 1) != 0;
       const T low = derivative<Axis - 1>(samples, by, corner);
       const T high = derivative<Axis - 1>(samples, by, corner | (1 << Axis));
-      const AxisTaps<T>& axis = taps[Axis];
-      return sloped ? std::fma(axis.slope[1], high, axis.slope[0] * low)
-                    : std::fma(axis.weight[1], high, axis.weight[0] * low);
+      const T(&factors)[2] = sloped ? slopes[Axis] : weights[Axis];
+      return std::fma(factors[1], high, factors[0] * low);
     }
   }
 

@@ -213,11 +213,12 @@ TEST_CASE("a repeating axis wraps at both ends", "[host]") {
 }
 
 TEST_CASE("grid sampling addresses more than 2^31 elements") {
-  // The field is never filled, so on the CPU only the page that is written takes memory.
+  // The field is never filled, so on the CPU only the slices that are written take memory.
   const Device& device = test::device();
   const Grid grid{.depth = 2049, .height = 1024, .width = 1024};
   const Buffer<Half> field(device, grid.elements());
   const int64_t slice = int64_t{grid.height} * grid.width;
+  clear(device, field.span().subspan(grid.elements() - 2 * slice, 2 * slice));
   upload(device, {Half::nearest(3)}, field.span().subspan(grid.elements() - 1, 1));
   upload(device, {Half::nearest(5)}, field.span().subspan(grid.elements() - 1 - slice, 1));
   const auto points = upload(device, std::vector<Vec3f>{{1, 1, 1}, {1, 1, 1 - 0x1p-11F}});

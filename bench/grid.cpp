@@ -1,0 +1,130 @@
+// Grid sampling at random points. As for the peers, a row's time includes setting its gradients to zero.
+#include "bench/bench.h"
+#include "bench/noise.h"
+#include "image/grid_sample.h"
+
+namespace penumbra::bench {
+namespace {
+
+template <class Point>
+class GridWorkload {
+ public:
+  GridWorkload(Bench& bench, const Grid& grid, int64_t points)
+      : bench_(bench),
+        device_(bench.device()),
+        grid_(grid),
+        sampler_(device_, grid),
+        field_(device_, grid.elements(), 1),
+        points_(device_, points * Point::size, 2),
+        pull_(device_, points * grid.channels, 3),
+        values_(device_, points * grid.channels),
+        grad_field_(device_, grid.elements()),
+        grad_points_(device_, points * Point::size) {}
+
+  double forward() {
+    const double milliseconds = time([&] { sample(); });
+    const std::vector<float> values = download(device_, values_);
+    constexpr int64_t stride = 997;
+    for (int64_t index = 0; index < values_.size(); index += stride) {
+      check(std::abs(values[index] - expected(index / grid_.channels, index % grid_.channels)) < 1e-3,
+            "a value differs from the plain sum over its corners");
+    }
+    return milliseconds;
+  }
+
+  /// Sampling is linear in the field, so the pull times the values is the field times its gradient.
+  double backward() {
+    const double milliseconds = time([&] { differentiate(); });
+    sample();
+    check_equal(pull_.inner(values_), field_.inner(grad_field_));
+    return milliseconds;
+  }
+
+  /// The backward pass is linear in the pull, and its gradient by the points is linear in the field.
+  double second_order() {
+    const Noise field_pull(device_, grad_field_.size(), 4), points_pull(device_, grad_points_.size(), 5);
+    const double milliseconds = time([&] {
+      clear(device_, values_.span());
+      sampler_.second_order(device_, field_.span(), points(), pull_.span(),
+                            {field_pull.span(), points_pull.span().as<Point>()}, cleared_gradients(), values_);
+    });
+    const double by_pull = pull_.inner(values_);
+    const double by_field = field_.inner(grad_field_);
+    differentiate();
+    const double through_points = points_pull.inner(grad_points_);
+    check_equal(by_field, through_points);
+    check_equal(by_pull, through_points + field_pull.inner(grad_field_));
+    return milliseconds;
+  }
+
+ private:
+  [[nodiscard]] Span<const Point> points() const { return points_.span().template as<Point>(); }
+  void sample() const { sampler_.sample(device_, field_.span(), points(), values_); }
+  void differentiate() const { sampler_.backward(device_, field_.span(), points(), pull_.span(), cleared_gradients()); }
+  double time(const std::function<void()>& step) const {
+    return bench_.time(step, [&](int round) { points_.move(round); });
+  }
+
+  [[nodiscard]] GridSampler<Point>::Gradients cleared_gradients() const {
+    clear(device_, grad_field_.span());
+    clear(device_, grad_points_.span());
+    return {grad_field_, grad_points_.span().template as<Point>()};
+  }
+
+  static void check_equal(double a, double b) {
+    check(std::abs(a - b) < 1e-4 * std::abs(a), "the gradients are not the adjoint of sampling");
+  }
+
+  /// Every side of these grids has the same length.
+  [[nodiscard]] double expected(int64_t point, int64_t channel) const {
+    double sum = 0;
+    for (int corner = 0; corner < 1 << Point::size; ++corner) {
+      double weight = 1;
+      int64_t sample = 0;
+      for (int axis = Point::size - 1; axis >= 0; --axis) {
+        const double position = (points_[point * Point::size + axis] + 1) / 2 * (grid_.width - 1);
+        const int index = std::min(static_cast<int>(position), grid_.width - 2) + ((corner >> axis) & 1);
+        weight *= 1 - std::abs(position - index);
+        sample = sample * grid_.width + index;
+      }
+      sum += weight * field_[sample * grid_.channels + channel];
+    }
+    return sum;
+  }
+
+  Bench& bench_;
+  Device device_;
+  Grid grid_;
+  GridSampler<Point> sampler_;
+  Noise field_, points_, pull_;
+  Buffer<float> values_, grad_field_, grad_points_;
+};
+
+template <class Point>
+void add_rows(std::vector<Row>& rows, const std::string& name, const Grid& grid, int64_t points, Vec3d peer,
+              Vec3d target) {
+  using Work = GridWorkload<Point>;
+  const auto run = [&](double (Work::*pass)()) {
+    return [=](Bench& bench) { return (Work(bench, grid, points).*pass)(); };
+  };
+  rows.push_back({name + " forward", {"PyTorch", peer.x}, target.x, run(&Work::forward)});
+  rows.push_back({name + " backward", {"PyTorch", peer.y}, target.y, run(&Work::backward)});
+  rows.push_back({name + " second order", {"grad2", peer.z}, target.z, run(&Work::second_order)});
+}
+
+std::vector<Row> grid_rows() {
+  constexpr int64_t million = 1 << 20;
+  std::vector<Row> rows;
+  add_rows<Vec2f>(rows, "grid 2d: 3 x 1024^2, 4M points", {.height = 1024, .width = 1024, .channels = 3}, 4 * million,
+                  {0.218, 0.807, 1.217}, {0.11, 0.40, 0.60});
+  add_rows<Vec3f>(rows, "grid 3d: 1 x 256^3, 4M points", {.depth = 256, .height = 256, .width = 256}, 4 * million,
+                  {0.377, 1.505, 2.069}, {0.25, 1.0, 1.3});
+  add_rows<Vec3f>(rows, "grid 3d: 16 x 128^3, 1M points", {.depth = 128, .height = 128, .width = 128, .channels = 16},
+                  million, {1.041, 5.252, 7.443}, {0.35, 1.7, 2.5});
+  return rows;
+}
+
+const Family family("grid", grid_rows());
+
+}  // namespace
+}  // namespace penumbra::bench
