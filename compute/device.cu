@@ -1,11 +1,13 @@
 #include "compute/device.h"
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <charconv>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <new>
+
 
 #include "compute/cuda_check.cuh"
 #include "compute/error.h"
@@ -14,7 +16,15 @@
 namespace penumbra {
 namespace {
 
-constexpr std::align_val_t cache_line{64};
+/// Large arrays are laid in huge pages, which take far fewer faults to touch.
+void* allocate_on_host(size_t bytes) {
+  constexpr size_t cache_line = 64;
+  constexpr size_t huge_page = size_t{1} << 21;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, bytes < huge_page ? cache_line : huge_page, bytes) != 0) return nullptr;
+  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
 
 [[noreturn]] void out_of_memory(const std::string& device, size_t bytes) {
   throw Error("out of memory on " + device + " when asking for " + std::to_string((bytes >> 20) + 1) +
@@ -177,7 +187,7 @@ void* Device::allocate(size_t bytes) const {
     cuda_check(status, "an allocation");
   }
 #endif
-  if (!is_cuda()) memory = operator new(bytes, cache_line, std::nothrow);
+  if (!is_cuda()) memory = allocate_on_host(bytes);
   if (memory == nullptr) out_of_memory(name(), bytes);
   const size_t held = state_->bytes += bytes;
   if (held > state_->peak_bytes) state_->peak_bytes = held;
@@ -190,7 +200,7 @@ void Device::release(void* memory, size_t bytes) const noexcept {
 #ifdef __CUDACC__
   if (is_cuda()) cudaFreeAsync(memory, stream());
 #endif
-  if (!is_cuda()) operator delete(memory, cache_line);
+  if (!is_cuda()) std::free(memory);
 }
 
 void Device::copy(void* to, const void* from, size_t bytes) const {

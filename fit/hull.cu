@@ -36,20 +36,35 @@ struct ReduceCosts {
   }
 };
 
-/// Sets bits 0 to 3 where the object, or something unknown, lies at the image's left, right, top or bottom.
-struct FindOpenSides {
-  Images<const float> costs;
-  Span<const Projection<float>> cameras;
-  int factor;
-  Span<uint32_t> open_sides;
+/// The stretch of an image's side along which the object, or something unknown, reaches it: [first, end) in pixels.
+/// `first` is kept negated so that both ends are maxima, and it has an offset so that zeros mean none.
+struct OpenSide {
+  static constexpr int32_t offset = 1 << 20;
+  int32_t before_offset, end;
 
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const Vec2i last{(cameras[view].width - 1) / factor, (cameras[view].height - 1) / factor};
-    if (x > last.x || y > last.y || costs(view, y, x) >= 1) return;
-    // Two pixels deep, since masks often have a black frame.
-    const uint32_t sides =
-        (x <= 1 ? 1U : 0U) | (x >= last.x - 1 ? 2U : 0U) | (y <= 1 ? 4U : 0U) | (y >= last.y - 1 ? 8U : 0U);
-    if (sides != 0) atomic_or(&open_sides[view], sides);
+  /// Whether an object in one piece may lie this far out, if it spreads by at most 45 degrees.
+  [[nodiscard]] PENUMBRA_HD bool admits(float along, float out) const {
+    return end > 0 && along + out >= static_cast<float>(offset - before_offset) && along - out <= static_cast<float>(end);
+  }
+};
+
+/// Sides are numbered left, right, top, bottom.
+struct FindOpenSides {
+  Images<const int8_t> costs;
+  Span<const Projection<float>> cameras;
+  Span<OpenSide> sides;
+
+  PENUMBRA_HD void operator()(int view, int side, int along) const {
+    // Masks often have a black frame.
+    constexpr int frame = 2;
+    const Vec2i size{cameras[view].width, cameras[view].height};
+    const int axis = side / 2;
+    for (int depth = 0; depth <= frame && depth < size[axis] && along < size[1 - axis]; ++depth) {
+      const int across = side % 2 == 0 ? depth : size[axis] - 1 - depth;
+      if ((axis == 0 ? costs(view, along, across) : costs(view, across, along)) > 0) continue;
+      atomic_max(&sides[4 * view + side].before_offset, OpenSide::offset - along);
+      atomic_max(&sides[4 * view + side].end, along + 1);
+    }
   }
 };
 
@@ -58,8 +73,8 @@ struct Carve {
   Span<const Projection<float>> cameras;
   Images<const float> costs;
   Images<const uint8_t> pinholes;
-  /// An object in one piece can leave a view only by a side that its mask touches. Empty if it may be anywhere.
-  Span<const uint32_t> open_sides;
+  /// Four a view. Empty if the object may be anywhere outside a view.
+  Span<const OpenSide> open_sides;
   float scale;
   int outvoted;
   /// A point that fewer views see is not taken for the object.
@@ -79,6 +94,13 @@ struct Carve {
     return std::fma(part.y, std::fma(part.x, bottom[1] - bottom[0], bottom[0]) - upper, upper);
   }
 
+  /// `out` is how far the pixel lies beyond each side.
+  [[nodiscard]] PENUMBRA_HD bool may_lie_outside(int view, const Vec2f& pixel, const Vec4f& out) const {
+    bool possible = open_sides.empty();
+    for (int side = 0; side < 4 && !possible; ++side) possible = out[side] >= 0 && open_sides[4 * view + side].admits(pixel[1 - side / 2], out[side]);
+    return possible;
+  }
+
   PENUMBRA_HD void operator()(int z, int y, int x) const {
     const Vec3f point = lattice.position({x, y, z});
     float& value = values[lattice.index({x, y, z})];
@@ -94,11 +116,11 @@ struct Carve {
       const Vec4f clip = camera.clip(point);
       if (!(clip.z > camera.near && clip.z < camera.far)) continue;
       const Vec2f pixel = Vec2f{clip.x, clip.y} * (1 / clip.w) + Vec2f{0.5F, 0.5F};
-      const uint32_t beyond = (pixel.x < 0 ? 1U : 0U) | (pixel.x >= static_cast<float>(camera.width) ? 2U : 0U) |
-                              (pixel.y < 0 ? 4U : 0U) | (pixel.y >= static_cast<float>(camera.height) ? 8U : 0U);
-      if (beyond != 0 && (open_sides.empty() || (open_sides[view] & beyond) != 0)) continue;
+      const Vec4f out{-pixel.x, pixel.x - static_cast<float>(camera.width), -pixel.y, pixel.y - static_cast<float>(camera.height)};
+      const bool in_view = max(max(out.x, out.y), max(out.z, out.w)) < 0;
+      if (!in_view && may_lie_outside(view, pixel, out)) continue;
       float cost = 1;
-      if (beyond == 0) {
+      if (in_view) {
         ++seen;
         const Vec2f at = pixel * scale;
         cost = cost_at(view, at);
@@ -154,14 +176,13 @@ class Carver {
                 divide_up(masks.costs().extent.width, factor_) + 1},
         costs_(device, extent_.pixels()),
         pinholes_(zeros<uint8_t>(device, extent_.pixels())),
-        open_sides_(zeros<uint32_t>(device, views_)),
+        open_sides_(zeros<OpenSide>(device, 4 * views_)),
         values_(device, lattice_.samples()), closed_(device, lattice_.samples()) {
     // With fewer views, a true hole is seldom seen twice.
     constexpr int fewest_to_doubt_pinholes = 6;
     for_each_pixel(device, "reduce masks", extent_,
                    ReduceCosts{masks.costs(), masks.projections(), factor_, costs_.images(extent_)});
-    for_each_pixel(device, "find open sides", extent_,
-                   FindOpenSides{costs_.images(extent_), masks.projections(), factor_, open_sides_});
+    for_each_pixel(device, "find open sides", {views_, 4, max(masks.costs().extent.width, masks.costs().extent.height)}, FindOpenSides{masks.costs(), masks.projections(), open_sides_});
     if (views_ >= fewest_to_doubt_pinholes) upload(device, find_pinholes(download(device, costs_), extent_, device.threads()), pinholes_.span());
   }
 
@@ -191,8 +212,8 @@ class Carver {
     const int fewest_views = min(views_, max(2, divide_up(views_, 3)) + outvoted);
     for_each_pixel(device_, "carve", {samples, samples, samples},
                    Carve{lattice_, masks_.projections(), costs_.images(extent_), pinholes_.images(extent_),
-                         in_one_piece ? open_sides_.span() : Span<uint32_t>{}, 1 / static_cast<float>(factor_),
-                         outvoted, fewest_views, knob("hull_level", 0.4), values_});
+                         in_one_piece ? open_sides_.span() : Span<OpenSide>{}, 1 / static_cast<float>(factor_),
+                         outvoted, fewest_views, knob("hull_level", 0.3), values_});
     const Extent cube{samples, samples, samples};
     for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed_.images(cube)});
     const Isosurface surface = extract_isosurface(device_, lattice_, knob("close", 1) != 0 ? closed_ : values_);
@@ -217,7 +238,7 @@ class Carver {
   Extent extent_;
   Buffer<float> costs_;
   Buffer<uint8_t> pinholes_;
-  Buffer<uint32_t> open_sides_;
+  Buffer<OpenSide> open_sides_;
   Buffer<float> values_, closed_;
 };
 

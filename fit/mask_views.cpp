@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "compute/parallel.h"
+#include "compute/image_batch.h"
 #include "fit/knob.h"
 #include "fit/statistics.h"
 
@@ -33,6 +33,23 @@ Sampling sampling_for(const Camera& camera, size_t views) {
   if (sampling.reduce == 1)
     sampling.enlarge = max(1, static_cast<int>(min(std::ceil(knob("least_res", least_resolution) / resolution), room)));
   return sampling;
+}
+
+std::vector<Camera> working_cameras(const std::vector<SeenView>& views, const Frame& frame) {
+  std::vector<Camera> cameras;
+  for (const SeenView& view : views) {
+    const Camera camera = in_frame(*view.camera, frame);
+    const auto [window, reduce, enlarge] = sampling_for(camera, views.size());
+    cameras.push_back(scaled(cropped(camera, window.left, window.top, window.width(), window.height()), 1.0 * enlarge / reduce));
+  }
+  return cameras;
+}
+
+/// Silhouettes are drawn in words of 32 pixels.
+Extent padded_extent(const std::vector<Camera>& cameras) {
+  Extent extent = extent_of(cameras);
+  extent.width = divide_up(extent.width, 32) * 32;
+  return extent;
 }
 
 class CostReader {
@@ -102,45 +119,15 @@ int64_t write_costs(const ViewImages& images, const Sampling& sampling, const Ca
 
 }  // namespace
 
-struct MaskViews::Resampled {
-  std::vector<Camera> cameras;
-  Extent extent;
-  std::vector<int8_t> costs;
-  std::vector<int64_t> areas;
-
-  Resampled(int threads, const std::vector<SeenView>& views, const Frame& frame) : areas(views.size()) {
-    std::vector<Sampling> samplings;
-    for (const SeenView& view : views) {
-      const Camera camera = in_frame(*view.camera, frame);
-      const auto& [window, reduce, enlarge] = samplings.emplace_back(sampling_for(camera, views.size()));
-      cameras.push_back(
-          scaled(cropped(camera, window.left, window.top, window.width(), window.height()), 1.0 * enlarge / reduce));
-    }
-    extent = extent_of(cameras);
-    extent.width = divide_up(extent.width, 32) * 32;
-    costs.resize(extent.pixels());
-    parallel_for(threads, extent.views, [&](int64_t view) {
-      areas[view] = write_costs(*views[view].images, samplings[view], cameras[view],
-                                &costs[extent.index(static_cast<int>(view), 0, 0)], extent.width);
-    });
-  }
-};
-
-MaskViews::MaskViews(const Device& device, const std::vector<SeenView>& views, const Frame& frame)
-    : MaskViews(device, Resampled(device.threads(), views, frame)) {}
-
-MaskViews::MaskViews(Device device, const Resampled& views)
-    : device_(std::move(device)),
-      cameras_(views.cameras),
-      extent_(views.extent),
-      pixels_per_unit_(median_resolution(cameras_)),
-      host_areas_(views.areas),
-      outliers_(cameras_.size()),
-      projections_(upload(device_, penumbra::projections(cameras_))),
-      costs_(upload(device_, views.costs)),
-      areas_(upload(device_, host_areas_)),
-      weights_(device_, extent_.views),
-      silhouette_(device_, extent_, pixels_per_unit_) {
+MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame)
+    : device_(std::move(device)), cameras_(working_cameras(views, frame)), extent_(padded_extent(cameras_)), pixels_per_unit_(median_resolution(cameras_)),
+      host_areas_(views.size()), outliers_(views.size()), projections_(upload(device_, penumbra::projections(cameras_))),
+      weights_(device_, extent_.views), silhouette_(device_, extent_, pixels_per_unit_) {
+  costs_ = make_images<int8_t>(device_, extent_, [&](int view, int8_t* costs) {
+    const Sampling sampling = sampling_for(in_frame(*views[view].camera, frame), views.size());
+    host_areas_[view] = write_costs(*views[view].images, sampling, cameras_[view], costs, extent_.width);
+  });
+  areas_ = upload(device_, host_areas_);
   upload_weights();
 }
 
@@ -172,10 +159,17 @@ void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
   constexpr double outlier_ratio = 2;
   constexpr double outlier_margin = 0.02;
   if (cameras_.size() < fewest_views || !unclipped()) return;
+  // A view from which the object looks small has a poor IoU for that reason alone, so the wrong area must be large too.
   std::vector<double> errors;
-  for (const Misfit& misfit : misfits(mesh, edges)) errors.push_back(misfit.error());
-  const double limit = outlier_ratio * quantile(errors, 0.75) + outlier_margin;
-  for (size_t view = 0; view < errors.size(); ++view) outliers_[view] = errors[view] > limit;
+  std::vector<double> areas;
+  for (const Misfit& misfit : misfits(mesh, edges)) {
+    const size_t view = errors.size();
+    errors.push_back(misfit.error());
+    areas.push_back((misfit.missed + misfit.spilled) * static_cast<double>(host_areas_[view]) / square(penumbra::pixels_per_unit(cameras_[view])));
+  }
+  const double error_limit = outlier_ratio * quantile(errors, 0.75) + outlier_margin;
+  const double area_limit = outlier_ratio * quantile(areas, 0.75);
+  for (size_t view = 0; view < errors.size(); ++view) outliers_[view] = errors[view] > error_limit && areas[view] > area_limit;
   upload_weights();
 }
 

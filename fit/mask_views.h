@@ -9,7 +9,7 @@ namespace penumbra {
 /// has far more or fewer pixels than a fit can use.
 class MaskViews {
  public:
-  MaskViews(const Device& device, const std::vector<SeenView>& views, const Frame& frame);
+  MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame);
 
   /// In the working frame.
   [[nodiscard]] const std::vector<Camera>& cameras() const { return cameras_; }
@@ -43,8 +43,7 @@ class MaskViews {
   [[nodiscard]] const std::vector<bool>& outliers() const { return outliers_; }
 
  private:
-  struct Resampled;
-  MaskViews(Device device, const Resampled& views);
+  
   void upload_weights() const;
 
   Device device_;

@@ -1,5 +1,6 @@
 #include "fit/score.h"
 
+#include "compute/image_batch.h"
 #include "render/tile_pass.cuh"
 
 namespace penumbra {
@@ -43,17 +44,13 @@ int64_t write_truths(const ViewImages& images, uint8_t* truths, int stride) {
 void score_group(FitContext& context, const std::vector<int>& views, const std::vector<Camera>& cameras) {
   const Device& device = context.device;
   const Extent extent = extent_of(cameras);
-  std::vector<uint8_t> truths(extent.pixels());
   std::vector<int64_t> areas(views.size());
-  parallel_for(device.threads(), extent.views, [&](int64_t k) {
-    areas[k] =
-        write_truths(context.input.images[views[k]], &truths[extent.index(static_cast<int>(k), 0, 0)], extent.width);
-  });
+  const auto truths = make_images<uint8_t>(device, extent, [&](int k, uint8_t* pixels) { areas[k] = write_truths(context.input.images[views[k]], pixels, extent.width); });
   const DepthBuffer depth(device, extent, context.mesh.faces.size());
   const auto counts = zeros<int64_t>(device, int64_t{3} * extent.views * extent.height);
   const DepthKeys drawn =
       depth.draw(device, context.mesh.view(), upload(device, projections(cameras)), extent, Culling::none);
-  take_keys(device, "score views", drawn, CountDrawn{upload(device, truths).images(extent), counts});
+  take_keys(device, "score views", drawn, CountDrawn{truths.images(extent), counts});
   const std::vector<int64_t> rows = download(device, counts);
   for (int k = 0; k < extent.views; ++k) {
     int64_t both = 0;

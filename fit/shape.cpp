@@ -23,16 +23,16 @@ Plan remeshed(int steps, float edge, float longest_edge, float bending) {
   return {steps,
           edge,
           longest_edge,
-          {.first_step = knob("lr", 0.2) * edge,
+          {.first_step = knob("lr", 0.3) * edge,
            .last_step = knob("lr_end", 0.02) * edge,
            .stiffness = knob("stiff", 12),
            .bending = bending,
-           .relaxation = knob("relax", 0.05)}};
+           .relaxation = knob("relax", 0.05), .pressure = knob("pressure", 0)}};
 }
 
 std::vector<Plan> free_schedule(const FitContext& context) {
   const bool sees_surface = context.use.depth || context.use.normal || context.input.points;
-  const float bending = knob("bend", sees_surface ? 1e-6 : 2e-5);
+  const float bending = knob("bend", sees_surface ? 1e-6 : 4e-5);
   std::vector<Plan> plans;
   if (context.options.start == StartShape::sphere) {
     for (const float edge : {0.16F, 0.1F, 0.07F, 0.05F}) plans.push_back(remeshed(50, edge, 0, bending));
@@ -47,7 +47,7 @@ std::vector<Plan> free_schedule(const FitContext& context) {
     return plans;
   }
   for (int k = 0; k < steps("n0", 1); ++k) plans.push_back(remeshed(steps("s0", 150), knob("h0", 0.04), 0, bending));
-  plans.push_back(remeshed(steps("s1", 120), knob("h1", 0.02), 0, bending * knob("bend1", 1)));
+  plans.push_back(remeshed(steps("s1", 120), knob("h1", 0.02), 0, bending * knob("bend1", 0.4)));
   return plans;
 }
 
@@ -62,13 +62,13 @@ std::vector<Plan> given_schedule(const FitContext& context) {
     return Plan{steps,
                 0,
                 0,
-                {.first_step = first_step * knob("glr", 1),
+                {.first_step = first_step * knob("glr", 2),
                  .last_step = first_step / 10,
                  .stiffness = stiffness,
-                 .bending = knob("gbend", 0),
-                 .relaxation = knob("grelax", 0)}};
+                 .bending = knob("gbend", 3e-5),
+                 .even_spacing = edge}};
   };
-  return {plan(150, 0.3F, 0.03F), plan(150, 0.12F, 0.012F), plan(150, 0.05F, 0.005F)};
+  return {plan(120, 0.3F, 0.03F), plan(120, 0.12F, 0.012F), plan(120, 0.05F, 0.005F)};
 }
 
 int total_steps(const std::vector<Plan>& plans) {
@@ -92,6 +92,7 @@ class Shape : public Unknown {
       : context_(context), plans_(context.welded.empty() ? free_schedule(context) : given_schedule(context)) {
     if (context.options.steps) rescale(plans_, *context.options.steps);
     if (steps() == 0) remesh_for(plans_.back());
+    if (!context.welded.empty()) rest_curvatures_ = VertexOptimizer(context.device, context.mesh, {}).curvatures(context.device);
   }
 
   [[nodiscard]] std::string name() const override { return "shape"; }
@@ -101,7 +102,7 @@ class Shape : public Unknown {
     if (next_ == plans_.size()) return {};
     const Plan& plan = plans_[next_++];
     remesh_for(plan);
-    optimizer_ = std::make_unique<VertexOptimizer>(context_.device, context_.mesh, plan.pace);
+    optimizer_ = std::make_unique<VertexOptimizer>(context_.device, context_.mesh, plan.pace, rest_curvatures_);
     // A hull is close from the start. Any other shape is only once the coarse stages are done.
     const bool close =
         (context_.welded.empty() && context_.options.start == StartShape::hull) || next_ == plans_.size();
@@ -133,6 +134,8 @@ class Shape : public Unknown {
   FitContext& context_;
   std::vector<Plan> plans_;
   size_t next_ = 0;
+  /// Of a given mesh, so that bending does not smooth its own detail away.
+  Buffer<float> rest_curvatures_;
   std::unique_ptr<VertexOptimizer> optimizer_;
 };
 

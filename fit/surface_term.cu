@@ -1,4 +1,5 @@
 #include "compute/for_each.cuh"
+#include "compute/image_batch.h"
 #include "fit/knob.h"
 #include "fit/terms.h"
 #include "geometry/vertex_normals.h"
@@ -28,28 +29,30 @@ struct SurfaceMaps {
       cameras.push_back(thinned);
     }
     extent = extent_of(cameras);
-    std::vector<Rgba8> host_normals(context.use.normal ? extent.pixels() : 0);
-    std::vector<float> host_depths(context.use.depth ? extent.pixels() : 0);
-    parallel_for(context.device.threads(), extent.views, [&](int64_t task) {
-      const auto view = static_cast<int>(task);
+    projections = upload(context.device, penumbra::projections(cameras));
+    // Calls `write(pixel, y, x)` for each kept pixel of a view that shows the object: a depth camera also
+    // measures the background.
+    const auto for_each_kept = [&](int view, const auto& write) {
       const ViewImages& images = context.input.images[context.fitted[view]];
       for (int row = 0; row < cameras[view].height; ++row) {
-        for (int column = 0; column < cameras[view].width; ++column) {
-          const int y = windows[view].top + row * strides[view];
-          const int x = windows[view].left + column * strides[view];
-          // A depth camera also measures the background.
-          if ((!images.mask.empty() && images.mask(y, x) < 128) || (!images.ignore.empty() && images.ignore(y, x) != 0))
-            continue;
-          const int64_t pixel = extent.index(view, row, column);
-          if (context.use.depth && !images.depth.empty())
-            host_depths[pixel] = static_cast<float>(images.depth(y, x) / context.frame.scale);
-          if (context.use.normal && !images.normal.empty()) host_normals[pixel] = normal_bytes(&images.normal(y, x));
+        const int y = windows[view].top + row * strides[view];
+        for (int column = 0, x = windows[view].left; column < cameras[view].width; ++column, x += strides[view]) {
+          if (images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0)) write(int64_t{row} * extent.width + column, y, x);
         }
       }
-    });
-    projections = upload(context.device, penumbra::projections(cameras));
-    normals = upload(context.device, host_normals);
-    depths = upload(context.device, host_depths);
+    };
+    if (context.use.depth) {
+      depths = make_images<float>(context.device, extent, [&](int view, float* out) {
+        const Image<float>& map = context.input.images[context.fitted[view]].depth;
+        if (!map.empty()) for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = static_cast<float>(map(y, x) / context.frame.scale); });
+      });
+    }
+    if (context.use.normal) {
+      normals = make_images<Rgba8>(context.device, extent, [&](int view, Rgba8* out) {
+        const Image8& map = context.input.images[context.fitted[view]].normal;
+        if (!map.empty()) for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = normal_bytes(&map(y, x)); });
+      });
+    }
   }
 
   /// What is far from a unit vector, as black, white and grey are, is no normal.
@@ -102,7 +105,7 @@ class SurfaceTerm : public Term {
     const SurfaceTarget target{.normals = maps_->normals.images(maps_->extent),
                                .depths = maps_->depths.images(maps_->extent),
                                .normal_weight = knob("normal_weight", 0.2),
-                               .normal_tolerance = knob("normal_tol", 0.1),
+                               .normal_tolerance = knob("normal_tol", 0.05),
                                .depth_weight = knob("depth_weight", 2),
                                .depth_tolerance = knob("depth_tol", 0.003)};
     loss_->compare(device_, surface.mesh, normals_, maps_->projections, target, weights_,
@@ -116,7 +119,7 @@ class SurfaceTerm : public Term {
  private:
   /// Thins the maps to a few pixels for each detail of the surface, and to a bounded number in all.
   void choose_maps(float detail) {
-    const double pixels_per_detail = knob("px_detail", 1.5);
+    const double pixels_per_detail = knob("px_detail", 2);
     constexpr double pixel_budget = 48e6;
     std::vector<int> strides;
     for (const int view : context_.fitted) {

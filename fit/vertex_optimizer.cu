@@ -19,6 +19,8 @@ PENUMBRA_HD float neighbour_mean(const TopologyView& topology, Span<const float>
 struct MeasurePatches {
   MeshView<float> mesh;
   TopologyView topology;
+  float even_spacing;
+  Span<const float> rest_curvatures;
   Span<Patch> patches;
   Span<float> curvatures;
   uint32_t* largest_moment;
@@ -42,22 +44,22 @@ struct MeasurePatches {
     const float share = 1 / static_cast<float>(neighbours.size());
     // The area that the vertex would have among equilateral faces: unlike the true one, it does not vanish in a fold.
     constexpr float area_by_square = 0.866F;
-    patches[vertex] = {normal, area_by_square * squares * share, scale_add(-dot(sum, normal), normal, sum) * share,
-                       squares * share};
-    curvatures[vertex] = 4 * dot(sum, normal) / squares;
+    const float spacing = even_spacing > 0 ? square(even_spacing) : squares * share;
+    patches[vertex] = {normal, area_by_square * spacing, scale_add(-dot(sum, normal), normal, sum) * share, spacing};
+    curvatures[vertex] = 4 * dot(sum, normal) / squares - (rest_curvatures.empty() ? 0 : rest_curvatures[vertex]);
   }
 };
 
 struct Strain {
   TopologyView topology;
   Span<const float> curvatures;
-  float kappa, limit, redescend;
+  float vary, limit;
   Span<float> strains;
 
+  [[nodiscard]] PENUMBRA_HD float saturated(float curvature) const { return curvature / std::sqrt(1 + square(curvature / limit)); }
+
   PENUMBRA_HD void operator()(int64_t vertex) const {
-    const float excess = curvatures[vertex] - kappa * neighbour_mean(topology, curvatures, vertex);
-    const float size = 1 + square(excess / limit);
-    strains[vertex] = excess / (redescend != 0 ? size : std::sqrt(size));
+    strains[vertex] = saturated(curvatures[vertex]) + vary * saturated(curvatures[vertex] - neighbour_mean(topology, curvatures, vertex));
   }
 };
 
@@ -66,7 +68,7 @@ struct GatherForces {
   TopologyView topology;
   Span<const Patch> patches;
   Span<const float> strains;
-  float bending;
+  float bending, pressure;
   Span<Vec3f> gradient;
   Span<Vec4f> field;
 
@@ -75,7 +77,7 @@ struct GatherForces {
     const float prior = bending > 0 ? bending * 4 * (neighbour_mean(topology, strains, vertex) - strains[vertex]) /
                                           patch.squared_spacing
                                     : 0;
-    const Vec3f force = scale_add(prior, patch.normal, gradient[vertex] * (1 / patch.area));
+    const Vec3f force = scale_add(prior + pressure, patch.normal, gradient[vertex] * (1 / patch.area));
     gradient[vertex] = {};
     field[vertex] = {force.x, force.y, force.z, 0};
   }
@@ -132,8 +134,7 @@ struct Move {
 
 }  // namespace
 
-VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace)
-    : pace_(pace),
+VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace, Span<const float> rest_curvatures) : pace_(pace), rest_curvatures_(rest_curvatures),
       positions_(mesh.positions),
       faces_(mesh.faces),
       topology_(build_topology(device, faces_, positions_.size())),
@@ -146,20 +147,29 @@ VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, c
       moments_(zeros<Vec4f>(device, positions_.size())),
       largest_moment_(device, 1) {}
 
+void VertexOptimizer::measure_patches(const Device& device) const {
+  for_each(device, "measure patches", positions_.size(),
+           MeasurePatches{{positions_, faces_}, topology_.view(), pace_.even_spacing, rest_curvatures_, patches_, curvatures_, largest_moment_.data()});
+}
+
+Buffer<float> VertexOptimizer::curvatures(const Device& device) const {
+  measure_patches(device);
+  return clone(device, curvatures_.span());
+}
+
 void VertexOptimizer::step(const Device& device, const Clock* clock) const {
   const int64_t vertices = positions_.size();
   const TopologyView topology = topology_.view();
-  for_each(device, "measure patches", vertices,
-           MeasurePatches{{positions_, faces_}, topology, patches_, curvatures_, largest_moment_.data()});
+  measure_patches(device);
   if (pace_.bending > 0)
     for_each(device, "strain", vertices,
-             Strain{topology, curvatures_, knob("kappa", 0), knob("limit", 8), knob("redescend", 0), strains_});
+             Strain{topology, curvatures_, knob("vary", 0), knob("limit", 8), strains_});
   for_each(device, "gather forces", vertices,
-           GatherForces{topology, patches_, strains_, pace_.bending, gradient_, field_});
+           GatherForces{topology, patches_, strains_, pace_.bending, pace_.pressure, gradient_, field_});
   for_each(device, "update moments", vertices,
-           UpdateMoments{smoother_.smooth(device, topology, field_), clock, knob("b1", 0.8), knob("b2", 0.95), moments_,
+           UpdateMoments{smoother_.smooth(device, topology, field_), clock, knob("b1", 0.85), knob("b2", 0.95), moments_,
                          largest_moment_.data()});
-  for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), knob("floor", 0.3), field_});
+  for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), knob("floor", 0.15), field_});
   for_each(device, "move vertices", vertices,
            Move{smoother_.smooth(device, topology, field_), patches_, clock, pace_, knob("tangential", 1), positions_});
 }

@@ -16,12 +16,20 @@ struct Pace {
   float bending = 0;
   /// The share of the way to the middle of its neighbours that a vertex slides along the surface in each step.
   float relaxation = 0;
+  /// A force per area that presses the surface inward.
+  float pressure = 0;
+  /// If not 0, every vertex is taken to have edges this long: an uneven mesh's tiny faces would feel huge forces.
+  float even_spacing = 0;
 };
 
 /// Adam on the smoothed force per area, with its update smoothed again.
 class VertexOptimizer {
  public:
-  VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace);
+  /// The bending prior holds the curvatures to `rest_curvatures`, which must outlive this, if they are given.
+  VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace, Span<const float> rest_curvatures = {});
+
+  /// The curvature at each vertex now.
+  [[nodiscard]] Buffer<float> curvatures(const Device& device) const;
 
   [[nodiscard]] Surface surface() const { return {{positions_, faces_}, topology_.view(), gradient_}; }
   void step(const Device& device, const Clock* clock) const;
@@ -36,7 +44,10 @@ class VertexOptimizer {
   };
 
  private:
+  void measure_patches(const Device& device) const;
+
   Pace pace_;
+  Span<const float> rest_curvatures_;
   Span<Vec3f> positions_;
   Span<const Face> faces_;
   Topology topology_;

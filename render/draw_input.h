@@ -29,11 +29,17 @@ struct DrawInput {
   PENUMBRA_HD void touch(int view, const PixelBox& box) const {
     const PixelBox tiles = tiles_under(box);
     uint8_t* flags = &out.touched(view, tiles.top, tiles.left);
-    *flags = 1;
+    raise(flags);
     if (tiles.width() + tiles.height() == 2) return;
     for (int row = 0; row < tiles.height(); ++row) {
-      for (int column = 0; column < tiles.width(); ++column) flags[row * out.touched.extent.width + column] = 1;
+      for (int column = 0; column < tiles.width(); ++column) raise(flags + row * out.touched.extent.width + column);
     }
+  }
+
+ private:
+  /// Thousands of faces share a flag. Stores to one address queue up, while reads of it hit the nearest cache.
+  PENUMBRA_HD static void raise(uint8_t* flag) {
+    if (*flag == 0) *flag = 1;
   }
 };
 
