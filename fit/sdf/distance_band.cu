@@ -3,23 +3,79 @@
 #include "compute/atomic.h"
 #include "compute/for_each.cuh"
 #include "geometry/nearest.h"
-#include "geometry/winding.h"
 
 namespace penumbra {
 namespace {
 
-struct SamplePositions {
+/// Adds 1 or -1 at the first sample past the place where each row along x enters or leaves by a face. Corners are
+/// snapped and a row through an edge goes to one side of it, so every row that enters also leaves.
+struct MarkCrossings {
+  static constexpr int subcells = 4096;
+  /// Keeps the products of snapped coordinates within 64 bits.
+  static constexpr float farthest_cells = 1 << 17;
   Lattice lattice;
-  Span<Vec3f> positions;
-  PENUMBRA_HD void operator()(int z, int y, int x) const {
-    positions[lattice.index({x, y, z})] = lattice.position({x, y, z});
+  MeshView<float> mesh;
+  Span<int32_t> steps;
+
+  struct Corner {
+    Vec2<int64_t> across;
+    float along;
+  };
+
+  [[nodiscard]] PENUMBRA_HD Corner corner(int32_t vertex) const {
+    const Vec3f cells = (mesh.positions[vertex] - lattice.origin) / lattice.spacing;
+    const auto snap = [](float value) {
+      return static_cast<int64_t>(clamp(value, -farthest_cells, farthest_cells) * subcells);
+    };
+    return {{snap(cells.y), snap(cells.z)}, cells.x};
+  }
+
+  /// Whether the row passes to the left of an edge, given twice the area of the triangle that they make.
+  PENUMBRA_HD static bool is_left(int64_t area, const Vec2<int64_t>& edge) {
+    return area != 0 ? area > 0 : edge.y != 0 ? edge.y < 0 : edge.x > 0;
+  }
+
+  PENUMBRA_HD void operator()(int64_t face) const {
+    const Corner a = corner(mesh.faces[face].x);
+    const Corner b = corner(mesh.faces[face].y);
+    const Corner c = corner(mesh.faces[face].z);
+    const int64_t area = cross(b.across - a.across, c.across - a.across);
+    if (area == 0) return;
+    const Vec2i first = max(cast<int>(min(a.across, min(b.across, c.across)) / int64_t{subcells}), Vec2i{});
+    const Vec2i last = min(cast<int>(max(a.across, max(b.across, c.across)) / int64_t{subcells}),
+                           Vec2i{lattice.size.y - 1, lattice.size.z - 1});
+    for (int z = first.y; z <= last.y; ++z) {
+      for (int y = first.x; y <= last.x; ++y) {
+        const Vec2<int64_t> row{int64_t{y} * subcells, int64_t{z} * subcells};
+        bool inside = true;
+        const auto weight = [&](const Corner& from, const Corner& to) {
+          const int64_t part = cross(to.across - from.across, row - from.across);
+          inside = inside && is_left(part, to.across - from.across) == (area > 0);
+          return static_cast<float>(part) / static_cast<float>(area);
+        };
+        const float x =
+            std::ceil(dot(Vec3f{weight(b, c), weight(c, a), weight(a, b)}, Vec3f{a.along, b.along, c.along}));
+        if (!inside || x >= static_cast<float>(lattice.size.x)) continue;
+        atomic_add(&steps[lattice.index({static_cast<int>(max(x, 0.0F)), y, z})], area > 0 ? -1 : 1);
+      }
+    }
   }
 };
 
-struct SignsFromWinding {
-  Span<const int32_t> windings;
+/// Sums a row's steps into winding numbers, and gives its samples their signs.
+struct SumRow {
+  int width;
+  Span<int32_t> windings;
   Span<float> values;
-  PENUMBRA_HD void operator()(int64_t index) const { values[index] = windings[index] != 0 ? -band_cells : band_cells; }
+
+  PENUMBRA_HD void operator()(int64_t row) const {
+    int32_t winding = 0;
+    for (int64_t index = row * width; index < (row + 1) * width; ++index) {
+      winding += windings[index];
+      windings[index] = winding;
+      values[index] = winding != 0 ? -band_cells : band_cells;
+    }
+  }
 };
 
 /// Both ends of each lattice edge that the surface crosses.
@@ -92,14 +148,10 @@ struct Redistance {
 }  // namespace
 
 Buffer<float> signed_distances(const Device& device, const Lattice& lattice, MeshView<float> mesh) {
-  FaceTree tree(device, mesh.faces.size());
-  tree.build(device, mesh);
-  const Buffer<Vec3f> positions(device, lattice.samples());
-  const Buffer<int32_t> windings(device, lattice.samples());
+  const auto windings = zeros<int32_t>(device, lattice.samples());
   Buffer<float> values(device, lattice.samples());
-  for_each_pixel(device, "sdf: sample positions", extent_of(lattice), SamplePositions{lattice, positions});
-  winding_numbers(device, positions, tree, windings);
-  for_each(device, "sdf: signs", values.size(), SignsFromWinding{windings, values});
+  for_each(device, "sdf: crossings", mesh.faces.size(), MarkCrossings{lattice, mesh, windings});
+  for_each(device, "sdf: signs", values.size() / lattice.size.x, SumRow{lattice.size.x, windings, values});
 
   // Only the samples next to the surface are worth a search.
   const Buffer<Vec4i> edges = extract_isosurface(device, lattice, values).edges;
@@ -107,6 +159,8 @@ Buffer<float> signed_distances(const Device& device, const Lattice& lattice, Mes
   const Buffer<float> squared_distances(device, ends.size());
   const Buffer<int32_t> faces(device, ends.size());
   for_each(device, "sdf: end positions", ends.size(), EndPositions{lattice, {edges}, ends});
+  FaceTree tree(device, mesh.faces.size());
+  tree.build(device, mesh);
   point_to_face(device, ends, tree, {squared_distances, faces});
   for_each(device, "sdf: distances", ends.size(),
            StoreDistances{lattice, {edges}, squared_distances, windings, values});

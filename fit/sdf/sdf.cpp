@@ -1,4 +1,5 @@
 // The distance grid as an unknown. Its surface changes with every step, so every step is a stage.
+#include "compute/random.h"
 #include "fit/sdf/distance_grid.h"
 #include "fit/unknowns.h"
 #include "geometry/components.h"
@@ -22,12 +23,12 @@ constexpr int margin_cells = 6;
 constexpr float least_part = 0.002F;
 
 std::vector<Level> schedule(const FitContext& context) {
-  std::vector<Level> levels;
+  constexpr Level finest{0.016F, 0.25F, 0.02F};
   if (context.options.start == StartShape::sphere && !context.input.start) {
-    levels = {{0.07F, 0.8F, 0.8F}, {0.06F, 0.8F, 0.6F}, {0.04F, 0.8F, 0.6F}, {0.035F, 0.6F, 0.4F}};
+    return {{0.07F, 0.8F, 0.8F},  {0.06F, 0.8F, 0.6F},  {0.04F, 0.8F, 0.6F},
+            {0.032F, 0.6F, 0.4F}, {0.023F, 0.5F, 0.2F}, finest};
   }
-  levels.insert(levels.end(), {{0.025F, 0.6F, 0.4F}, {0.02F, 0.4F, 0.2F}, {0.016F, 0.2F, 0.02F}});
-  return levels;
+  return {{0.025F, 0.6F, 0.4F}, {0.02F, 0.4F, 0.2F}, finest};
 }
 
 Lattice lattice_around(const Box& box, float spacing) {
@@ -65,10 +66,7 @@ class Sdf : public Unknown {
       }
     }
     context.welded.clear();
-    if (const std::optional<Mesh>& scan = context.input.points; scan && scan->faces.empty() && !scan->normals.empty()) {
-      scan_points_ = upload(device_, local_positions(*scan, context.frame));
-      scan_normals_ = upload(device_, scan->normals);
-    }
+    if (context.input.points) take_normals(*context.input.points);
   }
 
   [[nodiscard]] std::string name() const override { return "sdf"; }
@@ -115,6 +113,24 @@ class Sdf : public Unknown {
  private:
   /// By the levels this fine the shape is close enough to tell which views disagree.
   static constexpr float judging_spacing = 0.02F;
+
+  /// Keeps a fair sample of the scan's normals, if it has one for each point.
+  void take_normals(const Mesh& scan) {
+    if (scan.normals.empty() || !scan.normal_faces.empty()) return;
+    // A few for each cell of the finest surface.
+    constexpr double most_points = 150000;
+    const double share = most_points / static_cast<double>(scan.positions.size());
+    std::vector<Vec3f> points;
+    std::vector<Vec3f> normals;
+    Random random(1);
+    for (size_t point = 0; point < scan.positions.size(); ++point) {
+      if (random.uniform() >= share) continue;
+      points.push_back(cast<float>(context_.frame.to_local(scan.positions[point])));
+      normals.push_back(scan.normals[point]);
+    }
+    scan_points_ = upload(device_, points);
+    scan_normals_ = upload(device_, normals);
+  }
 
   void apply_gradient() {
     if (!gradient_.empty()) grid_->descend(device_, gradient_, cells_);

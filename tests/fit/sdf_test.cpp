@@ -1,7 +1,8 @@
 #include "compute/random.h"
 #include "fit/sdf/distance_band.h"
 #include "fit/sdf/distance_grid.h"
-#include "geometry/shapes.h"
+#include "geometry/mesh_statistics.h"
+#include "tests/fit/synthetic.h"
 #include "tests/geometry/surfaces.h"
 
 namespace penumbra::test {
@@ -37,6 +38,19 @@ TEST_CASE("a mesh becomes its signed distances, cut off at the band") {
   }
   CHECK(near_error < 0.05);
   CHECK(far_error < 0.4);
+}
+
+TEST_CASE("rows through a mesh's edges and corners get the right signs, whichever way it faces") {
+  Mesh octahedron{.positions = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}, {0, 0, -1}},
+                  .faces = {{0, 2, 4}, {2, 1, 4}, {1, 3, 4}, {3, 0, 4}, {2, 0, 5}, {1, 2, 5}, {3, 1, 5}, {0, 3, 5}}};
+  if (GENERATE(false, true)) {
+    for (Face& face : octahedron.faces) std::swap(face.x, face.y);
+  }
+  // The lattice leaves out some of the mesh.
+  const Lattice lattice{{9, 8, 11}, {-0.625F, -0.5F, -1.25F}, 0.25F};
+  const auto values = download(device(), signed_distances(device(), lattice, upload_mesh(device(), octahedron).view()));
+  const auto exact = sampled([](Vec3d p) { return std::fabs(p.x) + std::fabs(p.y) + std::fabs(p.z) - 1; }, lattice);
+  CHECK(std::ranges::equal(values, exact, [](float a, float b) { return (a < 0) == (b < 0); }));
 }
 
 TEST_CASE("the eikonal and alignment gradients agree with finite differences") {
@@ -90,6 +104,53 @@ TEST_CASE("a distance grid opens a hole, closes it again, and stays a distance")
 
   pull_towards(ball({}, 0.7), grid, 50);
   CHECK(survey(grid.surface()).euler == 2);
+}
+
+TEST_CASE("a scan's normals alone smooth the bumps out of a distance grid") {
+  const Mesh truth = icosphere(4);
+  Mesh bumpy = truth;
+  for (Vec3d& p : bumpy.positions) p *= 1 + 0.04 * std::sin(9 * p.x) * std::sin(9 * p.y);
+  const Frame frame{.scale = 1.4};
+  const Buffer<Vec3f> points = upload(device(), local_positions(truth, frame));
+  const Buffer<Vec3f> inward_normals = upload(device(), local_positions(truth, {.scale = -1}));
+  const auto roughness_with = [&](const ScanNormals& scan) {
+    DistanceGrid grid(device(), unit_lattice(28), upload_mesh(device(), bumpy, frame).view(), scan);
+    for (int step = 0; step < 30; ++step)
+      grid.descend(device(), zeros<Vec3f>(device(), grid.surface().positions.size()), 0);
+    const std::vector<Vec3f> positions = download(device(), grid.surface().positions);
+    // Normals say nothing of the radius itself.
+    double mean_radius = 0;
+    for (const Vec3f& position : positions) mean_radius += length(position) / static_cast<double>(positions.size());
+    double sum = 0;
+    for (const Vec3f& position : positions) sum += std::fabs(length(position) - mean_radius);
+    return sum / static_cast<double>(positions.size());
+  };
+  CHECK(roughness_with({points, inward_normals}) < roughness_with({}) / 2);
+}
+
+TEST_CASE("from a sphere, --solve sdf finds the hole of a ring in its masks") {
+  const Mesh truth = torus(0.7, 0.2, 48, 24);
+  const FitResult result = fit(device(), views_of(truth, cameras_on_sphere(12, 96)),
+                               {.start = StartShape::sphere, .solve = {.sdf = true}, .steps = 54, .triangles = 3000});
+  const MeshStatistics statistics = mesh_statistics(result.mesh);
+  CHECK(statistics.closed);
+  CHECK(statistics.genus == 1);
+  CHECK(result.mesh.faces.size() <= 3000);
+  CHECK(result.losses.size() == 54);
+  CHECK(chamfer_distance(result.mesh, truth) < 0.015);
+}
+
+TEST_CASE("--solve sdf repeats to the bit, warns of what it drops, and needs a closed start") {
+  FitInput input = views_of(torus(0.7, 0.2, 24, 12), cameras_on_sphere(4, 64), {.mask = true, .depth = true});
+  input.start = torus(0.6, 0.08, 24, 8);
+  input.start->colours.resize(input.start->positions.size());
+  const FitOptions options{.solve = {.sdf = true}, .steps = 3, .triangles = 2000};
+  const FitResult first = fit(Device::cpu(1), input, options);
+  const Mesh again = fit(device().is_cuda() ? device() : Device::cpu(3), input, options).mesh;
+  CHECK((again.positions == first.mesh.positions && again.faces == first.mesh.faces));
+  CHECK((!first.warnings.empty() && first.warnings[0].ends_with("are not kept")));
+  input.start->faces.pop_back();
+  CHECK(error_of([&] { fit(device(), input, options); }).starts_with("--solve sdf: the --init mesh has no inside"));
 }
 
 }  // namespace
