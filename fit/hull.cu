@@ -55,16 +55,12 @@ struct FindOpenSides {
   Span<OpenSide> sides;
 
   PENUMBRA_HD void operator()(int view, int side, int along) const {
-    // Masks often have a black frame.
-    constexpr int frame = 2;
     const Vec2i size{cameras[view].width, cameras[view].height};
     const int axis = side / 2;
-    for (int depth = 0; depth <= frame && depth < size[axis] && along < size[1 - axis]; ++depth) {
-      const int across = side % 2 == 0 ? depth : size[axis] - 1 - depth;
-      if ((axis == 0 ? costs(view, along, across) : costs(view, across, along)) > 0) continue;
-      atomic_max(&sides[4 * view + side].before_offset, OpenSide::offset - along);
-      atomic_max(&sides[4 * view + side].end, along + 1);
-    }
+    const int across = side % 2 == 0 ? 0 : size[axis] - 1;
+    if (along >= size[1 - axis] || (axis == 0 ? costs(view, along, across) : costs(view, across, along)) > 0) return;
+    atomic_max(&sides[4 * view + side].before_offset, OpenSide::offset - along);
+    atomic_max(&sides[4 * view + side].end, along + 1);
   }
 };
 
