@@ -9,6 +9,9 @@
 namespace penumbra {
 namespace {
 
+/// Further from a picture than any pixel.
+constexpr int huge = 1 << 24;
+
 struct Cube {
   Vec3d centre;
   double half_side;
@@ -38,12 +41,17 @@ class Witness {
     // A rough mask may stop a little short of a border that the object crosses.
     constexpr int sides_per_rim = 24;
     const int rim = divide_up(min(mask.width, mask.height), sides_per_rim);
-    sees_all_ = counts_(frame()) == counts_(PixelBox{rim, rim, mask.width - rim, mask.height - rim});
+    const int width = mask.width, height = mask.height;
+    known_ = {counts_({0, 0, rim, height}) > 0 ? 0 : -huge, counts_({0, 0, width, rim}) > 0 ? 0 : -huge,
+              counts_({width - rim, 0, width, height}) > 0 ? width : huge + 1,
+              counts_({0, height - rim, width, height}) > 0 ? height : huge + 1};
   }
 
   [[nodiscard]] bool has_say() const { return centroid_.z > 0; }
-  /// Whether the mask keeps clear of the border. If not, what lies outside the picture is unknown.
-  [[nodiscard]] bool sees_all() const { return sees_all_; }
+  /// Whether the mask speaks for all of the box. What lies beyond a side that the mask touches is unknown.
+  [[nodiscard]] bool knows(const PixelBox& box) const {
+    return box.left >= known_.left && box.top >= known_.top && box.right <= known_.right && box.bottom <= known_.bottom;
+  }
   [[nodiscard]] const BoxCounts& counts() const { return counts_; }
 
   /// The ray through the middle of the mask.
@@ -65,7 +73,6 @@ class Witness {
 
   /// A box around the cube's picture, not clipped. It is huge for a cube at the camera, and empty for one behind it.
   [[nodiscard]] PixelBox footprint(const Cube& cube, double margin) const {
-    constexpr int huge = 1 << 24;
     const Vec3d point = camera_.rotation * cube.centre + camera_.translation;
     const auto reach_along = [&](const Vec3d& v) {
       return cube.half_side * (std::abs(v.x) + std::abs(v.y) + std::abs(v.z));
@@ -98,7 +105,7 @@ class Witness {
   std::optional<LensMap> lens_;
   BoxCounts counts_;
   Vec3d centroid_{};
-  bool sees_all_ = false;
+  PixelBox known_;
 };
 
 struct Carver {
@@ -113,9 +120,10 @@ struct Carver {
       const PixelBox box = witness->footprint(cube, 0);
       const PixelBox seen = box.clipped(witness->frame().right, witness->frame().bottom);
       const int32_t set = seen.empty() ? 0 : witness->counts()(seen);
-      missed += set == 0 && (witness->sees_all() || (seen == box && !box.empty()));
-      if (missed > tolerance) return;
-      unsure += set < (witness->sees_all() ? box : seen).area();
+      missed += set == 0 && witness->knows(box);
+      const bool at_camera = cube.half_side <= finest_half_side && seen == witness->frame();
+      if (missed > tolerance || at_camera) return;
+      unsure += set < (witness->knows(box) ? box : seen).area();
       shown += set > 0;
       shown_whole += set > 0 && set == box.area();
     }
@@ -206,7 +214,7 @@ std::optional<std::vector<Image8>> possible_pixels(const std::vector<Camera>& ca
   const Cube root = bounding_cube(carver.witnesses, *centre);
   // A tenth of the views, and one from six views on.
   carver.tolerance = (count + 4) / 10;
-  carver.quorum = max(count / 3, 2);
+  carver.quorum = max(count / 3, least_views);
   carver.finest_half_side = root.half_side * finest_share;
 
   std::vector<std::vector<Cube>> cubes(tasks);

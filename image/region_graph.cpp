@@ -105,11 +105,10 @@ void RegionGraph::set_marks(const Image<Mark>& marks) {
                                       : Mark::unknown;
     has_background |= excluded > 0;
   }
-  if (has_background) return;
   const auto touch_border = [&](int y, int x) {
     Region& region = regions_[labels_.image(y, x)];
     region.prior -= border_cost;
-    if (region.mark == Mark::unknown) region.mark = Mark::excluded;
+    if (region.mark == Mark::unknown && !has_background) region.mark = Mark::excluded;
   };
   for (int x = 0; x < marks.width; ++x) touch_border(0, x), touch_border(marks.height - 1, x);
   for (int y = 0; y < marks.height; ++y) touch_border(y, 0), touch_border(y, marks.width - 1);

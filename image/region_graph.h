@@ -14,7 +14,7 @@ class RegionGraph {
   RegionGraph() = default;
   RegionGraph(const Image8& photo, Labels regions);
 
-  /// Where no pixel is marked as background, the photo's border stands in for it.
+  /// The photo's border leans to the background and, where no pixel is excluded, stands in for it in `guesses`.
   void set_marks(const Image<Mark>& marks);
 
   /// First guesses that need no colour models, the more cautious first. They take for the object what cannot be
