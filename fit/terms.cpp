@@ -4,7 +4,8 @@ namespace penumbra {
 namespace {
 
 std::unique_ptr<Term> mask_term(FitContext& context) {
-  if (context.options.gradient != MaskGradient::edge) throw UsageError("--gradient: only edge is available");
+  if (context.options.gradient == MaskGradient::soft) return soft_mask_term(context);
+  if (context.options.gradient == MaskGradient::scan) return scan_mask_term(context);
   return edge_mask_term(context);
 }
 

@@ -8,6 +8,12 @@ namespace penumbra {
 /// The area in which silhouettes and masks differ, with the edge gradient.
 std::unique_ptr<Term> edge_mask_term(FitContext& context);
 
+/// The same area, with the gradient of the soft rasterizer's alpha. Its blur narrows as the fit goes on.
+std::unique_ptr<Term> soft_mask_term(FitContext& context);
+
+/// The same area, with the scan gradient.
+std::unique_ptr<Term> scan_mask_term(FitContext& context);
+
 /// The errors of depths and normals, whichever the context uses, where the mesh and the maps both have one.
 std::unique_ptr<Term> surface_term(FitContext& context);
 

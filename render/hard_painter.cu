@@ -79,16 +79,6 @@ struct Average {
   }
 };
 
-/// The cameras whose pixel centres lie at `offset` from those of the given ones.
-std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset) {
-  std::vector<Camera> result(cameras.begin(), cameras.end());
-  for (Camera& camera : result) {
-    camera.intrinsics[0].z -= offset.x;
-    camera.intrinsics[1].z -= offset.y;
-  }
-  return result;
-}
-
 class HardPainter : public Painter {
  public:
   HardPainter(int colour_samples, Culling culling) : colour_samples_(colour_samples), culling_(culling) {}
@@ -158,6 +148,15 @@ Vec2d sample_offset(int index, int count) {
     return static_cast<double>((step + count / 2) % count - count / 2) / count;
   };
   return {centred(index), centred(index * tilt)};
+}
+
+std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset) {
+  std::vector<Camera> result(cameras.begin(), cameras.end());
+  for (Camera& camera : result) {
+    camera.intrinsics[0].z -= offset.x;
+    camera.intrinsics[1].z -= offset.y;
+  }
+  return result;
 }
 
 std::unique_ptr<Painter> hard_painter(int colour_samples, Culling culling) {

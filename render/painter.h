@@ -49,6 +49,9 @@ constexpr int default_colour_samples = 9;
 /// `count` rows and columns, so an edge near either axis shows `count` shades. Sample 0 is the centre.
 Vec2d sample_offset(int index, int count);
 
+/// The cameras whose pixel centres lie at `offset` from those of the given ones.
+std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset);
+
 /// Paints with the hard rasterizer. Fragments and the mask are of pixel centres. Colour is the mean of an odd number of
 /// samples spread over each pixel.
 std::unique_ptr<Painter> hard_painter(int colour_samples = default_colour_samples, Culling culling = Culling::none);

@@ -46,12 +46,14 @@ struct ReadSample {
   }
 };
 
+Culling culling_of(const SoftOptions& options) {
+  return options.sides == SoftSides::front ? Culling::back : Culling::none;
+}
+
 class SoftPainter : public Painter {
  public:
   SoftPainter(const SoftOptions& options, int colour_samples)
-      : options_(options),
-        colour_samples_(colour_samples),
-        centres_(hard_painter(1, options.sides == SoftSides::front ? Culling::back : Culling::none)) {
+      : options_(options), colour_samples_(colour_samples), centres_(hard_painter(1, culling_of(options))) {
     validate(options);
   }
 
@@ -95,15 +97,13 @@ class SoftPainter : public Painter {
     rasterizer_.reset();
     rasterizer_ = std::make_unique<SoftRasterizer<float>>(
         device, options_, SoftCapacity{.extent = extent, .colour = true, .depth = true, .backward = false});
-    centre_colours_ = Buffer<Vec4f>(device, extent.pixels());
+    grow(device, centre_colours_, extent.pixels());
   }
 
   /// Without a far plane, gamma is a share of twice the mesh's diameter, whatever its units and wherever it lies.
   [[nodiscard]] std::vector<Camera> sample_cameras(const PaintJob& job, const Vec2d& offset) const {
-    std::vector<Camera> cameras(job.cameras.begin(), job.cameras.end());
+    std::vector<Camera> cameras = shifted(job.cameras, offset);
     for (Camera& camera : cameras) {
-      camera.intrinsics[0].z -= offset.x;
-      camera.intrinsics[1].z -= offset.y;
       if (std::isfinite(camera.far)) continue;
       const double depth = (camera.rotation * ball_.centre + camera.translation).z;
       camera.near = max(camera.near, depth - 2 * ball_.scale);
@@ -125,7 +125,7 @@ class SoftPainter : public Painter {
 }  // namespace
 
 std::unique_ptr<Painter> soft_painter(const SoftOptions& options, int colour_samples) {
-  return std::make_unique<SoftPainter>(options, colour_samples);
+  return through_lenses(std::make_unique<SoftPainter>(options, colour_samples), hard_painter(1, culling_of(options)));
 }
 
 }  // namespace penumbra

@@ -10,4 +10,8 @@ namespace penumbra {
 /// that painter's as sigma and gamma shrink. Throws UsageError for options that `validate` refuses.
 std::unique_ptr<Painter> soft_painter(const SoftOptions& options, int colour_samples = default_colour_samples);
 
+/// Lets a painter of pinhole cameras take any. `fallback` paints first, and keeps the faces, the normals, and all that
+/// lies too far off the axis for a pinhole.
+std::unique_ptr<Painter> through_lenses(std::unique_ptr<Painter> pinhole, std::unique_ptr<Painter> fallback);
+
 }  // namespace penumbra

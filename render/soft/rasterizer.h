@@ -26,6 +26,8 @@ struct SoftScene {
   /// A positive number in the device's memory that takes the place of the options' sigma, so that it can change
   /// between the replays of a graph. May be null.
   const T* sigma = nullptr;
+  /// Which faces each view draws: a row of bits a view, 32 faces a word. Empty for all.
+  Span<const uint32_t> chosen_faces;
 };
 
 /// What a SoftRasterizer holds memory for. A pixel takes 8 bytes, 44 with colour and 52 with depth.

@@ -24,6 +24,10 @@ struct Job {
 
   [[nodiscard]] PENUMBRA_HD int views() const { return static_cast<int>(scene.cameras.size()); }
   [[nodiscard]] PENUMBRA_HD int64_t faces() const { return scene.mesh.faces.size(); }
+  [[nodiscard]] PENUMBRA_HD bool draws(int view, int32_t face) const {
+    if (scene.chosen_faces.empty()) return true;
+    return (scene.chosen_faces[view * ((faces() + 31) >> 5) + (face >> 5)] >> (face & 31) & 1) != 0;
+  }
   [[nodiscard]] PENUMBRA_HD Corners<T> corners(Span<const Vec3<T>> values, int32_t face) const {
     const Face vertices = scene.mesh.faces[face];
     return {{values[vertices.x], values[vertices.y], values[vertices.z]}};
@@ -157,7 +161,9 @@ struct Plan {
     // The pixels of an image that it takes, for each face, to pay for one more thread setting that face up.
     constexpr int64_t pixels_a_lane = 16;
     faces = max<int64_t>(faces, 1);
-    const auto room = static_cast<int>(has_results ? clamp<int64_t>(most_results / faces, 1, most_slots) : most_slots);
+    // A sixteenth as many keep any CPU's threads busy.
+    const int64_t results = device.is_cuda() ? most_results : most_results / 16;
+    const auto room = static_cast<int>(has_results ? clamp<int64_t>(results / faces, 1, most_slots) : most_slots);
     slots = max(divide_up(views, max(divide_up(views, room), 1)), 1);
     if (!device.is_cuda()) return;
     const int64_t share = int64_t{extent.width} * extent.height / faces / pixels_a_lane;
@@ -244,7 +250,7 @@ __global__ void __launch_bounds__(face_block_size, Pass::resident_blocks)
   for (int view = blockIdx.y; view < pass.job.views(); view += gridDim.y) {
     [[maybe_unused]] typename Pass::Result result{};
     bool deferred = false;
-    if (face < pass.job.faces()) {
+    if (face < pass.job.faces() && pass.job.draws(view, face)) {
       const Visit<T> where{view, face, pass.job.canvas.softness[view]};
       // Left undefined, it would count as live across the call below, and be kept on the stack.
       Triangle<T> triangle{};
@@ -283,7 +289,9 @@ void visit_faces_on_cpu(const Device& device, const char* name, const Pass& pass
       const int64_t first = task % runs * run_length;
       for (int view = slot; view < views; view += plan.slots) {
         for (auto face = static_cast<int32_t>(first); face < min(first + run_length, faces); ++face) {
-          local.store(slot, face, visit_any(local, view, face, 0, INT32_MAX, 0, 1), view == slot);
+          if (view == slot) local.store(slot, face, {}, true);
+          if (local.job.draws(view, face))
+            local.store(slot, face, visit_any(local, view, face, 0, INT32_MAX, 0, 1), false);
         }
       }
     });
@@ -293,9 +301,10 @@ void visit_faces_on_cpu(const Device& device, const char* name, const Pass& pass
     const int rows = divide_up(pass.job.canvas.extent.height, bands);
     for_each_task(device, name, int64_t{views} * bands, [&](int64_t task) {
       const Pass local = pass;
+      const auto view = static_cast<int>(task / bands);
       const int top = static_cast<int>(task % bands) * rows;
       for (int32_t face = 0; face < faces; ++face) {
-        visit_any(local, static_cast<int>(task / bands), face, top, top + rows, 0, 1);
+        if (local.job.draws(view, face)) visit_any(local, view, face, top, top + rows, 0, 1);
       }
     });
   }

@@ -84,6 +84,12 @@ TEST_CASE("scene: holes, material colours, flat shading and an orthographic view
 TEST_CASE("scene: textures and lights", "[scenes]") { check_scene("still-life"); }
 TEST_CASE("scene: unlit textures", "[scenes]") { check_scene("still-life", "unlit", {"--shading", "unlit"}); }
 TEST_CASE("scene: lenses, a background and a repeating texture", "[scenes]") { check_scene("arcade"); }
+TEST_CASE("scene: soft outlines and colours mixed through depth", "[scenes]") {
+  check_scene("knot", "soft", {"--renderer", "soft", "--sigma", "3e-4", "--gamma", "3e-2"});
+}
+TEST_CASE("scene: soft textures through lenses", "[scenes]") {
+  check_scene("arcade", "soft", {"--renderer", "soft", "--sigma", "1e-4", "--gamma", "1e-2", "--alpha", "seamless"});
+}
 
 TEST_CASE("the difference picture marks a changed pixel", "[host][scenes]") {
   const Image8 before(2, 1, 4, 100);

@@ -332,6 +332,17 @@ TEST_CASE("a soft step in float repeats, agrees with double and follows sigma on
   CHECK(drawn.by_positions == once);
 }
 
+TEST_CASE("each view of the soft rasterizer draws only its chosen faces") {
+  Drawing<float> drawn(square_s, {camera_a, camera_a}, {.sigma = 1e-3});
+  const auto chosen = upload(device(), std::vector<uint32_t>{0, 2});
+  drawn.scene.chosen_faces = chosen;
+  drawn.rasterizer.draw(device(), drawn.scene);
+  drawn.backward(std::vector<float>(drawn.extent.pixels(), 1));
+  Drawing<float> alone({square_s.positions, {square_s.faces[1]}}, {camera_a}, {.sigma = 1e-3});
+  alone.backward(std::vector<float>(alone.extent.pixels(), 1));
+  CHECK(test::relative_error(flatten(drawn.by_positions), flatten(alone.by_positions)) < 1e-5);
+}
+
 TEST_CASE("a sigma or gamma that is not positive is refused", "[host]") {
   for (const double bad : {0.0, -1e-5, double{NAN}, double{INFINITY}}) {
     CHECK(test::error_of([&] { validate({.sigma = bad}); }).starts_with("sigma must be a positive number"));
