@@ -145,7 +145,8 @@ Vec2d sample_offset(int index, int count) {
   auto tilt = static_cast<int>(std::sqrt(count - 1));
   while (std::gcd(tilt, count) != 1) ++tilt;
   const auto centred = [count](int step) {
-    return static_cast<double>((step + count / 2) % count - count / 2) / count;
+    const int from_centre = (step + count / 2) % count - count / 2;
+    return static_cast<double>(from_centre) / count;
   };
   return {centred(index), centred(index * tilt)};
 }

@@ -40,7 +40,10 @@ struct SrgbTexels {
 /// base-2 logarithm of the filter's width in texels, and is clamped to the levels that there are.
 template <class T, class Visit>
 PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, const Visit& visit) {
-  for (; level >= 1 && !texture.is_last(); level -= 1) texture = texture.next();
+  while (level >= 1 && !texture.is_last()) {
+    texture = texture.next();
+    level -= 1;
+  }
   const T coarse_share = level > 0 && !texture.is_last() ? level : 0;
   for (int coarse = 0; coarse < (coarse_share > 0 ? 2 : 1); ++coarse) {
     const T share = coarse == 0 ? 1 - coarse_share : coarse_share;

@@ -150,6 +150,22 @@ TEST_CASE("render shows vertex colours and materials", "[render command]") {
   }
 }
 
+TEST_CASE("textured models from other tools show their textures", "[data][render command]") {
+  const Job job;
+  const std::string model =
+      GENERATE("meshes/spot-textured/spot_triangulated.obj", "obj/assimp/spider.obj", "obj/trimesh/fuze.obj");
+  const fs::path picture = job.folder / "picture.png";
+  const CommandResult result = test::run_command({"render", test::data_path("data/" + model), "--size", "96x96",
+                                                  "--shading", "unlit", "--samples", "1", "-o", picture});
+  INFO(result.err);
+  REQUIRE(result.exit_code == 0);
+  // Unlit and with one sample, a model without its textures would have one colour a material.
+  const Image8 image = read_rgba(picture);
+  std::map<int, int> reds;
+  for (size_t i = 0; i < image.values.size(); i += 4) ++reds[image.values[i]];
+  CHECK(reds.size() > 30);
+}
+
 TEST_CASE("render draws faces that name missing normals or have no area", "[render command]") {
   const Job job;
   const CommandResult result =

@@ -1,7 +1,6 @@
 #include "geometry/lens.h"
 
-#include <random>
-
+#include "compute/random.h"
 #include "tests/support/test.h"
 
 namespace penumbra {
@@ -41,8 +40,8 @@ TEST_CASE("lens coefficients have OpenCV's order and meaning", "[host][lens]") {
 }
 
 TEST_CASE("a lens maps each pixel of its field back to the ray that made it", "[host][lens]") {
-  std::mt19937 generator(5);
-  const auto within = [&](double size) { return std::uniform_real_distribution(-size, size)(generator); };
+  Random generator(5);
+  const auto within = [&](double size) { return generator.uniform(-size, size); };
   double worst = 0;
   for (int trial = 0; trial < 200; ++trial) {
     const Camera camera =

@@ -1,8 +1,8 @@
 #include "render/renderer.h"
 
 #include <numeric>
-#include <random>
 
+#include "compute/random.h"
 #include "geometry/framing.h"
 #include "geometry/lens.h"
 #include "geometry/merge.h"
@@ -53,10 +53,10 @@ TEST_CASE("texture gradients agree with finite differences through the mip level
   const Device& device = test::device();
   const MipLevel texture = GENERATE(MipLevel{4, 4}, MipLevel{7, 3}, MipLevel{1, 1});
   constexpr int count = 12;
-  std::mt19937 generator(3);
+  Random generator(3);
   const auto random = [&](int64_t size, double low, double high) {
     std::vector<double> values(size);
-    for (double& value : values) value = std::uniform_real_distribution(low, high)(generator);
+    for (double& value : values) value = generator.uniform(low, high);
     return values;
   };
   const std::vector<double> image = random(3 * texture.size(), 0, 1), places = random(2 * count, -2, 2);
