@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* remedy = "put a --box around the object, or paint --hints";
-
 /// Where one photo's results go. Those that are empty are not wanted.
 struct Outputs {
   fs::path mask, labels, preview;
@@ -101,6 +99,13 @@ class SegmentCommand : public Command {
   }
 
  private:
+  /// What to try when no object is found.
+  [[nodiscard]] std::string remedy() const {
+    constexpr int few_superpixels = 100;
+    return std::string(options_.superpixels < few_superpixels ? "use more --superpixels, " : "") +
+           (box_.empty() ? "put a --box around the object" : "check --box") + ", or paint --hints";
+  }
+
   /// What the box, the hints and the photo's own alpha say.
   Image<Mark> marks_for(const Image8& photo, const fs::path& name, const fs::path& hints_file,
                         Warnings& warnings) const {
@@ -152,8 +157,8 @@ class SegmentCommand : public Command {
         write_npy(labels_, {photo.height, photo.width}, result.labels.image.values);
         kept = " (the superpixels are in " + labels_.string() + ")";
       }
-      throw Error(input_.string() + ": nothing to cut out: no object stands out from the background; " +
-                  (box_.empty() ? remedy : "check --box, or paint --hints") + kept);
+      throw Error(input_.string() + ": nothing to cut out: no object stands out from the background; " + remedy() +
+                  kept);
     }
     write_results({output_, labels_, preview_}, photo, result);
     if (!session.quiet())
@@ -253,7 +258,7 @@ class SegmentCommand : public Command {
     Session::warn(warnings);
     if (!found)
       throw Error(input_.string() + ": nothing to cut out: in most photos no object stands out from the background; " +
-                  remedy);
+                  remedy());
 
     std::vector<double> shares(cameras.size());
     for_each_view(session, "Writing masks", scene, hints, [&](int view, const ViewImages& images, Image<Mark> marks) {

@@ -68,10 +68,12 @@ void MinCut::augment(int bridge) {
     const Tree tree = nodes_[node].tree;
     for (int arc = nodes_[node].parent; arc != to_terminal; arc = nodes_[node].parent) {
       outward(arc, tree) += flow;
-      if ((outward(arc ^ 1, tree) -= flow) <= 0) orphan(node);
+      outward(arc ^ 1, tree) -= flow;
+      if (outward(arc ^ 1, tree) <= 0) orphan(node);
       node = arcs_[arc].head;
     }
-    if ((nodes_[node].terminal += tree == Tree::source ? -flow : flow) == 0) orphan(node);
+    nodes_[node].terminal += tree == Tree::source ? -flow : flow;
+    if (nodes_[node].terminal == 0) orphan(node);
   }
 }
 

@@ -84,6 +84,7 @@ void RegionGraph::find_edges(const Image8& photo) {
   for (const std::vector<Edge>& edges : by_lower) edges_.insert(edges_.end(), edges.begin(), edges.end());
   if (edges_.empty()) return;
   std::vector<float> steps;
+  steps.reserve(edges_.size());
   for (Edge& edge : edges_) steps.push_back(edge.step = length(regions_[edge.a].lab - regions_[edge.b].lab));
   std::ranges::nth_element(steps, steps.begin() + std::ssize(steps) / 2);
   typical_step_ = steps[steps.size() / 2];

@@ -14,6 +14,7 @@ constexpr double least_piece_share = 0.1;
 bool start(Cutout& cutout) {
   std::optional<ColourModels> best;
   double least = INFINITY;
+  const bool bounded = std::ranges::count(cutout.marks.values, Mark::excluded) > 0;
   for (const Choice& guess : cutout.graph.guesses()) {
     cutout.choice = guess;
     settle({&cutout, 1}, 1);
@@ -21,6 +22,8 @@ bool start(Cutout& cutout) {
     if (!cutout.stands_out() || cost >= least) continue;
     least = cost;
     best = cutout.models;
+    // With no box, a bolder guess may be cheaper merely by splitting the background in two.
+    if (!bounded) break;
   }
   if (!best) return false;
   cutout.models = *best;

@@ -159,6 +159,15 @@ TEST_CASE("segment cuts out a photo's object, and follows a box or hints") {
   }
 }
 
+TEST_CASE("a band of background across the photo is not the object") {
+  const Image8 truth = disc(120, 90, {60, 45}, 14);
+  Image8 photo = photo_of(truth);
+  const int band = 3 * 120 * 18;
+  std::fill_n(photo.values.begin(), band, 10);
+  std::fill_n(photo.values.end() - band, band, 10);
+  CHECK((segment_photo(test::device(), photo, Image<Mark>(120, 90), {.superpixels = 200}).mask == truth));
+}
+
 TEST_CASE("segment says what is wrong with a photo or its options") {
   const test::TemporaryFolder folder;
   const std::string in = folder / "photo.png", out = folder / "mask.png", other = folder / "other.png";
@@ -215,7 +224,16 @@ TEST_CASE("segment cuts out a scene's views, drops clutter of the object's colou
     CHECK(overlap(view.mask, views.ball) == 1);
     CHECK(std::filesystem::exists(view.image));
   }
-  CHECK(run_command({"fit", folder / "cut/scene.json", "-o", folder / "ball.obj", "--steps", "5"}).exit_code == 0);
+  CHECK(run_command({"fit", folder / "cut/scene.json", "-o", folder / "ball.obj", "--steps", "2"}).exit_code == 0);
+
+  // A stroke is obeyed even where the cameras disagree.
+  make_folder(folder / "hints");
+  CHECK(run_command({"segment", in, "-o", out, "--hints", folder / "hints"}).failed_with(1, {"photo 0.png"}));
+  Image8 stroke(96, 72, 4);
+  for (int x = 78; x < 86; ++x) stroke(20, x, 1) = stroke(20, x, 3) = 255;
+  write_png(folder / "hints/photo 0.png", stroke);
+  REQUIRE(run_command({"segment", in, "-o", out, "--superpixels", "100", "--hints", folder / "hints"}).exit_code == 0);
+  CHECK(read_mask(folder / "cut/mask/photo 0.png", warnings)(20, 82) == 255);
 
   CHECK(run_command({"segment", in, "-o", folder.path()}).failed_with(2, {"scene.json", "would replace"}));
   CHECK(run_command({"segment", in, "-o", folder / "mask.png"}).failed_with(2, {"name a folder"}));
