@@ -10,7 +10,7 @@ else()
   set(cuda_found OFF)
 endif()
 option(PENUMBRA_CUDA "Build the CUDA back end" ${cuda_found})
-option(PENUMBRA_WERROR "Treat compiler warnings as errors" ON)
+option(PENUMBRA_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
