@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "app/command.h"
+#include "app/fit_preview.h"
 #include "app/fit_report.h"
 #include "app/interrupt.h"
 #include "app/scene_options.h"
@@ -58,16 +59,19 @@ class FitCommand : public Command {
     complete_options();
     check_mesh_output(output_);
     if (!report_.empty()) check_writable(report_);
-    if (!preview_.empty()) throw UsageError("--preview is not available");
+    std::optional<FitPreview> preview;
+    if (!preview_.empty()) preview.emplace(preview_);
     FitInput input = read_input(session);
+    if (preview) preview->keep_views(input, session.threads());
     const Device& device = session.device();
     const double load = elapsed();
 
     const InterruptGuard guard;
     FitResult result = fit_with_progress(session, std::move(input));
     Session::warn(result.warnings);
-    write_mesh(output_, result.mesh);
+    for (const std::string& warning : write_mesh(output_, result.mesh)) Session::warn(warning);
     if (!report_.empty()) write_file(report_, fit_report(result, {load, elapsed()}, device).text());
+    if (preview && !result.interrupted) preview->write(device, result, fit_.solve.colour);
     if (!session.quiet()) std::cout << fit_summary(result, output_, device) << std::flush;
     if (result.interrupted) {
       print_line("penumbra: interrupted; the mesh so far is in " + output_.string());
@@ -88,6 +92,7 @@ class FitCommand : public Command {
     Evidence use;
     for (const auto kind : use_) use.*kind = true;
     if (!use_.empty()) fit_.use = use;
+    if (!preview_.empty()) fit_.snapshots = FitPreview::snapshots;
     fit_.stop = &interrupt_flag();
   }
 

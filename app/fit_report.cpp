@@ -11,10 +11,13 @@ Json or_null(const std::optional<double>& value) { return value ? Json(*value) :
 }  // namespace
 
 Json fit_report(const FitResult& result, const FitTimes& times, const Device& device) {
+  const bool coloured = result.mean_psnr(false).has_value();
   Json views = Json::list();
   for (const ViewScore& view : result.views) {
-    views.push(
-        Json::object().set("iou", or_null(view.iou)).set("held_out", view.held_out).set("outlier", view.outlier));
+    Json entry = Json::object();
+    entry.set("iou", or_null(view.iou)).set("held_out", view.held_out).set("outlier", view.outlier);
+    if (coloured) entry.set("psnr", or_null(view.psnr));
+    views.push(entry);
   }
   Json report = Json::object();
   report.set("iou", or_null(result.mean_iou(false)))
@@ -26,6 +29,8 @@ Json fit_report(const FitResult& result, const FitTimes& times, const Device& de
       .set("device", device.name())
       .set("peak_device_bytes", device.peak_bytes())
       .set("interrupted", result.interrupted);
+  if (coloured)
+    report.set("psnr", or_null(result.mean_psnr(false))).set("held_out_psnr", or_null(result.mean_psnr(true)));
   if (result.transform) report.set("transform", *result.transform);
   return report.set("views", views);
 }
@@ -37,6 +42,16 @@ std::string fit_summary(const FitResult& result, const std::filesystem::path& ou
        << std::setprecision(4);
   if (const auto iou = result.mean_iou(false)) text << "IoU with the fitted views: " << *iou << '\n';
   if (const auto iou = result.mean_iou(true)) text << "IoU with the held-out views: " << *iou << '\n';
+  text << std::setprecision(1);
+  if (const auto psnr = result.mean_psnr(false)) text << "PSNR with the fitted photos: " << *psnr << " dB\n";
+  if (const auto psnr = result.mean_psnr(true)) text << "PSNR with the held-out photos: " << *psnr << " dB\n";
+  if (result.transform) {
+    text << std::defaultfloat << std::setprecision(7) << "transform:\n";
+    for (const Vec4d& row : *result.transform) {
+      for (int k = 0; k < 4; ++k) text << ' ' << std::setw(14) << row[k];
+      text << '\n';
+    }
+  }
   return text.str();
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "fit/colour/colour.h"
 #include "fit/evidence.h"
 #include "fit/pose/pose.h"
 #include "fit/score.h"
@@ -57,17 +58,25 @@ void judge_result(FitContext& context) {
                    ": check that the cameras and masks belong together";
 }
 
-}  // namespace
-
-std::optional<double> FitResult::mean_iou(bool held_out) const {
+std::optional<double> mean_score(const std::vector<ViewScore>& views, std::optional<double> ViewScore::* score,
+                                 bool held_out) {
   double sum = 0;
   int count = 0;
   for (const ViewScore& view : views) {
-    if (view.held_out != held_out || !view.iou) continue;
-    sum += *view.iou;
+    const std::optional<double>& value = view.*score;
+    if (view.held_out != held_out || !value) continue;
+    sum += *value;
     ++count;
   }
   return count > 0 ? std::optional(sum / count) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> FitResult::mean_iou(bool held_out) const { return mean_score(views, &ViewScore::iou, held_out); }
+
+std::optional<double> FitResult::mean_psnr(bool held_out) const {
+  return mean_score(views, &ViewScore::psnr, held_out);
 }
 
 FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
@@ -80,9 +89,10 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   make_start(context);
   solve_geometry(context);
   result.mesh = finished_mesh(context);
-  if (options.solve.colour) throw UsageError("--solve color is not available");
+  if (options.solve.colour && !result.interrupted) solve_colour(context);
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   score_views(context);
+  if (options.solve.colour && !result.interrupted) score_photos(context);
   name_outliers(context);
   judge_pose(context);
   judge_result(context);

@@ -62,6 +62,8 @@ struct FitOptions {
 struct ViewScore {
   /// Of the hard mask with the view's; unset where the view has none.
   std::optional<double> iou;
+  /// In decibels, of the coloured mesh against the photo; unset unless the colour was solved for.
+  std::optional<double> psnr;
   bool held_out = false;
   /// It disagrees with the other views, and was all but left out.
   bool outlier = false;
@@ -84,6 +86,7 @@ struct FitResult {
 
   /// The mean IoU of the views that were held out, or of those that were not; unset if there are none.
   [[nodiscard]] std::optional<double> mean_iou(bool held_out) const;
+  [[nodiscard]] std::optional<double> mean_psnr(bool held_out) const;
 };
 
 /// Throws Error if the input cannot be fitted, and UsageError if an option lacks its data.

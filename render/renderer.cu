@@ -44,7 +44,7 @@ template <class T>
 void shape(Image<T>& image, bool wanted, const Camera& camera, int channels = 1) {
   if (!wanted) {
     image = {};
-  } else if (image.width != camera.width || image.height != camera.height) {
+  } else if (image.empty() || image.width != camera.width || image.height != camera.height) {
     image = {};
     image = Image<T>(camera.width, camera.height, channels);
   }

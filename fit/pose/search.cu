@@ -254,6 +254,11 @@ void search_pose(FitContext& context) {
   const Frame own = unit_frame(*mesh);
   const std::optional<PoseTarget> target = pose_target(context, own);
   if (!target) return;
+  if (context.options.pose_scale && target->points.empty() && target->views.size() == 1 &&
+      !target->views[0].camera->orthographic) {
+    context.result.warnings.emplace_back(
+        "one mask cannot tell size from distance: --scale keeps about the given distance");
+  }
   context.frame = target->frame;
   PoseSearch search(context, *mesh, own, *target);
   Terms terms;

@@ -1,0 +1,37 @@
+// Filling the gaps in a grid of colours, by the pull and push of Gortler et al., The Lumigraph (1996).
+#pragma once
+
+#include "compute/device.h"
+#include "compute/span.h"
+#include "image/sampling.h"
+
+namespace penumbra {
+
+/// Cells by layer, row and column. An image has one layer.
+struct ColourGrid {
+  Vec3i size;
+  Span<Vec4f> cells;
+
+  [[nodiscard]] PENUMBRA_HD int64_t index(const Vec3i& at) const {
+    return (int64_t{at.z} * size.y + at.y) * size.x + at.x;
+  }
+
+  /// Trilinear. Cell i is at position i.
+  [[nodiscard]] PENUMBRA_HD Vec3f colour_at(const Vec3f& position) const {
+    const AxisTaps<float> x = axis_taps(position.x, size.x, Padding::border);
+    const AxisTaps<float> y = axis_taps(position.y, size.y, Padding::border);
+    const AxisTaps<float> z = axis_taps(position.z, size.z, Padding::border);
+    Vec3f sum{};
+    for (int corner = 0; corner < 8; ++corner) {
+      const BilinearTap<float> tap = bilinear_tap(x, y, corner % 4);
+      sum = scale_add(tap.weight * z.weight[corner / 4], cells[index({tap.x, tap.y, z.index[corner / 4]})].xyz(), sum);
+    }
+    return sum;
+  }
+};
+
+/// Each cell comes with a weighted sum of colours and, in w, its weight. It leaves with a colour: its own mean if its
+/// weight is far above `faint`, and else that of ever wider surroundings. Allocates.
+void fill_gaps(const Device& device, const ColourGrid& grid, float faint);
+
+}  // namespace penumbra

@@ -1,0 +1,80 @@
+#include <libdeflate.h>
+
+#include "io/image_file.h"
+#include "io/mesh_file.h"
+#include "tests/fit/captures.h"
+#include "tests/support/command.h"
+
+namespace penumbra::test {
+namespace {
+
+/// The type of each chunk of a PNG whose checksums and sequence numbers are right.
+std::vector<std::string> chunk_types(const std::string& png) {
+  const auto number = [&](size_t at) {
+    uint32_t value = 0;
+    for (size_t k = 0; k < 4; ++k) value = value << 8 | static_cast<uint8_t>(png.at(at + k));
+    return value;
+  };
+  std::vector<std::string> types;
+  uint32_t sequence = 0;
+  for (size_t at = 8; at < png.size(); at += number(at) + 12) {
+    REQUIRE(number(at + 8 + number(at)) == libdeflate_crc32(0, &png[at + 4], number(at) + 4));
+    types.push_back(png.substr(at + 4, 4));
+    if (types.back() == "fcTL" || types.back() == "fdAT") REQUIRE(number(at + 8) == sequence++);
+  }
+  return types;
+}
+
+int count_colour(const Image8& image, int red, int green, int blue) {
+  int count = 0;
+  for (size_t k = 0; k < image.values.size(); k += 4)
+    count += image.values[k] == red && image.values[k + 1] == green && image.values[k + 2] == blue ? 1 : 0;
+  return count;
+}
+
+}  // namespace
+
+TEST_CASE("fit previews a pose and its colours, and reports the transform and the PSNR") {
+  const TemporaryFolder folder;
+  Mesh mesh = lump(1);
+  write_mesh(folder / "true.obj", mesh);
+  for (Vec3d& position : mesh.positions) position.x += 2;
+  write_mesh(folder / "start.obj", mesh);
+  REQUIRE(run_command({"render", folder / "true.obj", "--orbit", "4", "--size", "96x64", "-o", folder / "views"})
+              .exit_code == 0);
+  std::vector<std::string> arguments{"fit",        folder / "views/scene.json",
+                                     "--init",     folder / "start.obj",
+                                     "-o",         folder / "out.ply",
+                                     "--solve",    "pose,color",
+                                     "--hold-out", "4",
+                                     "--steps",    "18",
+                                     "--report",   folder / "report.json",
+                                     "--preview"};
+
+  SECTION("a folder that cannot be made is refused before the fit") {
+    arguments.push_back(folder / "true.obj/preview");
+    CHECK(run_command(arguments).failed_with(1, {"true.obj"}));
+    CHECK_FALSE(std::filesystem::exists(folder / "out.ply"));
+  }
+  SECTION("every picture is written") {
+    arguments.push_back(folder / "new/preview");
+    REQUIRE(run_command(arguments).exit_code == 0);
+    const std::string report = contents_of(folder / "report.json");
+    CHECK(report.find("\"transform\": [") != std::string::npos);
+    CHECK(report.find("\"held_out_psnr\": ") != std::string::npos);
+    CHECK(report.find("null") == std::string::npos);
+
+    const auto picture = [&](const char* name) { return read_rgba(folder / "new/preview" / name); };
+    CHECK(count_colour(picture("view-000.png"), 90, 255, 60) > 800);
+    CHECK(count_colour(picture("view-003.png"), 0, 220, 255) > 800);
+    CHECK(count_colour(picture("loss.png"), 226, 88, 34) > 1000);
+    const Image8 sheet = picture("turntable.png");
+    CHECK(sheet(480, 1120, 0) > sheet(0, 0, 0) + 30);
+    CHECK(picture("animation.png")(160, 160, 0) == sheet(160, 160, 0));
+    const std::vector<std::string> types = chunk_types(contents_of(folder / "new/preview/animation.png"));
+    CHECK(types.at(1) == "acTL");
+    CHECK(std::ranges::count(types, "fdAT") == 19);
+  }
+}
+
+}  // namespace penumbra::test
