@@ -173,6 +173,27 @@ double raster_two_triangles(Bench& bench) {
   return raster(bench, {bench.device(), wall, std::vector(24, look_at({0, 0, 3}, {}, {0, 1, 0}, 512, 512, 45))});
 }
 
+/// A ring of so many thousand triangles, for seeing how time and memory grow with each size alone.
+Row growth_row(const std::string& kind, Step step, const std::string& change, int thousands, int views, int size) {
+  return {"growth: " + kind + ", " + change, {}, 0, [=](Bench& bench) {
+            const int across = static_cast<int>(std::lround(std::sqrt(thousands * 250.0)));
+            return step(bench, {bench.device(), torus(0.7, 0.3, 2 * across, across), cameras_on_sphere(views, size)});
+          }};
+}
+
+std::vector<Row> growth_rows() {
+  std::vector<Row> rows;
+  for (const auto& [kind, step] : {std::pair<std::string, Step>{"raster", raster}, {"silhouette", silhouette_step}}) {
+    rows.push_back(growth_row(kind, step, "100k 8x512", 100, 8, 512));
+    rows.push_back(growth_row(kind, step, "1M 8x512", 1000, 8, 512));
+    rows.push_back(growth_row(kind, step, "100k 8x1632", 100, 8, 1632));
+    rows.push_back(growth_row(kind, step, "100k 80x512", 100, 80, 512));
+  }
+  return rows;
+}
+
+const Family growth("sizes", growth_rows());
+
 const Family family("hard", {
                                 row("raster", raster, "spot", 24, 512, {"DRTK", 0.228}, 0.08),
                                 row("raster", raster, "bunny", 24, 512, {"DRTK", 0.304}, 0.10),

@@ -1,7 +1,6 @@
 #include "fit/hull.h"
 
 #include "compute/for_each.cuh"
-#include "fit/knob.h"
 #include "fit/pinholes.h"
 #include "geometry/components.h"
 #include "geometry/isosurface.h"
@@ -44,7 +43,8 @@ struct OpenSide {
 
   /// Whether an object in one piece may lie this far out, if it spreads by at most 45 degrees.
   [[nodiscard]] PENUMBRA_HD bool admits(float along, float out) const {
-    return end > 0 && along + out >= static_cast<float>(offset - before_offset) && along - out <= static_cast<float>(end);
+    return end > 0 && along + out >= static_cast<float>(offset - before_offset) &&
+           along - out <= static_cast<float>(end);
   }
 };
 
@@ -76,7 +76,7 @@ struct Carve {
   /// A point that fewer views see is not taken for the object.
   int fewest_views;
   /// The mean cost at which the surface lies. Above 0 it grows the hull, and keeps parts thinner than a cell.
-  float level;
+  static constexpr float level = 0.3F;
   Span<float> values;
 
   [[nodiscard]] PENUMBRA_HD float cost_at(int view, const Vec2f& from_corner) const {
@@ -93,7 +93,8 @@ struct Carve {
   /// `out` is how far the pixel lies beyond each side.
   [[nodiscard]] PENUMBRA_HD bool may_lie_outside(int view, const Vec2f& pixel, const Vec4f& out) const {
     bool possible = open_sides.empty();
-    for (int side = 0; side < 4 && !possible; ++side) possible = out[side] >= 0 && open_sides[4 * view + side].admits(pixel[1 - side / 2], out[side]);
+    for (int side = 0; side < 4 && !possible; ++side)
+      possible = out[side] >= 0 && open_sides[4 * view + side].admits(pixel[1 - side / 2], out[side]);
     return possible;
   }
 
@@ -112,7 +113,8 @@ struct Carve {
       const Vec4f clip = camera.clip(point);
       if (!(clip.z > camera.near && clip.z < camera.far)) continue;
       const Vec2f pixel = Vec2f{clip.x, clip.y} * (1 / clip.w) + Vec2f{0.5F, 0.5F};
-      const Vec4f out{-pixel.x, pixel.x - static_cast<float>(camera.width), -pixel.y, pixel.y - static_cast<float>(camera.height)};
+      const Vec4f out{-pixel.x, pixel.x - static_cast<float>(camera.width), -pixel.y,
+                      pixel.y - static_cast<float>(camera.height)};
       const bool in_view = max(max(out.x, out.y), max(out.z, out.w)) < 0;
       if (!in_view && may_lie_outside(view, pixel, out)) continue;
       float cost = 1;
@@ -146,7 +148,8 @@ struct CloseSlits {
     if (own > -0.5F && min(x, min(y, z)) > 0 && max(x, max(y, z)) < last) {
       sum = 0;
       for (int layer = z - 1; layer <= z + 1; ++layer) {
-        for (int row = y - 1; row <= y + 1; ++row) sum += values(layer, row, x - 1) + values(layer, row, x) + values(layer, row, x + 1);
+        for (int row = y - 1; row <= y + 1; ++row)
+          sum += values(layer, row, x - 1) + values(layer, row, x) + values(layer, row, x + 1);
       }
     }
     closed(z, y, x) = min(own, sum * (1.0F / 27));
@@ -173,19 +176,22 @@ class Carver {
         costs_(device, extent_.pixels()),
         pinholes_(zeros<uint8_t>(device, extent_.pixels())),
         open_sides_(zeros<OpenSide>(device, 4 * views_)),
-        values_(device, lattice_.samples()), closed_(device, lattice_.samples()) {
+        values_(device, lattice_.samples()),
+        closed_(device, lattice_.samples()) {
     // With fewer views, a true hole is seldom seen twice.
     constexpr int fewest_to_doubt_pinholes = 6;
     for_each_pixel(device, "reduce masks", extent_,
                    ReduceCosts{masks.costs(), masks.projections(), factor_, costs_.images(extent_)});
-    for_each_pixel(device, "find open sides", {views_, 4, max(masks.costs().extent.width, masks.costs().extent.height)}, FindOpenSides{masks.costs(), masks.projections(), open_sides_});
-    if (views_ >= fewest_to_doubt_pinholes) upload(device, find_pinholes(download(device, costs_), extent_, device.threads()), pinholes_.span());
+    for_each_pixel(device, "find open sides", {views_, 4, max(masks.costs().extent.width, masks.costs().extent.height)},
+                   FindOpenSides{masks.costs(), masks.projections(), open_sides_});
+    if (views_ >= fewest_to_doubt_pinholes)
+      upload(device, find_pinholes(download(device, costs_), extent_, device.threads()), pinholes_.span());
   }
 
   /// Outvotes ever more views, for as long as that matches the masks better.
   Candidate best(bool in_one_piece) {
     // A hull that misses less of the masks than this is not worth a more tolerant try.
-    const double negligible_miss = knob("hull_miss", 0.002);
+    constexpr double negligible_miss = 0.005;
     Candidate chosen;
     for (int outvoted = 0; outvoted <= min(most_outvoted, (views_ - 1) / 4) && chosen.missed > negligible_miss;
          outvoted = max(1, 2 * outvoted)) {
@@ -202,17 +208,17 @@ class Carver {
  private:
   Candidate carve(int outvoted, bool in_one_piece) {
     // Parts with less of the volume are taken for artefacts of having few views.
-    const float least_part = knob("least_part", 0.004);
+    constexpr float least_part = 0.004F;
     // The descent shrinks a hull more easily than it grows back a lost part.
-    const double miss_penalty = knob("miss_penalty", 3);
+    constexpr double miss_penalty = 3;
     const int fewest_views = min(views_, max(2, divide_up(views_, 3)) + outvoted);
     for_each_pixel(device_, "carve", {samples, samples, samples},
                    Carve{lattice_, masks_.projections(), costs_.images(extent_), pinholes_.images(extent_),
                          in_one_piece ? open_sides_.span() : Span<OpenSide>{}, 1 / static_cast<float>(factor_),
-                         outvoted, fewest_views, knob("hull_level", 0.3), values_});
+                         outvoted, fewest_views, values_});
     const Extent cube{samples, samples, samples};
     for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed_.images(cube)});
-    const Isosurface surface = extract_isosurface(device_, lattice_, knob("close", 1) != 0 ? closed_ : values_);
+    const Isosurface surface = extract_isosurface(device_, lattice_, closed_);
     if (surface.mesh.faces.empty()) return {};
     Candidate hull{without_small_components(device_, surface.mesh.view(), least_part), 0, 0};
     for (const auto& misfit :

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "compute/image_batch.h"
-#include "fit/knob.h"
 #include "fit/statistics.h"
 
 namespace penumbra {
@@ -11,7 +10,7 @@ namespace {
 
 /// Pixels to a unit of the working frame. Above the most, masks are reduced; below the least, enlarged, so that thin
 /// parts still have an outline.
-constexpr double most_resolution = 640;
+constexpr double most_resolution = 320;
 constexpr double least_resolution = 64;
 /// Many views are reduced further, to keep them all within about this many pixels.
 constexpr double pixel_budget = 48e6;
@@ -29,9 +28,9 @@ Sampling sampling_for(const Camera& camera, size_t views) {
   const double resolution = pixels_per_unit(camera);
   const double pixels = 1.0 * sampling.window.width() * sampling.window.height() * static_cast<double>(views);
   const double room = std::sqrt(pixel_budget / pixels);
-  sampling.reduce = static_cast<int>(std::ceil(max(resolution / knob("most_res", most_resolution), 1 / room)));
+  sampling.reduce = static_cast<int>(std::ceil(max(resolution / most_resolution, 1 / room)));
   if (sampling.reduce == 1)
-    sampling.enlarge = max(1, static_cast<int>(min(std::ceil(knob("least_res", least_resolution) / resolution), room)));
+    sampling.enlarge = max(1, static_cast<int>(min(std::ceil(least_resolution / resolution), room)));
   return sampling;
 }
 
@@ -40,7 +39,8 @@ std::vector<Camera> working_cameras(const std::vector<SeenView>& views, const Fr
   for (const SeenView& view : views) {
     const Camera camera = in_frame(*view.camera, frame);
     const auto [window, reduce, enlarge] = sampling_for(camera, views.size());
-    cameras.push_back(scaled(cropped(camera, window.left, window.top, window.width(), window.height()), 1.0 * enlarge / reduce));
+    cameras.push_back(
+        scaled(cropped(camera, window.left, window.top, window.width(), window.height()), 1.0 * enlarge / reduce));
   }
   return cameras;
 }
@@ -120,9 +120,15 @@ int64_t write_costs(const ViewImages& images, const Sampling& sampling, const Ca
 }  // namespace
 
 MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame)
-    : device_(std::move(device)), cameras_(working_cameras(views, frame)), extent_(padded_extent(cameras_)), pixels_per_unit_(median_resolution(cameras_)),
-      host_areas_(views.size()), outliers_(views.size()), projections_(upload(device_, penumbra::projections(cameras_))),
-      weights_(device_, extent_.views), silhouette_(device_, extent_, pixels_per_unit_) {
+    : device_(std::move(device)),
+      cameras_(working_cameras(views, frame)),
+      extent_(padded_extent(cameras_)),
+      pixels_per_unit_(median_resolution(cameras_)),
+      host_areas_(views.size()),
+      outliers_(views.size()),
+      projections_(upload(device_, penumbra::projections(cameras_))),
+      weights_(device_, extent_.views),
+      silhouette_(device_, extent_, pixels_per_unit_) {
   costs_ = make_images<int8_t>(device_, extent_, [&](int view, int8_t* costs) {
     const Sampling sampling = sampling_for(in_frame(*views[view].camera, frame), views.size());
     host_areas_[view] = write_costs(*views[view].images, sampling, cameras_[view], costs, extent_.width);
@@ -165,11 +171,13 @@ void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
   for (const Misfit& misfit : misfits(mesh, edges)) {
     const size_t view = errors.size();
     errors.push_back(misfit.error());
-    areas.push_back((misfit.missed + misfit.spilled) * static_cast<double>(host_areas_[view]) / square(penumbra::pixels_per_unit(cameras_[view])));
+    areas.push_back((misfit.missed + misfit.spilled) * static_cast<double>(host_areas_[view]) /
+                    square(penumbra::pixels_per_unit(cameras_[view])));
   }
   const double error_limit = outlier_ratio * quantile(errors, 0.75) + outlier_margin;
   const double area_limit = outlier_ratio * quantile(areas, 0.75);
-  for (size_t view = 0; view < errors.size(); ++view) outliers_[view] = errors[view] > error_limit && areas[view] > area_limit;
+  for (size_t view = 0; view < errors.size(); ++view)
+    outliers_[view] = errors[view] > error_limit && areas[view] > area_limit;
   upload_weights();
 }
 

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "fit/knob.h"
+#include "fit/statistics.h"
 #include "fit/unknowns.h"
 #include "fit/vertex_optimizer.h"
 #include "geometry/remesh.h"
@@ -11,64 +11,81 @@ namespace {
 
 /// A stage of the schedule. Lengths are in the working frame.
 struct Plan {
-  int steps;
+  int steps = 0;
   /// The edge length to remesh to; 0 keeps the faces.
-  float edge;
-  /// Where above `edge`, flat parts may have edges this long.
-  float longest_edge;
+  float edge = 0;
+  /// Flat parts may have longer edges.
+  bool adaptive = false;
   Pace pace;
 };
 
-Plan remeshed(int steps, float edge, float longest_edge, float bending) {
+/// About two edges of smoothing.
+constexpr float usual_stiffness = 12;
+/// An adaptive stage's longest edges over its shortest.
+constexpr float adaptive_range = 2.5F;
+/// How far an adaptive stage lets the middle of an edge lie from the surface, over its shortest edge.
+constexpr float adaptive_tolerance = 0.03F;
+
+/// A step longer than about a third of an edge folds faces.
+Plan remeshed(int steps, float edge, float bending, bool adaptive = false) {
   return {steps,
           edge,
-          longest_edge,
-          {.first_step = knob("lr", 0.3) * edge,
-           .last_step = knob("lr_end", 0.02) * edge,
-           .stiffness = knob("stiff", 12),
+          adaptive,
+          {.first_step = 0.3F * edge,
+           .last_step = 0.01F * edge,
+           .stiffness = usual_stiffness,
            .bending = bending,
-           .relaxation = knob("relax", 0.05), .pressure = knob("pressure", 0)}};
+           .relaxation = 0.05F}};
 }
 
 std::vector<Plan> free_schedule(const FitContext& context) {
+  // Between outlines only the prior shapes the surface. Where the surface itself is seen, it would only blur it.
   const bool sees_surface = context.use.depth || context.use.normal || context.input.points;
-  const float bending = knob("bend", sees_surface ? 1e-6 : 4e-5);
+  const float bending = sees_surface ? 5e-7F : 2.5e-5F;
   std::vector<Plan> plans;
   if (context.options.start == StartShape::sphere) {
-    for (const float edge : {0.16F, 0.1F, 0.07F, 0.05F}) plans.push_back(remeshed(50, edge, 0, bending));
+    for (const float edge : {0.16F, 0.1F, 0.07F, 0.05F}) plans.push_back(remeshed(50, edge, bending));
   }
-  const auto steps = [](const char* name, int value) { return static_cast<int>(knob(name, value)); };
   if (sees_surface) {
-    const float grow = knob("grow", 2.5);
-    for (int k = 0; k < steps("n0", 2); ++k) plans.push_back(remeshed(steps("s0", 50), knob("h0", 0.045), 0, bending));
-    for (int k = 0; k < steps("n1", 2); ++k) plans.push_back(remeshed(steps("s1", 50), knob("h1", 0.025), 0, bending));
-    plans.push_back(remeshed(steps("s2", 60), knob("h2", 0.014), knob("h2", 0.014) * grow, bending));
-    plans.push_back(remeshed(steps("s3", 60), knob("h3", 0.008), knob("h3", 0.008) * grow, bending));
-    return plans;
+    for (const float edge : {0.045F, 0.045F, 0.025F, 0.025F}) plans.push_back(remeshed(50, edge, bending));
+    for (const float edge : {0.014F, 0.008F}) plans.push_back(remeshed(60, edge, bending, true));
+  } else {
+    plans.push_back(remeshed(150, 0.04F, bending));
+    plans.push_back(remeshed(120, 0.02F, 0.3F * bending, context.options.triangles.has_value()));
   }
-  for (int k = 0; k < steps("n0", 1); ++k) plans.push_back(remeshed(steps("s0", 150), knob("h0", 0.04), 0, bending));
-  plans.push_back(remeshed(steps("s1", 120), knob("h1", 0.02), 0, bending * knob("bend1", 0.4)));
   return plans;
 }
 
+/// From 0.1 to 1: how much of a full stride a given mesh needs. Long steps would shake one that already fits.
+float stride_share(FitContext& context) {
+  if (!context.use.mask || !context.masks || !context.masks->unclipped() || context.input.points) return 1;
+  const DeviceMesh& mesh = context.mesh;
+  std::vector<double> errors;
+  for (const auto& misfit :
+       context.masks->misfits(mesh.view(), build_topology(context.device, mesh.faces, mesh.positions.size()).edges)) {
+    errors.push_back(misfit.error());
+  }
+  return static_cast<float>(clamp(3 * quantile(errors, 0.75), 0.1, 1.0));
+}
+
 /// With the faces fixed, it is the smoothing that goes from coarse to fine.
-std::vector<Plan> given_schedule(const FitContext& context) {
-  constexpr float equilateral = 0.433F;
-  const double area = equilateral * expected_triangles(context.device, context.mesh.view(), 1);
-  const auto edge =
-      static_cast<float>(std::sqrt(area / (equilateral * static_cast<double>(context.mesh.faces.size()))));
-  const auto plan = [&](int steps, float reach, float first_step) {
-    const float stiffness = clamp(4 * square(reach / edge), knob("gmin", 3), 2000.0F);
-    return Plan{steps,
-                0,
-                0,
-                {.first_step = first_step * knob("glr", 2),
-                 .last_step = first_step / 10,
-                 .stiffness = stiffness,
-                 .bending = knob("gbend", 3e-5),
-                 .even_spacing = edge}};
+std::vector<Plan> given_schedule(FitContext& context) {
+  const auto faces = static_cast<double>(context.mesh.faces.size());
+  const auto edge = static_cast<float>(std::sqrt(expected_triangles(context.device, context.mesh.view(), 1) / faces));
+  if (!(edge > 0)) throw Error("the start mesh has no area");
+  const float share = stride_share(context);
+  const auto plan = [&](float reach) {
+    // Smoothing takes a number of passes that grows with the root of the stiffness.
+    const float stiffness = clamp(4 * square(reach / edge), 3.0F, 2000.0F);
+    const float stride = share * reach / 5;
+    return Plan{.steps = 120,
+                .pace = {.first_step = stride,
+                         .last_step = stride / 20,
+                         .stiffness = stiffness,
+                         .bending = 1.5e-5F,
+                         .even_spacing = edge}};
   };
-  return {plan(120, 0.3F, 0.03F), plan(120, 0.12F, 0.012F), plan(120, 0.05F, 0.005F)};
+  return {plan(0.3F), plan(0.12F), plan(0.05F)};
 }
 
 int total_steps(const std::vector<Plan>& plans) {
@@ -92,7 +109,8 @@ class Shape : public Unknown {
       : context_(context), plans_(context.welded.empty() ? free_schedule(context) : given_schedule(context)) {
     if (context.options.steps) rescale(plans_, *context.options.steps);
     if (steps() == 0) remesh_for(plans_.back());
-    if (!context.welded.empty()) rest_curvatures_ = VertexOptimizer(context.device, context.mesh, {}).curvatures(context.device);
+    if (!context.welded.empty())
+      rest_curvatures_ = VertexOptimizer(context.device, context.mesh, {}).curvatures(context.device);
   }
 
   [[nodiscard]] std::string name() const override { return "shape"; }
@@ -117,11 +135,11 @@ class Shape : public Unknown {
     const Device& device = context_.device;
     const MeshView<float> mesh = context_.mesh.view();
     Buffer<float> lengths;
-    if (plan.longest_edge > plan.edge && optimizer_) {
+    if (plan.adaptive && optimizer_) {
       lengths = curvature_sizing(device, mesh, optimizer_->surface().topology,
-                                 {.tolerance = knob("size_tol", 0.03) * plan.edge,
+                                 {.tolerance = adaptive_tolerance * plan.edge,
                                   .least_length = plan.edge,
-                                  .greatest_length = plan.longest_edge});
+                                  .greatest_length = adaptive_range * plan.edge});
     }
     context_.mesh = remesh(device, mesh,
                            {.edge_length = plan.edge,

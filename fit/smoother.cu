@@ -1,7 +1,6 @@
 #include "fit/smoother.h"
 
 #include "compute/for_each.cuh"
-#include "fit/knob.h"
 
 namespace penumbra {
 namespace {
@@ -41,7 +40,7 @@ Smoother::Smoother(const Device& device, int64_t vertices, float stiffness)
 
 Span<const Vec4f> Smoother::smooth(const Device& device, const TopologyView& topology, Span<const Vec4f> field) const {
   // Enough to bring every frequency within about 15% of the exact solution.
-  const auto iterations = static_cast<int>(std::ceil(knob("cheb", 1.3) * std::sqrt(1 + 2 * stiffness_)));
+  const auto iterations = static_cast<int>(std::ceil(1.3F * std::sqrt(1 + 2 * stiffness_)));
   const float first = 1 / (1 + stiffness_);
   const float radius = stiffness_ * first;
   // The first iterate is a multiple of the field, which stands in for it.

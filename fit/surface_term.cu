@@ -1,6 +1,5 @@
 #include "compute/for_each.cuh"
 #include "compute/image_batch.h"
-#include "fit/knob.h"
 #include "fit/terms.h"
 #include "geometry/vertex_normals.h"
 #include "render/image_loss.h"
@@ -37,20 +36,25 @@ struct SurfaceMaps {
       for (int row = 0; row < cameras[view].height; ++row) {
         const int y = windows[view].top + row * strides[view];
         for (int column = 0, x = windows[view].left; column < cameras[view].width; ++column, x += strides[view]) {
-          if (images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0)) write(int64_t{row} * extent.width + column, y, x);
+          if (images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0))
+            write(int64_t{row} * extent.width + column, y, x);
         }
       }
     };
     if (context.use.depth) {
       depths = make_images<float>(context.device, extent, [&](int view, float* out) {
         const Image<float>& map = context.input.images[context.fitted[view]].depth;
-        if (!map.empty()) for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = static_cast<float>(map(y, x) / context.frame.scale); });
+        if (!map.empty())
+          for_each_kept(view, [&](int64_t pixel, int y, int x) {
+            out[pixel] = static_cast<float>(map(y, x) / context.frame.scale);
+          });
       });
     }
     if (context.use.normal) {
       normals = make_images<Rgba8>(context.device, extent, [&](int view, Rgba8* out) {
         const Image8& map = context.input.images[context.fitted[view]].normal;
-        if (!map.empty()) for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = normal_bytes(&map(y, x)); });
+        if (!map.empty())
+          for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = normal_bytes(&map(y, x)); });
       });
     }
   }
@@ -74,6 +78,13 @@ struct AddSurfaceLoss {
     clock->loss += sum * pixel_area;
   }
 };
+
+/// Each pulls on the surface about as hard as a wrong outline does.
+constexpr float normal_weight = 0.2F;
+constexpr float depth_weight = 2;
+/// Errors beyond about three degrees, or 0.3% of the object's radius, pull no harder.
+constexpr float normal_tolerance = 0.05F;
+constexpr float depth_tolerance = 0.003F;
 
 class SurfaceTerm : public Term {
  public:
@@ -104,10 +115,10 @@ class SurfaceTerm : public Term {
     const float pixel_area = 1 / (square(resolution_) * static_cast<float>(weights_.size()));
     const SurfaceTarget target{.normals = maps_->normals.images(maps_->extent),
                                .depths = maps_->depths.images(maps_->extent),
-                               .normal_weight = knob("normal_weight", 0.2),
-                               .normal_tolerance = knob("normal_tol", 0.05),
-                               .depth_weight = knob("depth_weight", 2),
-                               .depth_tolerance = knob("depth_tol", 0.003)};
+                               .normal_weight = normal_weight,
+                               .normal_tolerance = normal_tolerance,
+                               .depth_weight = depth_weight,
+                               .depth_tolerance = depth_tolerance};
     loss_->compare(device_, surface.mesh, normals_, maps_->projections, target, weights_,
                    {losses_, surface.gradient, grad_normals_, pixel_area});
     if (!normals_.empty())
@@ -119,7 +130,7 @@ class SurfaceTerm : public Term {
  private:
   /// Thins the maps to a few pixels for each detail of the surface, and to a bounded number in all.
   void choose_maps(float detail) {
-    const double pixels_per_detail = knob("px_detail", 2);
+    constexpr double pixels_per_detail = 2;
     constexpr double pixel_budget = 48e6;
     std::vector<int> strides;
     for (const int view : context_.fitted) {

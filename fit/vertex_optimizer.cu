@@ -1,7 +1,6 @@
 #include "fit/vertex_optimizer.h"
 
 #include "compute/for_each.cuh"
-#include "fit/knob.h"
 #include "geometry/vertex_normals.h"
 
 namespace penumbra {
@@ -50,16 +49,25 @@ struct MeasurePatches {
   }
 };
 
+/// The prior moves a vertex by the Laplacian of this, which keeps the volume: spheres and tubes feel nothing. It
+/// saturates, so that it does not wear thin parts and creases away.
 struct Strain {
+  /// The curvature of a ball half as wide as the object.
+  static constexpr float saturation = 8;
+  /// The weight of a vertex's difference from its neighbours, which irons out bumps of one edge's width.
+  static constexpr float bump_weight = 2;
+
   TopologyView topology;
   Span<const float> curvatures;
-  float vary, limit;
   Span<float> strains;
 
-  [[nodiscard]] PENUMBRA_HD float saturated(float curvature) const { return curvature / std::sqrt(1 + square(curvature / limit)); }
+  PENUMBRA_HD static float saturated(float curvature) {
+    return curvature / std::sqrt(1 + square(curvature / saturation));
+  }
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
-    strains[vertex] = saturated(curvatures[vertex]) + vary * saturated(curvatures[vertex] - neighbour_mean(topology, curvatures, vertex));
+    strains[vertex] = saturated(curvatures[vertex]) +
+                      bump_weight * saturated(curvatures[vertex] - neighbour_mean(topology, curvatures, vertex));
   }
 };
 
@@ -68,7 +76,7 @@ struct GatherForces {
   TopologyView topology;
   Span<const Patch> patches;
   Span<const float> strains;
-  float bending, pressure;
+  float bending;
   Span<Vec3f> gradient;
   Span<Vec4f> field;
 
@@ -77,16 +85,19 @@ struct GatherForces {
     const float prior = bending > 0 ? bending * 4 * (neighbour_mean(topology, strains, vertex) - strains[vertex]) /
                                           patch.squared_spacing
                                     : 0;
-    const Vec3f force = scale_add(prior + pressure, patch.normal, gradient[vertex] * (1 / patch.area));
+    const Vec3f force = scale_add(prior, patch.normal, gradient[vertex] * (1 / patch.area));
     gradient[vertex] = {};
     field[vertex] = {force.x, force.y, force.z, 0};
   }
 };
 
 struct UpdateMoments {
+  static constexpr float momentum = 0.85F;
+  static constexpr float memory = 0.95F;
+
   Span<const Vec4f> force;
   const Clock* clock;
-  float momentum, memory;
+
   Span<Vec4f> moments;
   uint32_t* largest_moment;
 
@@ -104,9 +115,11 @@ struct UpdateMoments {
 /// Dividing by a vertex's own second moment would give noise full speed, and by the largest would stall all but one
 /// place.
 struct Normalize {
+  /// A vertex with at least this share of the largest force moves at full speed.
+  static constexpr float floor = 0.15F;
+
   Span<const Vec4f> moments;
   const uint32_t* largest_moment;
-  float floor;
   Span<Vec4f> field;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
@@ -120,21 +133,21 @@ struct Move {
   Span<const Patch> patches;
   const Clock* clock;
   Pace pace;
-  float tangential;
+
   Span<Vec3f> positions;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     const float step = pace.first_step + (pace.last_step - pace.first_step) * clock->stage_progress;
-    Vec3f move = update[vertex].xyz();
-    const Vec3f along = patches[vertex].normal * dot(move, patches[vertex].normal);
-    if (pace.relaxation > 0) move = along + (move - along) * tangential;
-    positions[vertex] += scale_add(-step, move, patches[vertex].slide * pace.relaxation);
+    positions[vertex] += scale_add(-step, update[vertex].xyz(), patches[vertex].slide * pace.relaxation);
   }
 };
 
 }  // namespace
 
-VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace, Span<const float> rest_curvatures) : pace_(pace), rest_curvatures_(rest_curvatures),
+VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace,
+                                 Span<const float> rest_curvatures)
+    : pace_(pace),
+      rest_curvatures_(rest_curvatures),
       positions_(mesh.positions),
       faces_(mesh.faces),
       topology_(build_topology(device, faces_, positions_.size())),
@@ -149,7 +162,13 @@ VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, c
 
 void VertexOptimizer::measure_patches(const Device& device) const {
   for_each(device, "measure patches", positions_.size(),
-           MeasurePatches{{positions_, faces_}, topology_.view(), pace_.even_spacing, rest_curvatures_, patches_, curvatures_, largest_moment_.data()});
+           MeasurePatches{{positions_, faces_},
+                          topology_.view(),
+                          pace_.even_spacing,
+                          rest_curvatures_,
+                          patches_,
+                          curvatures_,
+                          largest_moment_.data()});
 }
 
 Buffer<float> VertexOptimizer::curvatures(const Device& device) const {
@@ -161,17 +180,14 @@ void VertexOptimizer::step(const Device& device, const Clock* clock) const {
   const int64_t vertices = positions_.size();
   const TopologyView topology = topology_.view();
   measure_patches(device);
-  if (pace_.bending > 0)
-    for_each(device, "strain", vertices,
-             Strain{topology, curvatures_, knob("vary", 0), knob("limit", 8), strains_});
+  if (pace_.bending > 0) for_each(device, "strain", vertices, Strain{topology, curvatures_, strains_});
   for_each(device, "gather forces", vertices,
-           GatherForces{topology, patches_, strains_, pace_.bending, pace_.pressure, gradient_, field_});
+           GatherForces{topology, patches_, strains_, pace_.bending, gradient_, field_});
   for_each(device, "update moments", vertices,
-           UpdateMoments{smoother_.smooth(device, topology, field_), clock, knob("b1", 0.85), knob("b2", 0.95), moments_,
-                         largest_moment_.data()});
-  for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), knob("floor", 0.15), field_});
+           UpdateMoments{smoother_.smooth(device, topology, field_), clock, moments_, largest_moment_.data()});
+  for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), field_});
   for_each(device, "move vertices", vertices,
-           Move{smoother_.smooth(device, topology, field_), patches_, clock, pace_, knob("tangential", 1), positions_});
+           Move{smoother_.smooth(device, topology, field_), patches_, clock, pace_, positions_});
 }
 
 }  // namespace penumbra

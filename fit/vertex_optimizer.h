@@ -12,12 +12,11 @@ struct Pace {
   float first_step = 0, last_step = 0;
   /// See Smoother.
   float stiffness = 0;
-  /// The weight of the prior that curvature changes slowly over the surface.
+  /// The weight of the prior that evens out curvature.
   float bending = 0;
   /// The share of the way to the middle of its neighbours that a vertex slides along the surface in each step.
   float relaxation = 0;
-  /// A force per area that presses the surface inward.
-  float pressure = 0;
+
   /// If not 0, every vertex is taken to have edges this long: an uneven mesh's tiny faces would feel huge forces.
   float even_spacing = 0;
 };
@@ -26,7 +25,8 @@ struct Pace {
 class VertexOptimizer {
  public:
   /// The bending prior holds the curvatures to `rest_curvatures`, which must outlive this, if they are given.
-  VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace, Span<const float> rest_curvatures = {});
+  VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace,
+                  Span<const float> rest_curvatures = {});
 
   /// The curvature at each vertex now.
   [[nodiscard]] Buffer<float> curvatures(const Device& device) const;
