@@ -4,6 +4,7 @@
 #include "bench/bench.h"
 #include "compute/random.h"
 #include "geometry/shapes.h"
+#include "image/srgb.h"
 #include "render/scan_gradient.h"
 #include "render/soft/squared_error.h"
 
@@ -28,10 +29,10 @@ double growth_slope(const Device& device, const Mesh& mesh, const Buffer<Vec3f>&
 }
 
 /// Draws a target one view at a time, so that making it takes no more memory than the step does. Pixel is float or
-/// Vec4f.
+/// Rgba8.
 template <class Pixel>
 Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, SoftScene<float> scene, Extent extent) {
-  constexpr bool coloured = std::is_same_v<Pixel, Vec4f>;
+  constexpr bool coloured = std::is_same_v<Pixel, Rgba8>;
   const Extent one{1, extent.height, extent.width};
   const SoftRasterizer<float> rasterizer(
       device, options, {.extent = one, .faces = scene.mesh.faces.size(), .colour = coloured, .backward = false});
@@ -46,7 +47,8 @@ Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, Soft
     const std::vector<float> alphas = download(device, alpha);
     if constexpr (coloured) {
       const std::vector<Vec3f> rgb = download(device, colour);
-      for (size_t k = 0; k < rgb.size(); ++k) target.push_back({rgb[k].x, rgb[k].y, rgb[k].z, alphas[k]});
+      for (size_t k = 0; k < rgb.size(); ++k)
+        target.push_back(map(to_byte, Vec4f{rgb[k].x, rgb[k].y, rgb[k].z, alphas[k]}));
     } else {
       target.insert(target.end(), alphas.begin(), alphas.end());
     }
@@ -56,7 +58,7 @@ Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, Soft
 
 template <class Pixel>
 double soft_step(Bench& bench, const Views& views) {
-  constexpr bool coloured = std::is_same_v<Pixel, Vec4f>;
+  constexpr bool coloured = std::is_same_v<Pixel, Rgba8>;
   constexpr double most_bytes = 0.4e9;
   const Device& device = bench.device();
   device.reset_peak_bytes();
@@ -152,9 +154,9 @@ const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 51
                              row("soft silhouette step", soft_step<float>, sphere, {"SoftRas", 9.65}, 0.08),
                              row("soft silhouette step", soft_step<float>, spot, {"PyTorch3D", 29.9}, 0.12),
                              row("soft silhouette step", soft_step<float>, bunny, {"PyTorch3D", 219}, 1.0),
-                             row("soft colour step", soft_step<Vec4f>, sphere, {"SoftRas", 11.1}, 0.22),
-                             row("soft colour step", soft_step<Vec4f>, spot, {"SoftRas", 63.8}, 0.35),
-                             row("soft colour step", soft_step<Vec4f>, bunny, {"SoftRas", 2593}, 3.0)});
+                             row("soft colour step", soft_step<Rgba8>, sphere, {"SoftRas", 11.1}, 0.22),
+                             row("soft colour step", soft_step<Rgba8>, spot, {"SoftRas", 63.8}, 0.35),
+                             row("soft colour step", soft_step<Rgba8>, bunny, {"SoftRas", 2593}, 3.0)});
 
 }  // namespace
 }  // namespace penumbra::bench

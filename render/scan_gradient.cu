@@ -12,8 +12,11 @@ constexpr int word_bits = 32;
 
 /// Where each run of bits lies.
 struct Marks {
+  /// The first words hold the bits of two floats: the largest size of a value, and of a gradient.
+  static constexpr int size_words = 2;
+
   uint32_t* words;
-  int64_t row_words, column_words, face_words, view_words;
+  int64_t row_words, column_words, face_words, line_words, view_words;
   int height;
 
   Marks(uint32_t* memory, Extent extent, int64_t faces)
@@ -21,11 +24,14 @@ struct Marks {
         row_words(divide_up(extent.width, word_bits)),
         column_words(divide_up(extent.height, word_bits)),
         face_words(divide_up<int64_t>(faces, word_bits)),
-        view_words(face_words + extent.height * row_words + extent.width * column_words),
+        line_words(divide_up(extent.height + extent.width, word_bits)),
+        view_words(face_words + line_words + extent.height * row_words + extent.width * column_words),
         height(extent.height) {}
 
-  [[nodiscard]] PENUMBRA_HD uint32_t* faces(int view) const { return words + view * view_words; }
-  [[nodiscard]] PENUMBRA_HD uint32_t* row(int view, int y) const { return faces(view) + face_words + y * row_words; }
+  [[nodiscard]] PENUMBRA_HD uint32_t* faces(int view) const { return words + size_words + view * view_words; }
+  /// The rows, then the columns.
+  [[nodiscard]] PENUMBRA_HD uint32_t* lines(int view) const { return faces(view) + face_words; }
+  [[nodiscard]] PENUMBRA_HD uint32_t* row(int view, int y) const { return lines(view) + line_words + y * row_words; }
   [[nodiscard]] PENUMBRA_HD uint32_t* column(int view, int x) const { return row(view, height) + x * column_words; }
 
   PENUMBRA_HD static bool has(const uint32_t* run, int bit) {
@@ -56,6 +62,7 @@ struct MaskPicture {
   [[nodiscard]] PENUMBRA_HD float gain(int64_t pixel, float other) const {
     return (value(pixel) - other) * gradient[pixel];
   }
+  [[nodiscard]] PENUMBRA_HD Vec2f sizes(int64_t pixel) const { return {1, std::fabs(gradient[pixel])}; }
   [[nodiscard]] PENUMBRA_HD bool may_gain_from_cover(int64_t pixel) const { return gain(pixel, 1) > 0; }
   PENUMBRA_HD static bool may_improve_a_face(float other) { return other == 0; }
 };
@@ -67,6 +74,7 @@ struct RgbaPicture {
   [[nodiscard]] PENUMBRA_HD float gain(int64_t pixel, const Vec4f& other) const {
     return dot(image[pixel] - other, gradient[pixel]);
   }
+  [[nodiscard]] PENUMBRA_HD Vec2f sizes(int64_t pixel) const { return {length(image[pixel]), length(gradient[pixel])}; }
   [[nodiscard]] PENUMBRA_HD bool may_gain_from_cover(int64_t pixel) const { return !(gradient[pixel] == Vec4f{}); }
   PENUMBRA_HD static bool may_improve_a_face(const Vec4f& /*other*/) { return true; }
 };
@@ -81,7 +89,13 @@ struct MarkPixels {
     const int64_t pixel = fragments.extent.index(view, y, x);
     const int32_t face = fragments[pixel].face;
     if (face >= 0 && (x == 0 || fragments[pixel - 1].face != face)) Marks::set(marks.faces(view), face);
+    for (int k = 0; k < Marks::size_words; ++k) {
+      const auto size = bit_cast<uint32_t>(picture.sizes(pixel)[k]);
+      if (size > marks.words[k]) atomic_max_contended(&marks.words[k], size);
+    }
     if (!picture.may_gain_from_cover(pixel)) return;
+    if (!Marks::has(marks.lines(view), y)) Marks::set(marks.lines(view), y);
+    if (!Marks::has(marks.lines(view), marks.height + x)) Marks::set(marks.lines(view), marks.height + x);
     Marks::set(marks.row(view, y), x);
     Marks::set(marks.column(view, x), y);
   }
@@ -137,6 +151,12 @@ struct ScanEdges {
     const Vec2f low = whole ? cast<float>(min(pixels[0], min(pixels[1], pixels[2]))) : Vec2f{0, 0};
     const Vec2f high = whole ? cast<float>(max(pixels[0], max(pixels[1], pixels[2])))
                              : cast<float>(Vec2i{camera.width, camera.height});
+    if (sums.measuring) {
+      for (int k = 0; k < 3; ++k) {
+        if (in_front[k] && lane == 0) measure(camera, clips[k], high - low);
+      }
+      return;
+    }
     Vec2f by_pixels[3]{};
     for (int a = 0; a < 3; ++a) {
       const int b = (a + 1) % 3;
@@ -158,6 +178,19 @@ struct ScanEdges {
     for (int k = 0; k < 3; ++k) {
       if (!(by_pixels[k] == Vec2f{})) sums.add(vertices[k], camera.pixel_backward(clips[k], by_pixels[k]));
     }
+  }
+
+  [[nodiscard]] PENUMBRA_HD float least_pixels(const Projection<float>& camera) const {
+    return scene.least_distance * static_cast<float>(min(camera.width, camera.height)) / 2;
+  }
+
+  /// Bounds a corner's gradient without a scan: each line of the face has at most a few pixels right on an edge.
+  PENUMBRA_HD void measure(const Projection<float>& camera, const Vec4f& clip, const Vec2f& span) const {
+    const Vec2<uint32_t> sizes{marks.words[0], marks.words[1]};
+    const float lines = min(span.x + span.y + 1, static_cast<float>(camera.width + camera.height));
+    const float pull = bit_cast<float>(sizes.x) * bit_cast<float>(sizes.y) * lines * (1 + 1 / least_pixels(camera));
+    const float bound = length(camera.pixel_backward(clip, {pull, 0})) + length(camera.pixel_backward(clip, {0, pull}));
+    if (bit_cast<uint32_t>(bound) > sums.scale->bound) sums.measure(bound);
   }
 
   /// The gradient by the s of the edge's start and of its end.
@@ -187,7 +220,7 @@ struct ScanEdges {
     const Extent& extent = scene.fragments.extent;
     const int64_t origin = edge.by_rows ? extent.index(edge.view, line, 0) : extent.index(edge.view, 0, line);
     const int64_t stride = edge.by_rows ? 1 : extent.width;
-    const float least = scene.least_distance * static_cast<float>(min(camera.width, camera.height)) / 2;
+    const float least = least_pixels(camera);
     const auto past_in = static_cast<float>(crossing - rounded);
     Vec2f pulls{};
     const auto pull = [&](int s, float gain, int side) {
@@ -197,7 +230,8 @@ struct ScanEdges {
         if (shares[k] != 0) pulls[k] -= gain * static_cast<float>(side) * shares[k] / (distance + least * shares[k]);
       }
     };
-    if (scene.fragments[origin + in * stride].face == edge.face) {
+    const bool line_pulls = Marks::has(marks.lines(edge.view), edge.by_rows ? line : marks.height + line);
+    if (line_pulls && scene.fragments[origin + in * stride].face == edge.face) {
       const auto inner = picture.value(origin + in * stride);
       Marks::each(edge.by_rows ? marks.row(edge.view, line) : marks.column(edge.view, line), edge.outward > 0 ? out : 0,
                   edge.outward > 0 ? last : out,
@@ -228,7 +262,8 @@ int lanes_for(const Device& device, Extent extent, int64_t faces) {
 }  // namespace
 
 ScanGradient::ScanGradient(const Device& device, Extent extent, int64_t vertices, int64_t faces)
-    : bits_(device, extent.views * Marks(nullptr, extent, faces).view_words), sums_(device, 3 * vertices) {}
+    : bits_(device, Marks::size_words + extent.views * Marks(nullptr, extent, faces).view_words),
+      sums_(device, 3 * vertices) {}
 
 template <class Picture>
 void ScanGradient::scan(const Device& device, const ScanScene& scene, const Picture& picture, Span<Vec3f> by_positions,

@@ -16,7 +16,8 @@ struct ScanScene {
   MeshView<float> mesh;
   Span<const Projection<float>> cameras;
   Images<const Fragment<float>> fragments;
-  /// Added to every distance, in half the image's shorter side. It bounds the pull of a pixel right next to an edge.
+  /// Added to every distance, in half the image's shorter side. Positive. It bounds the pull of a pixel right next to
+  /// an edge.
   float least_distance = 1e-4F;
 };
 
@@ -38,7 +39,8 @@ class ScanGradient {
   void scan(const Device& device, const ScanScene& scene, const Picture& picture, Span<Vec3f> by_positions,
             double factor) const;
 
-  /// A bit for each pixel that can pull an edge outward, by rows and again by columns; then one for each face shown.
+  /// A bit for each pixel that can pull an edge outward, by rows and again by columns; one for each
+  /// line that has any; one for each face shown; and the largest sizes in the image and its gradient.
   Buffer<uint32_t> bits_;
   FixedSums sums_;
 };

@@ -20,11 +20,11 @@ struct CompareAlpha {
 };
 
 struct CompareRgba {
-  Images<const Vec4f> target;
+  Images<const Rgba8> target;
 
   PENUMBRA_HD float operator()(const soft::Canvas<float>& canvas, int view, int y, int x) const {
     const int64_t pixel = canvas.extent.index(view, y, x);
-    const Vec4f wanted = target[pixel];
+    const Vec4f wanted = cast<float>(target[pixel]) * (1.0F / UINT8_MAX);
     const soft::Blended<float> blended = canvas.blended(view, pixel);
     const Vec3f difference = blended.colour - wanted.xyz();
     canvas.pull_colour(pixel, blended, difference * 2);
@@ -39,7 +39,7 @@ void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas,
   soft::sum_errors(device, canvas, CompareAlpha{alpha}, errors);
 }
 
-void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas, Images<const Vec4f> rgba,
+void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas, Images<const Rgba8> rgba,
                         FixedAdder errors) {
   soft::sum_errors(device, canvas, CompareRgba{rgba}, errors);
 }

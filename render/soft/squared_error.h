@@ -10,8 +10,8 @@ namespace penumbra {
 void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas, Images<const float> alpha,
                         FixedAdder errors);
 
-/// The same for colour and alpha.
-void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas, Images<const Vec4f> rgba,
+/// The same for colour and alpha, of which 255 stands for 1.
+void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas, Images<const Rgba8> rgba,
                         FixedAdder errors);
 
 }  // namespace penumbra

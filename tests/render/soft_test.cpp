@@ -297,14 +297,17 @@ TEST_CASE("a soft step in float repeats, agrees with double and follows sigma on
   const auto cameras = cameras_on_sphere(5, 64);
   const SoftOptions options{.sigma = 3e-4, .gamma = 1e-2};
   const auto paint = random_values(3 * static_cast<int64_t>(mesh.positions.size()), 1);
-  const auto target = test::unflatten<Vec4f>(random_values(4 * extent_of(cameras).pixels(), 4));
+  std::vector<Rgba8> target;
+  for (const Vec4d& pixel : test::unflatten<Vec4d>(random_values(4 * extent_of(cameras).pixels(), 4))) {
+    target.push_back(cast<uint8_t>(pixel * 256));
+  }
 
   Drawing<double> exact(mesh, cameras, options, paint);
   std::vector<double> by_alpha, expected_errors(cameras.size());
   std::vector<Vec3d> by_colour;
   for (size_t pixel = 0; pixel < target.size(); ++pixel) {
-    by_alpha.push_back(2 * (exact.alpha[pixel] - target[pixel].w));
-    by_colour.push_back((exact.colour[pixel] - cast<double>(target[pixel].xyz())) * 2);
+    by_alpha.push_back(2 * (exact.alpha[pixel] - target[pixel].w / 255.0));
+    by_colour.push_back((exact.colour[pixel] - cast<double>(target[pixel].xyz()) / 255) * 2);
     expected_errors[pixel / 64 / 64] += (square(by_alpha.back()) + squared_length(by_colour.back())) / 4;
   }
   exact.backward(by_alpha, by_colour);
