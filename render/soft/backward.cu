@@ -78,8 +78,17 @@ struct Gather {
     } else {
       gather_alpha(where, shape, walk, gradient);
     }
-    result.parts[0] = shape.backward(job.scene.cameras[where.view], job.corners(where.face), gradient);
+    if constexpr (Shape::is_cut) {
+      result.parts[0] = shape.backward(job.scene.cameras[where.view], gradient);
+    } else {
+      result.parts[0] = Shape::by_corner(gradient);
+    }
     return result;
+  }
+
+  [[nodiscard]] PENUMBRA_HD Result finish(int view, int32_t face, Result sum) const {
+    sum.parts[0] = Triangle<T>::backward(job.scene.cameras[view], job.corners(face), sum.parts[0]);
+    return sum;
   }
 
   PENUMBRA_HD void store(int layer, int32_t face, const Result& result, bool first) const {
@@ -119,11 +128,14 @@ struct Gather {
     walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
       const AlphaPull alpha = job.canvas.alpha_pull(pixel);
       const uint32_t nearest = job.canvas.nearest[pixel];
+      const bool may_show = weigher.may_show(pixel, nearest);
+      if (alpha.gradient == 0 && !may_show) return;
+      // Read early, so that the wait passes while the coverage is worked out.
+      const ColourPull<T> pull = may_show ? job.canvas.colour_pull(pixel) : ColourPull<T>{};
       const Coverage<Shape> coverage(shape, position, chosen.distance, where.softness);
       if (!coverage.counts()) return;
       S by_exponent = through_alpha(chosen.alpha, alpha, where.face, coverage);
       const auto through_colour = [&](const Sample<Shape>& sample, T weight, T /*behind*/) {
-        const ColourPull<T> pull = job.canvas.colour_pull(pixel);
         const Vec3<T> mix = cast<T>(sample.mix);
         const Vec3<T> by_colour = pull.gradient * weight;
         const T by_log_weight =
@@ -139,7 +151,7 @@ struct Gather {
         }
         sample.backward(shape, position, cast<S>(by_mix), by_log_weight * (-ln2<T> * where.softness.falloff), gradient);
       };
-      if (weigher.may_show(pixel, nearest)) weigher.weigh(position, nearest, coverage, through_colour);
+      if (may_show) weigher.weigh(position, nearest, coverage, through_colour);
       coverage.backward(shape, position, chosen.distance, where.softness, by_exponent, gradient);
     });
   }

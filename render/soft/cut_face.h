@@ -74,8 +74,7 @@ struct CutFace {
   }
 
   template <class T>
-  [[nodiscard]] PENUMBRA_HD Corners<T> backward(const Projection<T>& camera, const Corners<T>& /*corners*/,
-                                                const Gradient& gradient) const {
+  [[nodiscard]] PENUMBRA_HD Corners<T> backward(const Projection<T>& camera, const Gradient& gradient) const {
     Vec4d by_clips[3];
     for (int k = 0; k < 3; ++k) {
       const Vec3d& by = gradient.homogeneous[k];

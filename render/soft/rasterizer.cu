@@ -162,7 +162,9 @@ SoftRasterizer<T>::SoftRasterizer(const Device& device, const SoftOptions& optio
     if (options.blend == SoftBlend::hard) owners_ = {device, pixels};
   }
   if (!capacity.backward) return;
-  const int64_t results = max(soft::most_results, capacity.faces);
+  // A face has a result for each view at most, and large faces one more for each 64 pixels.
+  const int64_t results =
+      max(capacity.faces, min(soft::most_results, capacity.extent.views * capacity.faces + pixels / 64));
   position_layers_ = {device, results};
   position_sums_ = FixedSums(device, 3 * capacity.vertices);
   if (!capacity.colour) return;

@@ -1,7 +1,7 @@
 // A face as one camera sees it: where a pixel lies with respect to it, and how that moves with its vertices.
 //
 // Nearly every face is a Triangle. One that crosses the near or far plane, or reaches too far off the image for float,
-// is a CutFace. The two offer the same members.
+// is a CutFace. The two offer the same members for a pixel.
 #pragma once
 
 #include "geometry/camera.h"
@@ -80,16 +80,20 @@ struct Triangle {
     for (int k = 0; k < 3; ++k) gradient.outline[k] = scale_add(-shares[k], by_pixel, gradient.outline[k]);
   }
 
-  /// The gradient by the corners' positions in the world.
-  [[nodiscard]] PENUMBRA_HD Corners<T> backward(const Projection<T>& camera, const Corners<T>& corners,
-                                                const Gradient& gradient) const {
+  /// Each corner's gradient by its pixel position and its depth.
+  [[nodiscard]] PENUMBRA_HD static Corners<T> by_corner(const Gradient& gradient) {
+    Corners<T> result;
+    for (int k = 0; k < 3; ++k) result.at[k] = {gradient.outline[k].x, gradient.outline[k].y, gradient.depths[k]};
+    return result;
+  }
+
+  /// Takes such a gradient to one by the corners' positions in the world.
+  [[nodiscard]] PENUMBRA_HD static Corners<T> backward(const Projection<T>& camera, const Corners<T>& corners,
+                                                       const Corners<T>& gradient) {
     Corners<T> result;
     for (int k = 0; k < 3; ++k) {
-      const Vec4<T> clip = camera.clip(corners.at[k]);
-      const T scale = quick_inverse(clip.w);
-      const Vec2<T> by_clip = gradient.outline[k] * scale;
-      const T by_w = -dot(by_clip, Vec2<T>{clip.x, clip.y}) * scale;
-      result.at[k] = camera.clip_backward({by_clip.x, by_clip.y, gradient.depths[k], by_w});
+      result.at[k] = scale_add(gradient.at[k].z, camera.z.xyz(),
+                               camera.pixel_backward(camera.clip(corners.at[k]), gradient.at[k].xy()));
     }
     return result;
   }
