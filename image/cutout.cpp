@@ -43,6 +43,26 @@ void fit_models(std::span<Cutout> cutouts, int threads, decltype(count_choice) c
   });
 }
 
+/// For each piece, whether it has more outline along the picture's border than inside the picture.
+std::vector<bool> hugs_border(const Labels& pieces) {
+  const Image<int32_t>& image = pieces.image;
+  std::vector<int32_t> balance(pieces.count);
+  for (int y = 0; y < image.height; ++y) {
+    for (int x = 0; x < image.width; ++x) {
+      const auto side = [&](bool inside, int other_y, int other_x) {
+        balance[image(y, x)] += !inside ? 1 : image(other_y, other_x) != image(y, x) ? -1 : 0;
+      };
+      side(x > 0, y, x - 1);
+      side(y > 0, y - 1, x);
+      side(x + 1 < image.width, y, x + 1);
+      side(y + 1 < image.height, y + 1, x);
+    }
+  }
+  std::vector<bool> hugs(pieces.count);
+  for (int piece = 0; piece < pieces.count; ++piece) hugs[piece] = balance[piece] > 0;
+  return hugs;
+}
+
 }  // namespace
 
 Cutout::Cutout(const Image8& photo, const Image<Mark>& photo_marks, int pixels, int superpixel_count) {
@@ -121,6 +141,10 @@ void remove_specks(const Image<Mark>& marks, double least_share, Image8& mask) {
     hints[pieces.image.values[pixel]] += marks.values[pixel] == Mark::object;
   }
   const bool hinted = std::ranges::max(hints) > 0;
+  const std::vector<bool> hugs = hugs_border(pieces);
+  std::vector<int32_t> clear_areas = areas;
+  for (int piece = 0; piece < pieces.count; ++piece) clear_areas[piece] *= !hugs[piece];
+  if (std::ranges::max(clear_areas) >= least_share * std::ranges::max(areas)) areas = clear_areas;
   const double least_area = least_share * std::ranges::max(areas);
   for (size_t pixel = 0; pixel < mask.values.size(); ++pixel) {
     const int32_t piece = pieces.image.values[pixel];

@@ -55,8 +55,8 @@ void settle(std::span<Cutout> cutouts, int threads);
 /// The same for the masks, pixel by pixel along their outlines, for a few turns.
 void refine(std::span<Cutout> cutouts, int threads);
 
-/// Removes the mask's pieces that are smaller than `least_share` of the largest. Where `marks` has hints of the object,
-/// it keeps the pieces that hold one instead.
+/// Removes the mask's pieces that are smaller than `least_share` of the largest and, if any other is left, those that
+/// lie mostly along the border. Where `marks` has hints of the object, it keeps the pieces that hold one instead.
 void remove_specks(const Image<Mark>& marks, double least_share, Image8& mask);
 
 }  // namespace penumbra

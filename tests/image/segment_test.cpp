@@ -168,6 +168,17 @@ TEST_CASE("a band of background across the photo is not the object") {
   CHECK((segment_photo(test::device(), photo, Image<Mark>(120, 90), {.superpixels = 200}).mask == truth));
 }
 
+TEST_CASE("a piece along the border is dropped unless it is all there is", "[host]") {
+  const Image8 object = disc(60, 40, {30, 25}, 9);
+  Image8 band(60, 40);
+  std::fill_n(band.values.begin(), 60 * 8, 255);
+  Image8 both = united(object, band), alone = united(band, disc(60, 40, {30, 25}, 2));
+  remove_specks(Image<Mark>(60, 40), 0.1, both);
+  remove_specks(Image<Mark>(60, 40), 0.1, alone);
+  CHECK((both == object));
+  CHECK((alone == band));
+}
+
 TEST_CASE("segment says what is wrong with a photo or its options") {
   const test::TemporaryFolder folder;
   const std::string in = folder / "photo.png", out = folder / "mask.png", other = folder / "other.png";
