@@ -1,25 +1,9 @@
 #pragma once
 
-#include "compute/vec.h"
 #include "image/image.h"
+#include "image/pixel_box.h"
 
 namespace penumbra {
-
-/// The pixels with left <= x < right and top <= y < bottom.
-struct PixelBox {
-  int left = 0, top = 0, right = 0, bottom = 0;
-
-  static PixelBox around(int y, int x, int reach) { return {x - reach, y - reach, x + reach + 1, y + reach + 1}; }
-
-  [[nodiscard]] bool empty() const { return right <= left || bottom <= top; }
-  [[nodiscard]] int64_t area() const { return empty() ? 0 : int64_t{right - left} * (bottom - top); }
-  [[nodiscard]] bool contains(int y, int x) const { return x >= left && x < right && y >= top && y < bottom; }
-  /// The part within a picture of that size.
-  [[nodiscard]] PixelBox clipped(int width, int height) const {
-    return {clamp(left, 0, width), clamp(top, 0, height), clamp(right, 0, width), clamp(bottom, 0, height)};
-  }
-  bool operator==(const PixelBox&) const = default;
-};
 
 /// Counts a mask's set pixels in any box in constant time: Crow's summed-area table.
 class BoxCounts {

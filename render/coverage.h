@@ -5,6 +5,7 @@
 #pragma once
 
 #include "geometry/camera.h"
+#include "image/pixel_box.h"
 
 namespace penumbra {
 
@@ -62,14 +63,6 @@ PENUMBRA_HD inline uint64_t depth_key(float nearness, int32_t face) {
   return uint64_t{ordered_bits(nearness)} << 32 | ~static_cast<uint32_t>(face);
 }
 PENUMBRA_HD inline int32_t face_of(uint64_t key) { return static_cast<int32_t>(~static_cast<uint32_t>(key)); }
-
-/// Pixels [left, right) x [top, bottom).
-struct PixelBox {
-  int left = 0, top = 0, right = 0, bottom = 0;
-  [[nodiscard]] PENUMBRA_HD int width() const { return right - left; }
-  [[nodiscard]] PENUMBRA_HD int height() const { return bottom - top; }
-  [[nodiscard]] PENUMBRA_HD bool empty() const { return right <= left || bottom <= top; }
-};
 
 enum class Culling { none, back };
 
