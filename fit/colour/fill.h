@@ -16,17 +16,20 @@ struct ColourGrid {
     return (int64_t{at.z} * size.y + at.y) * size.x + at.x;
   }
 
-  /// Trilinear. Cell i is at position i.
+  /// Trilinear, but cells that had no weight of their own count only where no other does. Cell i is at position i.
   [[nodiscard]] PENUMBRA_HD Vec3f colour_at(const Vec3f& position) const {
     const AxisTaps<float> x = axis_taps(position.x, size.x, Padding::border);
     const AxisTaps<float> y = axis_taps(position.y, size.y, Padding::border);
     const AxisTaps<float> z = axis_taps(position.z, size.z, Padding::border);
-    Vec3f sum{};
+    constexpr float least_trust = 1e-3F;
+    Vec4f sum{};
     for (int corner = 0; corner < 8; ++corner) {
       const BilinearTap<float> tap = bilinear_tap(x, y, corner % 4);
-      sum = scale_add(tap.weight * z.weight[corner / 4], cells[index({tap.x, tap.y, z.index[corner / 4]})].xyz(), sum);
+      const Vec4f cell = cells[index({tap.x, tap.y, z.index[corner / 4]})];
+      const float trust = clamp(cell.w, least_trust, 1.0F);
+      sum = scale_add(tap.weight * z.weight[corner / 4] * trust, Vec4f{cell.x, cell.y, cell.z, 1}, sum);
     }
-    return sum;
+    return sum.xyz() / sum.w;
   }
 };
 

@@ -39,8 +39,8 @@ struct BlendFill {
   Span<Vec4f> colours;
 
   PENUMBRA_HD void operator()(int64_t index) const {
-    // The fill counts as much as one view at 78 degrees.
-    constexpr float fill_weight = 0.002F;
+    // The fill counts as much as one view at 82 degrees.
+    constexpr float fill_weight = 4e-4F;
     constexpr float least_weight = 0.05F;
     // The eye, and sRGB, make more of an error in the dark.
     constexpr float darkest = 0.1F;

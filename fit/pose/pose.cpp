@@ -29,7 +29,7 @@ void move_start_mesh(FitContext& context, const Similarity& motion) {
 }
 
 void judge_pose(FitContext& context) {
-  // In radii. The right mesh ends under 0.015 on real captures; another object, or a wrong size, ends over 0.04.
+  // In radii: well above the search's own error, which is about a pixel of 1/64, and below that of a wrong size.
   constexpr double largest_misfit = 0.03;
   // The search sees only a few views, of which one may be wrong; all of them together can overrule it.
   constexpr double convincing_iou = 0.92;

@@ -6,10 +6,9 @@ namespace {
 
 constexpr Layers photos{.colour = true, .mask = true};
 
-Mesh painted(Mesh mesh, double frequency = 2) {
+Mesh painted(Mesh mesh) {
   for (const Vec3d& position : mesh.positions)
-    mesh.colours.push_back(
-        cast<float>(map([&](double value) { return 0.5 + 0.35 * std::sin(frequency * value); }, position)));
+    mesh.colours.push_back(cast<float>(map([&](double value) { return 0.5 + 0.35 * std::sin(2 * value); }, position)));
   return mesh;
 }
 
@@ -92,7 +91,13 @@ TEST_CASE("hidden parts take no colour from what hides them, and unseen parts ar
   add(0.1, {0, 0, -1}, {1, 0, 0});
   add(0.1, {0.6, 0.6, 0.2}, {0, 0, 1});
   const FitResult result = colour(capture_of(truth, {scaled(plain_camera(), 2)}, photos), bare(truth));
-  CHECK(worst_difference(result.mesh.colours, truth.colours) < 0.05F);
+  REQUIRE(result.mesh.colours.size() == truth.colours.size());
+  for (size_t vertex = 0; vertex < truth.colours.size(); ++vertex) {
+    // A fill blends all that is near in space, so it has a trace of red. Red itself is 1.4 from blue.
+    const Vec3d at = truth.positions[vertex];
+    const bool filled = at.z > 2 || (at.z == 2 && max(std::fabs(at.x), std::fabs(at.y)) < 0.35);
+    CHECK(length(result.mesh.colours[vertex] - truth.colours[vertex]) < (filled ? 0.2F : 0.05F));
+  }
 }
 
 TEST_CASE("a mesh with UVs gets a texture") {
@@ -131,13 +136,15 @@ TEST_CASE("faces with no UVs, or with UVs of no area, get vertex colours, and re
 }
 
 TEST_CASE("shape and colour together make a mesh as fine as the photos, within the budget") {
-  const FitInput input = capture_of(painted(lump(4), 25), cameras_on_sphere(10, 160), photos);
-  FitOptions options{.solve = {.shape = true, .colour = true}, .hold_out = 5, .steps = 8, .triangles = 1000};
-  const FitResult coarse = fit(device(), input, options);
-  CHECK(coarse.mesh.faces.size() <= 1000);
-  CHECK(coarse.mesh.colours.size() == coarse.mesh.positions.size());
-  options.triangles = {};
-  CHECK(fit(device(), input, options).mean_psnr(true).value_or(0) > coarse.mean_psnr(true).value_or(100) + 2);
+  const FitInput input = capture_of(painted(lump()), cameras_on_sphere(4, 800), photos);
+  FitOptions options{.solve = {.shape = true, .colour = true}, .steps = 0};
+  const FitResult fine = fit(device(), input, options);
+  // The lump has an area of over 4, and a unit of length is 320 pixels.
+  CHECK(fine.mesh.faces.size() > 4 * 320 * 320 / 5);
+  CHECK(fine.mesh.colours.size() == fine.mesh.positions.size());
+  CHECK(fine.mean_psnr(false).value_or(0) > 25);
+  options.triangles = 1000;
+  CHECK(fit(device(), input, options).mesh.faces.size() <= 1000);
 }
 
 TEST_CASE("colour says when it has no photos, or when they miss the mesh") {

@@ -160,7 +160,9 @@ TEST_CASE("the pose comes before the shape") {
   for (Vec3d& position : input.start->positions) position = displacement(6, 90, 3)(position * Vec3d{1, 0.85, 1.1});
   const FitResult result = fit(device(), input, {.solve = {.shape = true, .pose = true}, .steps = 90});
   CHECK(result.mean_iou(false).value_or(0) > 0.97);
-  CHECK(worst_error(moved(*input.start, motion_in(result)), truth) < 0.15);
+  // The start has another shape, so no rotation is exact: this one undoes the quarter turn to within 15 degrees.
+  const Mat3d left = motion_in(result).rotation * displacement(6, 90, 3).rotation;
+  CHECK((left[0].x + left[1].y + left[2].z - 1) / 2 > std::cos(std::numbers::pi / 12));
 }
 
 TEST_CASE("three masks place real meshes from starts 40 degrees and half a radius off", "[data]") {
