@@ -18,9 +18,9 @@ struct WeighCosts {
 
 class ScanMaskTerm : public Term {
  public:
-  explicit ScanMaskTerm(FitContext& context)
+  ScanMaskTerm(FitContext& context, MaskViews& masks)
       : device_(context.device),
-        masks_(*context.masks),
+        masks_(masks),
         hard_(edge_mask_term(context)),
         extent_(masks_.costs().extent),
         fragments_(device_, extent_.pixels()),
@@ -31,7 +31,7 @@ class ScanMaskTerm : public Term {
     const MeshView<float> mesh = stage.surface.mesh;
     rasterizer_.reset();
     rasterizer_ = std::make_unique<Rasterizer>(device_, extent_, mesh.faces.size());
-    scan_.emplace(device_, extent_, mesh.positions.size(), mesh.faces.size());
+    scan_ = std::make_unique<ScanGradient>(device_, extent_, mesh.positions.size(), mesh.faces.size());
     for_each_pixel(device_, "weigh costs", extent_,
                    WeighCosts{masks_.costs(), masks_.weights(), by_mask_.images(extent_)});
   }
@@ -55,14 +55,14 @@ class ScanMaskTerm : public Term {
   Buffer<Fragment<float>> fragments_;
   Buffer<float> by_mask_;
   std::unique_ptr<Rasterizer> rasterizer_;
-  std::optional<ScanGradient> scan_;
+  std::unique_ptr<ScanGradient> scan_;
 };
 
 }  // namespace
 
 std::unique_ptr<Term> scan_mask_term(FitContext& context) {
   if (!context.masks) throw Error("internal: a mask term needs masks");
-  return std::make_unique<ScanMaskTerm>(context);
+  return std::make_unique<ScanMaskTerm>(context, *context.masks);
 }
 
 }  // namespace penumbra

@@ -76,8 +76,8 @@ struct PullCosts {
 
 class SoftMaskTerm : public Term {
  public:
-  explicit SoftMaskTerm(FitContext& context)
-      : device_(context.device), masks_(*context.masks), hard_(edge_mask_term(context)), sigma_(device_, 1) {
+  SoftMaskTerm(FitContext& context, MaskViews& masks)
+      : device_(context.device), masks_(masks), hard_(edge_mask_term(context)), sigma_(device_, 1) {
     // A hull is within a pixel or two of the masks. Any other start may be far off.
     constexpr float hull_width = 1;
     constexpr float other_radii = 0.02F;
@@ -140,7 +140,7 @@ class SoftMaskTerm : public Term {
 
 std::unique_ptr<Term> soft_mask_term(FitContext& context) {
   if (!context.masks) throw Error("internal: a mask term needs masks");
-  return std::make_unique<SoftMaskTerm>(context);
+  return std::make_unique<SoftMaskTerm>(context, *context.masks);
 }
 
 }  // namespace penumbra
