@@ -29,6 +29,7 @@ Json fit_report(const FitResult& result, const FitTimes& times, const Device& de
       .set("device", device.name())
       .set("peak_device_bytes", device.peak_bytes())
       .set("interrupted", result.interrupted);
+  if (result.scan_distance) report.set("scan_distance", *result.scan_distance);
   if (coloured)
     report.set("psnr", or_null(result.mean_psnr(false))).set("held_out_psnr", or_null(result.mean_psnr(true)));
   if (result.transform) report.set("transform", *result.transform);
@@ -42,7 +43,9 @@ std::string fit_summary(const FitResult& result, const std::filesystem::path& ou
        << std::setprecision(4);
   if (const auto iou = result.mean_iou(false)) text << "IoU with the fitted views: " << *iou << '\n';
   if (const auto iou = result.mean_iou(true)) text << "IoU with the held-out views: " << *iou << '\n';
-  text << std::setprecision(1);
+  if (const auto distance = result.scan_distance)
+    text << "Median distance from the scan: " << std::defaultfloat << *distance << '\n';
+  text << std::fixed << std::setprecision(1);
   if (const auto psnr = result.mean_psnr(false)) text << "PSNR with the fitted photos: " << *psnr << " dB\n";
   if (const auto psnr = result.mean_psnr(true)) text << "PSNR with the held-out photos: " << *psnr << " dB\n";
   if (result.transform) {

@@ -4,6 +4,7 @@
 
 #include "bench/bench.h"
 #include "bench/query_points.h"
+#include "compute/parallel.h"
 #include "geometry/nearest.h"
 
 namespace penumbra::bench {
@@ -30,15 +31,16 @@ void check_answers(const Device& device, const Answers& answers, int64_t items, 
   const std::vector<float> squared = download(device, answers.squared_distances);
   const std::vector<int32_t> rows = download(device, answers.rows);
   check(std::ranges::all_of(rows, [&](int32_t row) { return 0 <= row && row < items; }), "a query has no answer");
-  for (int64_t k = 0; k < named_checks; ++k) {
+  const auto check_one = [&](int64_t k) {
     const int64_t query = k * std::ssize(rows) / named_checks;
     const double found = std::sqrt(squared[query]);
     check(std::fabs(found - distance(query, rows[query])) < tolerance, "a distance is not that to the nearest item");
-    if (k * items > brute_force_pairs) continue;
+    if (k * items > brute_force_pairs) return;
     for (int64_t item = 0; item < items; ++item) {
       if (distance(query, item) < found - tolerance) check(false, "a nearer item was missed");
     }
-  }
+  };
+  parallel_for(device.threads(), named_checks, [&](int64_t k) { run_vectorized([&] { check_one(k); }); });
 }
 
 double distance_between(const Mesh& cloud, int64_t point, const Mesh& mesh, int64_t face) {

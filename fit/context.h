@@ -2,6 +2,7 @@
 
 #include "fit/fit.h"
 #include "fit/mask_views.h"
+#include "fit/scan.h"
 #include "geometry/device_mesh.h"
 
 namespace penumbra {
@@ -18,6 +19,7 @@ struct FitContext {
   Frame frame;
   /// Absent if no view shows where the object is.
   std::optional<MaskViews> masks;
+  std::optional<Scan> scan;
 
   /// The shape so far. A given mesh has its coincident vertices joined, so that seams move as one: `welded` then holds
   /// the vertex here of each of its own. Whatever changes the faces empties `welded`.

@@ -92,6 +92,7 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   if (options.solve.colour && !result.interrupted) solve_colour(context);
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   score_views(context);
+  score_scan(context);
   if (options.solve.colour && !result.interrupted) score_photos(context);
   name_outliers(context);
   judge_pose(context);

@@ -72,6 +72,8 @@ struct ViewScore {
 struct FitResult {
   Mesh mesh;
   std::vector<ViewScore> views;
+  /// The median distance from the scan's points to the mesh.
+  std::optional<double> scan_distance;
   /// One for each step taken.
   std::vector<float> losses;
   std::vector<Mesh> snapshots;

@@ -103,13 +103,22 @@ void make_start(FitContext& context) {
     if (const std::optional<std::string> mistake = diagnose(context)) throw Error(*mistake);
   }
   const std::vector<PixelBox> boxes = mask_boxes(context);
-  const std::optional<Frame> region = has_masks(context) ? find_region(seen_views(context), boxes) : std::nullopt;
+  if (context.input.points) context.scan = prepare_scan(context);
+  std::optional<Frame> region = has_masks(context) ? find_region(seen_views(context), boxes) : std::nullopt;
+  const Scan* lone_scan = !region && context.scan ? &*context.scan : nullptr;
+  if (lone_scan != nullptr) region = lone_scan->frame;
   if (const std::optional<Mesh>& given = context.input.start) {
     set_frame(context, region ? enclosing(*region, unit_frame(*given)) : unit_frame(*given));
     return start_from(context, *given);
   }
   if (!region) no_common_region(context);
   set_frame(context, *region);
+  if (context.options.start == StartShape::hull && lone_scan != nullptr) {
+    context.mesh = scan_hull(context.device, *lone_scan);
+    if (context.mesh.faces.empty())
+      throw Error("--points: the scan encloses nothing; give a start mesh with --init FILE");
+    return;
+  }
   if (context.options.start == StartShape::hull && context.masks) return start_from_hull(context, *context.masks);
   constexpr double sphere_radius = 0.7;
   context.mesh = upload_mesh(context.device, icosphere(3), {.scale = 1 / sphere_radius});

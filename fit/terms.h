@@ -20,6 +20,13 @@ std::unique_ptr<Term> surface_term(FitContext& context);
 /// Pushes inwards where masks show the background through the surface, to start holes in a distance grid.
 std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks);
 
+/// The distances from the scan's points to the surface, up to a reach that shrinks as the fit goes on.
+std::unique_ptr<Term> points_term(FitContext& context, const Scan& scan);
+
+/// The distances from the vertices to the scan. It draws in the webs that a far start leaves between limbs, and is only
+/// for a scan with no unseen side.
+std::unique_ptr<Term> wrap_term(FitContext& context, const Scan& scan);
+
 /// All the terms that the context's options and data call for.
 Terms geometry_terms(FitContext& context);
 

@@ -285,8 +285,8 @@ void split_at_medians(const Device& device, const Stretches& stretches) {
 
 /// Each 8 bits of a key cost a pass of the sort. A tree's grid has room to spare, for an outlier that stretches it a
 /// thousandfold must not leave many stretches in one cell.
-int wanted_axis_bits(Grouping grouping, int64_t count) {
-  if (count <= few_items) return few_items_key_bits / 3;
+int wanted_axis_bits(const Device& device, Grouping grouping, int64_t count) {
+  if (device.is_cuda() && count <= few_items) return few_items_key_bits / 3;
   const bool many = count > int64_t{1} << 21;
   if (grouping == Grouping::queries) return many ? 10 : 8;
   return many ? 21 : count > int64_t{1} << 18 ? 16 : 13;
@@ -310,7 +310,7 @@ Span<const uint32_t> SpatialOrder::sort(const Device& device, MeshView<float> it
   const Span<uint32_t> order = order_.span().subspan(0, count);
   const Span<uint64_t> keys = keys_.span().subspan(0, count);
   const auto batch_bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(max<int64_t>(batches.size(), 1) - 1)));
-  const int axis_bits = min(wanted_axis_bits(grouping_, count), (64 - batch_bits) / 3);
+  const int axis_bits = min(wanted_axis_bits(device, grouping_, count), (64 - batch_bits) / 3);
   const int key_bits = batch_bits + 3 * axis_bits;
   const bool ranked = device.is_cuda() && count <= few_items && key_bits <= few_items_key_bits;
 
