@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <cstring>
 
-
 #include "compute/cuda_check.cuh"
 #include "compute/error.h"
 #include "compute/parallel.h"

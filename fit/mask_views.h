@@ -43,7 +43,6 @@ class MaskViews {
   [[nodiscard]] const std::vector<bool>& outliers() const { return outliers_; }
 
  private:
-  
   void upload_weights() const;
 
   Device device_;

@@ -45,7 +45,9 @@ void score_group(FitContext& context, const std::vector<int>& views, const std::
   const Device& device = context.device;
   const Extent extent = extent_of(cameras);
   std::vector<int64_t> areas(views.size());
-  const auto truths = make_images<uint8_t>(device, extent, [&](int k, uint8_t* pixels) { areas[k] = write_truths(context.input.images[views[k]], pixels, extent.width); });
+  const auto truths = make_images<uint8_t>(device, extent, [&](int k, uint8_t* pixels) {
+    areas[k] = write_truths(context.input.images[views[k]], pixels, extent.width);
+  });
   const DepthBuffer depth(device, extent, context.mesh.faces.size());
   const auto counts = zeros<int64_t>(device, int64_t{3} * extent.views * extent.height);
   const DepthKeys drawn =

@@ -51,7 +51,8 @@ void for_each_edge(const std::vector<Face>& faces, size_t vertex_count, const Vi
     const std::span around(edges.begin() + starts[vertex], edges.begin() + starts[vertex + 1]);
     std::ranges::sort(around, {}, high_end);
     for (auto first = around.begin(); first != around.end();) {
-      const auto end = std::find_if(first, around.end(), [&](int32_t edge) { return high_end(edge) != high_end(*first); });
+      const auto end =
+          std::find_if(first, around.end(), [&](int32_t edge) { return high_end(edge) != high_end(*first); });
       visit(std::span(first, end));
       first = end;
     }

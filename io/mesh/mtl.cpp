@@ -22,7 +22,9 @@ std::string_view without_comment(std::string_view text) {
 }
 
 /// The ways to read the rest of a line as a file name, the most literal first.
-std::array<std::string_view, 3> readings(std::string_view text) { return {text, without_comment(text), before_hash(text)}; }
+std::array<std::string_view, 3> readings(std::string_view text) {
+  return {text, without_comment(text), before_hash(text)};
+}
 
 /// The words of the text, where a space after a backslash is part of a word.
 std::vector<std::string> escaped_words(std::string_view text) {
@@ -107,7 +109,8 @@ class Library {
       if (const auto found = numbers_.find(as_utf8(name)); found != numbers_.end()) return found->second;
     }
     if (!incomplete_ && !line.empty() && line != no_material_name) {
-      source_.warn("no material file defines " + in_quotes(without_comment(line)) + "; such faces get the default colour");
+      source_.warn("no material file defines " + in_quotes(without_comment(line)) +
+                   "; such faces get the default colour");
       incomplete_ = true;
     }
     return -1;

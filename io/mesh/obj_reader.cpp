@@ -130,7 +130,8 @@ class PieceReader {
     }
     const size_t first_face = piece_.part.faces.size();
     append_polygon(piece_.part.faces, piece_.fans, indices_);
-    const auto add_attribute = [&](std::vector<Face>& faces, int tinyobj::index_t::*field, int64_t seen, size_t total) {
+    const auto add_attribute = [&](std::vector<Face>& faces, int tinyobj::index_t::* field, int64_t seen,
+                                   size_t total) {
       if (resolve(corners, field, seen, total)) {
         faces.resize(first_face, no_corners);
         append_fan(faces, indices_);
@@ -143,7 +144,7 @@ class PieceReader {
   }
 
   /// Fills `indices_` with one field of the corners, counted from 0. Stops at an index that is out of range.
-  bool resolve(std::span<const tinyobj::index_t> corners, int tinyobj::index_t::*field, int64_t seen, size_t total) {
+  bool resolve(std::span<const tinyobj::index_t> corners, int tinyobj::index_t::* field, int64_t seen, size_t total) {
     indices_.clear();
     for (const tinyobj::index_t& corner : corners) {
       const int64_t index = corner.*field < 0 ? seen + corner.*field : corner.*field - 1;
@@ -179,7 +180,7 @@ class PieceReader {
 
 /// One array of all the pieces, with `blank` for what a piece lacks; empty if all lack it.
 template <class T>
-std::vector<T> gathered(std::vector<Piece>& pieces, std::vector<T> Mesh::*array, int64_t Counts::*count, T blank) {
+std::vector<T> gathered(std::vector<Piece>& pieces, std::vector<T> Mesh::* array, int64_t Counts::* count, T blank) {
   std::vector<T> whole;
   if (std::ranges::all_of(pieces, [&](const Piece& piece) { return (piece.part.*array).empty(); })) return whole;
   whole.reserve(pieces.back().before.*count + pieces.back().own.*count);
@@ -233,7 +234,8 @@ void follow_statements(const std::vector<Piece>& pieces, Mesh& mesh, const MeshS
       } else if (statement.keyword == "usemtl") {
         uses.push_back({.name = statement.rest, .first_face = piece.before.faces + statement.first_face});
       } else if (!std::exchange(warned, true)) {
-        source.warn("line " + std::to_string(piece.before.lines + statement.line) + ": " + in_quotes(statement.keyword) +
+        source.warn("line " + std::to_string(piece.before.lines + statement.line) + ": " +
+                    in_quotes(statement.keyword) +
                     " and any other lines that are not vertices, faces or materials are left out");
       }
     }

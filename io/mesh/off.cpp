@@ -84,7 +84,8 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
   const Header header = read_header(lines, source);
   const auto next_record = [&](int64_t index, int64_t count, const char* things) {
     if (lines.next_filled_line()) return;
-    source.fail("is truncated: it ends after " + std::to_string(index) + " of its " + std::to_string(count) + " " + things);
+    source.fail("is truncated: it ends after " + std::to_string(index) + " of its " + std::to_string(count) + " " +
+                things);
   };
 
   Mesh mesh;

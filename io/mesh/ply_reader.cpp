@@ -29,7 +29,8 @@ class PlyReader {
     if (vertices == elements.end()) return {};
     vertex_count_ = vertices->count;
     for (const std::string_view name : {"vertex", "face"}) {
-      if (std::ranges::count(elements, name, &PlyElement::name) > 1) source_.fail("lists " + in_quotes(name) + " twice");
+      if (std::ranges::count(elements, name, &PlyElement::name) > 1)
+        source_.fail("lists " + in_quotes(name) + " twice");
     }
     const bool has_faces = std::ranges::count(elements, "face", &PlyElement::name) > 0;
     for (PlyElement& element : elements) {
@@ -66,7 +67,8 @@ class PlyReader {
     for (int64_t i = 0; i < element.count; ++i) {
       records_.read(element, i);
       const Vec3d point = position.value();
-      if (!std::isfinite(point.x + point.y + point.z)) records_.fail("a coordinate is NaN or infinite; remove such points");
+      if (!std::isfinite(point.x + point.y + point.z))
+        records_.fail("a coordinate is NaN or infinite; remove such points");
       mesh_.positions.push_back(point);
       if (normal) mesh_.normals.push_back(cast<float>(normal.value()));
       if (colour) mesh_.colours.push_back(colour.colour());
@@ -106,7 +108,8 @@ class PlyReader {
       if (colour) face_colours_.resize(mesh_.faces.size(), colour.colour());
       if (texture != nullptr) {
         const double number = texture->values[0];
-        face_textures_.resize(mesh_.faces.size(), number >= 0 && number < texture_count ? static_cast<int>(number) : -1);
+        face_textures_.resize(mesh_.faces.size(),
+                              number >= 0 && number < texture_count ? static_cast<int>(number) : -1);
       }
     }
   }
@@ -142,7 +145,8 @@ class PlyReader {
     if (!face_colours_.empty() && mesh_.colours.empty()) set_face_colours(mesh_, std::move(face_colours_));
     if (mesh_.uv_faces.empty()) return;
     const auto first = static_cast<int32_t>(mesh_.materials.size());
-    for (const std::string_view name : records_.texture_names()) mesh_.materials.push_back({.texture = source_.read_texture(name)});
+    for (const std::string_view name : records_.texture_names())
+      mesh_.materials.push_back({.texture = source_.read_texture(name)});
     face_textures_.resize(mesh_.faces.size(), records_.texture_names().empty() ? -1 : 0);
     mesh_.face_materials.resize(mesh_.faces.size(), -1);
     for (size_t face = 0; face < mesh_.faces.size(); ++face) {
@@ -167,7 +171,8 @@ class PlyReader {
 
 Mesh decode_ply(std::string bytes, const MeshSource& source) {
   // Decoding would spoil a binary body, and a file that begins so needs none.
-  if (!bytes.starts_with("ply\n") && !bytes.starts_with("ply\r\n") && bytes.find("format binary") == std::string::npos) {
+  if (!bytes.starts_with("ply\n") && !bytes.starts_with("ply\r\n") &&
+      bytes.find("format binary") == std::string::npos) {
     bytes = decode_text(std::move(bytes));
   }
   return PlyReader(bytes, source).read();

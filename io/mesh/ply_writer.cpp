@@ -81,7 +81,9 @@ std::string header(const Mesh& mesh, const Layout& layout, MeshEncoding encoding
   };
   const std::string colour = properties("uchar", {"red", "green", "blue"});
   std::string text = "ply\nformat ";
-  text += encoding == MeshEncoding::text ? "ascii" : encoding == MeshEncoding::binary ? "binary_little_endian" : "binary_big_endian";
+  text += encoding == MeshEncoding::text     ? "ascii"
+          : encoding == MeshEncoding::binary ? "binary_little_endian"
+                                             : "binary_big_endian";
   text += " 1.0\n";
   for (const std::string& name : layout.texture_names) text += "comment TextureFile " + name + "\n";
   text += "element vertex " + std::to_string(mesh.positions.size()) + "\n";
@@ -106,7 +108,8 @@ void add_face(const Record& record, const Mesh& mesh, size_t face, const Layout&
     for (int k = 0; k < corners; ++k) record.add(mesh.uvs[mesh.uv_faces[face][k]]);
   }
   const Material* material = material_of(mesh, face);
-  if (!layout.texture_names.empty()) record.add(material == nullptr ? -1 : layout.texture_numbers[mesh.face_materials[face]]);
+  if (!layout.texture_names.empty())
+    record.add(material == nullptr ? -1 : layout.texture_numbers[mesh.face_materials[face]]);
   if (layout.face_colours) record.add_colour(material == nullptr ? Material{}.colour : material->colour);
   record.end();
 }
@@ -129,8 +132,9 @@ void write_ply(const Mesh& mesh, MeshOutput& output) {
     if (layout.colours) record.add_colour(mesh.colours[i]);
     record.end();
   });
-  output.write_records(mesh.faces.size(),
-                       [&](std::string& bytes, size_t face) { add_face({bytes, output.encoding()}, mesh, face, layout); });
+  output.write_records(mesh.faces.size(), [&](std::string& bytes, size_t face) {
+    add_face({bytes, output.encoding()}, mesh, face, layout);
+  });
 }
 
 }  // namespace penumbra

@@ -20,7 +20,8 @@ void MeshSource::warn(const std::string& note) const {
 void MeshSource::check_counts(int64_t vertices, int64_t triangles) const {
   const auto check = [&](int64_t count, int64_t limit, const std::string& things) {
     if (count < 0) fail("gives a negative number of " + things);
-    if (count > limit) fail("has " + std::to_string(count) + " " + things + ", and the limit is " + std::to_string(limit));
+    if (count > limit)
+      fail("has " + std::to_string(count) + " " + things + ", and the limit is " + std::to_string(limit));
   };
   check(triangles, limits::triangles, "triangles");
   check(vertices, limits::vertices, "vertices");
@@ -74,7 +75,8 @@ void set_face_colours(Mesh& mesh, std::vector<Vec3f> colours) {
   mesh.materials.clear();
   mesh.face_materials.clear();
   for (const Vec3f& colour : colours) {
-    const auto [entry, is_new] = numbers.try_emplace({colour.x, colour.y, colour.z}, static_cast<int32_t>(numbers.size()));
+    const auto [entry, is_new] =
+        numbers.try_emplace({colour.x, colour.y, colour.z}, static_cast<int32_t>(numbers.size()));
     if (is_new) mesh.materials.push_back({.colour = colour});
     mesh.face_materials.push_back(entry->second);
   }

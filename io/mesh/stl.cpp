@@ -37,7 +37,8 @@ Mesh decode_binary(std::string_view bytes, const MeshSource& source) {
     const auto first = static_cast<int32_t>(mesh.positions.size());
     mesh.faces.push_back({first, first + 1, first + 2});
     for (size_t k = 1; k <= 3; ++k) {
-      mesh.positions.push_back(cast<double>(load_bytes<Vec3f>(&bytes[header_bytes + facet * facet_bytes + k * sizeof(Vec3f)])));
+      mesh.positions.push_back(
+          cast<double>(load_bytes<Vec3f>(&bytes[header_bytes + facet * facet_bytes + k * sizeof(Vec3f)])));
     }
   }
   return mesh;

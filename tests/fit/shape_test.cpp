@@ -20,7 +20,8 @@ Mesh ellipsoid() {
 /// A ball with a hollow that no silhouette shows.
 Mesh dented_ball() {
   Mesh mesh = icosphere(4);
-  for (Vec3d& position : mesh.positions) position *= 0.9 - 0.35 * std::exp(-6 * squared_length(position - Vec3d{0, 0, 1}));
+  for (Vec3d& position : mesh.positions)
+    position *= 0.9 - 0.35 * std::exp(-6 * squared_length(position - Vec3d{0, 0, 1}));
   return mesh;
 }
 
@@ -68,7 +69,8 @@ TEST_CASE("held-out views take no part in a fit") {
 
 TEST_CASE("a fit copes with cameras of every kind") {
   std::vector<Camera> cameras = cameras_on_sphere(12, 128);
-  const std::string kind = GENERATE("cut by the border", "orthographic", "mirrored and skewed", "close", "with a lens", "tiny");
+  const std::string kind =
+      GENERATE("cut by the border", "orthographic", "mirrored and skewed", "close", "with a lens", "tiny");
   for (size_t k = 0; k < cameras.size(); ++k) {
     Camera& camera = cameras[k];
     if (kind == "cut by the border" && k % 2 == 0) camera = cropped(camera, 50, 0, 78, 90);
@@ -89,7 +91,9 @@ TEST_CASE("a fit copes with cameras of every kind") {
 
 TEST_CASE("tight framing makes no phantoms, and pinholes in masks no tunnels") {
   std::vector<Camera> cameras;
-  for (int k = 0; k < 8; ++k) cameras.push_back(look_at({9 * std::sin(k * 0.8), 1, 9 * std::cos(k * 0.8)}, {}, {0, 1, 0}, k % 4 == 0 ? 150 : 110, 110, 9));
+  for (int k = 0; k < 8; ++k)
+    cameras.push_back(
+        look_at({9 * std::sin(k * 0.8), 1, 9 * std::cos(k * 0.8)}, {}, {0, 1, 0}, k % 4 == 0 ? 150 : 110, 110, 9));
   FitInput input = views_of(ellipsoid(), cameras);
   for (int y = 50; y < 56; ++y) std::fill_n(&input.images[1].mask(y, 50), 6, 0);
   const MeshStatistics statistics = mesh_statistics(fit(device(), input, {.steps = 0, .triangles = 3000}).mesh);
@@ -98,7 +102,8 @@ TEST_CASE("tight framing makes no phantoms, and pinholes in masks no tunnels") {
 }
 
 TEST_CASE("a sphere start reaches the masks") {
-  const FitResult result = fit(device(), views_of(ellipsoid(), cameras_on_sphere(12, 128)), {.start = StartShape::sphere, .steps = 200, .triangles = 3000});
+  const FitResult result = fit(device(), views_of(ellipsoid(), cameras_on_sphere(12, 128)),
+                               {.start = StartShape::sphere, .steps = 200, .triangles = 3000});
   CHECK(iou(result) > 0.98);
   CHECK(mesh_statistics(result.mesh).genus == 0);
 }
@@ -133,7 +138,8 @@ TEST_CASE("a mask that disagrees is named, and does not dent the shape") {
   for (size_t view = 0; view < 24; ++view) CHECK(result.views[view].outlier == (view == 5));
   REQUIRE(result.warnings.size() == 1);
   CHECK(result.warnings[0].starts_with("view 5 "));
-  CHECK(std::ranges::all_of(result.mesh.positions, [](const Vec3d& position) { return std::fabs(length(position) / 0.8 - 1) < 0.04; }));
+  CHECK(std::ranges::all_of(result.mesh.positions,
+                            [](const Vec3d& position) { return std::fabs(length(position) / 0.8 - 1) < 0.04; }));
 }
 
 TEST_CASE("ignored pixels do not carve") {
@@ -179,10 +185,14 @@ struct Capture {
 
   Capture() {
     write_mesh(folder / "truth.obj", ellipsoid());
-    REQUIRE(run_command({"render", folder / "truth.obj", "--orbit", "12", "--size", "96x96", "--outputs", "mask", "-o", folder / "views"}).exit_code == 0);
+    REQUIRE(run_command({"render", folder / "truth.obj", "--orbit", "12", "--size", "96x96", "--outputs", "mask", "-o",
+                         folder / "views"})
+                .exit_code == 0);
   }
 
-  [[nodiscard]] std::filesystem::path a_mask() const { return std::filesystem::directory_iterator(folder / "views/mask")->path(); }
+  [[nodiscard]] std::filesystem::path a_mask() const {
+    return std::filesystem::directory_iterator(folder / "views/mask")->path();
+  }
 
   [[nodiscard]] CommandResult fit(std::vector<std::string> options, const CommandSetting& setting = {}) const {
     options.insert(options.begin(), {"fit", scene, "-o", output});
@@ -211,10 +221,13 @@ TEST_CASE("fit reads what render wrote, and reports") {
 TEST_CASE("fit says what is wrong with its input, and writes nothing") {
   const Capture capture;
   CHECK(run_command({"fit", capture.folder / "none.json", "-o", capture.output}).failed_with(1, {"none.json"}));
-  CHECK(run_command({"fit", capture.folder.write("broken.json", "{\"views\": [\n{]}"), "-o", capture.output}).failed_with(1, {"broken.json", "2"}));
+  CHECK(run_command({"fit", capture.folder.write("broken.json", "{\"views\": [\n{]}"), "-o", capture.output})
+            .failed_with(1, {"broken.json", "2"}));
   CHECK(run_command({"fit", capture.scene, "-o", capture.folder / "truth.obj/out.obj"}).failed_with(1, {"truth.obj"}));
-  CHECK(capture.fit({"--init", capture.folder.write("bad.obj", "v 0 0 0\nf 1 2 3\n")}).failed_with(1, {"bad.obj", "2"}));
-  CHECK(capture.fit({"--solve", "color", "--init", capture.folder / "truth.obj"}).failed_with(1, {"--solve color", "photos"}));
+  CHECK(
+      capture.fit({"--init", capture.folder.write("bad.obj", "v 0 0 0\nf 1 2 3\n")}).failed_with(1, {"bad.obj", "2"}));
+  CHECK(capture.fit({"--solve", "color", "--init", capture.folder / "truth.obj"})
+            .failed_with(1, {"--solve color", "photos"}));
   CHECK(capture.fit({"--solve", "pose"}).failed_with(2, {"--solve pose", "--init"}));
   CHECK(capture.fit({"--use", "depth"}).failed_with(1, {"--use depth", "depth maps"}));
   CHECK(capture.fit({"--hold-out", "1"}).failed_with(2, {"--hold-out"}));
@@ -235,8 +248,9 @@ TEST_CASE("a fit that ends far from its masks exits with 3, and writes its mesh"
 
 TEST_CASE("an interrupted fit saves its mesh") {
   const Capture capture;
-  const CommandResult result = capture.fit({"--steps", "20000", "--triangles", "300"},
-                                           {.interrupt_when = [](const std::string& err) { return err.find("fitting") != std::string::npos; }});
+  const CommandResult result =
+      capture.fit({"--steps", "20000", "--triangles", "300"},
+                  {.interrupt_when = [](const std::string& err) { return err.find("fitting") != std::string::npos; }});
   CHECK(result.exit_code == 130);
   Warnings warnings;
   CHECK(chamfer_distance(read_mesh(capture.output, warnings), ellipsoid()) < 0.05);

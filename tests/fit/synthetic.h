@@ -14,7 +14,8 @@ inline FitInput views_of(const Mesh& mesh, const std::vector<Camera>& cameras, L
   FitInput input;
   Renderer(device(), mesh).draw(cameras, layers, [&](size_t view, Picture& picture) {
     input.scene.views.push_back({.camera = cameras[view]});
-    input.images.push_back({.mask = picture.mask, .image = picture.colour, .depth = picture.depth, .normal = picture.normal});
+    input.images.push_back(
+        {.mask = picture.mask, .image = picture.colour, .depth = picture.depth, .normal = picture.normal});
   });
   return input;
 }
@@ -24,7 +25,9 @@ inline double chamfer_distance(const Mesh& first, const Mesh& second) {
   constexpr int samples = 3000;
   const auto one_way = [](const Mesh& from, const Mesh& to) {
     double sum = 0;
-    for (const double distance : Reference(device(), to, bounds(from)).measure(surface_samples(from, samples)).distances) sum += distance;
+    for (const double distance :
+         Reference(device(), to, bounds(from)).measure(surface_samples(from, samples)).distances)
+      sum += distance;
     return sum / samples;
   };
   return (one_way(first, second) + one_way(second, first)) / 2;
