@@ -70,6 +70,9 @@ void read_window(int threads, const ViewImages& images, const PhotoWindow& windo
   });
 }
 
+/// No surface that is worth reading falls away more steeply than this.
+constexpr float steepest = 6;
+
 /// A pixel's width at this depth.
 PENUMBRA_HD float pixel_width(const Projection<float>& camera, float focal, float depth) {
   return (camera.orthographic ? 1 : depth) / focal;
@@ -97,8 +100,6 @@ struct RatePixels {
   }
 
   [[nodiscard]] PENUMBRA_HD bool is_clear(int y, int x, float depth, int distance) const {
-    // No surface that is worth reading falls away more steeply than this.
-    constexpr float steepest = 6;
     const float step = steepest * static_cast<float>(distance) * pixel_width(camera, focal, depth);
     for (int side = 0; side < 4; ++side) {
       const int row = clamp(y + (side < 2 ? -distance : distance), 0, camera.height - 1);
@@ -142,16 +143,18 @@ struct Sight {
     const float gap = std::fabs((clip.z - shown.depth) * facing);
     if (std::fabs(facing) < least_facing || gap > depth_slack * pixel_width(camera, focal, clip.z)) return;
     if (facing * dot(normals[shown.face], sight) <= 0) return;
-    keep(sightings[index], read(at, quality * std::fabs(facing)));
+    keep(sightings[index], read(at, shown.depth, quality * std::fabs(facing)));
   }
 
-  /// Bilinear, leaving out the pixels that are not of the object.
-  [[nodiscard]] PENUMBRA_HD Rgba8 read(const Vec2f& at, float factor) const {
+  /// Bilinear, leaving out the pixels that are not of the object or lie across a step from `depth`.
+  [[nodiscard]] PENUMBRA_HD Rgba8 read(const Vec2f& at, float depth, float factor) const {
+    const float step = steepest * pixel_width(viewpoint.projection, focal, depth);
     const AxisTaps<float> x = axis_taps(at.x, photo.extent.width, Padding::border);
     const AxisTaps<float> y = axis_taps(at.y, photo.extent.height, Padding::border);
     Vec4f sum{};
     for (int corner = 0; corner < 4; ++corner) {
       const BilinearTap<float> tap = bilinear_tap(x, y, corner);
+      if (std::fabs(fragments(0, tap.y, tap.x).depth - depth) > step) continue;
       const Rgba8 pixel = photo(0, tap.y, tap.x);
       sum = scale_add(tap.weight * ratings(0, tap.y, tap.x), cast<float>(pixel), sum);
     }

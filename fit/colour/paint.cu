@@ -39,14 +39,14 @@ struct BlendFill {
   Span<Vec4f> colours;
 
   PENUMBRA_HD void operator()(int64_t index) const {
-    // The fill counts as much as one view at 82 degrees.
-    constexpr float fill_weight = 4e-4F;
+    // What was seen as well as by one view at 78 degrees needs no fill.
+    constexpr float enough_weight = 0.002F;
     constexpr float least_weight = 0.05F;
     // The eye, and sRGB, make more of an error in the dark.
     constexpr float darkest = 0.1F;
     const Vec4f own = colours[index];
-    const Vec3f colour =
-        scale_add(own.w, own.xyz(), cells.grid.colour_at(cells.position(index)) * fill_weight) / (own.w + fill_weight);
+    const Vec3f around = cells.grid.colour_at(cells.position(index));
+    const Vec3f colour = scale_add(min(own.w / enough_weight, 1.0F), own.xyz() - around, around);
     const float weight = clamp(own.w, least_weight, 1.0F) * darkest / (darkest + (colour.x + colour.y + colour.z) / 3);
     colours[index] = {colour.x, colour.y, colour.z, weight};
   }
