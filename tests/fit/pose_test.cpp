@@ -153,6 +153,16 @@ TEST_CASE("one depth map gives the pose") {
   CHECK(worst_error(result.mesh, truth) < 0.005);
 }
 
+TEST_CASE("a scan of one side, with strays, gives the pose") {
+  const Mesh truth = lump();
+  Mesh scan{.positions = surface_samples(truth, 1500)};
+  std::erase_if(scan.positions, [](const Vec3d& point) { return point.y + point.z < -0.1; });
+  for (uint64_t seed = 0; seed < 30; ++seed) scan.positions.push_back(displacement(seed, 0, 1.5).translation);
+  const FitResult result = place({.points = scan}, moved(truth, displacement(7, 150, 20)));
+  CHECK(result.failure.empty());
+  CHECK(worst_error(result.mesh, truth) < 0.005);
+}
+
 TEST_CASE("the pose comes before the shape") {
   const Mesh truth = lump();
   FitInput input = capture_of(truth, cameras_on_sphere(6, 64));
