@@ -84,7 +84,7 @@ class CostReader {
 
  private:
   const ViewImages& images_;
-  std::array<int, 256> table_{};
+  std::array<int8_t, 256> table_{};
 };
 
 /// Fills one view's costs, and returns the sum of the negative ones, negated.

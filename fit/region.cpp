@@ -103,8 +103,8 @@ std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::
       std::ranges::count_if(rays, [&](const Ray& ray) { return dot(*centre - ray.origin, ray.direction) > 0; });
   if (2 * in_front <= std::ssize(rays)) return {};
 
-  std::vector<double> reaches;
-  for (size_t i = 0; i < views.size(); ++i) reaches.push_back(reach(views[i], boxes[i], *centre));
+  std::vector<double> reaches(views.size());
+  for (size_t i = 0; i < views.size(); ++i) reaches[i] = reach(views[i], boxes[i], *centre);
   // A speck in a few masks must not swell the ball.
   constexpr double most_over_usual = 1.3;
   const double radius = min(quantile(reaches, 1), most_over_usual * quantile(reaches, 0.75));
