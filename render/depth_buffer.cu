@@ -44,14 +44,30 @@ struct DrawBand {
   void draw_small(const SmallFace& face, const PixelBox& box, int view, int32_t number) const {
     if (face.total < 0) return;
     input.touch(view, box);
-    const int width = box.width();
-    for (int row = 0; row < box.height(); ++row) {
-      uint64_t* keys = &input.out.keys(view, box.top + row, box.left);
-      Vec2i edges = face.edges(0, row);
-      for (int column = 0; column < width; ++column, edges += face.step_x) {
-        // Without a branch: whether a centre is covered is as good as random.
-        const uint64_t key = depth_key(face.nearness_at(edges), number) & -uint64_t{face.covers(edges)};
-        keys[column] = max(keys[column], key);
+    // Whole runs of pixels and no branches: a box's width, and whether a centre is covered, are as good as random.
+    constexpr int run = 4;
+    const int stride = input.out.keys.extent.width;
+    for (int left = box.left; left < box.right; left += run) {
+      if (left + run <= stride) {
+        draw_columns<run>(face, box, left, &input.out.keys(view, box.top, left), number);
+        continue;
+      }
+      for (int x = left; x < box.right; ++x) draw_columns<1>(face, box, x, &input.out.keys(view, box.top, x), number);
+    }
+  }
+
+  template <int Columns>
+  void draw_columns(const SmallFace face, const PixelBox& box, int left, uint64_t* __restrict keys,
+                    int32_t number) const {
+    const int stride = input.out.keys.extent.width;
+    const int inside = box.right - left;
+    Vec2i first = face.edges(left - box.left, 0);
+    for (int rows = box.height(); rows > 0; --rows, first += face.step_y, keys += stride) {
+      for (int column = 0; column < Columns; ++column) {
+        const int x = first.x + face.step_x.x * column;
+        const int y = first.y + face.step_x.y * column;
+        const int64_t drawn = -static_cast<int>(face.covers({x, y}) & (column < inside));
+        keys[column] = max(keys[column], depth_key(face.nearness_at({x, y}), number) & drawn);
       }
     }
   }

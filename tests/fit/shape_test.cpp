@@ -91,7 +91,9 @@ TEST_CASE("a fit copes with cameras of every kind") {
 
 TEST_CASE("tight framing makes no phantoms, and pinholes in masks no tunnels") {
   std::vector<Camera> cameras(8);
-  for (int k = 0; k < 8; ++k) cameras[k] = look_at({9 * std::sin(k * 0.8), 1, 9 * std::cos(k * 0.8)}, {}, {0, 1, 0}, k % 4 == 0 ? 150 : 110, 110, 9);
+  for (int k = 0; k < 8; ++k)
+    cameras[k] =
+        look_at({9 * std::sin(k * 0.8), 1, 9 * std::cos(k * 0.8)}, {}, {0, 1, 0}, k % 4 == 0 ? 150 : 110, 110, 9);
   FitInput input = views_of(ellipsoid(), cameras);
   for (int y = 50; y < 56; ++y) std::fill_n(&input.images[1].mask(y, 50), 6, 0);
   const MeshStatistics statistics = mesh_statistics(fit(device(), input, {.steps = 0, .triangles = 3000}).mesh);
