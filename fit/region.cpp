@@ -69,13 +69,6 @@ double reach(const SeenView& view, const PixelBox& box, const Vec3d& centre) {
 
 }  // namespace
 
-Ray ray_through(const Camera& camera, const Vec2d& pixel) {
-  const Vec3d ideal = inverse(camera.intrinsics) * Vec3d{pixel.x, pixel.y, 1};
-  const Mat3d to_world = transposed(camera.rotation);
-  if (camera.orthographic) return {camera.eye() + to_world * Vec3d{ideal.x, ideal.y, 0}, camera.rotation[2]};
-  return {camera.eye(), normalized(to_world * ideal)};
-}
-
 PixelBox mask_box(const ViewImages& images) {
   const Image8& mask = images.mask;
   PixelBox box{mask.width, mask.height, 0, 0};

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "geometry/ray.h"
 #include "geometry/scene.h"
 #include "render/coverage.h"
 
@@ -13,13 +14,6 @@ struct SeenView {
   const Camera* camera;
   const ViewImages* images;
 };
-
-struct Ray {
-  Vec3d origin, direction;
-};
-
-/// The direction has length 1. Any lens is not applied.
-Ray ray_through(const Camera& camera, const Vec2d& pixel);
 
 /// Whether the pixel is at least half covered and not ignored.
 inline bool is_object(const ViewImages& images, int y, int x) {

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "geometry/lens.h"
+#include "geometry/used_positions.h"
 
 namespace penumbra {
 namespace {
@@ -24,14 +25,6 @@ Camera aimed(const Framing& framing, double azimuth, double elevation) {
   const double fov_y = 2 * std::atan(half_field * framing.height / min(framing.width, framing.height)) / degree;
   return look_at({}, to_world(-(level * cosine + zenith * sine)), to_world(zenith * cosine - level * sine),
                  framing.width, framing.height, fov_y);
-}
-
-template <class Visit>
-void for_each_used_position(const Mesh& mesh, const Visit& visit) {
-  if (mesh.faces.empty()) std::ranges::for_each(mesh.positions, visit);
-  for (const Face& face : mesh.faces) {
-    for (int k = 0; k < 3; ++k) visit(mesh.positions[face[k]]);
-  }
 }
 
 std::string span_text(double low, double high) {

@@ -1,17 +1,8 @@
 #include "geometry/mesh.h"
 
+#include "geometry/used_positions.h"
+
 namespace penumbra {
-namespace {
-
-template <class Visit>
-void for_each_used_position(const Mesh& mesh, const Visit& visit) {
-  if (mesh.faces.empty()) std::ranges::for_each(mesh.positions, visit);
-  for (const Face& face : mesh.faces) {
-    for (int corner = 0; corner < 3; ++corner) visit(mesh.positions[face[corner]]);
-  }
-}
-
-}  // namespace
 
 Box bounds(const Mesh& mesh) {
   Box box;

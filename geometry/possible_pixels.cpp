@@ -4,6 +4,7 @@
 
 #include "compute/parallel.h"
 #include "geometry/lens.h"
+#include "geometry/ray.h"
 #include "image/box_counts.h"
 
 namespace penumbra {
@@ -20,10 +21,6 @@ struct Cube {
     const Vec3d side{(octant & 1) - 0.5, ((octant >> 1) & 1) - 0.5, (octant >> 2) - 0.5};
     return {centre + side * half_side, half_side / 2};
   }
-};
-
-struct Ray {
-  Vec3d origin, direction;
 };
 
 /// A camera and its mask.

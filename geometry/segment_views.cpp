@@ -15,15 +15,10 @@ constexpr double least_piece_share = 0.01;
 }  // namespace
 
 ViewSegmenter::ViewSegmenter(const std::vector<Camera>& cameras, const SegmentOptions& options)
-    : options_(options),
-      cameras_(cameras),
-      cutouts_(cameras.size()),
-      given_marks_(cameras.size()),
-      hidden_(cameras.size()) {}
+    : options_(options), cameras_(cameras), cutouts_(cameras.size()), hidden_(cameras.size()) {}
 
 void ViewSegmenter::add(int view, const Image8& photo, const Image<Mark>& marks, const Image8& hidden) {
   cutouts_[view] = Cutout(photo, marks, working_pixels, options_.superpixels);
-  given_marks_[view] = cutouts_[view].marks;
   if (!hidden.empty()) hidden_[view] = block_means(hidden, cutouts_[view].factor);
   cameras_[view] = scaled(cameras_[view], 1.0 / cutouts_[view].factor);
 }

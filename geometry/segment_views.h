@@ -33,8 +33,7 @@ class ViewSegmenter {
   /// For the reduced photos.
   std::vector<Camera> cameras_;
   std::vector<Cutout> cutouts_;
-  /// What `add` was given, reduced.
-  std::vector<Image<Mark>> given_marks_;
+  /// As `add` was given them, reduced.
   std::vector<Image8> hidden_;
 };
 

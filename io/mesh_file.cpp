@@ -119,8 +119,6 @@ Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings) {
   return decode_mesh(read_file(path), path, warnings);
 }
 
-bool has_mesh_extension(const std::filesystem::path& path) { return format_named_by(path) != nullptr; }
-
 Warnings write_mesh(const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding) {
   const Format& format = output_format(path);
   check_positions(mesh, path);

@@ -17,9 +17,6 @@ Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings);
 /// The same from the file's bytes. `path` tells the format, and where the files that it names are.
 Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings);
 
-/// Whether the extension is that of a format that `read_mesh` reads.
-bool has_mesh_extension(const std::filesystem::path& path);
-
 /// For PLY and, but for `big_endian`, STL. The other formats are always text.
 enum class MeshEncoding { binary, big_endian, text };
 

@@ -3,6 +3,7 @@
 #include "fit/pose/batch.h"
 #include "fit/start.h"
 #include "fit/statistics.h"
+#include "geometry/ray.h"
 #include "geometry/surface_samples.h"
 
 namespace penumbra {
@@ -13,13 +14,6 @@ constexpr size_t most_views = 5;
 /// The points from which the object's place and size are judged, and those that the search follows.
 constexpr int surveyed_points = 4096;
 constexpr size_t followed_points = 256;
-
-/// The point of the world that is at this pixel and this depth.
-Vec3d point_at(const Camera& camera, const Vec2d& pixel, double depth) {
-  const Vec3d ideal = inverse(camera.intrinsics) * Vec3d{pixel.x, pixel.y, 1};
-  const Vec3d seen = camera.orthographic ? Vec3d{ideal.x, ideal.y, depth} : ideal * depth;
-  return transposed(camera.rotation) * (seen - camera.translation);
-}
 
 /// Points spread evenly over the pixels of a depth map that show the object.
 void add_depth_points(const SeenView& view, size_t count, Random& random, std::vector<Vec3d>& points) {
