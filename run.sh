@@ -63,7 +63,7 @@ build() {
 
 demonstrate() {
   local penumbra=$root/build/penumbra out=$root/build/demo
-  # Only views from above and below as well see the gaps between the knot's strands.
+  # Views from above and below see more of the gaps between the knot's strands.
   "$penumbra" render "$root/scenes/knot/mesh.obj" --orbit 48 --elevation=-65,-40,-15,5,25,50,70 --size 384x384 \
     --outputs color,mask -o "$out/views"
   "$penumbra" fit "$out/views/scene.json" -o "$out/fitted.obj" --preview "$out/preview"

@@ -25,6 +25,8 @@ void choose_evidence(FitContext& context) {
   const Unknowns& solve = context.options.solve;
   Evidence& use = context.use;
   use = context.options.use.value_or(Evidence{found.mask, found.depth, found.normal, solve.colour});
+  if (use.image && !solve.colour)
+    throw UsageError("--use image: photos serve only the colour; add --solve shape,color");
   const std::string photos = "photos, and the scene has none: give each view an \"image\", or use --images DIR";
   require(solve.colour, found.image, "--solve color", photos);
   require(use.image, found.image, "--use image", photos);
@@ -36,8 +38,6 @@ void choose_evidence(FitContext& context) {
           "the fit",
           "masks, depth maps, normal maps or --points: name masks in the scene, use --masks DIR, or make them with "
           "penumbra segment");
-  if (use.image && !solve.colour)
-    throw UsageError("--use image: photos serve only the colour; add --solve shape,color");
 }
 
 Image8 mask_of_maps(const ViewImages& images, const Camera& camera) {
