@@ -1,4 +1,5 @@
 #include "app/command.h"
+#include "app/output_guard.h"
 #include "io/mesh_file.h"
 
 namespace penumbra {
@@ -18,6 +19,9 @@ class ConvertCommand : public Command {
   }
 
   ExitCode run(Session&, const Options&) override {
+    OutputGuard guard;
+    guard.protect(input_);
+    guard.check(output_);
     check_mesh_output(output_);
     Warnings warnings;
     const Mesh mesh = read_mesh(input_, warnings);

@@ -3,6 +3,7 @@
 #include "app/command.h"
 #include "app/distance_picture.h"
 #include "app/distance_report.h"
+#include "app/output_guard.h"
 #include "geometry/mesh_statistics.h"
 #include "geometry/surface_samples.h"
 #include "io/files.h"
@@ -114,12 +115,10 @@ class DistanceCommand : public Command {
     if (kind != ".ply" && kind != ".png" && kind != ".npy") {
       throw UsageError(output_.string() + ": the output must end in .ply, .png or .npy");
     }
-    for (const Shape* shape : {&a_, &b_}) {
-      std::error_code absent;
-      if (std::filesystem::equivalent(output_, shape->path, absent)) {
-        throw UsageError(output_.string() + ": the output would replace an input; choose another name");
-      }
-    }
+    OutputGuard guard;
+    guard.protect(a_.path);
+    guard.protect(b_.path);
+    guard.check(output_);
     check_writable(output_);
   }
 

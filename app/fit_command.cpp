@@ -5,6 +5,7 @@
 #include "app/fit_preview.h"
 #include "app/fit_report.h"
 #include "app/interrupt.h"
+#include "app/output_guard.h"
 #include "app/scene_options.h"
 #include "io/files.h"
 #include "io/mesh_file.h"
@@ -59,10 +60,15 @@ class FitCommand : public Command {
     complete_options();
     check_mesh_output(output_);
     if (!report_.empty()) check_writable(report_);
+    Scene scene = read_cameras();
+    protect_inputs(scene);
     std::optional<FitPreview> preview;
     if (!preview_.empty()) preview.emplace(preview_);
-    FitInput input = read_input(session);
-    if (preview) preview->keep_views(input, session.threads());
+    FitInput input = read_input(session, std::move(scene));
+    if (preview) {
+      Warnings warnings = preview->keep_views(input, session.threads());
+      Session::warn(warnings);
+    }
     const Device& device = session.device();
     const double load = elapsed();
 
@@ -96,16 +102,33 @@ class FitCommand : public Command {
     fit_.stop = &interrupt_flag();
   }
 
-  [[nodiscard]] FitInput read_input(const Session& session) const {
+  [[nodiscard]] Scene read_cameras() const {
+    if (scene_.empty()) return {};
+    Warnings warnings;
+    Scene scene = read_scene(scene_, scene_options_, warnings);
+    Session::warn(warnings);
+    return scene;
+  }
+
+  void protect_inputs(const Scene& scene) const {
+    OutputGuard guard;
+    guard.protect(scene_, scene);
+    guard.protect(points_);
+    if (starts_from_file()) guard.protect(init_);
+    guard.claim(output_);
+    guard.claim(report_);
+    if (preview_.empty()) return;
+    for (const std::filesystem::path& file : FitPreview::files(preview_, scene.views.size())) guard.claim(file);
+  }
+
+  [[nodiscard]] FitInput read_input(const Session& session, Scene scene) const {
     FitInput input;
+    input.scene = std::move(scene);
     Warnings warnings;
     if (!scene_.empty()) {
-      input.scene = read_scene(scene_, scene_options_, warnings);
       const Evidence use = fit_.use.value_or(Evidence{.depth = true, .normal = true});
-      const Wanted wanted{.mask = true,
-                          .image = use.image || fit_.solve.colour || !preview_.empty(),
-                          .depth = use.depth,
-                          .normal = use.normal};
+      const Wanted wanted{
+          .mask = true, .image = use.image || fit_.solve.colour, .depth = use.depth, .normal = use.normal};
       input.images = read_view_images(input.scene.views, wanted, session.threads(), warnings);
     }
     if (starts_from_file()) {

@@ -10,6 +10,7 @@
 #include "io/files.h"
 #include "io/image_file.h"
 #include "io/lettering.h"
+#include "io/view_images.h"
 #include "render/renderer.h"
 
 namespace penumbra {
@@ -19,6 +20,23 @@ constexpr const char* turntable_file = "turntable.png";
 constexpr const char* loss_file = "loss.png";
 constexpr const char* animation_file = "animation.png";
 constexpr int tile_side = 320;
+
+std::filesystem::path view_path(const std::filesystem::path& folder, size_t view, size_t view_count) {
+  const size_t digits = max<size_t>(3, std::to_string(view_count - 1).size());
+  const std::string number = std::to_string(view);
+  return folder / ("view-" + std::string(digits - number.size(), '0') + number + ".png");
+}
+
+/// The view's photo alone. It is empty if there is none, or if it cannot be read, and then `failure` says why.
+ViewImages try_photo(const View& view, std::string& failure) {
+  try {
+    Warnings unused;
+    return read_view_images(View{.camera = view.camera, .image = view.image}, {.image = true}, unused);
+  } catch (const Error& error) {
+    failure = error.what();
+    return {};
+  }
+}
 
 /// The photo, over dark grey where it is clear; else the mask, or the pixels that have a depth, in grey.
 Vec3i backdrop_colour(const ViewImages& images, int y, int x) {
@@ -125,13 +143,13 @@ FitPreview::FitPreview(std::filesystem::path folder) : folder_(std::move(folder)
   for (const char* name : {turntable_file, loss_file, animation_file}) check_writable(folder_ / name);
 }
 
-std::filesystem::path FitPreview::view_path(size_t view) const {
-  const size_t digits = max<size_t>(3, std::to_string(cameras_.size() - 1).size());
-  const std::string number = std::to_string(view);
-  return folder_ / ("view-" + std::string(digits - number.size(), '0') + number + ".png");
+std::vector<std::filesystem::path> FitPreview::files(const std::filesystem::path& folder, size_t view_count) {
+  std::vector<std::filesystem::path> paths{folder / turntable_file, folder / loss_file, folder / animation_file};
+  for (size_t view = 0; view < view_count; ++view) paths.push_back(view_path(folder, view, view_count));
+  return paths;
 }
 
-void FitPreview::keep_views(const FitInput& input, int threads) {
+Warnings FitPreview::keep_views(const FitInput& input, int threads) {
   // Views are reduced or enlarged by whole factors to about these sides, and many views further.
   constexpr double shortest_side = 384;
   constexpr double longest_side = 1280;
@@ -139,16 +157,22 @@ void FitPreview::keep_views(const FitInput& input, int threads) {
   const std::vector<View>& views = input.scene.views;
   cameras_.resize(views.size());
   backdrops_.resize(views.size());
+  std::vector<std::string> failures(views.size());
   parallel_for(threads, std::ssize(views), [&](int64_t view) {
-    check_writable(view_path(view));
+    check_writable(view_path(folder_, view, views.size()));
     const Camera& camera = views[view].camera;
     const double side = max(camera.width, camera.height);
     const double most = min(longest_side, std::sqrt(pixel_budget / static_cast<double>(views.size())));
     const double factor =
         side > most ? 1 / std::ceil(side / most) : min(std::ceil(shortest_side / side), std::floor(most / side));
     cameras_[view] = scaled(camera, factor);
-    backdrops_[view] = backdrop(input.images[view], camera, cameras_[view], factor);
+    const ViewImages& given = input.images[view];
+    const ViewImages photo = given.image.empty() ? try_photo(views[view], failures[view]) : ViewImages();
+    backdrops_[view] = backdrop(photo.image.empty() ? given : photo, camera, cameras_[view], factor);
   });
+  std::erase(failures, std::string());
+  if (failures.empty()) return {};
+  return {"the preview shows masks in place of " + std::to_string(failures.size()) + " of the photos: " + failures[0]};
 }
 
 void FitPreview::write_outlines(const Device& device, const FitResult& result) const {
@@ -159,7 +183,8 @@ void FitPreview::write_outlines(const Device& device, const FitResult& result) c
     if (std::ssize(masks) < device.threads() && last + 1 < cameras_.size()) return;
     parallel_for(device.threads(), std::ssize(masks), [&](int64_t k) {
       const size_t view = last + 1 - masks.size() + k;
-      write_png(view_path(view), outlined(backdrops_[view], masks[k], view, result.views[view]));
+      write_png(view_path(folder_, view, cameras_.size()),
+                outlined(backdrops_[view], masks[k], view, result.views[view]));
     });
     masks.clear();
   });

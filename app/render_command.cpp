@@ -3,6 +3,7 @@
 
 #include "app/command.h"
 #include "app/interrupt.h"
+#include "app/output_guard.h"
 #include "app/picture_files.h"
 #include "app/picture_queue.h"
 #include "app/render_cameras.h"
@@ -80,7 +81,6 @@ class RenderCommand : public Command {
     cameras_.check(options);
     style_.check(options);
     settle_outputs(options);
-    protect_scene_file();
 
     Warnings warnings;
     const Mesh mesh = read_meshes(meshes_, warnings);
@@ -94,6 +94,7 @@ class RenderCommand : public Command {
     }
     if (!options.given("--depth-scale")) files_.depth_scale = finest_depth_scale(mesh, scene.views);
     files_.view_count = scene.views.size();
+    protect_inputs(scene, chosen);
     for (size_t view = 0; view < scene.views.size(); ++view)
       scene.views[view] = files_.listed(scene.views[view].camera, view);
 
@@ -134,13 +135,14 @@ class RenderCommand : public Command {
 
   [[nodiscard]] fs::path listing_path() const { return files_.target / "scene.json"; }
 
-  /// A capture's own scene file names its photos and masks, and could not be made again.
-  void protect_scene_file() const {
-    std::error_code missing;
-    if (fs::equivalent(cameras_.file(), listing_path(), missing) ||
-        fs::equivalent(cameras_.file(), files_.target, missing)) {
-      throw Error(listing_path().string() +
-                  ": rendering here would replace the scene that --camera reads; give -o another folder");
+  void protect_inputs(const Scene& scene, const std::vector<size_t>& chosen) const {
+    OutputGuard guard;
+    for (const fs::path& mesh : meshes_) guard.protect(mesh);
+    guard.protect(cameras_.file(), scene);
+    guard.check(listing_path());
+    guard.check(files_.target);
+    for (const size_t view : chosen) {
+      for (const Output output : files_.outputs) guard.check(files_.path(output, view));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "app/command.h"
+#include "app/output_guard.h"
 #include "compute/parallel.h"
 #include "geometry/segment_views.h"
 #include "io/files.h"
@@ -24,26 +25,6 @@ void write_results(const Outputs& outputs, const Image8& photo, const Segmentati
   write_png(outputs.mask, result.mask);
   if (!outputs.labels.empty()) write_npy(outputs.labels, {photo.height, photo.width}, result.labels.image.values);
   if (!outputs.preview.empty()) write_png(outputs.preview, outline_preview(photo, result.mask));
-}
-
-/// Fails early unless every output can be written, and without replacing an input or another output.
-void check_outputs(const std::vector<fs::path>& outputs, const std::vector<fs::path>& inputs) {
-  const auto resolved = [](const fs::path& path) {
-    std::error_code error;
-    const fs::path result = fs::weakly_canonical(fs::absolute(path), error);
-    return error ? path : result;
-  };
-  std::set<fs::path> taken;
-  for (const fs::path& input : inputs) {
-    if (!input.empty()) taken.insert(resolved(input));
-  }
-  for (const fs::path& output : outputs) {
-    if (output.empty()) continue;
-    if (!taken.insert(resolved(output)).second) {
-      throw UsageError(output.string() + ": this would replace an input or another output; choose another name");
-    }
-    check_writable(output);
-  }
 }
 
 /// The photos' names without their extensions, numbered if any two would be the same.
@@ -145,7 +126,13 @@ class SegmentCommand : public Command {
     require_extension("--preview", preview_, ".png");
     if (!scene_options_.images.empty()) throw UsageError("--images goes with a scene, not with one photo");
     const Image8 photo = read_rgba(input_);
-    check_outputs({output_, labels_, preview_}, {input_, hints_});
+    OutputGuard guard;
+    guard.protect(input_);
+    guard.protect(hints_);
+    for (const fs::path& file : {output_, labels_, preview_}) {
+      guard.claim(file);
+      if (!file.empty()) check_writable(file);
+    }
     Warnings warnings;
     const Image<Mark> marks = marks_for(photo, input_, hints_, warnings);
     Session::warn(warnings);
@@ -187,30 +174,29 @@ class SegmentCommand : public Command {
   }
 
   /// Makes the folders, and checks that the files can be written.
-  [[nodiscard]] std::vector<Outputs> plan_outputs(const Scene& scene, std::vector<fs::path> inputs) const {
+  [[nodiscard]] std::vector<Outputs> plan_outputs(const Scene& scene, const std::vector<fs::path>& hints) const {
     const fs::path masks = output_ / "mask";
     for (const fs::path& folder : {output_, labels_, preview_}) {
       const std::string extension = lower_case_extension(folder);
       if (extension != ".png" && extension != ".npy") continue;
       throw UsageError(folder.string() + ": a scene gives a file for each view; name a folder");
     }
-    inputs.push_back(fs::is_directory(input_) ? input_ / "scene.json" : input_);
-    for (const View& view : scene.views)
-      inputs.insert(inputs.end(), {view.image, view.depth, view.normal, view.ignore});
-    make_folder(output_);
-    check_outputs({output_ / "scene.json"}, inputs);
-    for (const fs::path& folder : {masks, labels_, preview_}) {
-      if (!folder.empty()) make_folder(folder);
-    }
     std::vector<Outputs> outputs;
-    std::vector<fs::path> files;
+    std::vector<fs::path> files{output_ / "scene.json"};
     for (const std::string& name : output_names(scene)) {
       const auto in = [&](const fs::path& folder, const char* extension) {
         return files.emplace_back(folder.empty() ? folder : folder / (name + extension));
       };
       outputs.push_back({in(masks, ".png"), in(labels_, ".npy"), in(preview_, ".png")});
     }
-    check_outputs(files, inputs);
+    std::erase(files, fs::path());
+    OutputGuard guard;
+    guard.protect(input_, scene);
+    for (const fs::path& file : hints) guard.protect(file);
+    guard.check(output_);
+    for (const fs::path& file : files) guard.claim(file);
+    for (const fs::path& folder : {output_, masks, labels_, preview_}) make_folder(folder);
+    for (const fs::path& file : files) check_writable(file);
     return outputs;
   }
 

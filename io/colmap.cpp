@@ -51,6 +51,21 @@ const CameraModel& model_named(std::string_view name, const std::string& where) 
               " is not supported; run colmap image_undistorter, which gives PINHOLE cameras");
 }
 
+bool ends_like_picture(std::string_view text) {
+  const std::string name = lower_case(trimmed(text));
+  constexpr std::array extensions{".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".exr", ".pgm", ".ppm"};
+  return std::ranges::any_of(extensions, [&](const char* extension) { return name.ends_with(extension); });
+}
+
+/// The rest of an image's line without its comment. A name may hold '#' too, as "shot #1.jpg" does, so a comment starts
+/// only after the extension or, in a name without one, at a '#' that stands alone.
+std::string_view image_name(std::string_view rest) {
+  for (size_t at = rest.find(" #"); at != std::string_view::npos; at = rest.find(" #", at + 1)) {
+    if (ends_like_picture(rest.substr(0, at))) return trimmed(rest.substr(0, at));
+  }
+  return ends_like_picture(rest) ? rest : trimmed(rest.substr(0, rest.find(" # ")));
+}
+
 /// One of a model's files. Both encodings hold the same fields in the same order, so each record is parsed once.
 class RecordReader {
  public:
@@ -105,7 +120,7 @@ class RecordReader {
   /// Reads an image's name, and passes over its observations.
   std::string end_image() {
     if (!is_binary_) {
-      const std::string_view name = trimmed(lines_.rest().substr(0, lines_.rest().find(" #")));
+      const std::string_view name = image_name(lines_.rest());
       if (name.empty()) lines_.fail("the image's name is missing");
       skip_line_of_observations();
       return std::string(name);
@@ -122,10 +137,16 @@ class RecordReader {
   void skip_line_of_observations() {
     LineReader ahead = lines_;
     ahead.next_line();
+    constexpr size_t place_of_name = 9;
     size_t words = 0;
-    for (std::string_view word = ahead.word(); !word.empty() && word[0] != '#'; word = ahead.word(), ++words) {
-      constexpr size_t place_of_name = 9;
-      if (words >= place_of_name && words < 2 * place_of_name && !parse_number(word)) return;
+    for (; !ahead.rest().empty(); ++words) {
+      const bool may_be_name = words >= place_of_name && words < 2 * place_of_name;
+      if (ahead.rest().starts_with('#')) {
+        if (may_be_name && ends_like_picture(image_name(ahead.rest()))) return;
+        break;
+      }
+      const std::string_view word = ahead.word();
+      if (may_be_name && !parse_number(word)) return;
     }
     if (words % 3 == 0) lines_ = ahead;
   }

@@ -24,9 +24,17 @@ std::string start_of(const fs::path& path) {
   return decode_text(read_file_start(path, bytes));
 }
 
-bool starts_like_json(std::string_view start) {
-  LineReader lines(start, "");
-  return lines.next_filled_line() && std::string_view("{[/").find(lines.rest()[0]) != std::string_view::npos;
+/// Whether an object opens after any comments. Clouds have comments too, such as CloudCompare's "//X Y Z".
+bool starts_like_json(std::string_view text) {
+  while (true) {
+    text = trimmed(text);
+    const bool is_block = text.starts_with("/*");
+    if (!is_block && !text.starts_with("//") && !text.starts_with('#')) return text.starts_with('{');
+    const std::string_view closing = is_block ? "*/" : "\n";
+    const size_t end = text.find(closing, is_block ? closing.size() : 0);
+    if (end == std::string_view::npos) return false;
+    text.remove_prefix(end + closing.size());
+  }
 }
 
 /// The camera file of a folder that is not a COLMAP project.
@@ -147,6 +155,21 @@ Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& wa
     scene.views.push_back(finish(std::move(view), options));
   }
   return scene;
+}
+
+std::vector<fs::path> scene_sources(const fs::path& path) {
+  std::error_code error;
+  const bool is_folder = fs::is_directory(path, error);
+  if (is_folder) {
+    if (const auto own = find_file(path, "scene.json")) return {*own};
+  }
+  Warnings unused;
+  if (const auto model = find_colmap_model(path, unused)) return {model->cameras, model->images};
+  std::vector<fs::path> sources{is_folder ? camera_file_in(path) : path};
+  for (const char* name : {"scene_camera.json", "scene_gt.json"}) {
+    if (const auto part = find_file(sources[0].parent_path(), name)) sources.push_back(*part);
+  }
+  return sources;
 }
 
 bool is_scene(const fs::path& path) {

@@ -26,6 +26,9 @@ struct SceneOptions {
 /// least one view. Image files are opened only where a camera needs its size from them.
 Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings);
 
+/// The camera files that `read_scene` reads for this path, without those that the views name.
+std::vector<std::filesystem::path> scene_sources(const std::filesystem::path& path);
+
 /// Whether the path is cameras and not a mesh or a picture, judged from the start of the file. True of any folder.
 bool is_scene(const std::filesystem::path& path);
 

@@ -77,4 +77,46 @@ TEST_CASE("fit previews a pose and its colours, and reports the transform and th
   }
 }
 
+TEST_CASE("fit does not write over its inputs, and previews without photos") {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  const std::string mesh = folder / "m.obj", scene = folder / "v/scene.json", out = folder / "out.obj";
+  write_mesh(mesh, lump(1));
+  REQUIRE(run_command({"render", mesh, "--orbit", "3", "--size", "48x32", "-o", folder / "v"}).exit_code == 0);
+
+  SECTION("an output that is an input or another output is refused") {
+    const std::string before = contents_of(mesh) + contents_of(scene);
+    fs::create_symlink(mesh, folder / "link.obj");
+    fs::create_symlink(folder / "v/color/0001.png", folder / "view-001.png");
+    for (const std::vector<std::string>& arguments :
+         std::vector<std::vector<std::string>>{{"fit", scene, "-o", out, "--report", scene},
+                                               {"fit", folder / "v", "-o", out, "--report", scene},
+                                               {"fit", scene, "-o", out, "--report", folder / "v/mask/0002.png"},
+                                               {"fit", scene, "-o", out, "--report", folder / "v/../out.obj"},
+                                               {"fit", scene, "-o", out, "--preview", folder.path()},
+                                               {"fit", scene, "--init", mesh, "-o", folder / "link.obj"},
+                                               {"fit", "--points", mesh, "-o", mesh}}) {
+      CAPTURE(arguments);
+      CHECK(run_command(arguments).failed_with(2, {"would replace"}));
+    }
+    CHECK(contents_of(mesh) + contents_of(scene) == before);
+    CHECK_FALSE(fs::exists(out));
+  }
+  SECTION("masks stand in for photos that are missing or broken") {
+    fs::remove(folder / "v/color/0000.png");
+    folder.write("v/color/0001.png", "not a picture");
+    const CommandResult result =
+        run_command({"fit", scene, "--init", mesh, "--steps", "0", "-o", out, "--preview", folder / "p"});
+    REQUIRE(result.exit_code == 0);
+    CHECK(result.err.find("masks in place of 2 of the photos") != std::string::npos);
+    const auto mask_pixels = [&](const char* name) {
+      return count_colour(read_rgba(folder / "p" / name), 150, 150, 150);
+    };
+    CHECK(mask_pixels("view-000.png") > 5000);
+    CHECK(mask_pixels("view-001.png") > 5000);
+    CHECK(mask_pixels("view-002.png") < 5000);
+    CHECK(run_command({"fit", scene, "--solve", "shape,color", "-o", out}).failed_with(1, {"color/000"}));
+  }
+}
+
 }  // namespace penumbra::test

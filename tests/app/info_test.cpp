@@ -53,4 +53,20 @@ TEST_CASE("info and convert fail with one line", "[host]") {
             .failed_with(1, {"a.obj", "folder does not exist"}));
 }
 
+TEST_CASE("info reads a cloud with CloudCompare's header", "[host]") {
+  const test::TemporaryFolder folder;
+  for (const char* name : {"cloud.xyz", "cloud.txt"})
+    CHECK(info_json(folder.write(name, "//X Y Z\n0 0 0\n1 2 3\n")).at("bounds").numbers() ==
+          std::vector<double>{0, 0, 0, 1, 2, 3});
+  const auto scene = folder.write("camera.txt", R"(// one
+      /* two */ {"width": 64, "height": 48, "eye": [0, 0, 3], "target": [0, 0, 0], "fov_y": 90})");
+  CHECK(info_json(scene).at("views").items().size() == 1);
+}
+
+TEST_CASE("convert does not write over its input", "[host]") {
+  const test::TemporaryFolder folder;
+  const auto mesh = folder.write("a.obj", "v 0 0 0\n");
+  CHECK(test::run_command({"convert", mesh, "-o", folder / "./a.obj"}).failed_with(2, {"would replace an input"}));
+}
+
 }  // namespace penumbra

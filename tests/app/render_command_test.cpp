@@ -234,7 +234,7 @@ TEST_CASE("render refuses bad input in one line, and writes nothing", "[render c
 
   const fs::path scene = job.folder.write("capture/scene.json", camera());
   CHECK(test::run_command({"render", job.folder / "mesh.obj", "--camera", scene, "-o", scene.parent_path()})
-            .failed_with(1, {"replace"}));
+            .failed_with(2, {"replace"}));
   CHECK(contents_of(scene) == camera());
 }
 
@@ -303,6 +303,18 @@ TEST_CASE("an interrupted render exits with 130 and leaves only whole files", "[
   CHECK(files.size() < 5000);
   CHECK(std::ranges::all_of(
       files, [](const auto& file) { return file.first.extension() == ".png" && mentions(file.second, "IEND"); }));
+}
+
+TEST_CASE("render does not write over the files that its scene names") {
+  const Job job;
+  const auto [key, name] = GENERATE(std::pair{"mask", "out/mask/0000.png"}, std::pair{"image", "out/color/0000.png"},
+                                    std::pair{"depth", "out/depth/0000.npy"});
+  const fs::path kept = job.folder.write(name, "a capture");
+  const std::string scene = camera(std::string(", \"") + key + "\": \"" + name + "\"");
+  CHECK(job.render(square, scene).failed_with(2, {name, "would replace an input"}));
+  CHECK_FALSE(fs::exists(job.out / "scene.json"));
+  CHECK(job.render(square, scene, {"--outputs", "normal"}).exit_code == 0);
+  CHECK(contents_of(kept) == "a capture");
 }
 
 }  // namespace

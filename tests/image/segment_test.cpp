@@ -247,6 +247,10 @@ TEST_CASE("segment cuts out a scene's views, drops clutter of the object's colou
   CHECK(read_mask(folder / "cut/mask/photo 0.png", warnings)(20, 82) == 255);
 
   CHECK(run_command({"segment", in, "-o", folder.path()}).failed_with(2, {"scene.json", "would replace"}));
+  std::filesystem::rename(folder / "cut/scene.json", folder / "cut/cameras.json");
+  CHECK(run_command({"segment", folder / "cut/cameras.json", "-o", out})
+            .failed_with(2, {"mask/photo 0.png", "would replace"}));
+  CHECK(read_mask(folder / "cut/mask/photo 0.png", warnings)(20, 82) == 255);
   CHECK(run_command({"segment", in, "-o", folder / "mask.png"}).failed_with(2, {"name a folder"}));
   scene.views.resize(2);
   write_scene(in, scene);

@@ -241,6 +241,18 @@ TEST_CASE("A COLMAP project is found and read", "[host]") {
                  "images.txt:2: there is no camera 9"));
 }
 
+TEST_CASE("A COLMAP image's name may hold a number sign", "[host]") {
+  SceneFolder folder;
+  const std::string name = GENERATE("shot #1.jpg", "v1.2 # 3.JPG", "#1.png", "plain");
+  const std::string comment = GENERATE("", " # like b.jpg, but sharp");
+  const std::string observations = GENERATE("\n", "");
+  folder.write("cameras.txt", "7 PINHOLE 64 48 50 50 32 24\n");
+  folder.write("images.txt", "1 1 0 0 0 0 0 0 7 z.jpg\n" + observations + "2 1 0 0 0 0 0 0 7 " + name + comment);
+  const Scene scene = folder.read("");
+  REQUIRE(scene.views.size() == 2);
+  CHECK(scene.views[0].image.filename() == name);
+}
+
 TEST_CASE("Each COLMAP camera model is the same as text and binary", "[host]") {
   struct Case {
     int id;

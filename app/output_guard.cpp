@@ -1,0 +1,50 @@
+#include "app/output_guard.h"
+
+#include <sys/stat.h>
+
+#include "io/scene_file.h"
+
+namespace penumbra {
+
+namespace fs = std::filesystem;
+
+void OutputGuard::protect(const fs::path& input) {
+  struct stat status{};
+  if (input.empty() || ::stat(input.c_str(), &status) != 0) return;
+  if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) inputs_.emplace(status.st_dev, status.st_ino);
+}
+
+void OutputGuard::protect(const fs::path& path, const Scene& scene) {
+  if (path.empty()) return;
+  protect(path);
+  for (const fs::path& source : scene_sources(path)) protect(source);
+  for (const View& view : scene.views) {
+    for (const fs::path* file :
+         {&view.image, &view.mask, &view.depth, &view.normal, &view.ignore, &view.face, &view.visible}) {
+      protect(*file);
+    }
+  }
+}
+
+void OutputGuard::check(const fs::path& output) const {
+  struct stat status{};
+  if (::stat(output.c_str(), &status) != 0 || !inputs_.contains({status.st_dev, status.st_ino})) return;
+  throw UsageError(output.string() + (S_ISDIR(status.st_mode)
+                                          ? ": writing here would replace the scene that is read; choose another folder"
+                                          : ": the output would replace an input; write it somewhere else"));
+}
+
+void OutputGuard::claim(const fs::path& output) {
+  std::error_code error;
+  if (output.empty() || fs::is_other(output, error)) return;
+  check(output);
+  const auto [folder, is_new] = folders_.try_emplace(output.parent_path().string(), output.parent_path());
+  if (is_new) {
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error).parent_path(), error);
+    if (!error) folder->second = resolved;
+  }
+  if (!claimed_.insert((folder->second / output.filename()).string()).second)
+    throw UsageError(output.string() + ": one output would replace another; give each its own name");
+}
+
+}  // namespace penumbra

@@ -1,0 +1,37 @@
+// Keeps a command from writing over what it reads.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_set>
+
+#include "geometry/scene.h"
+
+namespace penumbra {
+
+/// Protect every input, then check or claim every output, before any work. Files are told apart by what they are, so
+/// another spelling or a link is no way round. Empty paths, devices and pipes are passed over. Nothing is written, and
+/// a path costs about one system call.
+class OutputGuard {
+ public:
+  void protect(const std::filesystem::path& input);
+  /// What `scene` was read from at `path`, and every file that its views name, whether the command reads it or not.
+  void protect(const std::filesystem::path& path, const Scene& scene);
+
+  /// Throws UsageError if the file or folder is an input.
+  void check(const std::filesystem::path& output) const;
+  /// The same, and also if the file was claimed before.
+  void claim(const std::filesystem::path& output);
+
+ private:
+  /// Device and inode numbers.
+  std::set<std::pair<uint64_t, uint64_t>> inputs_;
+  /// With links followed, by the spelling that was given.
+  std::map<std::string, std::filesystem::path> folders_;
+  std::unordered_set<std::string> claimed_;
+};
+
+}  // namespace penumbra
