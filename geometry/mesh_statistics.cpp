@@ -4,32 +4,10 @@
 #include <span>
 
 #include "geometry/weld.h"
+#include "image/disjoint_sets.h"
 
 namespace penumbra {
 namespace {
-
-class DisjointSets {
- public:
-  explicit DisjointSets(size_t size) : parents_(size), count_(static_cast<int64_t>(size)) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
-
-  int32_t root(int32_t member) {
-    while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
-    return member;
-  }
-  void join(int32_t a, int32_t b) {
-    a = root(a);
-    b = root(b);
-    if (a != b) --count_;
-    parents_[max(a, b)] = min(a, b);
-  }
-  [[nodiscard]] int64_t count() const { return count_; }
-
- private:
-  std::vector<int32_t> parents_;
-  int64_t count_;
-};
 
 /// Corner 3 f + k is corner k of face f. It also names the half-edge from there to the next corner.
 int32_t corner_after(int32_t corner) { return corner % 3 == 2 ? corner - 2 : corner + 1; }

@@ -1,38 +1,19 @@
 #include "image/connected_labels.h"
 
-#include <numeric>
 #include <tuple>
 
 #include "compute/vec.h"
+#include "image/disjoint_sets.h"
 
 namespace penumbra {
 namespace {
 
-/// Disjoint sets whose lowest member stands for each.
-struct Sets {
-  std::vector<int32_t> parents;
-
-  int32_t add() { return parents.emplace_back(static_cast<int32_t>(parents.size())); }
-  int32_t find(int32_t member) {
-    while (parents[member] != member) member = parents[member] = parents[parents[member]];
-    return member;
-  }
-  void join(int32_t a, int32_t b) {
-    a = find(a);
-    b = find(b);
-    parents[max(a, b)] = min(a, b);
-  }
-
-  /// Replaces each member in `image` by the number of its set.
-  Labels number(Image<int32_t> image) {
-    int count = 0;
-    for (int32_t member = 0; member < std::ssize(parents); ++member) {
-      parents[member] = parents[member] == member ? count++ : parents[parents[member]];
-    }
-    for (int32_t& value : image.values) value = parents[value];
-    return {std::move(image), count};
-  }
-};
+/// Replaces each member in `image` by the number of its set.
+Labels numbered(Image<int32_t> image, const DisjointSets& sets) {
+  const std::vector<int32_t> numbers = sets.numbers();
+  for (int32_t& value : image.values) value = numbers[value];
+  return {std::move(image), static_cast<int>(sets.count())};
+}
 
 struct Piece {
   Vec3f colour_sum{};
@@ -67,7 +48,7 @@ std::vector<Piece> describe_pieces(const Labels& pieces, const Image<int32_t>& l
 }  // namespace
 
 Labels connected_pieces(Image<int32_t> values) {
-  Sets runs;
+  DisjointSets runs;
   std::vector<int32_t> above(values.width), row(values.width);
   for (int y = 0; y < values.height; ++y) {
     std::copy_n(&values(y, 0), values.width, row.begin());
@@ -79,7 +60,7 @@ Labels connected_pieces(Image<int32_t> values) {
     }
     std::swap(above, row);
   }
-  return runs.number(std::move(values));
+  return numbered(std::move(values), runs);
 }
 
 Labels connected_labels(const Image<int32_t>& labels, const Image8& photo, int smallest_piece) {
@@ -105,16 +86,15 @@ Labels connected_labels(const Image<int32_t>& labels, const Image8& photo, int s
 
   // Kruskal's order: the most alike join first, but never two that stay.
   std::ranges::sort(borders);
-  Sets sets{std::vector<int32_t>(pieces.count)};
-  std::iota(sets.parents.begin(), sets.parents.end(), 0);
+  DisjointSets sets(pieces.count);
   for (const auto& [difference, first, second] : borders) {
-    Piece& a = described[sets.find(first)];
-    Piece& b = described[sets.find(second)];
+    Piece& a = described[sets.root(first)];
+    Piece& b = described[sets.root(second)];
     if (a.settled && b.settled) continue;
     a.settled = b.settled = a.settled || b.settled;
     sets.join(first, second);
   }
-  return sets.number(std::move(pieces.image));
+  return numbered(std::move(pieces.image), sets);
 }
 
 }  // namespace penumbra

@@ -1,19 +1,11 @@
 #include "io/binary.h"
 
 #include <cmath>
-#include <limits>
+
+#include "image/half.h"
 
 namespace penumbra {
 namespace {
-
-/// IEEE 754 binary16.
-double from_half(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  double value = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) value = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
-  return (bits >> 15) != 0 ? -value : value;
-}
 
 template <class Unsigned>
 double load_integer(const NumberType& type, const char* bytes) {
@@ -28,7 +20,7 @@ double NumberType::load(const char* bytes) const {
   const bool real = kind == Kind::real;
   if (size == 1) return load_integer<uint8_t>(*this, bytes);
   if (size == 2)
-    return real ? from_half(load_bytes<uint16_t>(bytes, big_endian)) : load_integer<uint16_t>(*this, bytes);
+    return real ? static_cast<float>(load_bytes<Half>(bytes, big_endian)) : load_integer<uint16_t>(*this, bytes);
   if (size == 4) return real ? load_bytes<float>(bytes, big_endian) : load_integer<uint32_t>(*this, bytes);
   return real ? load_bytes<double>(bytes, big_endian) : load_integer<uint64_t>(*this, bytes);
 }
