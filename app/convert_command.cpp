@@ -24,9 +24,10 @@ class ConvertCommand : public Command {
     guard.check(output_);
     check_mesh_output(output_);
     Warnings warnings;
-    const Mesh mesh = read_mesh(input_, warnings);
+    const Mesh mesh = guard.read(input_, warnings);
     Session::warn(warnings);
-    warnings = write_mesh(output_, mesh, encoding_);
+    guard.check(output_);
+    warnings = guard.write(output_, mesh, encoding_);
     Session::warn(warnings);
     return ExitCode::done;
   }

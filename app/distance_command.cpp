@@ -19,9 +19,9 @@ struct Shape {
   Mesh mesh;
   Box box;
 
-  void read() {
+  void read(OutputGuard& guard) {
     Warnings warnings;
-    mesh = read_mesh(path, warnings);
+    mesh = guard.read(path, warnings);
     Session::warn(warnings);
     for (const Vec3d& position : mesh.positions) box.include(position);
   }
@@ -86,8 +86,9 @@ class DistanceCommand : public Command {
 
   ExitCode run(Session& session, const Options& /*options*/) override {
     check_output();
-    a_.read();
-    b_.read();
+    a_.read(guard_);
+    b_.read(guard_);
+    guard_.check(output_);
     const Inside inside = inside_of(b_.mesh);
     if (signed_ && inside == Inside::unknown) {
       throw Error(b_.path.string() + ": not a closed mesh, so it has no inside; leave out --signed");
@@ -107,7 +108,7 @@ class DistanceCommand : public Command {
   }
 
  private:
-  void check_output() const {
+  void check_output() {
     const std::string kind = lower_case_extension(output_);
     if (range_ && kind != ".ply" && kind != ".png")
       throw UsageError("--range sets colours; add -o FILE.ply or -o FILE.png");
@@ -115,10 +116,9 @@ class DistanceCommand : public Command {
     if (kind != ".ply" && kind != ".png" && kind != ".npy") {
       throw UsageError(output_.string() + ": the output must end in .ply, .png or .npy");
     }
-    OutputGuard guard;
-    guard.protect(a_.path);
-    guard.protect(b_.path);
-    guard.check(output_);
+    guard_.protect(a_.path);
+    guard_.protect(b_.path);
+    guard_.check(output_);
     check_writable(output_);
   }
 
@@ -157,7 +157,7 @@ class DistanceCommand : public Command {
       Mesh coloured{.positions = a_.mesh.positions, .faces = a_.mesh.faces};
       if (a_.mesh.normal_faces.empty()) coloured.normals = a_.mesh.normals;
       for (const double distance : distances) coloured.colours.push_back(scale.colour(distance));
-      Warnings warnings = write_mesh(output_, coloured);
+      Warnings warnings = guard_.write(output_, coloured);
       Session::warn(warnings);
       session.note("The colours run from " + short_number(signed_ ? -scale.range : 0) + " to " +
                    short_number(scale.range));
@@ -165,6 +165,7 @@ class DistanceCommand : public Command {
     session.note("Wrote " + output_.string());
   }
 
+  OutputGuard guard_;
   Shape a_, b_;
   std::filesystem::path output_;
   std::optional<double> threshold_, range_;

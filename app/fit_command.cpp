@@ -60,11 +60,12 @@ class FitCommand : public Command {
     complete_options();
     check_mesh_output(output_);
     if (!report_.empty()) check_writable(report_);
-    Scene scene = read_cameras();
-    protect_inputs(scene);
+    FitInput input{.scene = read_cameras()};
+    read_meshes(input);
+    claim_outputs(input.scene);
     std::optional<FitPreview> preview;
     if (!preview_.empty()) preview.emplace(preview_);
-    FitInput input = read_input(session, std::move(scene));
+    if (!scene_.empty()) input.images = read_images(session, input.scene);
     if (preview) {
       Warnings warnings = preview->keep_views(input, session.threads());
       Session::warn(warnings);
@@ -75,7 +76,7 @@ class FitCommand : public Command {
     const InterruptGuard guard;
     FitResult result = fit_with_progress(session, std::move(input));
     Session::warn(result.warnings);
-    for (const std::string& warning : write_mesh(output_, result.mesh)) Session::warn(warning);
+    for (const std::string& warning : guard_.write(output_, result.mesh)) Session::warn(warning);
     if (!report_.empty()) write_file(report_, fit_report(result, {load, elapsed()}, device).text());
     if (preview && !result.interrupted) preview->write(device, result, fit_.solve.colour);
     if (!session.quiet()) std::cout << fit_summary(result, output_, device) << std::flush;
@@ -110,35 +111,33 @@ class FitCommand : public Command {
     return scene;
   }
 
-  void protect_inputs(const Scene& scene) const {
-    OutputGuard guard;
-    guard.protect(scene_, scene);
-    guard.protect(points_);
-    if (starts_from_file()) guard.protect(init_);
-    guard.claim(output_);
-    guard.claim(report_);
-    if (preview_.empty()) return;
-    for (const std::filesystem::path& file : FitPreview::files(preview_, scene.views.size())) guard.claim(file);
-  }
-
-  [[nodiscard]] FitInput read_input(const Session& session, Scene scene) const {
-    FitInput input;
-    input.scene = std::move(scene);
+  void read_meshes(FitInput& input) {
     Warnings warnings;
-    if (!scene_.empty()) {
-      const Evidence use = fit_.use.value_or(Evidence{.depth = true, .normal = true});
-      const Wanted wanted{
-          .mask = true, .image = use.image || fit_.solve.colour, .depth = use.depth, .normal = use.normal};
-      input.images = read_view_images(input.scene.views, wanted, session.threads(), warnings);
-    }
     if (starts_from_file()) {
-      input.start = read_mesh(init_, warnings);
+      input.start = guard_.read(init_, warnings);
       if (input.start->faces.empty())
         throw Error(init_ + ": has no faces to start from; for a scan to fit to, use --points");
     }
-    if (!points_.empty()) input.points = read_mesh(points_, warnings);
+    if (!points_.empty()) input.points = guard_.read(points_, warnings);
     Session::warn(warnings);
-    return input;
+  }
+
+  void claim_outputs(const Scene& scene) {
+    guard_.protect(scene_, scene);
+    guard_.claim(output_);
+    guard_.claim(report_);
+    if (preview_.empty()) return;
+    for (const std::filesystem::path& file : FitPreview::files(preview_, scene.views.size())) guard_.claim(file);
+  }
+
+  [[nodiscard]] std::vector<ViewImages> read_images(const Session& session, const Scene& scene) const {
+    const Evidence use = fit_.use.value_or(Evidence{.depth = true, .normal = true});
+    const Wanted wanted{
+        .mask = true, .image = use.image || fit_.solve.colour, .depth = use.depth, .normal = use.normal};
+    Warnings warnings;
+    std::vector<ViewImages> images = read_view_images(scene.views, wanted, session.threads(), warnings);
+    Session::warn(warnings);
+    return images;
   }
 
   [[nodiscard]] FitResult fit_with_progress(const Session& session, FitInput input) const {
@@ -159,6 +158,7 @@ class FitCommand : public Command {
   std::vector<bool Evidence::*> use_;
   SceneOptions scene_options_;
   FitOptions fit_;
+  OutputGuard guard_;
 };
 
 const Listed<FitCommand> listed("fit", "Fit a mesh to masks, depth maps, normal maps, photos or a scan");

@@ -26,10 +26,25 @@ void OutputGuard::protect(const fs::path& path, const Scene& scene) {
   }
 }
 
-void OutputGuard::check(const fs::path& output) const {
+Mesh OutputGuard::read(const fs::path& path, Warnings& warnings) {
+  std::vector<fs::path> files{path};
+  Mesh mesh = read_mesh(path, warnings, &files);
+  for (const fs::path& file : files) protect(file);
+  return mesh;
+}
+
+Warnings OutputGuard::write(const fs::path& path, const Mesh& mesh, MeshEncoding encoding) const {
+  return write_mesh(path, mesh, encoding, [&](const fs::path& file) { return is_input(file); });
+}
+
+bool OutputGuard::is_input(const fs::path& path) const {
   struct stat status{};
-  if (::stat(output.c_str(), &status) != 0 || !inputs_.contains({status.st_dev, status.st_ino})) return;
-  throw UsageError(output.string() + (S_ISDIR(status.st_mode)
+  return ::stat(path.c_str(), &status) == 0 && inputs_.contains({status.st_dev, status.st_ino});
+}
+
+void OutputGuard::check(const fs::path& output) const {
+  if (!is_input(output)) return;
+  throw UsageError(output.string() + (fs::is_directory(output)
                                           ? ": writing here would replace the scene that is read; choose another folder"
                                           : ": the output would replace an input; write it somewhere else"));
 }

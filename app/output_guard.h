@@ -9,24 +9,32 @@
 #include <unordered_set>
 
 #include "geometry/scene.h"
+#include "io/mesh_file.h"
 
 namespace penumbra {
 
 /// Protect every input, then check or claim every output, before any work. Files are told apart by what they are, so
-/// another spelling or a link is no way round. Empty paths, devices and pipes are passed over. Nothing is written, and
-/// a path costs about one system call.
+/// another spelling or a link is no way round. Empty paths, devices and pipes are passed over. A path costs about one
+/// system call.
 class OutputGuard {
  public:
   void protect(const std::filesystem::path& input);
   /// What `scene` was read from at `path`, and every file that its views name, whether the command reads it or not.
   void protect(const std::filesystem::path& path, const Scene& scene);
+  /// Reads a mesh, and protects it with its materials, textures and buffers.
+  Mesh read(const std::filesystem::path& path, Warnings& warnings);
 
   /// Throws UsageError if the file or folder is an input.
   void check(const std::filesystem::path& output) const;
   /// The same, and also if the file was claimed before.
   void claim(const std::filesystem::path& output);
+  /// Writes a mesh whose own file has been checked. Its materials and textures take names that no input has.
+  [[nodiscard]] Warnings write(const std::filesystem::path& path, const Mesh& mesh,
+                               MeshEncoding encoding = MeshEncoding::binary) const;
 
  private:
+  [[nodiscard]] bool is_input(const std::filesystem::path& path) const;
+
   /// Device and inode numbers.
   std::set<std::pair<uint64_t, uint64_t>> inputs_;
   /// With links followed, by the spelling that was given.

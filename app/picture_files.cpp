@@ -1,5 +1,7 @@
 #include "app/picture_files.h"
 
+#include <charconv>
+
 #include "compute/parallel.h"
 #include "image/colour_map.h"
 #include "io/exr.h"
@@ -111,6 +113,25 @@ View PictureFiles::listed(const Camera& camera, size_t view) const {
           .normal = file(Output::normal),
           .face = file(Output::face),
           .depth_scale = depth_format == DepthFormat::png ? depth_scale : 1};
+}
+
+std::vector<fs::path> PictureFiles::leftovers() const {
+  std::vector<fs::path> files;
+  for (const auto& [folder, output] : output_names()) {
+    std::error_code error;
+    for (fs::directory_iterator entry(target / folder, error), end; !error && entry != end; entry.increment(error)) {
+      const fs::path& file = entry->path();
+      const std::string stem = file.stem().string();
+      const std::string ending = file.extension().string();
+      size_t view = 0;
+      const bool numbered =
+          std::from_chars(stem.data(), stem.data() + stem.size(), view).ptr == stem.data() + stem.size();
+      if (!numbered || (ending != ".png" && ending != ".npy" && ending != ".exr")) continue;
+      if (!has(outputs, output) || view >= view_count || file != path(output, view)) files.push_back(file);
+    }
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 void PictureFiles::prepare(size_t view) const {

@@ -32,6 +32,8 @@ struct PictureFiles {
   [[nodiscard]] std::filesystem::path path(Output output, size_t view) const;
   /// The camera with the files of `view`, as a scene lists them.
   [[nodiscard]] View listed(const Camera& camera, size_t view) const;
+  /// The files in the folder that are named as a render's are, but belong to no view and output of this one. Sorted.
+  [[nodiscard]] std::vector<std::filesystem::path> leftovers() const;
 
   /// Makes the folders, and throws if the files of `view` could not be written.
   void prepare(size_t view) const;

@@ -10,7 +10,6 @@
 #include "app/render_style.h"
 #include "geometry/merge.h"
 #include "io/files.h"
-#include "io/mesh_file.h"
 #include "io/scene_file.h"
 
 namespace penumbra {
@@ -18,10 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Mesh read_meshes(const std::vector<fs::path>& paths, Warnings& warnings) {
+Mesh read_meshes(const std::vector<fs::path>& paths, OutputGuard& guard, Warnings& warnings) {
   std::vector<Mesh> meshes;
   for (const fs::path& path : paths) {
-    if (meshes.emplace_back(read_mesh(path, warnings)).faces.empty()) {
+    if (meshes.emplace_back(guard.read(path, warnings)).faces.empty()) {
       throw Error(
           path.string() +
           ": has points but no faces, so there is nothing to draw; 'penumbra fit --points' makes a mesh of a cloud");
@@ -83,7 +82,7 @@ class RenderCommand : public Command {
     settle_outputs(options);
 
     Warnings warnings;
-    const Mesh mesh = read_meshes(meshes_, warnings);
+    const Mesh mesh = read_meshes(meshes_, guard_, warnings);
     Scene scene = cameras_.scene(mesh, warnings);
     Session::warn(warnings);
     style_.apply(scene.look);
@@ -102,7 +101,10 @@ class RenderCommand : public Command {
     files_.prepare(chosen.empty() ? 0 : chosen.front());
     const InterruptGuard guard;
     report_blank(draw(session, renderer, scene, chosen), chosen.size(), mesh, scene);
-    if (!files_.is_one_file()) write_scene(listing_path(), scene);
+    if (!files_.is_one_file()) {
+      write_scene(listing_path(), scene);
+      report_leftovers();
+    }
     if (!session.quiet()) {
       std::cout << "Rendered " << views_text(chosen.size()) << " on " << session.device().name() << " to "
                 << files_.target.string() << '\n';
@@ -135,14 +137,12 @@ class RenderCommand : public Command {
 
   [[nodiscard]] fs::path listing_path() const { return files_.target / "scene.json"; }
 
-  void protect_inputs(const Scene& scene, const std::vector<size_t>& chosen) const {
-    OutputGuard guard;
-    for (const fs::path& mesh : meshes_) guard.protect(mesh);
-    guard.protect(cameras_.file(), scene);
-    guard.check(listing_path());
-    guard.check(files_.target);
+  void protect_inputs(const Scene& scene, const std::vector<size_t>& chosen) {
+    guard_.protect(cameras_.file(), scene);
+    guard_.check(listing_path());
+    guard_.check(files_.target);
     for (const size_t view : chosen) {
-      for (const Output output : files_.outputs) guard.check(files_.path(output, view));
+      for (const Output output : files_.outputs) guard_.check(files_.path(output, view));
     }
   }
 
@@ -175,10 +175,20 @@ class RenderCommand : public Command {
     Session::warn(subject + ": " + why_unseen(mesh, scene.views[blank.front()].camera, style_.culls()));
   }
 
+  void report_leftovers() const {
+    const std::vector<fs::path> files = files_.leftovers();
+    if (files.empty()) return;
+    Session::warn(
+        files.front().string() +
+        (files.size() == 1 ? " is" : " and " + std::to_string(files.size() - 1) + " more are") +
+        " not of this render, and not in its scene.json; delete what an earlier one left, or use a new folder");
+  }
+
   std::vector<fs::path> meshes_;
   PictureFiles files_{.outputs = {Output::colour, Output::mask, Output::depth}};
   RenderCameras cameras_;
   RenderStyle style_;
+  OutputGuard guard_;
 };
 
 const Listed<RenderCommand> listed("render", "Draw meshes as pictures, masks, depth maps and normal maps");

@@ -101,8 +101,9 @@ void tidy_attributes(Mesh& mesh, const MeshSource& source) {
 
 }  // namespace
 
-Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings) {
-  const MeshSource source{path, warnings};
+Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings,
+                 std::vector<std::filesystem::path>* named_files) {
+  const MeshSource source{path, warnings, named_files};
   if (bytes.empty()) source.fail("the file is empty, so it has no points or faces");
   if (bytes.starts_with("version https://git-lfs"))
     source.fail("is a Git LFS pointer; run 'git lfs pull' to get the file");
@@ -115,14 +116,15 @@ Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings&
   return mesh;
 }
 
-Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings) {
-  return decode_mesh(read_file(path), path, warnings);
+Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings, std::vector<std::filesystem::path>* named_files) {
+  return decode_mesh(read_file(path), path, warnings, named_files);
 }
 
-Warnings write_mesh(const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding) {
+Warnings write_mesh(const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding,
+                    const KeptFiles& is_kept) {
   const Format& format = output_format(path);
   check_positions(mesh, path);
-  MeshOutput output(path, encoding);
+  MeshOutput output(path, encoding, is_kept);
   format.write(mesh, output);
   return output.commit();
 }

@@ -161,17 +161,19 @@ class Library {
 };
 
 /// Reads the textures that faces use, each once.
-void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, Warnings& warnings) {
+void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, const MeshSource& source) {
   std::vector<bool> used(definitions.size());
   for (const int32_t material : mesh.face_materials) {
     if (material >= 0) used[material] = true;
   }
   std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
   for (size_t i = 0; i < definitions.size(); ++i) {
-    if (!used[i] || definitions[i].texture_name.empty()) continue;
-    const MeshSource file{definitions[i].file, warnings};
+    if (definitions[i].texture_name.empty()) continue;
+    const MeshSource file{definitions[i].file, source.warnings, source.named_files};
     const auto names = readings(definitions[i].texture_name);
     const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return file.find(name).has_value(); });
+    // Only now, so that an unused texture is among the named files too.
+    if (!used[i]) continue;
     const std::string_view name = found == names.end() ? names[1] : *found;
     const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
     if (is_new) entry->second = file.read_texture(name);
@@ -207,7 +209,7 @@ void apply_materials(Mesh& mesh, std::span<const std::string_view> library_lines
     current = library.number_of(use.name);
   }
   mesh.face_materials.resize(mesh.faces.size(), current);
-  read_textures(mesh, library.definitions(), source.warnings);
+  read_textures(mesh, library.definitions(), source);
   transform_uvs(mesh, library.definitions());
 }
 

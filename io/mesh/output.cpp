@@ -18,8 +18,8 @@ void append_number(std::string& text, Arguments... arguments) {
 
 }  // namespace
 
-MeshOutput::MeshOutput(const std::filesystem::path& path, MeshEncoding encoding)
-    : path_(path), encoding_(encoding), file_(path) {}
+MeshOutput::MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept)
+    : path_(path), encoding_(encoding), is_kept_(std::move(is_kept)), file_(path) {}
 
 void MeshOutput::write_records(size_t count, const std::function<void(std::string&, size_t)>& append) {
   constexpr size_t records_a_piece = 4096;
@@ -41,6 +41,8 @@ std::string MeshOutput::write_beside(const std::string& ending, std::string_view
   std::ranges::replace_if(
       name, [](char c) { return static_cast<uint8_t>(c) < ' ' || c == '#' || c == '\\' || c == '"'; }, '_');
   if (name[0] == '-' || name[0] == ' ') name[0] = '_';
+  while (is_kept_ && is_kept_(path_.parent_path() / name))
+    name.insert(name.size() - ending.size(), path_.extension().string());
   others_.emplace_back(path_.parent_path() / name).write(bytes);
   return name;
 }

@@ -13,7 +13,7 @@ namespace penumbra {
 /// A mesh file and the files beside it, which all take their names at the end.
 class MeshOutput {
  public:
-  MeshOutput(const std::filesystem::path& path, MeshEncoding encoding);
+  MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept);
 
   [[nodiscard]] MeshEncoding encoding() const { return encoding_; }
 
@@ -22,6 +22,7 @@ class MeshOutput {
   void write_records(size_t count, const std::function<void(std::string&, size_t)>& append);
 
   /// Writes a file whose name is the mesh's with this ending, and returns the name, which is safe in an OBJ line.
+  /// Where that file is to be kept, the name has the mesh's extension too.
   std::string write_beside(const std::string& ending, std::string_view bytes);
   /// Writes the texture as a PNG beside the mesh, once, and returns its name.
   std::string write_texture(const Image8& texture);
@@ -33,6 +34,7 @@ class MeshOutput {
  private:
   std::filesystem::path path_;
   MeshEncoding encoding_;
+  KeptFiles is_kept_;
   OutputFile file_;
   std::deque<OutputFile> others_;
   std::map<const Image8*, std::string> texture_names_;

@@ -33,7 +33,9 @@ std::optional<std::filesystem::path> MeshSource::find(std::string_view name) con
   for (const std::string& candidate : {std::string(name), as_utf8(name), last_part, "textures/" + last_part}) {
     auto found = find_file(path.parent_path(), candidate);
     std::error_code error;
-    if (found && std::filesystem::is_regular_file(*found, error)) return found;
+    if (!found || !std::filesystem::is_regular_file(*found, error)) continue;
+    if (named_files != nullptr) named_files->push_back(*found);
+    return found;
   }
   return std::nullopt;
 }

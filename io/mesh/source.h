@@ -17,6 +17,8 @@ namespace penumbra {
 struct MeshSource {
   std::filesystem::path path;
   Warnings& warnings;
+  /// If set, it gains every file that `find` finds.
+  std::vector<std::filesystem::path>* named_files = nullptr;
 
   [[noreturn]] void fail(const std::string& cause) const;
   /// Adds a warning, unless it is there already.

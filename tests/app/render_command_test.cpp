@@ -317,5 +317,23 @@ TEST_CASE("render does not write over the files that its scene names") {
   CHECK(contents_of(kept) == "a capture");
 }
 
+TEST_CASE("render warns of an earlier render's files, and keeps them") {
+  const Job job;
+  const auto render = [&](Arguments more) {
+    more.insert(more.end(), {"--size", "16x16", "--elevation", "20", "--quiet"});
+    const CommandResult result = job.render(square_vertices + "v 0 0 1\nf 1 2 5\nf 2 3 5\n" + square_faces, "", more);
+    CHECK(result.exit_code == 0);
+    return result.err;
+  };
+  job.folder.write("out/mask/notes.png", "not a render's");
+  CHECK(render({"--orbit", "3"}).empty());
+  CHECK(render({"--orbit", "3", "--shard", "1/2"}).empty());
+  const auto before = job.files().size();
+  CHECK(mentions(render({"--orbit", "2"}), "color/0002.png and 2 more are not of this render"));
+  CHECK(mentions(render({"--orbit", "3", "--outputs", "color,depth"}), "mask/0000.png and 2 more"));
+  CHECK(job.files().size() == before);
+  CHECK(mentions(render({"--orbit", "3", "--depth-format", "exr"}), "depth/0000.npy and 2 more"));
+}
+
 }  // namespace
 }  // namespace penumbra
