@@ -2,7 +2,7 @@
 
 #include "io/image_file.h"
 #include "io/mesh_file.h"
-#include "tests/fit/captures.h"
+#include "tests/fit/synthetic.h"
 #include "tests/support/command.h"
 
 namespace penumbra::test {

@@ -1,4 +1,4 @@
-#include "tests/fit/captures.h"
+#include "tests/fit/synthetic.h"
 #include "tests/support/cases.h"
 
 namespace penumbra::test {
@@ -48,7 +48,7 @@ Mesh textured_sheet() {
 
 TEST_CASE("vertex colours come back from photos, and held-out views are scored") {
   const Mesh truth = painted(lump());
-  const FitInput input = capture_of(truth, cameras_on_sphere(12, 96), photos);
+  const FitInput input = views_of(truth, cameras_on_sphere(12, 96), photos);
   const FitResult result = colour(input, bare(truth), {.hold_out = 4});
   CHECK(result.mesh.positions == truth.positions);
   CHECK(worst_difference(result.mesh.colours, truth.colours) < 0.05F);
@@ -59,7 +59,7 @@ TEST_CASE("vertex colours come back from photos, and held-out views are scored")
 
 TEST_CASE("neither a wrong photo nor a held-out one nor the background tints the colours") {
   const Mesh truth = painted(lump());
-  FitInput input = capture_of(truth, cameras_on_sphere(20, 96), photos);
+  FitInput input = views_of(truth, cameras_on_sphere(20, 96), photos);
   for (size_t view = 0; view < input.images.size(); ++view) {
     ViewImages& images = input.images[view];
     const Image8 mask = images.mask;
@@ -90,7 +90,7 @@ TEST_CASE("hidden parts take no colour from what hides them, and unseen parts ar
   };
   add(0.1, {0, 0, -1}, {1, 0, 0});
   add(0.1, {0.6, 0.6, 0.2}, {0, 0, 1});
-  const FitResult result = colour(capture_of(truth, {scaled(plain_camera(), 2)}, photos), bare(truth));
+  const FitResult result = colour(views_of(truth, {scaled(plain_camera(), 2)}, photos), bare(truth));
   REQUIRE(result.mesh.colours.size() == truth.colours.size());
   for (size_t vertex = 0; vertex < truth.colours.size(); ++vertex) {
     // A fill blends all that is near in space, so it has a trace of red. Red itself is 1.4 from blue.
@@ -105,7 +105,7 @@ TEST_CASE("a mesh with UVs gets a texture") {
   Mesh start = truth;
   start.materials[0].texture = nullptr;
   if (GENERATE(false, true)) start.materials.clear(), start.face_materials.clear();
-  const FitResult result = colour(capture_of(truth, {scaled(plain_camera(), 4)}, photos), start);
+  const FitResult result = colour(views_of(truth, {scaled(plain_camera(), 4)}, photos), start);
   CHECK(result.mesh.colours.empty());
   CHECK(result.mesh.uvs == truth.uvs);
   CHECK(result.warnings.empty());
@@ -121,7 +121,7 @@ TEST_CASE("a mesh with UVs gets a texture") {
 }
 
 TEST_CASE("faces with no UVs, or with UVs of no area, get vertex colours, and repeating UVs a warning") {
-  const FitInput input = capture_of(painted(sheet()), {scaled(plain_camera(), 2)}, photos);
+  const FitInput input = views_of(painted(sheet()), {scaled(plain_camera(), 2)}, photos);
   Mesh mesh = textured_sheet();
   mesh.uv_faces[1] = {-1, -1, -1};
   const FitResult mixed = colour(input, mesh);
@@ -136,7 +136,7 @@ TEST_CASE("faces with no UVs, or with UVs of no area, get vertex colours, and re
 }
 
 TEST_CASE("shape and colour together make a mesh as fine as the photos, within the budget") {
-  const FitInput input = capture_of(painted(lump()), cameras_on_sphere(4, 800), photos);
+  const FitInput input = views_of(painted(lump()), cameras_on_sphere(4, 800), photos);
   FitOptions options{.solve = {.shape = true, .colour = true}, .steps = 0};
   const FitResult fine = fit(device(), input, options);
   // The lump has an area of over 4, and a unit of length is 320 pixels.
@@ -148,11 +148,11 @@ TEST_CASE("shape and colour together make a mesh as fine as the photos, within t
 }
 
 TEST_CASE("colour says when it has no photos, or when they miss the mesh") {
-  CHECK(error_of([] { colour(capture_of(sheet(), {plain_camera()}), sheet()); }).find("needs photos") !=
+  CHECK(error_of([] { colour(views_of(sheet(), {plain_camera()}), sheet()); }).find("needs photos") !=
         std::string::npos);
   Mesh away = sheet();
   for (Vec3d& position : away.positions) position.x += 10;
-  CHECK_FALSE(colour(capture_of(sheet(), {plain_camera()}, photos), away).failure.empty());
+  CHECK_FALSE(colour(views_of(sheet(), {plain_camera()}, photos), away).failure.empty());
 }
 
 }  // namespace penumbra::test

@@ -4,7 +4,7 @@
 #include "fit/pose/motion.h"
 #include "geometry/surface_samples.h"
 #include "io/mesh_file.h"
-#include "tests/fit/captures.h"
+#include "tests/fit/synthetic.h"
 #include "tests/support/cases.h"
 
 namespace penumbra::test {
@@ -82,7 +82,7 @@ TEST_CASE("a pose system's gradient is that of its loss, and its solution is the
 
 TEST_CASE("three masks give the pose from any start, and the transform is the motion") {
   const Mesh truth = lump();
-  const FitInput input = capture_of(truth, three_cameras(160));
+  const FitInput input = views_of(truth, three_cameras(160));
   const auto [degrees, distance] = GENERATE(std::pair{40.0, 0.5}, std::pair{170.0, 1e4});
   Mesh start = moved(truth, displacement(1, degrees, distance));
   start.normals.assign(start.positions.size(), {0, 0, 1});
@@ -100,7 +100,7 @@ TEST_CASE("three masks give the pose from any start, and the transform is the mo
 }
 
 TEST_CASE("a pose is the same to the bit on every run") {
-  const FitInput input = capture_of(lump(), three_cameras(64), {.mask = true, .depth = true});
+  const FitInput input = views_of(lump(), three_cameras(64), {.mask = true, .depth = true});
   const Mesh start = moved(lump(), displacement(2, 30, 0.3));
   CHECK(transform_of(place(input, start, {.steps = 18})) == transform_of(place(input, start, {.steps = 18})));
   CHECK(place(input, start, {.steps = 7}).losses.size() == 7);
@@ -108,7 +108,7 @@ TEST_CASE("a pose is the same to the bit on every run") {
 
 TEST_CASE("a mesh in the wrong units fails to fit, until it may scale") {
   const Mesh truth = lump();
-  const FitInput input = capture_of(truth, three_cameras(160));
+  const FitInput input = views_of(truth, three_cameras(160));
   Similarity motion = displacement(3, 35, 0.4);
   motion.scale = 1.2;
   CHECK(place(input, moved(truth, motion)).failure.find("--scale") != std::string::npos);
@@ -121,7 +121,7 @@ TEST_CASE("a mesh in the wrong units fails to fit, until it may scale") {
 TEST_CASE("a square finds a mask that it does not overlap, in one view") {
   // Moved by 0.9, its left edge halves column 44 and its right edge is off the image. A hard mask would round that by
   // half a pixel, which is all of the 0.02 allowed.
-  FitInput input = capture_of(moved(sheet(), {.translation = {0.9, 0, 0}}), {plain_camera()});
+  FitInput input = views_of(moved(sheet(), {.translation = {0.9, 0, 0}}), {plain_camera()});
   for (int y = 14; y <= 33; ++y) input.images[0].mask(y, 44) = 128;
   const FitResult result = place(input, sheet());
   CHECK(result.failure.empty());
@@ -139,13 +139,13 @@ TEST_CASE("a square finds a mask that it does not overlap, in one view") {
 TEST_CASE("a symmetric object is turned no further than it must be") {
   Mesh egg = icosphere(2);
   for (Vec3d& position : egg.positions) position = position * Vec3d{1, 0.7, 0.4};
-  const FitResult result = place(capture_of(egg, three_cameras(160)), moved(egg, displacement(4, 40, 0.5)));
+  const FitResult result = place(views_of(egg, three_cameras(160)), moved(egg, displacement(4, 40, 0.5)));
   CHECK(worst_error(result.mesh, egg) < 0.01);
 }
 
 TEST_CASE("one depth map gives the pose") {
   const Mesh truth = lump();
-  FitInput input = capture_of(truth, {three_cameras(128)[0]}, {.depth = true});
+  FitInput input = views_of(truth, {three_cameras(128)[0]}, {.depth = true});
   const bool has_wall = GENERATE(false, true);
   if (has_wall) std::ranges::replace(input.images[0].depth.values, 0.0F, 7.0F);
   const FitResult result = place(input, moved(truth, has_wall ? displacement(5, 30, 0.3) : displacement(5, 120, 5)));
@@ -165,7 +165,7 @@ TEST_CASE("a scan of one side, with strays, gives the pose") {
 
 TEST_CASE("the pose comes before the shape") {
   const Mesh truth = lump();
-  FitInput input = capture_of(truth, cameras_on_sphere(6, 64));
+  FitInput input = views_of(truth, cameras_on_sphere(6, 64));
   input.start = truth;
   for (Vec3d& position : input.start->positions) position = displacement(6, 90, 3)(position * Vec3d{1, 0.85, 1.1});
   const FitResult result = fit(device(), input, {.solve = {.shape = true, .pose = true}, .steps = 90});
@@ -183,7 +183,7 @@ TEST_CASE("three masks place real meshes from starts 40 degrees and half a radiu
   Warnings warnings;
   const Mesh read = read_mesh(data_path("data/meshes/" + name + ".obj"), warnings);
   const Mesh truth = moved(read, to_world(unit_frame(read)).inverted());
-  const FitInput input = capture_of(truth, three_cameras(512));
+  const FitInput input = views_of(truth, three_cameras(512));
   int missed = 0;
   double worst = 0, slowest = 0, total = 0;
   for (int seed = 0; seed < starts; ++seed) {

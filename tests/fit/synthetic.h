@@ -10,13 +10,26 @@
 
 namespace penumbra::test {
 
+/// A closed shape of radius about 1 with no symmetry.
+inline Mesh lump(int level = 2) {
+  Mesh mesh = icosphere(level);
+  for (Vec3d& p : mesh.positions) {
+    const double horn = std::exp(-4 * squared_length(p - Vec3d{0.6, 0.8, 0}));
+    const double bulge = std::exp(-3 * squared_length(p - Vec3d{0, -0.6, 0.8}));
+    p = p * Vec3d{0.8, 0.55, 0.4} * (1 + 0.6 * horn + 0.5 * bulge + 0.15 * p.x);
+  }
+  return mesh;
+}
+
+/// The mesh as the cameras see it, with the layers that are asked for. Colours are unlit.
 inline FitInput views_of(const Mesh& mesh, const std::vector<Camera>& cameras, Layers layers = {.mask = true}) {
   FitInput input;
-  Renderer(device(), mesh).draw(cameras, layers, [&](size_t view, Picture& picture) {
-    input.scene.views.push_back({.camera = cameras[view]});
-    input.images.push_back(
-        {.mask = picture.mask, .image = picture.colour, .depth = picture.depth, .normal = picture.normal});
-  });
+  Renderer(device(), mesh, {.shading = Shading::unlit}, hard_painter(1))
+      .draw(cameras, layers, [&](size_t view, Picture& picture) {
+        input.scene.views.push_back({.camera = cameras[view]});
+        input.images.push_back(
+            {.mask = picture.mask, .image = picture.colour, .depth = picture.depth, .normal = picture.normal});
+      });
   return input;
 }
 
