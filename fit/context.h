@@ -27,6 +27,12 @@ struct FitContext {
   std::vector<int32_t> welded;
   /// How far, in radii, the best pose of the search left the mesh from its targets.
   double pose_misfit = 0;
+  /// Set where a lone mask cannot tell a pose's scale from its distance: the depth at which the mesh's centre stays.
+  struct KeptDepth {
+    Vec3d eye, forward;
+    double depth;
+  };
+  std::optional<KeptDepth> kept_depth;
 
   /// The parts fill in what they learn. Its mesh is made once the shape and the pose are solved.
   FitResult result;

@@ -28,6 +28,13 @@ void move_start_mesh(FitContext& context, const Similarity& motion) {
   context.result.transform = rows;
 }
 
+void restore_depth(FitContext& context) {
+  if (!context.kept_depth || !context.input.start) return;
+  const auto& [eye, forward, depth] = *context.kept_depth;
+  const double now = dot(forward, unit_frame(*context.input.start).centre - eye);
+  if (now > 0) move_start_mesh(context, {.translation = eye * (1 - depth / now), .scale = depth / now});
+}
+
 void judge_pose(FitContext& context) {
   // In radii: well above the search's own error, which is about a pixel of 1/64, and below that of a wrong size.
   constexpr double largest_misfit = 0.03;

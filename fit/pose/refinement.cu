@@ -10,9 +10,22 @@
 namespace penumbra {
 namespace {
 
-/// The distance asked for, in radii, falls evenly in its logarithm from the search's error to rounding.
+/// The most distance asked for, in radii, falls evenly in its logarithm from half a pixel of the search to rounding.
 constexpr double first_distance = 0.008;
 constexpr double last_distance = 2e-5;
+/// The search usually ends far closer than that, so this share of it is asked for until the steps show a need for more.
+constexpr double least_share = 1.0 / 16;
+/// How hard a mesh of radius 1 pulls back toward its given orientation, as a loss for each radian. It is less than the
+/// rounding of a mask's outline to pixels pulls, so it settles only a turn that the data leave open.
+constexpr double turn_reluctance = 0.005;
+
+/// What one step leaves for the next.
+struct Memory {
+  /// Its curvature is a running mean, for meshes with too few vertices to ask for every motion at once.
+  PoseSystem<double> system;
+  Twist<double> step{};
+  double share = 0;
+};
 
 struct GatherWishes {
   static constexpr int vertices_per_thread = 8;
@@ -38,25 +51,63 @@ struct GatherWishes {
 
 struct GrantWishes {
   Similarity* pose;
-  /// A running mean, for meshes with too few vertices to ask for every motion at once.
-  PoseSystem<double>* mean;
+  Memory* memory;
   FixedAdder sums;
   const Clock* clock;
+  /// From the mesh as it was given to the start of the refinement.
+  Mat3d first_turn;
+  /// How insistently the mesh wishes to turn back.
+  double reluctance;
   bool free_scale;
 
   PENUMBRA_HD void operator()(int64_t /*index*/) const {
-    constexpr double memory = 0.7;
+    constexpr double curvature_kept = 0.7;
     auto system = PoseSystem<double>::take(sums, 0);
-    const double kept = clock->step == 0 ? 0 : memory;
+    const double kept = clock->step == 0 ? 0 : curvature_kept;
     for (int k = 0; k < PoseSystem<double>::curvature_count; ++k)
-      system.curvature[k] += kept * (mean->curvature[k] - system.curvature[k]);
-    *mean = system;
-    const double distance = first_distance * std::pow(last_distance / first_distance, double{clock->progress});
+      system.curvature[k] += kept * (memory->system.curvature[k] - system.curvature[k]);
+    memory->system = system;
+
+    const double most = first_distance * std::pow(last_distance / first_distance, double{clock->progress});
+    add_wish_to_turn_back(system, most * least_share);
+    memory->share = next_share(system.gradient);
     Twist<double> step = system.solve(free_scale);
-    for (double& value : step.values) value *= distance;
+    for (double& value : step.values) value *= most * memory->share;
+    memory->step = step;
     *pose = pose->after(motion_of(step));
   }
+
+  /// The wish fades within `near` radians of the given orientation, so as not to pass it. It also fades for a turn too
+  /// wide to be the search's error, which it would only bias.
+  PENUMBRA_HD void add_wish_to_turn_back(PoseSystem<double>& system, double near) const {
+    constexpr double wide_turn = 0.05;
+    const Mat3d turn = first_turn * pose->rotation;
+    const double squared_angle = 3 - turn[0].x - turn[1].y - turn[2].z;
+    const double weight = reluctance / (1 + squared_angle / (wide_turn * wide_turn));
+    const Vec3d axis = Vec3d{turn[2].y - turn[1].z, turn[0].z - turn[2].x, turn[1].x - turn[0].y} / 2;
+    const auto pull = Twist<double>::of({}, axis / max(length(axis), near), 0);
+    for (int k = 0; k < Twist<double>::size; ++k) {
+      system.gradient.values[k] += weight * pull.values[k];
+      system.curvature[PoseSystem<double>::entry(k, k)] += weight;
+    }
+  }
+
+  /// Grows while the last step's direction still leads down, and shrinks once it has overshot.
+  [[nodiscard]] PENUMBRA_HD double next_share(const Twist<double>& gradient) const {
+    constexpr double faster = 1.5;
+    constexpr double slower = 0.7;
+    double climb = 0;
+    for (int k = 0; k < Twist<double>::size; ++k) climb += gradient.values[k] * memory->step.values[k];
+    return clamp(memory->share * (climb < 0 ? faster : slower), double{least_share}, 1.0);
+  }
 };
+
+/// The rotation of the context's transform so far.
+Mat3d turn_so_far(const FitContext& context) {
+  if (!context.result.transform) return Mat3d::identity();
+  const std::vector<Vec4d>& rows = *context.result.transform;
+  return {{normalized(rows[0].xyz()), normalized(rows[1].xyz()), normalized(rows[2].xyz())}};
+}
 
 class Pose : public Unknown {
  public:
@@ -68,7 +119,7 @@ class Pose : public Unknown {
         pose_(upload(device_, std::vector{start_.inverted()})),
         rest_(device_, context.mesh.positions.size()),
         gradient_(zeros<Vec3f>(device_, rest_.size())),
-        mean_(zeros<PoseSystem<double>>(device_, 1)),
+        memory_(upload(device_, std::vector<Memory>(1))),
         sums_(device_, PoseSystem<float>::cell_count) {
     for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), context.mesh.positions, rest_});
     upload(device_, std::vector{start_}, pose_.span());
@@ -91,7 +142,8 @@ class Pose : public Unknown {
     for_each(device_, "gather wishes", divide_up<int64_t>(rest_.size(), GatherWishes::vertices_per_thread),
              GatherWishes{pose_.data(), rest_, gradient_, sums_.adder()});
     for_each(device_, "grant wishes", 1,
-             GrantWishes{pose_.data(), mean_.data(), sums_.adder(), clock, context_.options.pose_scale});
+             GrantWishes{pose_.data(), memory_.data(), sums_.adder(), clock, turn_so_far(context_),
+                         turn_reluctance * square(start_.scale), context_.options.pose_scale});
     for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), rest_, context_.mesh.positions});
   }
 
@@ -101,6 +153,7 @@ class Pose : public Unknown {
     Similarity motion = world.after(download_value(device_, pose_.data())).after(world.after(start_).inverted());
     if (!context_.options.pose_scale) motion.scale = 1;
     move_start_mesh(context_, motion);
+    restore_depth(context_);
   }
 
  private:
@@ -111,7 +164,7 @@ class Pose : public Unknown {
   Topology topology_;
   Buffer<Similarity> pose_;
   Buffer<Vec3f> rest_, gradient_;
-  Buffer<PoseSystem<double>> mean_;
+  Buffer<Memory> memory_;
   FixedSums sums_;
   bool begun_ = false;
 };

@@ -256,8 +256,10 @@ void search_pose(FitContext& context) {
   if (!target) return;
   if (context.options.pose_scale && target->points.empty() && target->views.size() == 1 &&
       !target->views[0].camera->orthographic) {
-    context.result.warnings.emplace_back(
-        "one mask cannot tell size from distance: --scale keeps about the given distance");
+    context.result.warnings.emplace_back("one mask cannot tell size from distance: --scale keeps the given distance");
+    const Camera& camera = *target->views[0].camera;
+    context.kept_depth = {camera.eye(), camera.rotation[2],
+                          dot(camera.rotation[2], target->frame.centre - camera.eye())};
   }
   context.frame = target->frame;
   PoseSearch search(context, *mesh, own, *target);

@@ -1,7 +1,7 @@
 #include <numbers>
 
 #include "compute/random.h"
-#include "fit/pose/motion.h"
+#include "fit/pose/batch.h"
 #include "geometry/surface_samples.h"
 #include "io/mesh_file.h"
 #include "tests/fit/synthetic.h"
@@ -119,21 +119,43 @@ TEST_CASE("a mesh in the wrong units fails to fit, until it may scale") {
 }
 
 TEST_CASE("a square finds a mask that it does not overlap, in one view") {
-  // Moved by 0.9, its left edge halves column 44 and its right edge is off the image. A hard mask would round that by
-  // half a pixel, which is all of the 0.02 allowed.
-  FitInput input = views_of(moved(sheet(), {.translation = {0.9, 0, 0}}), {plain_camera()});
-  for (int y = 14; y <= 33; ++y) input.images[0].mask(y, 44) = 128;
-  const FitResult result = place(input, sheet());
+  // Every shift above 0.86 and up to 0.9 has the same hard mask, and so has a slight tilt. The answer that is never off
+  // by more than half a pixel, 0.02, is the middle shift with no turn. Moved so far, the square runs off the image.
+  const auto [shift, middle] = GENERATE(std::pair{0.9, 0.88}, std::pair{-0.91, -0.92}, std::pair{0.83, 0.84});
+  const FitInput input = views_of(moved(sheet(), {.translation = {shift, 0, 0}}), {plain_camera()});
+  // One view cannot tell size from distance, so the distance stays, and with it the size.
+  const bool free_scale = GENERATE(false, true);
+  const FitResult result = place(input, sheet(), {.pose_scale = free_scale});
   CHECK(result.failure.empty());
-  CHECK(transform_of(result)[0].w == Approx(0.9).margin(0.02));
-  for (size_t k = 0; k < 4; ++k)
-    CHECK(length(result.mesh.positions[k] - sheet().positions[k] - Vec3d{0.9, 0, 0}) < 0.02);
+  CHECK(result.warnings.size() == (free_scale ? 1 : 0));
+  CHECK(result.mean_iou(false) == 1);
+  const Similarity motion = motion_in(result);
+  CHECK(length(motion.translation - Vec3d{middle, 0, 0}) < 0.002);
+  for (int row = 0; row < 3; ++row) CHECK(length(motion.rotation[row] - Mat3d::identity()[row]) < 0.001);
+  if (!free_scale) CHECK(motion.translation.x == Approx(shift).margin(0.02));
+}
 
-  // One view cannot tell size from distance, but the square must not shrink away.
-  const FitResult scaled = place(input, sheet(), {.pose_scale = true});
-  CHECK(scaled.mean_iou(false).value_or(0) > 0.94);
-  CHECK(unit_frame(scaled.mesh).scale == Approx(unit_frame(sheet()).scale).epsilon(0.1));
-  CHECK(scaled.warnings.size() == 1);
+TEST_CASE("with one mask, a mesh that may scale keeps its distance and takes the size that fits there") {
+  const Camera camera = three_cameras(160)[0];
+  const auto depth = [&](const Mesh& mesh) { return dot(camera.rotation[2], unit_frame(mesh).centre - camera.eye()); };
+  Similarity motion = displacement(8, 20, 0.5);
+  motion.scale = 0.5;
+  const Mesh start = moved(lump(), motion);
+  const FitResult result = place(views_of(lump(), {camera}), start, {.pose_scale = true});
+  CHECK(depth(result.mesh) == Approx(depth(start)).epsilon(1e-9));
+  const double ratio = depth(start) / depth(lump());
+  CHECK(worst_error(result.mesh, moved(lump(), {.translation = camera.eye() * (1 - ratio), .scale = ratio})) < 0.01);
+}
+
+TEST_CASE("a slight turn that the masks show is kept") {
+  const Mesh truth = moved(lump(), displacement(9, 1, 0.2));
+  CHECK(worst_error(place(views_of(truth, three_cameras(256)), lump()).mesh, truth) < 0.002);
+}
+
+TEST_CASE("the refinement does not throw away what the search found") {
+  const FitResult result = place(views_of(lump(), three_cameras(256)), moved(lump(), displacement(1, 40, 0.5)));
+  const auto refinement = std::span(result.losses).last(pose_steps({}).refinement);
+  CHECK(std::ranges::max(refinement) < 3 * refinement.front());
 }
 
 TEST_CASE("a symmetric object is turned no further than it must be") {
@@ -164,15 +186,22 @@ TEST_CASE("a scan of one side, with strays, gives the pose") {
 }
 
 TEST_CASE("the pose comes before the shape") {
-  const Mesh truth = lump();
-  FitInput input = views_of(truth, cameras_on_sphere(6, 64));
-  input.start = truth;
-  for (Vec3d& position : input.start->positions) position = displacement(6, 90, 3)(position * Vec3d{1, 0.85, 1.1});
+  FitInput input = views_of(lump(), cameras_on_sphere(6, 64));
+  const Vec3d stretch = GENERATE(Vec3d{1, 1, 1}, Vec3d{1, 0.85, 1.1});
+  Mesh stretched = lump();
+  for (Vec3d& position : stretched.positions) position = position * stretch;
+  const Similarity away = displacement(6, 90, 3);
+  input.start = moved(stretched, away);
   const FitResult result = fit(device(), input, {.solve = {.shape = true, .pose = true}, .steps = 90});
-  CHECK(result.mean_iou(false).value_or(0) > 0.97);
-  // The start has another shape, so no rotation is exact: this one undoes the quarter turn to within 15 degrees.
-  const Mat3d left = motion_in(result).rotation * displacement(6, 90, 3).rotation;
-  CHECK((left[0].x + left[1].y + left[2].z - 1) / 2 > std::cos(std::numbers::pi / 12));
+  CHECK(result.mean_iou(false).value_or(0) > 0.99);
+  const FitResult rigid = place(input, *input.start, {.steps = 90});
+  CHECK(transform_of(result) == transform_of(rigid));
+  if (stretch == Vec3d{1, 1, 1}) {
+    CHECK(worst_error(moved(*input.start, motion_in(result)), lump()) < 0.01);
+  } else {
+    // A stretched start has no true pose: another turn fits the masks better than the one that undoes `away`.
+    CHECK(rigid.mean_iou(false).value_or(0) > place(input, stretched, {.steps = 0}).mean_iou(false).value_or(1) + 0.01);
+  }
 }
 
 TEST_CASE("three masks place real meshes from starts 40 degrees and half a radius off", "[data]") {
