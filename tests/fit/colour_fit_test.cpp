@@ -91,13 +91,7 @@ TEST_CASE("hidden parts take no colour from what hides them, and unseen parts ar
   add(0.1, {0, 0, -1}, {1, 0, 0});
   add(0.1, {0.6, 0.6, 0.2}, {0, 0, 1});
   const FitResult result = colour(views_of(truth, {scaled(plain_camera(), 2)}, photos), bare(truth));
-  REQUIRE(result.mesh.colours.size() == truth.colours.size());
-  for (size_t vertex = 0; vertex < truth.colours.size(); ++vertex) {
-    // A fill blends all that is near in space, so it has a trace of red. Red itself is 1.4 from blue.
-    const Vec3d at = truth.positions[vertex];
-    const bool filled = at.z > 2 || (at.z == 2 && max(std::fabs(at.x), std::fabs(at.y)) < 0.35);
-    CHECK(length(result.mesh.colours[vertex] - truth.colours[vertex]) < (filled ? 0.2F : 0.05F));
-  }
+  CHECK(worst_difference(result.mesh.colours, truth.colours) < 0.01F);
 }
 
 TEST_CASE("a mesh with UVs gets a texture") {
@@ -142,7 +136,8 @@ TEST_CASE("shape and colour together make a mesh as fine as the photos, within t
   // The lump has an area of over 4, and a unit of length is 320 pixels.
   CHECK(fine.mesh.faces.size() > 4 * 320 * 320 / 5);
   CHECK(fine.mesh.colours.size() == fine.mesh.positions.size());
-  CHECK(fine.mean_psnr(false).value_or(0) > 25);
+  // The hull of four views is not the lump, so the photos disagree on it by a level or two in 255.
+  CHECK(fine.mean_psnr(false).value_or(0) > 42);
   options.triangles = 1000;
   CHECK(fit(device(), input, options).mesh.faces.size() <= 1000);
 }
