@@ -117,10 +117,23 @@ int64_t write_costs(const ViewImages& images, const Sampling& sampling, const Ca
   return area;
 }
 
+/// In the mask's pixels, as the sum of its slopes. Grey parts count in proportion.
+double outline_length(const ViewImages& images, const PixelBox& window) {
+  const CostReader cost(images);
+  double sum = 0;
+  for (int y = window.top + 1; y < window.bottom; ++y) {
+    for (int x = window.left + 1; x < window.right; ++x)
+      sum += length(cast<double>(Vec2i{cost(y, x) - cost(y, x - 1), cost(y, x) - cost(y - 1, x)}));
+  }
+  return sum / (2 * full_cost);
+}
+
 }  // namespace
 
 MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame)
     : device_(std::move(device)),
+      views_(views),
+      frame_(frame),
       cameras_(working_cameras(views, frame)),
       extent_(padded_extent(cameras_)),
       pixels_per_unit_(median_resolution(cameras_)),
@@ -164,6 +177,8 @@ void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
   // An outlier's error, 1 - IoU, passes this many times the upper quartile's by this much.
   constexpr double outlier_ratio = 2;
   constexpr double outlier_margin = 0.02;
+  // Its outline is also off, on average, by more than rounding to the mask's own pixels could explain.
+  constexpr double least_offset = 0.5;
   if (cameras_.size() < fewest_views || !unclipped()) return;
   // A view from which the object looks small has a poor IoU for that reason alone, so the wrong area must be large too.
   std::vector<double> errors;
@@ -176,8 +191,14 @@ void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
   }
   const double error_limit = outlier_ratio * quantile(errors, 0.75) + outlier_margin;
   const double area_limit = outlier_ratio * quantile(areas, 0.75);
+  // Thin parts seen edge on have a poor IoU, however well the outline is followed.
+  const auto mean_offset = [&](size_t view) {
+    const Camera camera = in_frame(*views_[view].camera, frame_);
+    const double pixels = areas[view] / full_cost * square(penumbra::pixels_per_unit(camera));
+    return pixels / max(outline_length(*views_[view].images, working_window(camera)), 1.0);
+  };
   for (size_t view = 0; view < errors.size(); ++view)
-    outliers_[view] = errors[view] > error_limit && areas[view] > area_limit;
+    outliers_[view] = errors[view] > error_limit && areas[view] > area_limit && mean_offset(view) > least_offset;
   upload_weights();
 }
 

@@ -9,6 +9,7 @@ namespace penumbra {
 /// has far more or fewer pixels than a fit can use.
 class MaskViews {
  public:
+  /// The views must outlive it.
   MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame);
 
   /// In the working frame.
@@ -46,6 +47,8 @@ class MaskViews {
   void upload_weights() const;
 
   Device device_;
+  std::vector<SeenView> views_;
+  Frame frame_;
   std::vector<Camera> cameras_;
   Extent extent_;
   float pixels_per_unit_;

@@ -1,9 +1,12 @@
+#include <numbers>
+
 #include "geometry/mesh_statistics.h"
 #include "io/files.h"
 #include "io/image_file.h"
 #include "io/json_reader.h"
 #include "io/mesh_file.h"
 #include "tests/fit/synthetic.h"
+#include "tests/support/cases.h"
 #include "tests/support/command.h"
 
 namespace penumbra::test {
@@ -140,6 +143,28 @@ TEST_CASE("a mask that disagrees is named, and does not dent the shape") {
   CHECK(result.warnings[0].starts_with("view 5 "));
   CHECK(std::ranges::all_of(result.mesh.positions,
                             [](const Vec3d& position) { return std::fabs(length(position) / 0.8 - 1) < 0.04; }));
+}
+
+TEST_CASE("a view of a thin part from its edge is no outlier, unless it is wrong") {
+  // A disc two pixels thick, and a start that is thicker by a third of a pixel on each side.
+  const auto disc = [](double half_thickness) {
+    Mesh mesh = icosphere(3);
+    for (Vec3d& position : mesh.positions) position = position * Vec3d{0.9, 0.9, half_thickness};
+    return mesh;
+  };
+  constexpr int size = 64;
+  std::vector<Camera> cameras;
+  for (const double tilt : {0.0, 0.1, 0.2, 0.3, -0.1, -0.2, -0.3, std::numbers::pi / 2}) {
+    Camera& camera = cameras.emplace_back(plain_camera(size, size));
+    camera.rotation = {{{1, 0, 0}, {0, std::cos(tilt), -std::sin(tilt)}, {0, std::sin(tilt), std::cos(tilt)}}};
+    camera.translation = {0, 0, 2.5};
+  }
+  FitInput input = views_of(disc(0.06), cameras);
+  const bool is_wrong = GENERATE(false, true);
+  if (is_wrong) input.scene.views.back().camera.intrinsics[1].z += 2;
+  input.start = disc(0.078);
+  const FitResult result = fit(device(), input, {.solve = {.pose = true}, .steps = 1});
+  for (size_t view = 0; view < cameras.size(); ++view) CHECK(result.views[view].outlier == (is_wrong && view == 7));
 }
 
 TEST_CASE("ignored pixels do not carve") {
