@@ -31,7 +31,7 @@ void solve_geometry(FitContext& context) {
   const Terms terms = geometry_terms(context);
   if (solve.pose) descend(context, *pose_unknown(context), terms);
   if (solve.sdf) descend(context, *sdf_unknown(context), terms);
-  if (solve.shape) descend(context, *shape_unknown(context), terms);
+  if (solve.shape) descend(context, *shape_unknown(context), terms, OnInterrupt::best_vertices);
 }
 
 void name_outliers(FitContext& context) {

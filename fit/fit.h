@@ -55,7 +55,7 @@ struct FitOptions {
 
   /// Called now and then with what is being solved, the steps done and the steps in all.
   std::function<void(const std::string&, int, int)> on_progress;
-  /// Once this is true the fit stops, and returns what it has.
+  /// Once this is true the fit stops, and returns the best that it has.
   const std::atomic<bool>* stop = nullptr;
 };
 

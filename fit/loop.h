@@ -65,7 +65,15 @@ class Unknown {
   virtual void finish() {}
 };
 
+/// What an interrupted descent leaves.
+enum class OnInterrupt {
+  last_step,
+  /// For an unknown that is the context's vertices: those of least loss in the stage under way.
+  best_vertices
+};
+
 /// Solves for `unknown`, and adds to the result's losses and snapshots.
-void descend(FitContext& context, Unknown& unknown, const Terms& terms);
+void descend(FitContext& context, Unknown& unknown, const Terms& terms,
+             OnInterrupt on_interrupt = OnInterrupt::last_step);
 
 }  // namespace penumbra

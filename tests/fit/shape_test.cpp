@@ -272,6 +272,20 @@ TEST_CASE("a fit that ends far from its masks exits with 3, and writes its mesh"
   CHECK(std::filesystem::exists(capture.output));
 }
 
+TEST_CASE("an interrupted fit returns its best mesh, not its last") {
+  // Steps can only shake a start that has no loss, as the truth has in masks that need no resampling. They better a
+  // ball.
+  const bool fits = GENERATE(true, false);
+  FitInput input = views_of(ellipsoid(), cameras_on_sphere(8, 256));
+  input.start = fits ? ellipsoid() : icosphere(3);
+  std::atomic<bool> stop = false;
+  const FitResult result = fit(
+      device(), input, {.on_progress = [&](const std::string&, int done, int) { stop = done >= 50; }, .stop = &stop});
+  CHECK(result.interrupted);
+  CHECK(result.losses.size() == 50);
+  CHECK(iou(result) > (fits ? 0.9999 : 0.95));
+}
+
 TEST_CASE("an interrupted fit saves its mesh") {
   const Capture capture;
   const CommandResult result =
