@@ -18,9 +18,12 @@ penumbra_library(render penumbra_geometry)
 penumbra_library(fit penumbra_render)
 penumbra_library(io penumbra_geometry penumbra_file_formats)
 
-# The soft rasterizer loops over a face's corners at every pixel, and -O2 alone leaves those loops rolled.
-set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu render/soft/painter.cu PROPERTIES COMPILE_OPTIONS
-                            "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
+# These loop over a face's corners at every pixel, and -O2 alone leaves such loops rolled.
+set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu render/soft/painter.cu render/rasterizer.cu
+                            render/image_loss.cu render/hard_painter.cu
+                            PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
+# At -O2, GCC vectorises only the very simplest loops.
+set_source_files_properties(render/draw_cpu.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 penumbra_sources(app_sources app)
 if(app_sources)

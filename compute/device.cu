@@ -10,7 +10,7 @@
 
 #include "compute/cuda_check.cuh"
 #include "compute/error.h"
-#include "compute/parallel.h"
+#include "compute/for_each.cuh"
 
 namespace penumbra {
 namespace {
@@ -41,6 +41,7 @@ struct Device::State {
   int threads = 1;
   int ordinal = -1;
   int multiprocessors = 0;
+  bool overlaps_launches = false;
   CUstream_st* stream = nullptr;
   std::atomic<size_t> bytes = 0;
   std::atomic<size_t> peak_bytes = 0;
@@ -77,13 +78,16 @@ Device Device::cuda([[maybe_unused]] int ordinal, [[maybe_unused]] int threads) 
                 ", numbered from 0");
   }
   cuda_check(cudaSetDevice(ordinal), "opening the device");
-  if (cudaFuncAttributes attributes{}; cudaFuncGetAttributes(&attributes, probe) != cudaSuccess) {
+  cudaFuncAttributes attributes{};
+  if (cudaFuncGetAttributes(&attributes, probe) != cudaSuccess) {
     cudaGetLastError();
     throw Error("no usable CUDA device: this build has no code for the GPU; rebuild here, or use --device cpu");
   }
   Device device = cpu(threads);
   State& state = *device.state_;
   state.ordinal = ordinal;
+  // Only code that was compiled for Hopper or later can wait for its predecessor.
+  state.overlaps_launches = attributes.ptxVersion >= 90;
   cuda_check(cudaDeviceGetAttribute(&state.multiprocessors, cudaDevAttrMultiProcessorCount, ordinal), "a query");
   cuda_check(cudaStreamCreateWithFlags(&state.stream, cudaStreamNonBlocking), "making a stream");
   // Freed memory stays in the pool, so that later buffers cost microseconds.
@@ -120,6 +124,7 @@ Device Device::open(std::string_view name, int threads) {
 bool Device::is_cuda() const { return state_->ordinal >= 0; }
 int Device::threads() const { return state_->threads; }
 int Device::multiprocessors() const { return state_->multiprocessors; }
+bool Device::overlaps_launches() const { return state_->overlaps_launches; }
 std::string Device::name() const { return is_cuda() ? "cuda:" + std::to_string(state_->ordinal) : "cpu"; }
 size_t Device::peak_bytes() const { return state_->peak_bytes; }
 void Device::reset_peak_bytes() const { state_->peak_bytes = state_->bytes.load(); }
@@ -221,6 +226,12 @@ void Device::copy_to_host(void* to, const void* from, size_t bytes) const {
 void Device::fill_bytes(void* to, uint8_t value, size_t bytes) const {
   if (bytes == 0) return;
 #ifdef __CUDACC__
+  // A small fill is mostly the gaps before and after it, which only a kernel can hide.
+  constexpr size_t small_fill = size_t{1} << 20;
+  if (overlaps_launches() && bytes <= small_fill && (bytes | reinterpret_cast<size_t>(to)) % sizeof(uint32_t) == 0) {
+    const Span<uint32_t> words(static_cast<uint32_t*>(to), static_cast<int64_t>(bytes / sizeof(uint32_t)));
+    return fill(*this, words, value * 0x01010101U);
+  }
   if (is_cuda()) cuda_check(cudaMemsetAsync(to, value, bytes, stream()), "a fill");
 #endif
   if (!is_cuda()) std::memset(to, value, bytes);

@@ -29,6 +29,8 @@ class Device {
   /// The GPU's product name, or the CPU's thread count.
   [[nodiscard]] std::string description() const;
   [[nodiscard]] int multiprocessors() const;
+  /// Whether a kernel may be started before the one ahead of it has ended, which hides the gap between them.
+  [[nodiscard]] bool overlaps_launches() const;
   [[nodiscard]] CUstream_st* stream() const;
 
   void synchronize() const;

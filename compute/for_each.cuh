@@ -29,38 +29,48 @@ struct LaunchShape {
   size_t shared_bytes = 0;
 };
 
+/// The launch before a kernel's own. Where the device overlaps launches, blocks may start before its writes are seen,
+/// so every kernel takes this first and waits for it before it touches memory.
+struct Predecessor {
+  __device__ void wait() const {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  }
+};
+
 /// Launches a kernel that has a schedule of its own.
 template <class... Parameters, class... Arguments>
-void launch(const Device& device, const char* name, LaunchShape shape, void (*kernel)(Parameters...),
+void launch(const Device& device, const char* name, LaunchShape shape, void (*kernel)(Predecessor, Parameters...),
             const Arguments&... arguments) {
   if (shape.blocks.x == 0 || shape.blocks.y == 0 || shape.blocks.z == 0) return;
-  named(device, name, [&] {
-    kernel<<<shape.blocks, shape.threads, shape.shared_bytes, device.stream()>>>(arguments...);
-    cuda_check(cudaGetLastError(), name);
-  });
+  cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{.gridDim = shape.blocks,
+                                  .blockDim = shape.threads,
+                                  .dynamicSmemBytes = shape.shared_bytes,
+                                  .stream = device.stream(),
+                                  .attrs = &overlap,
+                                  .numAttrs = device.overlaps_launches() ? 1U : 0U};
+  named(device, name, [&] { cuda_check(cudaLaunchKernelEx(&config, kernel, Predecessor{}, arguments...), name); });
 }
 
 inline unsigned blocks_for(int64_t threads) { return static_cast<unsigned>(divide_up<int64_t>(threads, block_size)); }
 
 template <class Functor>
-__global__ void __launch_bounds__(block_size) for_each_kernel(int64_t count, const __grid_constant__ Functor functor) {
+__global__ void __launch_bounds__(block_size)
+    for_each_kernel(Predecessor predecessor, int64_t count, const __grid_constant__ Functor functor) {
+  predecessor.wait();
   const int64_t index = int64_t{blockIdx.x} * block_size + threadIdx.x;
   if (index < count) functor(index);
-}
-
-template <class Functor>
-__global__ void __launch_bounds__(block_size)
-    for_each_listed_kernel(const uint32_t* count, int lanes, const __grid_constant__ Functor functor) {
-  const int64_t end = int64_t{*count} * lanes;
-  const int64_t stride = int64_t{gridDim.x} * block_size;
-  for (int64_t index = int64_t{blockIdx.x} * block_size + threadIdx.x; index < end; index += stride) functor(index);
 }
 
 constexpr int pixel_block_rows = block_size / warp_size;
 
 template <class Functor>
 __global__ void __launch_bounds__(block_size)
-    for_each_pixel_kernel(Extent extent, const __grid_constant__ Functor functor) {
+    for_each_pixel_kernel(Predecessor predecessor, Extent extent, const __grid_constant__ Functor functor) {
+  predecessor.wait();
   const auto x = static_cast<int>(blockIdx.y * warp_size + threadIdx.x);
   const auto y = static_cast<int>(blockIdx.z * pixel_block_rows + threadIdx.y);
   if (x < extent.width && y < extent.height) functor(static_cast<int>(blockIdx.x), y, x);
@@ -80,19 +90,6 @@ void for_each(const Device& device, const char* name, int64_t count, const Funct
     const int64_t end = min(count, (task + 1) * chunk);
     for (int64_t index = task * chunk; index < end; ++index) local(index);
   });
-}
-
-/// `for_each` over [0, *count * lanes), where `count` is in the device's memory and at most `capacity`.
-template <class Functor>
-void for_each_listed(const Device& device, const char* name, const uint32_t* count, [[maybe_unused]] int64_t capacity,
-                     int lanes, const Functor& functor) {
-#ifdef __CUDACC__
-  if (device.is_cuda()) {
-    const unsigned blocks = min<unsigned>(blocks_for(capacity * lanes), 8 * device.multiprocessors());
-    return launch(device, name, {blocks}, for_each_listed_kernel<Functor>, count, lanes, functor);
-  }
-#endif
-  for_each(device, name, int64_t{*count} * lanes, functor);
 }
 
 /// Calls `functor(int view, int y, int x)` for each pixel, in any order.

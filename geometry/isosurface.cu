@@ -17,8 +17,6 @@ constexpr uint32_t cell_bits = (1U << word_cells) - 1;
 /// Vertices keep this share of a cell from the samples, so that no triangle is without area.
 constexpr float clearance = 1.0F / 512;
 
-PENUMBRA_HD Vec3i step_along(int axis) { return {axis == 0, axis == 1, axis == 2}; }
-
 /// The signs at the corners of a word of cells: the rows at (y, z), (y + 1, z), (y, z + 1) and (y + 1, z + 1).
 struct CellRow {
   Vec4<uint32_t> rows;

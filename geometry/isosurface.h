@@ -5,6 +5,8 @@
 
 namespace penumbra {
 
+PENUMBRA_HD inline Vec3i step_along(int axis) { return {axis == 0, axis == 1, axis == 2}; }
+
 /// Where the samples of a grid lie. Values are stored as [z, y, x].
 struct Lattice {
   /// Samples along x, y and z.

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "compute/error.h"
-#include "compute/for_each.cuh"
+#include "compute/warp.cuh"
 #include "geometry/tree_search.h"
 
 namespace penumbra {
@@ -47,15 +47,6 @@ struct FindNearest {
 #ifdef __CUDACC__
 constexpr int search_block_size = 64;
 
-__device__ uint32_t least_in_warp(uint32_t value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_min_sync(whole_warp, value);
-#else
-  for (int step = 1; step < warp_size; step *= 2) value = min(value, __shfl_xor_sync(whole_warp, value, step));
-  return value;
-#endif
-}
-
 /// A good guess for one query, from a whole warp that keeps the eight nearest boxes of each level. With no guess, a
 /// search that takes a wrong turn near the root combs that branch first, and the rest of its warp waits.
 template <class Probe, class Item>
@@ -74,7 +65,7 @@ __device__ int32_t scout(const FindNearest<Probe, Item>& find, int64_t query) {
     uint32_t key = rows.meets(height, child) ? key_of(probe.to(find.tree.node(height, index).get(member))) : none;
     uint32_t kept = none;
     for (int rank = 0; rank < warp_size / tree_width; ++rank) {
-      const uint32_t least = least_in_warp(key);
+      const uint32_t least = warp_min(key);
       if (group == rank) kept = least;
       if (key == least) key = none;
     }
@@ -83,13 +74,15 @@ __device__ int32_t scout(const FindNearest<Probe, Item>& find, int64_t query) {
   }
   const int32_t row = index < 0 ? -1 : find.tree.leaves[index].rows[member];
   const uint32_t key = rows.has(row) ? key_of(probe.to(find.tree.leaves[index].items.get(member))) : none;
-  return __shfl_sync(whole_warp, row, static_cast<int>(least_in_warp(key) % warp_size));
+  return __shfl_sync(whole_warp, row, static_cast<int>(warp_min(key) % warp_size));
 }
 
 /// Each warp takes `lanes` queries in a row.
 template <class Probe, class Item>
 __global__ void __launch_bounds__(search_block_size)
-    search_kernel(int64_t count, int lanes, const __grid_constant__ FindNearest<Probe, Item> find) {
+    search_kernel(Predecessor predecessor, int64_t count, int lanes,
+                  const __grid_constant__ FindNearest<Probe, Item> find) {
+  predecessor.wait();
   const int64_t first = (int64_t{blockIdx.x} * search_block_size + threadIdx.x) / warp_size * lanes;
   if (first >= count) return;
   const int32_t guess = find.options.warm ? -1 : scout(find, find.query_at(min(first + lanes / 2, count - 1)));

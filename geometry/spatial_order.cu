@@ -6,7 +6,7 @@
 
 #include "compute/atomic.h"
 #include "compute/error.h"
-#include "compute/for_each.cuh"
+#include "compute/warp.cuh"
 #include "geometry/triangle_distance.h"
 
 namespace penumbra {
@@ -164,7 +164,9 @@ __device__ Range across_lanes(Range range, int lanes) {
   return range;
 }
 
-__global__ void __launch_bounds__(block_size) extremes_kernel(Centres centres, uint32_t* extremes) {
+__global__ void __launch_bounds__(block_size)
+    extremes_kernel(Predecessor predecessor, Centres centres, uint32_t* extremes) {
+  predecessor.wait();
   __shared__ uint32_t words[6];
   if (threadIdx.x < 6) words[threadIdx.x] = 0;
   __syncthreads();
@@ -173,7 +175,7 @@ __global__ void __launch_bounds__(block_size) extremes_kernel(Centres centres, u
     range.include({centres[row], centres[row]});
   }
   range = across_lanes(range, warp_size);
-  if (threadIdx.x % warp_size == 0) range.widen(words);
+  if (lane_index() == 0) range.widen(words);
   __syncthreads();
   if (threadIdx.x < 6) atomic_max(extremes + threadIdx.x, words[threadIdx.x]);
 }
@@ -181,10 +183,12 @@ __global__ void __launch_bounds__(block_size) extremes_kernel(Centres centres, u
 constexpr int ranks_per_warp = 4;
 
 /// A sort of distinct keys in which a warp counts the keys that come before each of its own.
-__global__ void __launch_bounds__(block_size) rank_kernel(Span<const uint32_t> keys, Span<uint32_t> order) {
+__global__ void __launch_bounds__(block_size)
+    rank_kernel(Predecessor predecessor, Span<const uint32_t> keys, Span<uint32_t> order) {
+  predecessor.wait();
   const auto count = static_cast<int>(keys.size());
   const auto first = static_cast<int>((blockIdx.x * block_size + threadIdx.x) / warp_size * ranks_per_warp);
-  const auto lane = static_cast<int>(threadIdx.x % warp_size);
+  const int lane = lane_index();
   uint32_t own[ranks_per_warp];
   int ranks[ranks_per_warp]{};
   for (int k = 0; k < ranks_per_warp; ++k) own[k] = keys[min(first + k, count - 1)];
@@ -194,8 +198,8 @@ __global__ void __launch_bounds__(block_size) rank_kernel(Span<const uint32_t> k
     for (int k = 0; k < ranks_per_warp; ++k) ranks[k] += key < own[k] ? 1 : 0;
   }
   for (int k = 0; k < ranks_per_warp; ++k) {
-    for (int step = 1; step < warp_size; step *= 2) ranks[k] += __shfl_xor_sync(whole_warp, ranks[k], step);
-    if (lane == 0 && first + k < count) order[ranks[k]] = first + k;
+    const int rank = warp_sum(ranks[k]);
+    if (lane == 0 && first + k < count) order[rank] = first + k;
   }
 }
 
@@ -222,7 +226,8 @@ __device__ __forceinline__ uint32_t sorted_in_runs(uint32_t key, int size, uint3
 }
 
 /// `split_stretch` with a block for each stretch and a thread for each item.
-__global__ void __launch_bounds__(stretch_size) split_kernel(Stretches stretches) {
+__global__ void __launch_bounds__(stretch_size) split_kernel(Predecessor predecessor, Stretches stretches) {
+  predecessor.wait();
   __shared__ Vec3f centre[stretch_size];
   __shared__ uint32_t row[stretch_size], exchange[stretch_size];
   // The ranges of the parts that span warps, numbered as in a heap.
@@ -244,7 +249,7 @@ __global__ void __launch_bounds__(stretch_size) split_kernel(Stretches stretches
     part = across_lanes(part, min(size, warp_size));
     if (size > warp_size) {
       uint32_t* shared = words + (stretch_size + threadIdx.x) / size * 6;
-      if (threadIdx.x % warp_size == 0) part.widen(shared);
+      if (lane_index() == 0) part.widen(shared);
       __syncthreads();
       part = Range::read(shared);
     }

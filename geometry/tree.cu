@@ -146,7 +146,8 @@ struct HalfWarp {
 /// Boxes come in fours, so a warp has two or none.
 template <class Item>
 __global__ void __launch_bounds__(block_size)
-    fit_kernel(int64_t count, const __grid_constant__ FitAroundBoxes<Item> fit) {
+    fit_kernel(Predecessor predecessor, int64_t count, const __grid_constant__ FitAroundBoxes<Item> fit) {
+  predecessor.wait();
   const int64_t number = (int64_t{blockIdx.x} * block_size + threadIdx.x) / HalfWarp::size;
   if (number < count) fit(number, HalfWarp{static_cast<int>(threadIdx.x % HalfWarp::size)});
 }

@@ -16,7 +16,6 @@ struct Sampling {
   using T = typename Point::Scalar;
   static constexpr bool has_gradients = pass != Pass::value;
 
-  bool gathers = true, scatters = false;
   const Stored* field = nullptr;
   const T* grad_values = nullptr;
   const T* grad2_field = nullptr;
@@ -25,9 +24,29 @@ struct Sampling {
   T* values = nullptr;
   Point* grad_points = nullptr;
   FixedAdder sums;
+  /// The bound of the sums over the largest term; 0 if nothing is to be scattered.
+  float headroom = 0;
 
-  [[nodiscard]] PENUMBRA_HD Point gather(const Slab<Point>& slab, const Visit<Point>& visit, int lane,
-                                         int lanes) const {
+  /// How many blocks of a launch should share a multiprocessor: more leave too few registers.
+  static constexpr int wanted_blocks(Access access) {
+    constexpr bool planar = Point::size == 2;
+    if (sizeof(T) > sizeof(float)) return 2;
+    if (access == Access::scatter) return planar ? 6 : 5;
+    return pass == Pass::second_order ? 3 : pass == Pass::value && planar ? 8 : 5;
+  }
+
+  /// The bits of the most that a point scatters for one channel.
+  PENUMBRA_HD static uint32_t term_size(const GridAxes<Point>& axes, T pull, const Point& direction) {
+    if constexpr (pass == Pass::second_order) pull *= dot(max(direction, -direction), axes.scale);
+    return bit_cast<uint32_t>(std::fabs(static_cast<float>(pull)));
+  }
+
+  PENUMBRA_HD void measure(uint32_t largest) const {
+    if (headroom > 0 && largest != 0) sums.measure(bit_cast<float>(largest) * headroom);
+  }
+
+  [[nodiscard]] PENUMBRA_HD Point gather(const Slab<Point>& slab, const Visit<Point>& visit, int lane, int lanes,
+                                         [[maybe_unused]] uint32_t& largest) const {
     const GridStencil<Point>& stencil = visit.stencil;
     Point sum{};
 #pragma unroll 1
@@ -36,6 +55,7 @@ struct Sampling {
       if constexpr (pass == Pass::value) {
         values[element] = stencil.value(stencil.load(slab.axes, field, channel));
       } else if constexpr (pass == Pass::backward) {
+        largest = max(largest, term_size(slab.axes, grad_values[element], {}));
         sum = scale_add(grad_values[element], stencil.gradient(stencil.load(slab.axes, field, channel)), sum);
       } else {
         // Everything is loaded before anything is used, so that the waits overlap.
@@ -45,6 +65,7 @@ struct Sampling {
         const Point direction = grad2_points != nullptr ? grad2_points[visit.index] : Point{};
         const Samples samples = grad2_points != nullptr ? stencil.load(slab.axes, field, channel) : Samples{};
         const Samples changes = grad2_field != nullptr ? stencil.load(slab.axes, grad2_field, channel) : Samples{};
+        largest = max(largest, term_size(slab.axes, pull, direction));
         sum = scale_add(pull, stencil.hessian_times(samples, direction) + stencil.gradient(changes), sum);
         if (values != nullptr)
           values[element] = old + (dot(stencil.gradient(samples), direction) + stencil.value(changes));
@@ -83,26 +104,21 @@ struct Sampling {
   }
 };
 
-/// Bounds the terms that a pass scatters. Each thread takes one channel of every `step`th point.
-template <class Point>
+/// Bounds the terms where no gather does. Each thread takes one channel of every `step`th point.
+template <class Point, class Work>
 struct MeasureTerms {
-  const typename Point::Scalar* grad_values;
-  const Point* directions;
-  FixedAdder sums;
-  Point scale;
-  int channels;
+  GridAxes<Point> axes;
+  Work work;
   int64_t points, step;
-  float headroom;
 
   PENUMBRA_HD void operator()(int64_t thread) const {
     uint32_t largest = 0;
-    for (int64_t index = thread / channels, element = thread; index < points; index += step) {
-      auto term = grad_values[element];
-      if (directions != nullptr) term *= dot(max(directions[index], -directions[index]), scale);
-      largest = max(largest, bit_cast<uint32_t>(std::fabs(static_cast<float>(term))));
-      element += step * channels;
+    for (int64_t index = thread / axes.channels, element = thread; index < points; index += step) {
+      const Point direction = work.grad2_points != nullptr ? work.grad2_points[index] : Point{};
+      largest = max(largest, Work::term_size(axes, work.grad_values[element], direction));
+      element += step * axes.channels;
     }
-    sums.measure(bit_cast<float>(largest) * headroom);
+    work.measure(largest);
   }
 };
 
@@ -123,35 +139,39 @@ int64_t slab_layers(const Slab<Point>& whole, int64_t element_bytes, int64_t sla
 }
 
 template <class Point, class Work>
-void set_bound(const Device& device, const Slab<Point>& whole, const Work& work, const FixedSums& sums) {
-  constexpr int64_t terms_per_thread = 32;
-  // All of a batch's points may fall on one sample, and a sum has room for only so many terms as large as the bound.
-  constexpr float terms_per_sum = 1 << 21;
-  const float headroom = max(1.0F, static_cast<float>(whole.points_per_batch) / terms_per_sum);
-  const int64_t points = whole.points_per_batch * (whole.end_layer / whole.batch_layers());
-  const int64_t step = divide_up(points, terms_per_thread);
-  sums.set_bound(device, 0);
-  for_each(device, "grid bound", step * whole.axes.channels,
-           MeasureTerms<Point>{work.grad_values, work.grad2_points, work.sums, whole.axes.scale, whole.axes.channels,
-                               points, step, headroom});
+void gather_slabs(const Device& device, const char* name, const Slab<Point>& whole, const Work& work,
+                  int64_t slab_bytes) {
+  const int64_t read_bytes = sizeof(*work.field) + (work.grad2_field != nullptr ? sizeof(*work.grad2_field) : 0);
+  const int64_t layers = device.is_cuda() ? slab_layers(whole, read_bytes, slab_bytes) : whole.end_layer;
+  for (int64_t first = 0; first < whole.end_layer; first += layers)
+    visit_points<Access::gather>(device, name, whole.with_layers(first, min(first + layers, whole.end_layer)), work);
 }
 
-/// Does a pass, slab by slab. What it scatters goes through `sums` to `grad_field`.
+/// Gathers if `gathers`, and then scatters to `grad_field` unless that is empty: through `sums`, which hold one slab.
 template <class Point, class Work>
-void run_pass(const Device& device, const char* name, const Slab<Point>& whole, const Work& work, int64_t slab_bytes,
-              const FixedSums& sums, Span<typename Point::Scalar> grad_field = {}) {
-  if (!work.gathers && !work.scatters) return;
-  if (work.scatters && sums.size() == 0) throw Error("grid sampling: the sampler was made without field_gradients");
-  const int64_t read_bytes = sizeof(*work.field) + (work.grad2_field != nullptr ? sizeof(*work.grad2_field) : 0);
-  int64_t layers = device.is_cuda() ? slab_layers(whole, read_bytes, slab_bytes) : whole.end_layer;
-  if (work.scatters) {
-    layers = sums.size() / whole.layer_elements();
-    set_bound(device, whole, work, sums);
+void differentiate(const Device& device, const char* name, const Slab<Point>& whole, Work work, bool gathers,
+                   int64_t slab_bytes, const FixedSums& sums, Span<typename Point::Scalar> grad_field) {
+  if (!grad_field.empty()) {
+    if (sums.size() == 0) throw Error("grid sampling: the sampler was made without field_gradients");
+    // All of a batch's points may fall on one sample, and a sum has room for only so many terms as large as the bound.
+    constexpr float terms_per_sum = 1 << 21;
+    work.headroom = max(1.0F, static_cast<float>(whole.points_per_batch) / terms_per_sum);
+    sums.set_bound(device, 0);
   }
+  if (gathers) gather_slabs(device, name, whole, work, slab_bytes);
+  if (grad_field.empty()) return;
+  if (!gathers) {
+    constexpr int64_t terms_per_thread = 32;
+    const int64_t points = whole.points_per_batch * (whole.end_layer / whole.batch_layers());
+    const int64_t step = divide_up(points, terms_per_thread);
+    for_each(device, "grid bound", step * whole.axes.channels,
+             MeasureTerms<Point, Work>{whole.axes, work, points, step});
+  }
+  const int64_t layers = sums.size() / whole.layer_elements();
   for (int64_t first = 0; first < whole.end_layer; first += layers) {
     const Slab<Point> slab = whole.with_layers(first, min(first + layers, whole.end_layer));
-    visit_points(device, name, slab, work);
-    if (work.scatters) sums.flush(device, grad_field.subspan(slab.first_element, slab.elements));
+    visit_points<Access::scatter>(device, "grid scatter", slab, work);
+    sums.flush(device, grad_field.subspan(slab.first_element, slab.elements));
   }
 }
 
@@ -196,7 +216,7 @@ void GridSampler<Point, Stored>::sample(const Device& device, Span<const Stored>
                                         Span<Scalar> values) const {
   require_shapes(grid_, field.size(), points.size(), values.size());
   const Sampling<Point, Stored, Pass::value> work{.field = field.data(), .values = values.data()};
-  run_pass(device, "grid sample", whole_field(grid_, points), work, slab_bytes_, sums_);
+  gather_slabs(device, "grid sample", whole_field(grid_, points), work, slab_bytes_);
 }
 
 template <class Point, class Stored>
@@ -205,13 +225,12 @@ void GridSampler<Point, Stored>::backward(const Device& device, Span<const Store
   require_shapes(grid_, field.size(), points.size(), grad_values.size());
   require_size_or_none("grad.field", grad.field.size(), field.size());
   require_size_or_none("grad.points", grad.points.size(), points.size());
-  const Sampling<Point, Stored, Pass::backward> work{.gathers = !grad.points.empty(),
-                                                     .scatters = !grad.field.empty(),
-                                                     .field = field.data(),
+  const Sampling<Point, Stored, Pass::backward> work{.field = field.data(),
                                                      .grad_values = grad_values.data(),
                                                      .grad_points = data_or_null(grad.points),
                                                      .sums = sums_.adder()};
-  run_pass(device, "grid backward", whole_field(grid_, points), work, slab_bytes_, sums_, grad.field);
+  differentiate(device, "grid backward", whole_field(grid_, points), work, !grad.points.empty(), slab_bytes_, sums_,
+                grad.field);
 }
 
 template <class Point, class Stored>
@@ -224,17 +243,16 @@ void GridSampler<Point, Stored>::second_order(const Device& device, Span<const S
   require_size_or_none("second.field", second.field.size(), field.size());
   require_size_or_none("second.points", second.points.size(), points.size());
   require_size_or_none("second_grad_values", second_grad_values.size(), grad_values.size());
-  const Sampling<Point, Stored, Pass::second_order> work{
-      .gathers = !second.points.empty() || !second_grad_values.empty(),
-      .scatters = !second.field.empty() && !grad2.points.empty(),
-      .field = field.data(),
-      .grad_values = grad_values.data(),
-      .grad2_field = data_or_null(grad2.field),
-      .grad2_points = data_or_null(grad2.points),
-      .values = data_or_null(second_grad_values),
-      .grad_points = data_or_null(second.points),
-      .sums = sums_.adder()};
-  run_pass(device, "grid second order", whole_field(grid_, points), work, slab_bytes_, sums_, second.field);
+  const Sampling<Point, Stored, Pass::second_order> work{.field = field.data(),
+                                                         .grad_values = grad_values.data(),
+                                                         .grad2_field = data_or_null(grad2.field),
+                                                         .grad2_points = data_or_null(grad2.points),
+                                                         .values = data_or_null(second_grad_values),
+                                                         .grad_points = data_or_null(second.points),
+                                                         .sums = sums_.adder()};
+  differentiate(device, "grid second order", whole_field(grid_, points), work,
+                !second.points.empty() || !second_grad_values.empty(), slab_bytes_, sums_,
+                grad2.points.empty() ? Span<Scalar>() : second.field);
 }
 
 template class GridSampler<Vec2f>;

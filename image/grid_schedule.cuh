@@ -3,14 +3,17 @@
 // Scattered points make a large field miss the cache on nearly every access. So the field is taken in slabs that fit:
 // each launch reads all the points, which is cheap, and works on those that fall in its slab.
 //
-// A Work gathers from the field, scatters to it, or both, as its members `gathers` and `scatters` say:
-//   Point gather(slab, visit, lane, lanes)   does channels lane, lane + lanes, ...; the results add to `grad_points`
-//   void scatter(slab, visit, lane, lanes)   does the same share of both sides along x, channel by channel
+// A Work can gather from the field and scatter to it. A launch does one or the other, so that the two do not compete
+// for the cache:
+//   Point gather(slab, visit, lane, lanes, largest)   does channels lane, lane + lanes, ...; the results add to
+//                                                     `grad_points`, and `largest` rises to the bits of a term's size
+//   void measure(largest)                             takes a thread's `largest`, to bound what is to be scattered
+//   void scatter(slab, visit, lane, lanes)            does a share of both sides along x, channel by channel
 #pragma once
 
 #include <bit>
 
-#include "compute/for_each.cuh"
+#include "compute/warp.cuh"
 #include "image/grid_stencil.h"
 
 namespace penumbra {
@@ -55,15 +58,12 @@ struct alignas(16) Visit {
       : stencil(slab.axes, point, batch * slab.batch_layers() * slab.layer_elements()), index(number) {}
 };
 
+enum class Access { gather, scatter };
+
 #ifdef __CUDACC__
 /// The points that one block looks through.
 template <class Point>
 constexpr int chunk_points = block_size * 16 / sizeof(typename Point::Scalar);
-
-/// A point's channels go to 2^gather or 2^scatter neighbouring lanes, so that those touch neighbouring addresses.
-struct LaneBits {
-  int gather, scatter;
-};
 
 /// Lists those of `count` points that touch the slab, in any order, with their places. Returns how many they are.
 template <class Point>
@@ -94,7 +94,7 @@ __device__ int list_points(const Slab<Point>& slab, int64_t batch, const Point* 
 /// A warp gathers for `count` visits, and leaves their sums over the channels in `sums`.
 template <class Point, class Work>
 __device__ void gather_visits(const Slab<Point>& slab, const Work& work, const Visit<Point>* visits, int count,
-                              int lane_bits, Point* sums) {
+                              int lane_bits, Point* sums, uint32_t& largest) {
   const int lanes = 1 << lane_bits;
   const auto lane = static_cast<int>(threadIdx.x) & (lanes - 1);
 #pragma unroll 1
@@ -102,7 +102,7 @@ __device__ void gather_visits(const Slab<Point>& slab, const Work& work, const V
     const int slot = first + static_cast<int>(threadIdx.x % warp_size >> lane_bits);
     const Visit<Point> visit = visits[min(slot, count - 1)];
     Point sum{};
-    if (slot < count && slab.holds(visit.stencil.offset)) sum = work.gather(slab, visit, lane, lanes);
+    if (slot < count) sum = work.gather(slab, visit, lane, lanes, largest);
     if (work.grad_points == nullptr) continue;
 #pragma unroll 1
     for (int step = lanes / 2; step > 0; step /= 2) {
@@ -124,11 +124,13 @@ __device__ void scatter_visits(const Slab<Point>& slab, const Work& work, const 
   }
 }
 
-/// Each thread works out one listed point's stencil, and then its warp shares out the channels of those 32 points.
-template <class Point, class Work>
-__global__ void __launch_bounds__(block_size)
-    visit_kernel(const __grid_constant__ Slab<Point> slab, int64_t first_batch, unsigned chunks, LaneBits lane_bits,
-                 const __grid_constant__ Work work) {
+/// Each thread works out one listed point's stencil, and then its warp shares out the channels of those 32 points:
+/// to 2^lane_bits neighbouring lanes each, so that those touch neighbouring addresses.
+template <Access access, class Point, class Work>
+__global__ void __launch_bounds__(block_size, resident_blocks(block_size, Work::wanted_blocks(access)))
+    visit_kernel(Predecessor predecessor, const __grid_constant__ Slab<Point> slab, int64_t first_batch,
+                 unsigned chunks, int lane_bits, const __grid_constant__ Work work) {
+  predecessor.wait();
   __shared__ Point listed_points[chunk_points<Point>];
   __shared__ uint16_t listed_places[chunk_points<Point>];
   __shared__ Visit<Point> visits[block_size];
@@ -136,32 +138,41 @@ __global__ void __launch_bounds__(block_size)
   const int64_t start = int64_t{blockIdx.x % chunks} * chunk_points<Point>;
   const int64_t first = batch * slab.points_per_batch + start;
   const auto count = static_cast<int>(min<int64_t>(chunk_points<Point>, slab.points_per_batch - start));
-  const int listed = list_points(slab, batch, slab.points + first, count, work.scatters, listed_points, listed_places);
+  const int listed =
+      list_points(slab, batch, slab.points + first, count, access == Access::scatter, listed_points, listed_places);
 
-  const auto lane = static_cast<int>(threadIdx.x % warp_size);
+  const int lane = lane_index();
   const int warp_start = static_cast<int>(threadIdx.x) - lane;
+  [[maybe_unused]] uint32_t largest = 0;
 #pragma unroll 1
   for (int base = warp_start; base < listed; base += block_size) {
     const int here = min(warp_size, listed - base);
     const int slot = base + min(lane, here - 1);
     const Visit<Point> own(slab, batch, first + listed_places[slot], listed_points[slot]);
     visits[threadIdx.x] = own;
-    // The old gradient is asked for first, so that it arrives meanwhile.
-    const bool adds =
-        Work::has_gradients && work.grad_points != nullptr && lane < here && slab.holds(own.stencil.offset);
-    const Point old = adds ? work.grad_points[own.index] : Point{};
     __syncwarp();
-    // These points have been read, so their places can take the sums.
-    if (work.gathers) gather_visits(slab, work, visits + warp_start, here, lane_bits.gather, listed_points + base);
-    if (Work::has_gradients && work.scatters) scatter_visits(slab, work, visits + warp_start, here, lane_bits.scatter);
-    __syncwarp();
-    if (adds) work.grad_points[own.index] = old + listed_points[slot];
+    if constexpr (access == Access::scatter) {
+      scatter_visits(slab, work, visits + warp_start, here, lane_bits);
+      __syncwarp();
+    } else {
+      // The old gradient is asked for first, so that it arrives meanwhile.
+      const bool adds = Work::has_gradients && work.grad_points != nullptr && lane < here;
+      const Point old = adds ? work.grad_points[own.index] : Point{};
+      // These points have been read, so their places can take the sums.
+      gather_visits(slab, work, visits + warp_start, here, lane_bits, listed_points + base, largest);
+      __syncwarp();
+      if (adds) work.grad_points[own.index] = old + listed_points[slot];
+    }
+  }
+  if constexpr (access == Access::gather && Work::has_gradients) {
+    largest = warp_max(static_cast<int>(largest));
+    if (lane == 0) work.measure(largest);
   }
 }
 #endif
 
 /// Does `work` for the points in the slab.
-template <class Point, class Work>
+template <Access access, class Point, class Work>
 void visit_points(const Device& device, const char* name, const Slab<Point>& slab, const Work& work) {
   const int64_t first_batch = slab.first_layer / slab.batch_layers();
   const int64_t batches = divide_up(slab.end_layer, slab.batch_layers()) - first_batch;
@@ -169,12 +180,12 @@ void visit_points(const Device& device, const char* name, const Slab<Point>& sla
   if (device.is_cuda()) {
     // Eight floats fill a sector of the cache; more lanes would only add to the exchanges between them.
     constexpr int most_gather_lanes = 8;
-    const auto bits_for = [](int lanes) { return static_cast<int>(std::bit_width(static_cast<unsigned>(lanes - 1))); };
-    const LaneBits lane_bits{bits_for(min(slab.axes.channels, most_gather_lanes)),
-                             bits_for(2 * min(slab.axes.channels, warp_size / 2))};
+    const int lanes = access == Access::gather ? min(slab.axes.channels, most_gather_lanes)
+                                               : 2 * min(slab.axes.channels, warp_size / 2);
+    const auto lane_bits = static_cast<int>(std::bit_width(static_cast<unsigned>(lanes - 1)));
     const auto chunks = static_cast<unsigned>(divide_up<int64_t>(slab.points_per_batch, chunk_points<Point>));
-    return launch(device, name, {static_cast<unsigned>(chunks * batches)}, visit_kernel<Point, Work>, slab, first_batch,
-                  chunks, lane_bits, work);
+    return launch(device, name, {static_cast<unsigned>(chunks * batches)}, visit_kernel<access, Point, Work>, slab,
+                  first_batch, chunks, lane_bits, work);
   }
 #endif
   constexpr int64_t task_points = 4096;
@@ -183,15 +194,17 @@ void visit_points(const Device& device, const char* name, const Slab<Point>& sla
     const int64_t batch = first_batch + task / tasks;
     const int64_t first = batch * slab.points_per_batch + task % tasks * task_points;
     const int64_t end = min(first + task_points, (batch + 1) * slab.points_per_batch);
+    uint32_t largest = 0;
     for (int64_t index = first; index < end; ++index) {
-      if (!slab.touches(batch, slab.points[index], work.scatters)) continue;
+      if (!slab.touches(batch, slab.points[index], access == Access::scatter)) continue;
       const Visit<Point> visit(slab, batch, index, slab.points[index]);
-      if (work.gathers && slab.holds(visit.stencil.offset)) {
-        const Point sum = work.gather(slab, visit, 0, 1);
-        if (work.grad_points != nullptr) work.grad_points[index] += sum;
+      if constexpr (access == Access::scatter) {
+        work.scatter(slab, visit, 0, 1);
+      } else if (const Point sum = work.gather(slab, visit, 0, 1, largest); work.grad_points != nullptr) {
+        work.grad_points[index] += sum;
       }
-      if (Work::has_gradients && work.scatters) work.scatter(slab, visit, 0, 1);
     }
+    work.measure(largest);
   });
 }
 

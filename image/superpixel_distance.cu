@@ -80,9 +80,6 @@ struct Share {
   }
 };
 
-/// How many channels ahead of their use the planes are prefetched.
-constexpr int lookahead = 2;
-
 template <class T, int Stride>
 PENUMBRA_HD void find_distances(const Arrays<T>& arrays, const Share<T, Stride>& share) {
   constexpr int count = Share<T, Stride>::count;
@@ -91,16 +88,26 @@ PENUMBRA_HD void find_distances(const Arrays<T>& arrays, const Share<T, Stride>&
   const T* features = arrays.features + share.batch * shape.channels * pixels;
   const T* centres = arrays.centres + share.batch * shape.channels * shape.cells();
   T sums[neighbour_cells][count] = {};
-  for (int channel = 1; channel < min(lookahead, shape.channels); ++channel)
-    share.prefetch(features + channel * pixels);
+  // A GPU thread loads a round of channels at once, and prefetches the next.
+  constexpr int round = Stride > 1 ? 3 : 1;
 #pragma unroll 1
-  for (int channel = 0; channel < shape.channels; ++channel, features += pixels, centres += shape.cells()) {
-    T values[count];
-    share.load(features, values);
-    if (channel + lookahead < shape.channels) share.prefetch(features + lookahead * pixels);
-    unrolled<neighbour_cells>([&](int k) {
-      const T centre = centres[share.around.cell[k]];
-      for (int p = 0; p < count; ++p) sums[k][p] = std::fma(values[p] - centre, values[p] - centre, sums[k][p]);
+  for (int first = 0; first < shape.channels; first += round) {
+    T values[round][count];
+    T nearby[round][neighbour_cells];
+    unrolled<round>([&](int c) {
+      const int64_t channel = min(first + c, shape.channels - 1);
+      share.load(features + channel * pixels, values[c]);
+      unrolled<neighbour_cells>([&](int k) { nearby[c][k] = centres[channel * shape.cells() + share.around.cell[k]]; });
+    });
+    unrolled<round>([&](int c) {
+      if (first + round + c < shape.channels) share.prefetch(features + (first + round + c) * pixels);
+    });
+    unrolled<round>([&](int c) {
+      if (first + c >= shape.channels) return;
+      unrolled<neighbour_cells>([&](int k) {
+        for (int p = 0; p < count; ++p)
+          sums[k][p] = std::fma(values[c][p] - nearby[c][k], values[c][p] - nearby[c][k], sums[k][p]);
+      });
     });
   }
   unrolled<neighbour_cells>([&](int k) {
@@ -140,7 +147,7 @@ PENUMBRA_HD void find_gradients(const Arrays<T>& arrays, int64_t group, const Sh
   T terms[neighbour_cells];
   unrolled<neighbour_cells>(
       [&](int k) { share.load(arrays.grad_distances + (share.batch * neighbour_cells + k) * pixels, pulls[k]); });
-  for (int channel = 0; channel < lookahead; ++channel) prefetch(channel);
+  prefetch(0);
   unrolled<neighbour_cells>([&](int k) {
     for (int p = 0; p < count; ++p) pulls[k][p] = share.present[p] && share.around.on_grid[k] ? pulls[k][p] : 0;
     terms[k] = sum_of<count>([&](int p) { return pulls[k][p]; });
@@ -154,7 +161,7 @@ PENUMBRA_HD void find_gradients(const Arrays<T>& arrays, int64_t group, const Sh
     T values[count], grads[count] = {}, halves[count] = {};
     share.load(arrays.features + plane * pixels, values);
     if (arrays.grad_features != nullptr) share.load(arrays.grad_features + plane * pixels, grads);
-    prefetch(channel + lookahead);
+    prefetch(channel + 1);
     unrolled<neighbour_cells>([&](int k) {
       const T centre = arrays.centres[plane * shape.cells() + share.around.cell[k]];
       T products[count];
@@ -195,9 +202,11 @@ struct WarpSum {
 
 constexpr int group_block_size = 128;
 
+/// Loads in flight pay more than further blocks do, so it may take all the registers that it can use.
 template <class T, bool backward>
-__global__ void __launch_bounds__(group_block_size)
-    groups_kernel(int64_t groups, const __grid_constant__ Arrays<T> arrays) {
+__global__ void __launch_bounds__(group_block_size, 1)
+    groups_kernel(Predecessor predecessor, int64_t groups, const __grid_constant__ Arrays<T> arrays) {
+  predecessor.wait();
   const int64_t group = (int64_t{blockIdx.x} * group_block_size + threadIdx.x) / warp_size;
   if (group >= groups) return;
   const auto lane = static_cast<int>(threadIdx.x % warp_size);

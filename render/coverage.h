@@ -4,6 +4,8 @@
 // A centre that lies exactly on an edge is treated as if it lay a hair to the right, and a smaller hair down.
 #pragma once
 
+#include "compute/clamping.h"
+#include "compute/unrolled.h"
 #include "geometry/camera.h"
 #include "image/pixel_box.h"
 
@@ -42,13 +44,25 @@ PENUMBRA_HD inline int32_t round_to_int(float value) {
 #endif
 }
 
+/// `1 / value` to the bit, for a size from 2^-120 to 2^120. A GPU's division also branches for the other sizes.
+PENUMBRA_HD inline float reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  float guess = 0;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(value));
+  return std::fma(guess, std::fma(-value, guess, 1.0F), guess);
+#else
+  return 1 / value;
+#endif
+}
+
 PENUMBRA_HD inline ScreenVertex to_screen(const Projection<float>& camera, const Vec3f& position) {
   const Vec4f clip = camera.clip(position);
-  const float inverse_w = 1 / clip.w;
+  const float inverse_w = reciprocal(clip.w);
   const float scale = inverse_w * subpixels;
   const Vec2f at{clip.x * scale, clip.y * scale};
-  const bool snaps = clip.w > 0 && std::fabs(at.x) < guard_band * subpixels && std::fabs(at.y) < guard_band * subpixels;
-  return {.at = snaps ? Vec2i{round_to_int(at.x), round_to_int(at.y)} : Vec2i{ScreenVertex::unsnapped, 0},
+  const bool snaps = (clip.w > 0x1p-120F) & (clip.w < 0x1p120F) & (std::fabs(at.x) < guard_band * subpixels) &
+                     (std::fabs(at.y) < guard_band * subpixels);
+  return {.at = {snaps ? round_to_int(at.x) : ScreenVertex::unsnapped, snaps ? round_to_int(at.y) : 0},
           .nearness = camera.orthographic ? -clip.z : inverse_w,
           .depth = clip.z};
 }
@@ -63,39 +77,46 @@ PENUMBRA_HD inline uint64_t depth_key(float nearness, int32_t face) {
   return uint64_t{ordered_bits(nearness)} << 32 | ~static_cast<uint32_t>(face);
 }
 PENUMBRA_HD inline int32_t face_of(uint64_t key) { return static_cast<int32_t>(~static_cast<uint32_t>(key)); }
+PENUMBRA_HD inline float depth_of(uint64_t key, bool orthographic) {
+  return nearness_of(from_ordered_bits(static_cast<uint32_t>(key >> 32)), orthographic);
+}
 
 enum class Culling { none, back };
 
-PENUMBRA_HD inline bool culled(Culling culling, const Projection<float>& camera, bool clockwise) {
-  return culling == Culling::back && clockwise != camera.mirrored;
+/// The sign of the area of the faces that are left out, or 0 for none.
+PENUMBRA_HD inline int culled_sign(Culling culling, const Projection<float>& camera) {
+  return culling == Culling::none ? 0 : camera.mirrored ? -1 : 1;
 }
 
 /// A face's three corners on one camera's screen, and which of the two forms below can draw it.
 struct ScreenFace {
-  /// Up to this many pixels a side, edge functions fit 32 bits.
-  static constexpr int small_side = 64;
+  /// Up to this span, edge functions fit 32 bits.
+  static constexpr int small_span = 64 * subpixels - 1;
 
   ScreenVertex corners[3];
   PixelBox box;
-  bool small = false;
+  /// The longer side of the snapped corners' box, or the most there is if the face must be a WideFace.
+  int32_t span = INT32_MAX;
 
   PENUMBRA_HD ScreenFace(const Projection<float>& camera, const ScreenVertex& a, const ScreenVertex& b,
                          const ScreenVertex& c)
       : corners{a, b, c}, box{0, 0, camera.width, camera.height} {
-    const float nearest = std::fmin(a.depth, std::fmin(b.depth, c.depth));
-    const float farthest = std::fmax(a.depth, std::fmax(b.depth, c.depth));
+    const float nearest = lesser(a.depth, lesser(b.depth, c.depth));
+    const float farthest = greater(a.depth, greater(b.depth, c.depth));
     const Vec2i low = min(a.at, min(b.at, c.at));
     const Vec2i high = max(a.at, max(b.at, c.at));
     if (low.x != ScreenVertex::unsnapped) {
       box = {max(pixel_from(low.x), 0), max(pixel_from(low.y), 0), min(pixel_from(high.x), camera.width),
              min(pixel_from(high.y), camera.height)};
-      small = max(high.x - low.x, high.y - low.y) < small_side * subpixels;
+      span = max(high.x - low.x, high.y - low.y);
     }
     if (nearest <= camera.near || farthest > camera.far) {
-      small = false;
+      span = INT32_MAX;
       if (farthest <= 0 || farthest < camera.near || nearest > camera.far) box = {};
     }
   }
+
+  [[nodiscard]] PENUMBRA_HD bool small() const { return span <= small_span; }
 };
 
 /// A small face that lies wholly between near and far, in integers relative to the corner of its box.
@@ -108,8 +129,8 @@ struct alignas(16) SmallFace {
   Vec2f nearness_slope;
 
   SmallFace() = default;
-  PENUMBRA_HD SmallFace(const ScreenFace& face, const Projection<float>& camera, Culling culling) {
-    const ScreenVertex* corner = face.corners;
+  /// `culled` is from `culled_sign`.
+  PENUMBRA_HD SmallFace(const ScreenVertex (&corner)[3], const PixelBox& box, int culled) {
     const Vec2i first = corner[1].at - corner[0].at;
     const Vec2i second = corner[2].at - corner[0].at;
     const int area = cross(first, second);
@@ -117,21 +138,34 @@ struct alignas(16) SmallFace {
     const Vec2i along_x = Vec2i{second.y, -first.y} * sign;
     const Vec2i along_y = Vec2i{-second.x, first.x} * sign;
     // An edge that does not own the centres on it is moved in by one unit.
-    const auto bias = [](int x, int y) { return x > 0 || (x == 0 && y > 0) ? 0 : 1; };
+    const auto bias = [](int x, int y) { return static_cast<int>(x < static_cast<int>(y <= 0)); };
     const Vec2i biases{bias(along_x.x, along_y.x), bias(along_x.y, along_y.y)};
-    const Vec2i start = Vec2i{face.box.left, face.box.top} * subpixels - corner[0].at;
+    const Vec2i start = Vec2i{box.left, box.top} * subpixels - corner[0].at;
     origin = along_x * start.x + along_y * start.y - biases;
     step_x = along_x * subpixels;
     step_y = along_y * subpixels;
     total = area * sign - biases.x - biases.y - bias(-along_x.x - along_x.y, -along_y.x - along_y.y);
-    if (area == 0 || culled(culling, camera, area > 0)) total = -1;
+    if (area == 0 || sign == culled) total = -1;
     nearness = corner[0].nearness;
-    nearness_slope =
-        Vec2f{corner[1].nearness - nearness, corner[2].nearness - nearness} * (1 / static_cast<float>(area * sign));
+    nearness_slope = Vec2f{corner[1].nearness - nearness, corner[2].nearness - nearness} *
+                     reciprocal(static_cast<float>(area * sign));
   }
 
   [[nodiscard]] PENUMBRA_HD Vec2i edges(int column, int row) const { return origin + step_x * column + step_y * row; }
-  [[nodiscard]] PENUMBRA_HD bool covers(const Vec2i& e) const { return (e.x | e.y | (total - e.x - e.y)) >= 0; }
+  /// Negative outside the face.
+  [[nodiscard]] PENUMBRA_HD int32_t margin(const Vec2i& e) const { return e.x | e.y | (total - e.x - e.y); }
+  [[nodiscard]] PENUMBRA_HD bool covers(const Vec2i& e) const { return margin(e) >= 0; }
+  /// A bit for each covered pixel of a square at the box's corner, by rows. No pixel beyond the box is covered, unless
+  /// the image's side cut it.
+  template <int side>
+  [[nodiscard]] PENUMBRA_HD uint32_t covered_square() const {
+    uint32_t missed = UINT32_MAX;
+    unrolled<side * side>([&](int k) {
+      const int place = side * side - 1 - k;
+      missed = missed << 1 | static_cast<uint32_t>(margin(edges(place % side, place / side))) >> 31;
+    });
+    return ~missed;
+  }
   [[nodiscard]] PENUMBRA_HD float nearness_at(const Vec2i& e) const {
     return std::fma(static_cast<float>(e.x), nearness_slope.x,
                     std::fma(static_cast<float>(e.y), nearness_slope.y, nearness));
@@ -167,7 +201,7 @@ class WideFace {
     }
     const Vec2d arm = points[0].xy() - pivots_[0] * points[0].z;
     const double volume = lines_[0].x * arm.x + lines_[0].y * arm.y + lines_[0].z * points[0].z;
-    visible_ = std::fabs(volume) > 0 && !culled(culling, camera, volume > 0);
+    visible_ = std::fabs(volume) > 0 && (volume > 0 ? 1 : -1) != culled_sign(culling, camera);
     nearness_ *= 1 / std::fabs(volume);
     for (Vec3d& line : lines_) line *= volume > 0 ? 1 : -1;
   }

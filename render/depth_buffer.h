@@ -6,12 +6,17 @@
 
 namespace penumbra {
 
+/// Thousands of faces share a flag, and stores to one sector of a GPU's cache queue up, so each flag has its own.
+struct alignas(32) TileFlag {
+  int32_t raised;
+};
+
 /// Keys, and a flag for each square tile that may hold any, so that readers skip the empty parts of an image.
 struct DepthKeys {
   static constexpr int tile_side = 32;
 
   Images<uint64_t> keys;
-  Images<uint8_t> touched;
+  Images<TileFlag> touched;
 
   PENUMBRA_HD static Extent tiles_of(Extent extent) {
     return {extent.views, divide_up(extent.height, tile_side), divide_up(extent.width, tile_side)};
@@ -47,7 +52,7 @@ class DepthBuffer {
  private:
   int views_;
   Buffer<uint64_t> keys_;
-  Buffer<uint8_t> touched_;
+  Buffer<TileFlag> touched_;
   /// Has room for every face in every view of a launch, so it cannot overflow.
   Buffer<QueuedFace> queue_;
   Buffer<uint64_t> queue_state_;

@@ -26,21 +26,38 @@ struct DrawInput {
   Culling culling;
   DepthKeys out;
 
+  /// Raises the flags of the tiles under a box.
   PENUMBRA_HD void touch(int view, const PixelBox& box) const {
     const PixelBox tiles = tiles_under(box);
-    uint8_t* flags = &out.touched(view, tiles.top, tiles.left);
-    raise(flags);
-    if (tiles.width() + tiles.height() == 2) return;
+    TileFlag* flags = first_flag(view, tiles);
+    const int stride = out.touched.extent.width;
+    // Nearly every warp has a face that crosses a tile's side, and it should not have to loop for that.
+    flags->raised = 1;
+    if (tiles.width() > 1) flags[1].raised = 1;
+    if (tiles.height() > 1) flags[stride].raised = 1;
+    if (tiles.width() + tiles.height() <= 3) return;
+#pragma unroll 1
     for (int row = 0; row < tiles.height(); ++row) {
-      for (int column = 0; column < tiles.width(); ++column) raise(flags + row * out.touched.extent.width + column);
+#pragma unroll 1
+      for (int column = 0; column < tiles.width(); ++column) flags[row * stride + column].raised = 1;
     }
   }
 
+  /// Two flags that are both up only if `touch` would change nothing. Reads hit the nearest cache, while stores to one
+  /// address queue up.
+  [[nodiscard]] PENUMBRA_HD Vec2i peek(int view, const PixelBox& box) const {
+    const PixelBox tiles = tiles_under(box);
+    if (tiles.width() + tiles.height() > 3) return {};
+    const TileFlag* flags = first_flag(view, tiles);
+    return {flags->raised, flags[tiles.height() > 1 ? out.touched.extent.width : tiles.width() - 1].raised};
+  }
+
  private:
-  /// Thousands of faces share a flag. Stores to one address queue up, while reads of it hit the nearest cache.
-  PENUMBRA_HD static void raise(uint8_t* flag) {
-    if (*flag == 0) *flag = 1;
+  [[nodiscard]] PENUMBRA_HD TileFlag* first_flag(int view, const PixelBox& tiles) const {
+    return &out.touched[(view * out.touched.extent.height + tiles.top) * out.touched.extent.width + tiles.left];
   }
 };
+
+void draw_on_cpu(const Device& device, const DrawInput& input);
 
 }  // namespace penumbra

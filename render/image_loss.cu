@@ -79,14 +79,15 @@ struct WarpScatter {
 
 template <class Target>
 __global__ void __launch_bounds__(patch_samples, 3)
-    compare_tiles(const __grid_constant__ ImageLossJob<Target> job, int first_view) {
+    compare_tiles(Predecessor predecessor, const __grid_constant__ ImageLossJob<Target> job, int first_view) {
+  predecessor.wait();
   __shared__ Vec4f sample_storage[patch_stride * patch_stride * sizeof(PixelSample) / sizeof(Vec4f)];
   __shared__ WarpScatter scatters[patch_pixels / warp_size];
   __shared__ float warp_losses[patch_pixels / warp_size];
   const int view = first_view + static_cast<int>(blockIdx.z);
   const auto tile_row = static_cast<int>(blockIdx.y);
   const auto tile_column = static_cast<int>(blockIdx.x);
-  if (job.drawn.touched(view, tile_row, tile_column) == 0) return;
+  if (job.drawn.touched(view, tile_row, tile_column).raised == 0) return;
   const Vec2i place = patch_place(static_cast<int>(threadIdx.x));
   PixelSample* own = reinterpret_cast<PixelSample*>(sample_storage) + sample_slot(place);
   const bool inner = threadIdx.x < patch_pixels;
@@ -126,7 +127,7 @@ class TileRow {
 
   void compare(int row) {
     for (int column = 0; column < job_.drawn.touched.extent.width; ++column) {
-      if (job_.drawn.touched(view_, row, column) == 0) continue;
+      if (job_.drawn.touched(view_, row, column).raised == 0) continue;
       for (int patch = 0; patch < patches_across * patches_across; ++patch)
         compare_patch(patch_origin(row, column, patch));
     }

@@ -1,5 +1,6 @@
 #include "render/rasterizer.h"
 
+#include "compute/streaming.h"
 #include "render/surface.h"
 #include "render/tile_pass.cuh"
 
@@ -11,19 +12,15 @@ struct Resolve {
   Span<const Projection<float>> cameras;
   Images<Fragment<float>> out;
 
-  PENUMBRA_HD void operator()(int view, int y, int x, uint64_t key) const {
+  [[nodiscard]] PENUMBRA_HD Face fetch(uint64_t key) const { return key != 0 ? mesh.faces[face_of(key)] : Face{}; }
+
+  PENUMBRA_HD void operator()(int view, int y, int x, uint64_t key, const Face& face) const {
     Fragment<float> fragment{face_of(key), 0, 0, 0};
     if (key != 0) {
-      const SurfacePoint<float> point(cameras[view], mesh.positions, mesh.faces[fragment.face], x, y);
+      const SurfacePoint<float> point(cameras[view], mesh.positions, face, x, y);
       fragment = {fragment.face, point.weights.y, point.weights.z, point.depth};
     }
-#ifdef __CUDA_ARCH__
-    // Streamed, so that the image does not push the keys and the mesh out of the cache.
-    __stcs(reinterpret_cast<float4*>(&out(view, y, x)),
-           {__int_as_float(fragment.face), fragment.u, fragment.v, fragment.depth});
-#else
-    out(view, y, x) = fragment;
-#endif
+    store_streaming(&out(view, y, x), fragment);
   }
 };
 
@@ -50,7 +47,16 @@ struct FragmentBackward {
 
 void Rasterizer::rasterize(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
                            Images<Fragment<float>> out, Culling culling) const {
-  take_keys(device, "resolve", depth_.draw(device, mesh, cameras, out.extent, culling), Resolve{mesh, cameras, out});
+  // The CPU takes about a view a thread, and reads its keys while they are in the cache.
+  constexpr int least_pixels = 1 << 18;
+  const Extent all = out.extent;
+  const int group =
+      device.is_cuda() ? all.views : device.threads() * divide_up(least_pixels, max(all.height * all.width, 1));
+  for (int first = 0; first < all.views; first += group) {
+    const Images<Fragment<float>> part{&out(first, 0, 0), {min(group, all.views - first), all.height, all.width}};
+    const Span<const Projection<float>> own = cameras.subspan(first, part.extent.views);
+    take_keys(device, "resolve", depth_.draw(device, mesh, own, part.extent, culling), Resolve{mesh, own, part});
+  }
 }
 
 template <class T>

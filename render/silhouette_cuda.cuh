@@ -35,7 +35,9 @@ struct AtomicAccess {
   PENUMBRA_HD static void raise(uint32_t* cell, uint32_t value) { atomic_max(cell, value); }
 };
 
-__global__ void __launch_bounds__(block_size) orient_faces(const __grid_constant__ ContourJob job, uint16_t* facings) {
+__global__ void __launch_bounds__(block_size)
+    orient_faces(Predecessor predecessor, const __grid_constant__ ContourJob job, uint16_t* facings) {
+  predecessor.wait();
   __shared__ Projection<float> cameras[views_per_group];
   const auto first_view = static_cast<int>(blockIdx.y * views_per_group);
   const int views = min(views_per_group, static_cast<int>(job.cameras.size()) - first_view);
@@ -95,7 +97,9 @@ struct BlockContours {
 /// lanes columns. Finding them again for the second pass costs less than keeping a list.
 template <bool Gains>
 __global__ void __launch_bounds__(block_size)
-    walk_contours(const __grid_constant__ ContourJob job, ContourScratch scratch, int edges_per_block) {
+    walk_contours(Predecessor predecessor, const __grid_constant__ ContourJob job, ContourScratch scratch,
+                  int edges_per_block) {
+  predecessor.wait();
   __shared__ BlockContours contours;
   const int64_t first_edge = int64_t{blockIdx.x} * edges_per_block;
   contours.find(job, scratch.facings + blockIdx.y * job.mesh.faces.size(), first_edge, edges_per_block);
@@ -160,8 +164,9 @@ __device__ inline uint32_t word_from_steps(const Vec4i (&steps)[8], int count) {
 }
 
 /// `lanes` threads, a power of two, share a row: each takes a word at a time.
-__global__ void __launch_bounds__(block_size)
-    sum_rows(const __grid_constant__ ContourJob job, ContourScratch scratch, int lanes, int blocks_per_view) {
+__global__ void __launch_bounds__(block_size) sum_rows(Predecessor predecessor, const __grid_constant__ ContourJob job,
+                                                       ContourScratch scratch, int lanes, int blocks_per_view) {
+  predecessor.wait();
   __shared__ int totals[2];
   if (threadIdx.x < 2) totals[threadIdx.x] = 0;
   __syncthreads();

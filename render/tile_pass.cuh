@@ -2,39 +2,61 @@
 #pragma once
 
 #include "compute/for_each.cuh"
+#include "compute/unrolled.h"
 #include "render/depth_buffer.h"
 
 namespace penumbra {
 
+/// A reader may have `fetch(key)`, whose result it is then given after the key. A GPU thread fetches for all its pixels
+/// before it reads one, so that the waits overlap.
+template <class Reader>
+concept FetchingReader = requires(const Reader& reader) { reader.fetch(0); };
+
+template <class Reader>
+PENUMBRA_HD void read_key(const Reader& reader, int view, int y, int x, uint64_t key) {
+  if constexpr (FetchingReader<Reader>) {
+    reader(view, y, x, key, reader.fetch(key));
+  } else {
+    reader(view, y, x, key);
+  }
+}
+
 #ifdef __CUDACC__
-/// A block for each tile; each warp takes every eighth row.
+/// A block for each tile; each warp takes every eighth row. The last views come first, as they are still in the cache.
 template <class Reader>
 __global__ void __launch_bounds__(block_size)
-    take_keys_kernel(DepthKeys drawn, int first_view, const __grid_constant__ Reader reader) {
+    take_keys_kernel(Predecessor predecessor, DepthKeys drawn, int first_view, const __grid_constant__ Reader reader) {
+  predecessor.wait();
   constexpr int rows = DepthKeys::tile_side / pixel_block_rows;
-  const int view = first_view + static_cast<int>(blockIdx.z);
-  uint8_t& flag = drawn.touched(view, static_cast<int>(blockIdx.y), static_cast<int>(blockIdx.x));
-  const bool touched = flag != 0;
+  const int view = first_view + static_cast<int>(gridDim.z - 1 - blockIdx.z);
+  int32_t& flag = drawn.touched(view, static_cast<int>(blockIdx.y), static_cast<int>(blockIdx.x)).raised;
   const auto x = static_cast<int>(blockIdx.x * DepthKeys::tile_side + threadIdx.x);
-  const auto top = static_cast<int>(blockIdx.y * DepthKeys::tile_side + threadIdx.y);
-  const auto inside = [&](int row) {
-    return x < drawn.keys.extent.width && top + row * pixel_block_rows < drawn.keys.extent.height;
+  const auto y = [](int row) {
+    return static_cast<int>(blockIdx.y * DepthKeys::tile_side + threadIdx.y) + row * pixel_block_rows;
   };
+  const auto for_each_row = [&](const auto& body) {
+    unrolled<rows>([&](int row) {
+      if (x < drawn.keys.extent.width && y(row) < drawn.keys.extent.height) body(row);
+    });
+  };
+  if (flag == 0) return for_each_row([&](int row) { read_key(reader, view, y(row), x, 0); });
   uint64_t keys[rows] = {};
-  if (touched) {
-#pragma unroll
-    for (int row = 0; row < rows; ++row) {
-      if (inside(row)) keys[row] = drawn.keys(view, top + row * pixel_block_rows, x);
-    }
-    __syncthreads();
-    if (threadIdx.x + threadIdx.y == 0) flag = 0;
-  }
-#pragma unroll
-  for (int row = 0; row < rows; ++row) {
-    if (!inside(row)) continue;
-    // Whole rows are cleared, so that memory sees no partial sectors.
-    if (touched) drawn.keys(view, top + row * pixel_block_rows, x) = 0;
-    reader(view, top + row * pixel_block_rows, x, keys[row]);
+  for_each_row([&](int row) { keys[row] = drawn.keys(view, y(row), x); });
+  __syncthreads();
+  if (threadIdx.x + threadIdx.y == 0) flag = 0;
+  // No key is cleared while its load is under way, as the store would hold later loads up.
+  const auto clear = [&](int row) { drawn.keys(view, y(row), x) = 0; };
+  if constexpr (FetchingReader<Reader>) {
+    decltype(reader.fetch(0)) fetched[rows];
+    unrolled<rows>([&](int row) { fetched[row] = reader.fetch(keys[row]); });
+    for_each_row([&](int row) {
+      if (keys[row] != 0) clear(row);
+      reader(view, y(row), x, keys[row], fetched[row]);
+    });
+  } else {
+    for_each_row([&](int row) { reader(view, y(row), x, keys[row]); });
+    // Whole rows, so that memory sees no partial sectors of what was never loaded.
+    for_each_row(clear);
   }
 }
 
@@ -67,14 +89,14 @@ void take_keys(const Device& device, const char* name, DepthKeys drawn, const Re
       uint64_t* keys = &drawn.keys(view, y, 0);
       for (int column = 0; column < tiles.width; ++column) {
         const PixelBox box = drawn.tile(row, column);
-        if (drawn.touched(view, row, column) != 0) {
-          for (int x = box.left; x < box.right; ++x) local(view, y, x, std::exchange(keys[x], 0));
+        if (drawn.touched(view, row, column).raised != 0) {
+          for (int x = box.left; x < box.right; ++x) read_key(local, view, y, x, std::exchange(keys[x], 0));
         } else {
-          for (int x = box.left; x < box.right; ++x) local(view, y, x, 0);
+          for (int x = box.left; x < box.right; ++x) read_key(local, view, y, x, 0);
         }
       }
     }
-    std::fill_n(&drawn.touched(view, row, 0), tiles.width, 0);
+    std::fill_n(&drawn.touched(view, row, 0), tiles.width, TileFlag{});
   });
 }
 

@@ -84,7 +84,7 @@ struct CrossingEnds {
   [[nodiscard]] PENUMBRA_HD Vec3i operator[](int64_t index) const {
     const Vec4i edge = edges[index / 2];
     const int step = static_cast<int>(index % 2);
-    return edge.xyz() + Vec3i{edge.w == 0, edge.w == 1, edge.w == 2} * step;
+    return edge.xyz() + step_along(edge.w) * step;
   }
 };
 

@@ -44,7 +44,7 @@ struct Blur {
   PENUMBRA_HD void operator()(int z, int y, int x) const {
     const Vec3i sample{x, y, z};
     const int64_t index = lattice.index(sample);
-    const int64_t stride = lattice.index({axis == 0, axis == 1, axis == 2});
+    const int64_t stride = lattice.index(step_along(axis));
     const auto pair = [&](int offset) {
       return (sample[axis] >= offset ? values[index - offset * stride] : 0) +
              (sample[axis] + offset < lattice.size[axis] ? values[index + offset * stride] : 0);

@@ -61,7 +61,7 @@ PENUMBRA_HD auto through_alpha(SoftAlpha rule, const AlphaPull& pull, int32_t fa
 template <class T, bool coloured, bool usual>
 struct Gather {
   using Scalar = T;
-  using Result = Sums<T, coloured ? 2 : 1>;
+  using Result = Sums<T, coloured ? 2 : 1, !coloured>;
   static constexpr int resident_blocks = !usual ? 2 : coloured ? 4 : 7;
 
   Job<T> job;
@@ -108,8 +108,8 @@ struct Gather {
                                 typename Shape::Gradient& gradient) const {
     using S = typename Shape::Scalar;
     const Choices chosen = choices();
-    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
-      const AlphaPull pull = job.canvas.alpha_pull(pixel);
+    const auto load = [&](int64_t pixel) { return job.canvas.alpha_pull(pixel); };
+    walk.each<S>(load, [&](const Vec2<S>& position, int64_t /*pixel*/, const AlphaPull& pull) {
       if (pull.gradient == 0) return;
       const Coverage<Shape> coverage(shape, position, chosen.distance, where.softness);
       if (!coverage.counts()) return;
@@ -125,9 +125,9 @@ struct Gather {
     const Choices chosen = choices();
     const Weigher<T, Shape> weigher(job, where, shape, chosen);
     const FacePaint<T> paint(job, chosen.texture, where.face);
-    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
-      const AlphaPull alpha = job.canvas.alpha_pull(pixel);
-      const uint32_t nearest = job.canvas.nearest[pixel];
+    const auto load = [&](int64_t pixel) { return std::pair(job.canvas.alpha_pull(pixel), job.canvas.nearest[pixel]); };
+    walk.each<S>(load, [&](const Vec2<S>& position, int64_t pixel, const std::pair<AlphaPull, uint32_t>& loaded) {
+      const auto [alpha, nearest] = loaded;
       const bool may_show = weigher.may_show(pixel, nearest);
       if (alpha.gradient == 0 && !may_show) return;
       // Read early, so that the wait passes while the coverage is worked out.

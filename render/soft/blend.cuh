@@ -66,8 +66,8 @@ struct Blend {
     const Weigher<T, Shape> weigher(job, where, shape, choices);
     const auto paint = painter(where.view, where.face);
     const T per_depth = job.canvas.keeps_depth ? 1 / Canvas<T>::depth_unit(where.softness) : 0;
-    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
-      const uint32_t nearest = job.canvas.nearest[pixel];
+    const auto load = [&](int64_t pixel) { return job.canvas.nearest[pixel]; };
+    walk.each<S>(load, [&](const Vec2<S>& position, int64_t pixel, uint32_t nearest) {
       if (!weigher.may_show(pixel, nearest)) return;
       const Coverage<Shape> coverage(shape, position, choices.distance, where.softness);
       if (!coverage.counts()) return;

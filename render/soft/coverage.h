@@ -62,13 +62,14 @@ struct Coverage {
   PENUMBRA_HD void backward(const Shape& shape, const Vec2<T>& pixel, SoftDistance distance,
                             const Softness<U>& softness, T by_exponent, typename Shape::Gradient& gradient) const {
     if (logit >= saturated_bits) return;
-    const T by_size = by_exponent * (inside ? ln2<T> : -ln2<T>);
+    const T by_size = inside ? by_exponent : -by_exponent;
     if (!uses_weights(distance)) {
-      return shape.outline.backward(pixel, squared_, by_size * softness.per_squared_pixel, gradient.outline);
+      return shape.outline.backward(pixel, squared_, by_size * (2 * ln2<T> * softness.per_squared_pixel),
+                                    gradient.outline);
     }
     const Vec3<T> weights = shape.weights(pixel);
     const T smallest = least(weights);
-    const T by_weight = 2 * smallest * by_size * softness.per_squared_weight;
+    const T by_weight = smallest * by_size * (2 * ln2<T> * softness.per_squared_weight);
     const int corner = weights.x == smallest ? 0 : weights.y == smallest ? 1 : 2;
     const Vec3<T> by_weights{corner == 0 ? by_weight : 0, corner == 1 ? by_weight : 0, corner == 2 ? by_weight : 0};
     shape.weights_backward(pixel, by_weights, gradient);

@@ -12,49 +12,47 @@ struct Corners {
   Vec3<T> at[3];
 };
 
-/// A piece of an outline, in pixels. Swapping its ends negates `along` and `across` exactly, so that the two faces
-/// that share it agree on which side a pixel lies.
+/// The point of a segment that is nearest to a pixel.
+template <class T>
+struct Foot {
+  /// The way from it to the pixel.
+  Vec2<T> arm;
+  /// 0 at the segment's start and 1 at its end.
+  T place;
+};
+
+/// A piece of an outline, in pixels. Swapping its ends negates `across` exactly, so that the two faces that share it
+/// agree on which side a pixel lies. Terms in x come first, since a GPU thread keeps to one column.
 template <class T>
 struct Segment {
-  Vec2<T> tangent;
-  T along_offset, across_offset, half_length;
-  /// Negative if the tangent points from the end to the start.
-  T inverse_length;
+  Vec2<T> start, step, tangent;
+  /// The step over its squared length.
+  Vec2<T> rate;
+  T across_offset;
 
   Segment() = default;
   /// `turn` is 1, or -1 to make `across` positive on the other side.
-  PENUMBRA_HD Segment(const Vec2<T>& start, const Vec2<T>& end, T turn) {
+  PENUMBRA_HD Segment(const Vec2<T>& from, const Vec2<T>& to, T turn) : start(from), step(to - from) {
     // Shorter than this, in pixels squared, is a point.
     constexpr T shortest = T(1e-24);
-    const Vec2<T> step = end - start;
     const T squared = squared_length(step);
-    inverse_length = squared > shortest ? quick_inverse_root(squared) * turn : 0;
-    tangent = squared > shortest ? step * inverse_length : Vec2<T>{1, 0};
-    half_length = squared * std::fabs(inverse_length) / 2;
-    const Vec2<T> middle = (start + end) * T(0.5);
-    along_offset = -dot(tangent, middle);
-    across_offset = -dot(normal(), middle);
+    const T inverse_length = squared > shortest ? quick_inverse_root(squared) : 0;
+    tangent = squared > shortest ? step * (inverse_length * turn) : Vec2<T>{1, 0};
+    across_offset = -dot(normal(), (from + to) * T(0.5));
+    rate = step * square(inverse_length);
   }
 
+  [[nodiscard]] PENUMBRA_HD T half_length() const { return std::fabs(dot(tangent, step)) / 2; }
   [[nodiscard]] PENUMBRA_HD Vec2<T> normal() const { return {-tangent.y, tangent.x}; }
-  /// From the middle.
-  [[nodiscard]] PENUMBRA_HD T along(const Vec2<T>& pixel) const {
-    return std::fma(tangent.x, pixel.x, std::fma(tangent.y, pixel.y, along_offset));
-  }
   [[nodiscard]] PENUMBRA_HD T across(const Vec2<T>& pixel) const {
-    return std::fma(-tangent.y, pixel.x, std::fma(tangent.x, pixel.y, across_offset));
+    return std::fma(tangent.x, pixel.y, std::fma(-tangent.y, pixel.x, across_offset));
   }
-  [[nodiscard]] PENUMBRA_HD T squared_distance(const Vec2<T>& pixel) const {
-    const T beyond = greater(std::fabs(along(pixel)) - half_length, T(0));
-    return std::fma(beyond, beyond, square(across(pixel)));
+  [[nodiscard]] PENUMBRA_HD Foot<T> foot(const Vec2<T>& pixel) const {
+    const Vec2<T> offset = pixel - start;
+    const T place = saturate(std::fma(offset.y, rate.y, offset.x * rate.x));
+    return {scale_add(-place, step, offset), place};
   }
-
-  /// The way from the nearest point to the pixel, then where that point lies: -1/2 at the start and 1/2 at the end.
-  [[nodiscard]] PENUMBRA_HD Vec3<T> foot(const Vec2<T>& pixel) const {
-    const T place = greater(lesser(along(pixel), half_length), -half_length);
-    const Vec2<T> arm = scale_add(along(pixel) - place, tangent, normal() * across(pixel));
-    return {arm.x, arm.y, place * inverse_length};
-  }
+  [[nodiscard]] PENUMBRA_HD T squared_distance(const Vec2<T>& pixel) const { return squared_length(foot(pixel).arm); }
 };
 
 /// A closed outline. Segment k runs from corner k + 1 to corner k + 2, so in a triangle it faces corner k.
@@ -79,22 +77,17 @@ struct Outline {
     return least;
   }
 
-  /// Adds `gradient` times the derivative of `least`, the pixel's squared distance, by each corner.
+  /// Adds `gradient` times the derivative of half of `least`, the pixel's squared distance, by each corner.
   PENUMBRA_HD void backward(const Vec2<T>& pixel, T least, T gradient, Vec2<T> (&by_corners)[count]) const {
-    int nearest = 0;
-    Vec3<T> foot = segments[0].foot(pixel);
-    for (int k = 1; k < count; ++k) {
-      const Vec3<T> other = segments[k].foot(pixel);
-      const bool is_nearest = segments[k].squared_distance(pixel) == least;
-      nearest = is_nearest ? k : nearest;
-      foot = is_nearest ? other : foot;
-    }
-    const Vec2<T> arm = foot.xy();
-    const T at_end = std::fma(foot.z, -2 * gradient, -gradient);
-    const T at_start = std::fma(T(-2), gradient, -at_end);
+    // The first segment that is nearest takes all of it.
+    T left = -gradient;
     for (int k = 0; k < count; ++k) {
-      const T share = nearest == (k + count - 1) % count ? at_start : nearest == (k + count - 2) % count ? at_end : 0;
-      by_corners[k] = scale_add(share, arm, by_corners[k]);
+      const Foot<T> foot = segments[k].foot(pixel);
+      const T share = k == count - 1 || squared_length(foot.arm) == least ? left : 0;
+      left -= share;
+      const T at_end = share * foot.place;
+      by_corners[(k + 1) % count] = scale_add(share - at_end, foot.arm, by_corners[(k + 1) % count]);
+      by_corners[(k + 2) % count] = scale_add(at_end, foot.arm, by_corners[(k + 2) % count]);
     }
   }
 };

@@ -72,69 +72,58 @@ PENUMBRA_HD PixelBox reached_box(const Job<T>& job, const Visit<T>& where, const
           to(shape.outline.high.y, min(camera.height, end_row))};
 }
 
-/// One thread's share of a box that is not empty: every `lanes`th pixel in row order, from the `lane`th.
+/// One thread's share of a box: every `step`th column and row, from the `first`.
 struct Walk {
-  int left, top, width, height;
-  int lane, lanes;
+  PixelBox box;
+  Vec2i step;
   int row_length;
   int64_t first_pixel;
 
-  PENUMBRA_HD Walk(const Extent& extent, int view, const PixelBox& box, int own_lane, int all_lanes)
-      : left(box.left),
-        top(box.top),
-        width(box.width()),
-        height(box.height()),
-        lane(own_lane),
-        lanes(all_lanes),
+  PENUMBRA_HD Walk(const Extent& extent, int view, const PixelBox& whole, Vec2i first, Vec2i steps)
+      : box{whole.left + first.x, whole.top + first.y, whole.right, whole.bottom},
+        step(steps),
         row_length(extent.width),
-        first_pixel(extent.index(view, top, left)) {}
+        first_pixel(extent.index(view, box.top, box.left)) {}
 
-  /// Calls `body(Vec2<S> position, int64_t pixel)`.
-  template <class S, class Body>
-  PENUMBRA_HD void each(const Body& body) const {
+  /// Calls `body(Vec2<S> position, int64_t pixel, load(pixel))`. A GPU thread loads a row ahead.
+  template <class S, class Load, class Body>
+  PENUMBRA_HD void each(const Load& load, const Body& body) const {
 #ifdef __CUDA_ARCH__
-    const int rows_a_step = quotient(lanes);
-    const int columns_a_step = lanes - rows_a_step * width;
-    const int first_row = quotient(lane);
-    const int first_column = lane - first_row * width;
-    const Vec2<S> step = cast<S>(Vec2i{columns_a_step, rows_a_step});
-    const Vec2<S> end = cast<S>(Vec2i{left + width, top + height});
-    const int pixels_a_step = rows_a_step * row_length + columns_a_step;
-    Vec2<S> at = cast<S>(Vec2i{left + first_column, top + first_row});
-    int offset = first_row * row_length + first_column;
-    while (at.y < end.y) {
-      body(at, first_pixel + offset);
-      at += step;
-      offset += pixels_a_step;
-      if (at.x >= end.x) {
-        at += Vec2<S>{static_cast<S>(-width), 1};
-        offset += row_length - width;
+    for (int x = 0; x < box.width() && box.top < box.bottom; x += step.x) {
+      int64_t pixel = first_pixel + x;
+      Vec2<S> at = cast<S>(Vec2i{box.left + x, box.top});
+      auto ahead = load(pixel);
+#pragma unroll 1
+      for (bool more = true; more; at.y += static_cast<S>(step.y), pixel += step.y * row_length) {
+        const auto loaded = ahead;
+        more = at.y < static_cast<S>(box.bottom - step.y);
+        if (more) ahead = load(pixel + step.y * row_length);
+        body(at, pixel, loaded);
       }
     }
 #else
-    for (int y = 0; y < height; ++y) {
+    for (int y = 0; y < box.height(); y += step.y) {
       const int64_t row = first_pixel + int64_t{y} * row_length;
-      for (int x = 0; x < width; ++x) body(cast<S>(Vec2i{left + x, top + y}), row + x);
+      for (int x = 0; x < box.width(); x += step.x)
+        body(cast<S>(Vec2i{box.left + x, box.top + y}), row + x, load(row + x));
     }
 #endif
   }
-
- private:
-  /// `count / width` for a count below 2^20, without an integer division.
-  [[nodiscard]] PENUMBRA_HD int quotient(int count) const {
-    return static_cast<int>((static_cast<float>(count) + 0.5F) * quick_inverse(static_cast<float>(width)));
-  }
 };
 
-template <class T, int count>
+/// With `planar`, a Triangle's visits leave every z at zero.
+template <class T, int count, bool planar>
 struct Sums {
   Corners<T> parts[count];
 
-  /// Calls `function(T& mine, T theirs)` for each number.
-  template <class Function>
+  /// Calls `function(T& mine, T theirs)` for each number; with `of_triangles`, for those that their visits can set.
+  template <bool of_triangles = false, class Function>
   PENUMBRA_HD void combine(const Sums& other, const Function& function) {
     for (int part = 0; part < count; ++part) {
-      for (int k = 0; k < 9; ++k) function(parts[part].at[k / 3][k % 3], other.parts[part].at[k / 3][k % 3]);
+      for (int k = 0; k < 9; ++k) {
+        if (!of_triangles || !planar || k % 3 != 2)
+          function(parts[part].at[k / 3][k % 3], other.parts[part].at[k / 3][k % 3]);
+      }
     }
   }
   PENUMBRA_HD void operator+=(const Sums& other) {
@@ -148,7 +137,7 @@ constexpr bool has_results = !std::is_same_v<typename Pass::Result, Nothing>;
 /// Visits a face of either kind, within rows [first_row, end_row).
 template <class Pass>
 PENUMBRA_HD typename Pass::Result visit_any(const Pass& pass, int view, int32_t face, int first_row, int end_row,
-                                            int lane, int lanes) {
+                                            Vec2i first = {}, Vec2i step = {1, 1}) {
   using T = typename Pass::Scalar;
   const Visit<T> where{view, face, pass.job.canvas.softness[view]};
   const Projection<T>& camera = pass.job.scene.cameras[view];
@@ -156,7 +145,7 @@ PENUMBRA_HD typename Pass::Result visit_any(const Pass& pass, int view, int32_t 
   const auto visit = [&]<class Shape>(const Shape& shape) -> typename Pass::Result {
     const PixelBox box = reached_box(pass.job, where, shape, first_row, end_row);
     if (box.empty()) return {};
-    auto result = pass.visit(where, shape, Walk(pass.job.canvas.extent, view, box, lane, lanes));
+    auto result = pass.visit(where, shape, Walk(pass.job.canvas.extent, view, box, first, step));
     if constexpr (has_results<Pass>) {
       if (!Shape::is_cut) result = pass.finish(view, face, result);
     }

@@ -1,7 +1,7 @@
 // Functions that a GPU has single instructions for, good to about 2^-22. Doubles, and the CPU, get the library's.
 #pragma once
 
-#include "compute/vec.h"
+#include "compute/clamping.h"
 
 namespace penumbra::soft {
 
@@ -47,25 +47,6 @@ PENUMBRA_HD T quick_inverse_root(T value) {
   }
 #endif
   return 1 / std::sqrt(value);
-}
-
-/// `min` and `max` for numbers that are not NaN: one instruction on either back end.
-template <class T>
-PENUMBRA_HD T lesser(T a, T b) {
-#ifdef __CUDA_ARCH__
-  return std::fmin(a, b);
-#else
-  return min(a, b);
-#endif
-}
-
-template <class T>
-PENUMBRA_HD T greater(T a, T b) {
-#ifdef __CUDA_ARCH__
-  return std::fmax(a, b);
-#else
-  return max(a, b);
-#endif
 }
 
 }  // namespace penumbra::soft

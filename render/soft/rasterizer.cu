@@ -78,7 +78,7 @@ template <class T, bool coloured, bool usual>
 struct Cover {
   using Scalar = T;
   using Result = Nothing;
-  static constexpr int resident_blocks = !usual ? 4 : coloured ? 7 : 8;
+  static constexpr int resident_blocks = !usual ? 4 : 7;
 
   Job<T> job;
 
@@ -87,7 +87,9 @@ struct Cover {
     using S = typename Shape::Scalar;
     const Choices choices = Choices::of<usual>(job.canvas.options);
     const bool has_colour = coloured && job.canvas.nearest != nullptr && gives_colour(job, shape);
-    walk.each<S>([&](const Vec2<S>& position, int64_t pixel) {
+    // Many faces reach a pixel and few come nearer than those before. A cached read costs less than an atomic.
+    const auto load = [&](int64_t pixel) { return has_colour ? job.canvas.nearest[pixel] : 0; };
+    walk.each<S>(load, [&](const Vec2<S>& position, int64_t pixel, uint32_t known) {
       const Coverage<Shape> coverage(shape, position, choices.distance, where.softness);
       if (!coverage.counts()) return;
       job.canvas.add_alpha(pixel, choices.alpha, where.face, coverage);
@@ -96,7 +98,8 @@ struct Cover {
       if (!sample.seen) return;
       const auto depth = static_cast<T>(sample.depth);
       if (choices.blend == SoftBlend::softmax) {
-        raise_pixel(job.canvas.nearest[pixel], Canvas<T>::depth_key(lesser(depth, where.softness.background_depth)));
+        const uint32_t key = Canvas<T>::depth_key(lesser(depth, where.softness.background_depth));
+        if (key > known) raise_pixel(job.canvas.nearest[pixel], key);
       } else if (coverage.inside) {
         raise_pixel(job.canvas.nearest[pixel], Canvas<T>::depth_key(depth));
         raise_pixel(job.canvas.owners[pixel], Canvas<T>::with_face(Canvas<T>::depth_key(depth), where.face));

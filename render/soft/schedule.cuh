@@ -11,8 +11,8 @@ constexpr int64_t most_results = int64_t{1} << 20;
 
 /// How a launch is divided. It depends on the sizes alone, so sums are always taken in the same order.
 struct Plan {
-  /// Threads that share a face.
-  int lanes = 1;
+  /// The fewest faces that keep a warp's lanes busy.
+  int least_batch = 1;
   /// View v is drawn in slot v % slots.
   int slots = 1;
   /// Blocks that share a large face.
@@ -30,8 +30,8 @@ struct Plan {
     slots = max(divide_up(views, max(divide_up(views, room), 1)), 1);
     if (!device.is_cuda()) return;
     const int64_t share = int64_t{extent.width} * extent.height / faces / pixels_a_lane;
-    for (lanes = 4; lanes < 32 && lanes < share;) lanes *= 2;
-    parts = static_cast<int>(clamp<int64_t>(share / lanes, 1, min<int64_t>(most_parts, room / slots)));
+    for (least_batch = 8; least_batch > 1 && least_batch * share > 32;) least_batch /= 2;
+    parts = static_cast<int>(clamp<int64_t>(share / 32, 1, min<int64_t>(most_parts, room / slots)));
   }
 
   [[nodiscard]] int layers() const { return slots * parts; }
@@ -51,8 +51,7 @@ void visit_faces_on_cpu(const Device& device, const char* name, const Pass& pass
       for (int view = slot; view < views; view += plan.slots) {
         for (auto face = static_cast<int32_t>(first); face < min(first + run_length, faces); ++face) {
           if (view == slot) local.store(slot, face, {}, true);
-          if (local.job.draws(view, face))
-            local.store(slot, face, visit_any(local, view, face, 0, INT32_MAX, 0, 1), false);
+          if (local.job.draws(view, face)) local.store(slot, face, visit_any(local, view, face, 0, INT32_MAX), false);
         }
       }
     });
@@ -65,7 +64,7 @@ void visit_faces_on_cpu(const Device& device, const char* name, const Pass& pass
       const auto view = static_cast<int>(task / bands);
       const int top = static_cast<int>(task % bands) * rows;
       for (int32_t face = 0; face < faces; ++face) {
-        if (local.job.draws(view, face)) visit_any(local, view, face, top, top + rows, 0, 1);
+        if (local.job.draws(view, face)) visit_any(local, view, face, top, top + rows);
       }
     });
   }
@@ -84,13 +83,12 @@ void visit_faces(const Device& device, const char* name, const Pass& pass) {
 #ifdef __CUDACC__
   if (device.is_cuda()) {
     // A warp takes as many faces as it can while that still leaves each multiprocessor many warps.
-    constexpr int warps_a_multiprocessor = 96;
+    constexpr int warps_a_multiprocessor = 48;
     const int64_t most = pass.job.faces() * plan.layers() / (warps_a_multiprocessor * device.multiprocessors());
-    int batch = warp_size / plan.lanes;
+    int batch = plan.least_batch;
     while (2 * batch <= min<int64_t>(most, largest_batch<typename Pass::Scalar>)) batch *= 2;
     const dim3 blocks(divide_up<int64_t>(pass.job.faces(), face_block_warps * batch), plan.slots, plan.parts);
-    return launch(device, name, {blocks, face_block_size}, visit_faces_kernel<Pass>, pass, __builtin_ctz(plan.lanes),
-                  batch);
+    return launch(device, name, {blocks, face_block_size}, visit_faces_kernel<Pass>, pass, batch);
   }
 #endif
   if constexpr (!usual) visit_faces_on_cpu(device, name, pass, plan);

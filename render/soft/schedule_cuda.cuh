@@ -1,9 +1,11 @@
-// The GPU's schedule for a pass. A warp sets a batch of faces up, one a thread, and sorts them by size. Then a few
-// neighbouring lanes share each face and walk its box in row order, so that their accesses coalesce and the warp's
-// walks end together. A face with far more pixels, or a cut one, is left to the whole block.
+// The GPU's schedule for a pass. A warp sets a batch of faces up, one a thread, and sorts them by height. Then it deals
+// the columns of their boxes out to its lanes, which walk down them side by side: a row of a box is one access to
+// memory, and what depends on x alone is worked out once. A face with far more pixels, or a cut one, is left to the
+// whole block.
 #pragma once
 
 #include "compute/bits.h"
+#include "compute/warp.cuh"
 #include "render/soft/pass.cuh"
 
 namespace penumbra::soft {
@@ -16,128 +18,175 @@ constexpr int largest_batch = 128 / sizeof(T);
 constexpr int face_block_size = 128;
 constexpr int face_block_warps = face_block_size / warp_size;
 
-template <class Result>
-__device__ void add_across_lanes(Result& result, int lanes) {
-  for (int distance = 1; distance < lanes; distance *= 2) {
-    result.combine(result, [&](auto& mine, auto) { mine += __shfl_xor_sync(whole_warp, mine, distance); });
-  }
-}
-
 __device__ inline int32_t first_face(int warp, int batch) {
   return static_cast<int32_t>(blockIdx.x * face_block_warps + warp) * batch;
 }
 
-/// The whole block visits the faces whose threads have `deferred` set. Kept out of line, so that the doubles of a
-/// CutFace cost the usual path no registers.
-template <class Pass>
-__device__ __noinline__ void visit_together(const Pass& pass, int view, int batch, bool deferred) {
-  __shared__ unsigned waiting[face_block_warps];
-  const unsigned warp = threadIdx.x / warp_size;
-  waiting[warp] = __ballot_sync(whole_warp, deferred);
-  __syncthreads();
-  for (int owner = 0; owner < face_block_warps; ++owner) {
-    for (unsigned bits = waiting[owner]; bits != 0; bits &= bits - 1) {
-      const int32_t face = first_face(owner, batch) + lowest_bit(bits);
-      [[maybe_unused]] auto result = visit_any(pass, view, face, 0, INT32_MAX,
-                                               blockIdx.z * face_block_size + threadIdx.x, gridDim.z * face_block_size);
-      if constexpr (has_results<Pass>) {
-        __shared__ typename Pass::Result partial[face_block_warps];
-        add_across_lanes(result, warp_size);
-        if (threadIdx.x % warp_size == 0) partial[warp] = result;
-        __syncthreads();
-        if (threadIdx.x == 0) {
-          for (int other = 1; other < face_block_warps; ++other) result += partial[other];
-          pass.store(blockIdx.z * gridDim.y + blockIdx.y, face, result, false);
-        }
-        __syncthreads();
-      }
-    }
+__device__ inline int32_t own_face(int batch) {
+  return first_face(static_cast<int>(threadIdx.x / warp_size), batch) + lane_index();
+}
+
+/// A thread's face in one view, and who is to visit it.
+template <class T>
+struct Sighting {
+  Triangle<T> triangle{};
+  PixelBox box{};
+  bool for_warp = false, for_block = false;
+
+  __device__ Sighting(const Job<T>& job, int view, int batch) {
+    // A warp walks about this many rows in the time that a block takes to turn to one face.
+    constexpr int most_steps = 64;
+    const int32_t face = own_face(batch);
+    if (lane_index() >= batch || face >= job.faces() || !job.draws(view, face)) return;
+    const Projected kind = triangle.project(job.scene.cameras[view], job.corners(face));
+    for_block = kind == Projected::cut;
+    if (kind != Projected::triangle) return;
+    const Softness<T> softness = job.canvas.softness[view];
+    box = reached_box(job, {view, face, softness}, triangle);
+    if (box.empty()) return;
+    // A wide blur makes every box large, and that load is even.
+    const T blur = 4 * softness.reach;
+    for_block = box.height() * divide_up(box.width(), warp_size) > most_steps + blur * (1 + blur / warp_size);
+    for_warp = !for_block && blockIdx.z == 0;
   }
-  __syncthreads();
+};
+
+/// The whole block visits one face.
+template <class Pass>
+__device__ void visit_together(const Pass& pass, int view, int32_t face) {
+  // A warp takes two rows of 16 pixels at a time.
+  constexpr int columns = 16;
+  const auto thread = static_cast<int>(blockIdx.z * face_block_size + threadIdx.x);
+  [[maybe_unused]] auto result = visit_any(pass, view, face, 0, INT32_MAX, {thread % columns, thread / columns},
+                                           {columns, static_cast<int>(gridDim.z) * face_block_size / columns});
+  if constexpr (has_results<Pass>) {
+    __shared__ typename Pass::Result partial[face_block_warps];
+    result.combine(result, [](auto& mine, auto) { mine = warp_reduce(mine, [](auto a, auto b) { return a + b; }); });
+    if (lane_index() == 0) partial[threadIdx.x / warp_size] = result;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      for (int other = 1; other < face_block_warps; ++other) result += partial[other];
+      pass.store(blockIdx.z * gridDim.y + blockIdx.y, face, result, false);
+    }
+    __syncthreads();
+  }
+}
+
+/// Finds the block's large and cut faces again, and visits them. It is out of line and comes last, so that the doubles
+/// of a CutFace cost the usual path no registers.
+template <class Pass>
+__device__ __noinline__ void visit_large_faces(const Pass& pass, int batch) {
+  __shared__ unsigned waiting[face_block_warps];
+  for (int view = blockIdx.y; view < pass.job.views(); view += gridDim.y) {
+    const unsigned large = __ballot_sync(whole_warp, Sighting(pass.job, view, batch).for_block);
+    if (lane_index() == 0) waiting[threadIdx.x / warp_size] = large;
+    __syncthreads();
+    for (int warp = 0; warp < face_block_warps; ++warp) {
+      for (unsigned bits = waiting[warp]; bits != 0; bits &= bits - 1)
+        visit_together(pass, view, first_face(warp, batch) + lowest_bit(bits));
+    }
+    __syncthreads();
+  }
 }
 
 template <class T>
-struct ReadyFace {
+struct alignas(16) ReadyFace {
   Triangle<T> triangle;
-  Vec2i low, high;
+  PixelBox box;
   int32_t face;
+  /// The number of columns of the faces before it in the queue.
+  int32_t first_column;
 };
 
-/// A face's place in its warp's queue, which runs from the largest to the smallest, and the queue's length.
-struct Place {
-  int index, count;
-  bool queued, deferred;
-};
-
-/// Each thread with `wanted` set makes its face ready, and queues it unless it is unseen or deferred.
-template <class T>
-__device__ Place queue_face(const Job<T>& job, const Visit<T>& where, bool wanted, int lanes, ReadyFace<T>* queue) {
-  // A lane walks about this many pixels in the time that a block takes to turn to one face.
-  constexpr int most_steps = 64;
-  Triangle<T> triangle{};
-  PixelBox box{};
-  const Projected kind =
-      wanted ? triangle.project(job.scene.cameras[where.view], job.corners(where.face)) : Projected::unseen;
-  if (kind == Projected::triangle) box = reached_box(job, where, triangle);
-  const int area = box.empty() ? 0 : box.width() * box.height();
-  // A wide blur makes every box large, and that load is even.
-  const bool large = area > most_steps * lanes + square(4 * where.softness.reach);
-  const bool queued = area > 0 && !large && blockIdx.z == 0;
-  const unsigned members = __ballot_sync(whole_warp, queued);
-  Place place{0, count_bits(members), queued, large || kind == Projected::cut};
-  const auto lane = static_cast<int>(threadIdx.x % warp_size);
-  if (place.count * lanes <= warp_size) {
-    place.index = count_bits(members & ((1U << lane) - 1));
-  } else {
-    const int key = queued ? min(area, INT32_MAX / warp_size - 1) * warp_size + lane : 0;
-    for (int other = 0; other < warp_size; ++other) place.index += __shfl_sync(whole_warp, key, other) > key ? 1 : 0;
+/// How many of the `members` have a greater height, or the same in an earlier lane. Great heights count as equal.
+__device__ inline int rank_by_height(unsigned members, int height) {
+  constexpr int bits = 6;
+  unsigned same = members;
+  unsigned higher = 0;
+#pragma unroll
+  for (int bit = 1 << (bits - 1); bit > 0; bit /= 2) {
+    const bool set = (min(height, (1 << bits) - 1) & bit) != 0;
+    const unsigned others = __ballot_sync(whole_warp, set);
+    higher |= set ? 0 : same & others;
+    same &= set ? others : ~others;
   }
-  if (queued) queue[place.index] = {triangle, {box.left, box.top}, {box.right, box.bottom}, where.face};
+  return count_bits(higher) + count_before(same);
+}
+
+/// Adds the results of the lanes that share a face to its `total`. This lane has `before` of its columns on one side,
+/// and `after` on the other.
+template <class Result>
+__device__ void add_columns(Result result, int before, int after, Result& total) {
+  const int lanes_after = min(after, warp_size - 1 - lane_index());
+  for (int distance = 1; __any_sync(whole_warp, distance <= lanes_after); distance *= 2) {
+    result.template combine<true>(result, [&](auto& mine, auto) {
+      const auto theirs = __shfl_down_sync(whole_warp, mine, distance);
+      if (distance <= lanes_after) mine += theirs;
+    });
+  }
+  if (before == 0) {
+    total = result;
+  } else if (lane_index() == 0) {
+    total.template combine<true>(result, [](auto& mine, auto theirs) { mine += theirs; });
+  }
   __syncwarp();
-  return place;
+}
+
+/// Visits the `count` faces of a warp's queue. Their results, if the pass has any, go to the same places of `results`.
+template <class Pass, class T>
+__device__ void visit_columns(const Pass& pass, int view, Softness<T> softness, ReadyFace<T>* queue, int count,
+                              typename Pass::Result* results) {
+  const int lane = lane_index();
+  const int width = lane < count ? queue[lane].box.width() : 0;
+  const int end_column = warp_inclusive_sum(width);
+  const int columns = __shfl_sync(whole_warp, end_column, warp_size - 1);
+  if (lane < count) queue[lane].first_column = end_column - width;
+  __syncwarp();
+  Dealer dealer(lane < count ? end_column - width : -1);
+  for (int base = 0; base < columns; base += warp_size) {
+    const int index = dealer.owner(base);
+    const ReadyFace<T> ready = queue[index];
+    const int column = base + lane - ready.first_column;
+    const int left = ready.box.left + column;
+    // A lane beyond the last column gets no rows.
+    const PixelBox part{left, ready.box.top, left + 1, left < ready.box.right ? ready.box.bottom : 0};
+    [[maybe_unused]] const auto result = pass.visit(Visit<T>{view, ready.face, softness}, ready.triangle,
+                                                    Walk(pass.job.canvas.extent, view, part, {}, {1, 1}));
+    if constexpr (has_results<Pass>) add_columns(result, column, ready.box.right - 1 - left, results[index]);
+  }
 }
 
 /// The grid is (batches of faces, slots, parts).
 template <class Pass>
 __global__ void __launch_bounds__(face_block_size, Pass::resident_blocks)
-    visit_faces_kernel(const __grid_constant__ Pass pass, int lane_bits, int batch) {
+    visit_faces_kernel(Predecessor predecessor, const __grid_constant__ Pass pass, int batch) {
+  predecessor.wait();
   using T = typename Pass::Scalar;
   using Result = typename Pass::Result;
   __shared__ ReadyFace<T> queues[face_block_warps][largest_batch<T>];
-  [[maybe_unused]] __shared__ Result results[face_block_warps][largest_batch<T>];
-  const int lanes = 1 << lane_bits;
+  __shared__ Result results[face_block_warps][largest_batch<T>];
   const auto warp = static_cast<int>(threadIdx.x / warp_size);
-  const auto in_warp = static_cast<int>(threadIdx.x % warp_size);
-  const int32_t face = first_face(warp, batch) + in_warp;
-  const bool has_face = in_warp < batch && face < pass.job.faces();
+  const int32_t face = own_face(batch);
+  bool has_large = false;
   for (int view = blockIdx.y; view < pass.job.views(); view += gridDim.y) {
-    const Softness<T> softness = pass.job.canvas.softness[view];
-    const Place place =
-        queue_face<T>(pass.job, {view, face, softness}, has_face && pass.job.draws(view, face), lanes, queues[warp]);
-    for (int first = 0; first < place.count; first += warp_size >> lane_bits) {
-      const int index = first + (in_warp >> lane_bits);
-      [[maybe_unused]] Result result{};
-      if (index < place.count) {
-        const ReadyFace<T> ready = queues[warp][index];
-        const PixelBox box{ready.low.x, ready.low.y, ready.high.x, ready.high.y};
-        result = pass.visit(Visit<T>{view, ready.face, softness}, ready.triangle,
-                            Walk(pass.job.canvas.extent, view, box, in_warp & (lanes - 1), lanes));
-      }
-      if constexpr (has_results<Pass>) {
-        add_across_lanes(result, lanes);
-        if (index < place.count && (in_warp & (lanes - 1)) == 0) results[warp][index] = result;
-      }
-    }
+    const Sighting<T> own(pass.job, view, batch);
+    has_large = has_large || own.for_block;
+    const bool queued = own.for_warp;
+    const unsigned members = __ballot_sync(whole_warp, queued);
+    const int place = rank_by_height(members, own.box.height());
+    if (queued) queues[warp][place] = {own.triangle, own.box, face};
+    __syncwarp();
+    visit_columns(pass, view, pass.job.canvas.softness[view], queues[warp], count_bits(members), results[warp]);
     if constexpr (has_results<Pass>) {
-      __syncwarp();
       const bool is_first = view == static_cast<int>(blockIdx.y);
-      if (place.queued || (has_face && is_first)) {
+      if (queued || (is_first && lane_index() < batch && face < pass.job.faces())) {
         pass.store(blockIdx.z * gridDim.y + blockIdx.y, face,
-                   place.queued ? pass.finish(view, face, results[warp][place.index]) : Result{}, is_first);
+                   queued ? pass.finish(view, face, results[warp][place]) : Result{}, is_first);
       }
     }
-    if (__syncthreads_or(place.deferred) != 0) visit_together(pass, view, batch, place.deferred);
+    __syncwarp();
   }
+  if (__syncthreads_or(has_large) != 0) visit_large_faces(pass, batch);
 }
 #endif
 

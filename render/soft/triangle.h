@@ -51,8 +51,8 @@ struct Triangle {
     }
     const T area = cross(pixels[1] - pixels[0], pixels[2] - pixels[0]);
     outline = {pixels, area < 0 ? T(-1) : T(1)};
-    const Vec3<T> halves{outline.segments[0].half_length, outline.segments[1].half_length,
-                         outline.segments[2].half_length};
+    const Vec3<T> halves{outline.segments[0].half_length(), outline.segments[1].half_length(),
+                         outline.segments[2].half_length()};
     slack = rounding_slack(magnitude);
     flat = !(std::fabs(area) > slack * (halves.x + halves.y + halves.z));
     inverse_heights = halves * (flat ? 0 : 2 * quick_inverse(std::fabs(area)));

@@ -23,11 +23,26 @@ std::vector<double> sums_of(const std::vector<float>& values) {
 TEST_CASE("every launch point visits every element once a replay") {
   const Extent extent{3, 37, 67};
   const auto visits = zeros<int32_t>(device(), extent.pixels());
-  const auto rows = upload(device(), std::vector<uint32_t>{3 * 37});
-  const Graph graph(device(), [&] { visit_with_each_launch_point(device(), visits.images(extent), rows.data()); });
+  const Graph graph(device(), [&] { visit_with_each_launch_point(device(), visits.images(extent)); });
   graph.replay();
   graph.replay();
-  CHECK(download(device(), visits) == std::vector<int32_t>(extent.pixels(), 6));
+  CHECK(download(device(), visits) == std::vector<int32_t>(extent.pixels(), 4));
+}
+
+TEST_CASE("a launch sees all that the one before it wrote") {
+  const int64_t count = GENERATE(3000, 200'000);
+  const Buffer<int32_t> even(device(), count), odd(device(), count);
+  const auto chain = [&] {
+    clear(device(), even.span());
+    for (int k = 0; k < 50; ++k) {
+      rotate_and_increment(device(), even, odd);
+      rotate_and_increment(device(), odd, even);
+    }
+  };
+  chain();
+  CHECK(download(device(), even) == std::vector<int32_t>(count, 100));
+  Graph(device(), chain).replay();
+  CHECK(download(device(), even) == std::vector<int32_t>(count, 100));
 }
 
 TEST_CASE("fixed-point sums are accurate at any scale and ignore order") {

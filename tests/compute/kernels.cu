@@ -20,16 +20,25 @@ struct CountVisit {
   PENUMBRA_HD void operator()(int64_t index) const { atomic_add(&visits[index], 1); }
 };
 
+struct Rotate {
+  Span<const int32_t> from;
+  Span<int32_t> to;
+  PENUMBRA_HD void operator()(int64_t index) const { to[index] = from[(index + 1001) % from.size()] + 1; }
+};
+
 }  // namespace
+
+void rotate_and_increment(const Device& device, Span<const int32_t> from, Span<int32_t> to) {
+  for_each(device, "rotate", from.size(), Rotate{from, to});
+}
 
 void add_terms(const Device& device, Span<const float> terms, FixedAdder sums) {
   for_each(device, "add terms", terms.size(), AddTerms{terms, sums});
 }
 
-void visit_with_each_launch_point(const Device& device, Images<int32_t> visits, const uint32_t* rows) {
+void visit_with_each_launch_point(const Device& device, Images<int32_t> visits) {
   for_each(device, "visit", visits.extent.pixels(), CountVisit{visits});
   for_each_pixel(device, "visit pixels", visits.extent, CountVisit{visits});
-  for_each_listed(device, "visit listed", rows, visits.extent.pixels(), visits.extent.width, CountVisit{visits});
 }
 
 }  // namespace penumbra::test

@@ -8,7 +8,10 @@ namespace penumbra::test {
 /// Adds every term to sum 0, the even ones to sum 1 and the odd ones to sum 2.
 void add_terms(const Device& device, Span<const float> terms, FixedAdder sums);
 
-/// Adds 1 to each pixel through each of the three launch points. `rows` holds views times height.
-void visit_with_each_launch_point(const Device& device, Images<int32_t> visits, const uint32_t* rows);
+/// Adds 1 to each pixel through each of the two launch points.
+void visit_with_each_launch_point(const Device& device, Images<int32_t> visits);
+
+/// Each element becomes one more than an element that another block wrote.
+void rotate_and_increment(const Device& device, Span<const int32_t> from, Span<int32_t> to);
 
 }  // namespace penumbra::test

@@ -132,15 +132,28 @@ TEST_CASE("a face number past 2^24 survives") {
   CHECK(Drawing(mesh, {plain_camera()}).at(15, 40).face == number);
 }
 
+bool same_fragments(const Drawing& first, const Drawing& second) {
+  return std::ranges::equal(first.fragments, second.fragments, [](const auto& a, const auto& b) {
+    return a.face == b.face && a.u == b.u && a.v == b.v && a.depth == b.depth;
+  });
+}
+
 TEST_CASE("every back end and thread count draws the same bits") {
   const Mesh mesh = GENERATE(random_soup(1, 3000, -1), random_soup(2, 40, -1), sheet(0.7, 150, {0.3, 0.1}));
   const std::vector<Camera> cameras{scaled(plain_camera(), 5), plain_camera(67, 13), cameras_on_sphere(1, 200)[0]};
   const Drawing here(mesh, cameras, Culling::none, device().is_cuda() ? device() : Device::cpu(7));
   const Drawing alone(mesh, cameras, Culling::none, Device::cpu(1));
   REQUIRE(alone.covered() > 1000);
-  CHECK(std::ranges::equal(here.fragments, alone.fragments, [](const auto& a, const auto& b) {
-    return a.face == b.face && a.u == b.u && a.v == b.v && a.depth == b.depth;
-  }));
+  CHECK(same_fragments(here, alone));
+}
+
+TEST_CASE("tiny faces in many views give the same bits, also where the image's sides cut them") {
+  std::vector<Camera> cameras = cameras_on_sphere(27, 400);
+  for (int view = 0; view < 27; ++view) cameras[view] = cropped(cameras[view], 5 * view, 60, 150 + view, 230 - view);
+  const Mesh mesh = icosphere(6);
+  const Drawing alone(mesh, cameras, Culling::none, Device::cpu(1));
+  REQUIRE(alone.covered() > 27 * 10'000);
+  CHECK(same_fragments(Drawing(mesh, cameras), alone));
 }
 
 TEST_CASE("gradients of depth and attributes agree with differences") {
