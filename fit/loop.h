@@ -37,6 +37,8 @@ struct Stage {
   float detail = 0;
   /// The surface is close enough to tell which views disagree with the rest.
   bool judges_views = false;
+  /// The surface is free, and within about a pixel of where it will end.
+  bool polishes = false;
 };
 
 class Term {

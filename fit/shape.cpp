@@ -124,7 +124,11 @@ class Shape : public Unknown {
     // A hull is close from the start. Any other shape is only once the coarse stages are done.
     const bool close =
         (context_.welded.empty() && context_.options.start == StartShape::hull) || next_ == plans_.size();
-    return Stage{.surface = optimizer_->surface(), .steps = plan.steps, .detail = plan.edge, .judges_views = close};
+    return Stage{.surface = optimizer_->surface(),
+                 .steps = plan.steps,
+                 .detail = plan.edge,
+                 .judges_views = close,
+                 .polishes = plan.edge > 0 && next_ == plans_.size()};
   }
 
   void step(const Clock* clock) const override { optimizer_->step(context_.device, clock); }
@@ -145,8 +149,7 @@ class Shape : public Unknown {
                            {.edge_length = plan.edge,
                             .edge_lengths = lengths,
                             .iterations = optimizer_ ? 2 : 3,
-                            .most_triangles = context_.options.triangles})
-                        .mesh;
+                            .most_triangles = context_.options.triangles});
   }
 
   FitContext& context_;

@@ -1,5 +1,6 @@
 #include "compute/for_each.cuh"
 #include "compute/image_batch.h"
+#include "fit/normal_stereo.h"
 #include "fit/terms.h"
 #include "geometry/vertex_normals.h"
 #include "render/image_loss.h"
@@ -105,6 +106,12 @@ class SurfaceTerm : public Term {
     }
     weights_ = upload(device_, weights);
     losses_ = Buffer<float>(device_, weights_.size());
+    stereo_.reset();
+    if (context_.use.normal && stage.polishes) {
+      stereo_.emplace(device_, stage.surface,
+                      NormalViews{maps_->projections, maps_->normals.images(maps_->extent), weights_, resolution_},
+                      loss_->depth_buffer());
+    }
   }
 
   void add_gradient(const Surface& surface, Clock* clock) const override {
@@ -124,6 +131,7 @@ class SurfaceTerm : public Term {
     if (!normals_.empty())
       vertex_normals_backward<float>(device_, surface.mesh, surface.topology, grad_normals_, grad_normals_,
                                      surface.gradient);
+    if (stereo_) stereo_->add_gradient(device_, surface);
     for_each(device_, "add surface loss", 1, AddSurfaceLoss{losses_, weights_, pixel_area, clock});
   }
 
@@ -153,6 +161,7 @@ class SurfaceTerm : public Term {
   std::vector<int> strides_;
   std::unique_ptr<SurfaceMaps> maps_;
   std::unique_ptr<ImageLoss> loss_;
+  std::optional<NormalStereo> stereo_;
   float resolution_ = 1;
   Buffer<Vec3f> normals_, grad_normals_;
   Buffer<float> weights_, losses_;

@@ -67,11 +67,10 @@ void scale_targets(const Device& device, const Surface& surface, double factor) 
 
 Surface imported(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
   const int64_t vertex_count = mesh.positions.size();
-  Surface surface(device, vertex_count, mesh.faces.size(), static_cast<int>(options.payload.size() / vertex_count));
+  Surface surface(device, vertex_count, mesh.faces.size());
   const auto faults = zeros<Faults>(device, 1);
   for_each(device, "remesh: import", vertex_count + surface.half_edges.size(),
            Import{mesh, options.edge_length, options.edge_lengths, surface.view(), faults.data()});
-  copy(device, options.payload.subspan(0, surface.payload.size()), surface.payload.span());
   link_half_edges(device, surface, &faults.data()->not_manifold);
   const Faults found = download_value(device, faults.data());
   if (found.not_manifold != 0) throw Error("cannot remesh: the mesh is not a closed, consistently oriented manifold");
@@ -79,12 +78,12 @@ Surface imported(const Device& device, MeshView<float> mesh, const RemeshOptions
   return surface;
 }
 
-Remeshed exported(const Device& device, Surface& surface) {
+DeviceMesh exported(const Device& device, Surface& surface) {
   compact(device, surface);
   DeviceMesh mesh{Buffer<Vec3f>(device, surface.vertices.size()), Buffer<Face>(device, surface.triangles)};
   for_each(device, "remesh: export", surface.vertices.size() + surface.half_edges.size(),
            Export{surface.view(), mesh.positions, mesh.faces.span().as<int32_t>()});
-  return {std::move(mesh), std::move(surface.payload)};
+  return mesh;
 }
 
 void even_out(const Device& device, Surface& surface) {
@@ -114,7 +113,7 @@ void meet_budget(const Device& device, Surface& surface, int64_t budget) {
 }  // namespace
 }  // namespace remeshing
 
-Remeshed remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
+DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
   using namespace remeshing;
   if (mesh.faces.empty()) return {};
   Surface surface = imported(device, mesh, options);

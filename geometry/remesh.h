@@ -12,17 +12,10 @@ struct RemeshOptions {
   float edge_length = 0;
   /// The length to aim at around each vertex: see geometry/sizing.h.
   Span<const float> edge_lengths;
-  /// [vertices, channels], for any number of channels. A vertex made from an edge gets the mean of its ends.
-  Span<const float> payload;
   /// Rounds of splitting, collapsing, flipping and relaxing. Those that only halve very long edges are not counted.
   int iterations = 3;
   /// Never exceeded: all lengths grow as far as they must.
   std::optional<int64_t> most_triangles;
-};
-
-struct Remeshed {
-  DeviceMesh mesh;
-  Buffer<float> payload;
 };
 
 /// Remeshes a closed, consistently oriented manifold into another with the same components and genus. Most edges end
@@ -31,6 +24,6 @@ struct Remeshed {
 ///
 /// Throws Error for any other mesh, a length that is not positive, or a budget too small for the genus. Allocates and
 /// waits.
-Remeshed remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options);
+DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options);
 
 }  // namespace penumbra

@@ -90,12 +90,6 @@ struct AddSquares {
   }
 };
 
-struct Multiply {
-  Span<float> values;
-  float factor;
-  PENUMBRA_HD void operator()(int64_t index) const { values[index] *= factor; }
-};
-
 }  // namespace
 
 Buffer<float> curvature_sizing(const Device& device, MeshView<float> mesh, const TopologyView& topology,
@@ -125,14 +119,6 @@ double expected_triangles(const Device& device, MeshView<float> mesh, float edge
   const auto total = zeros<double>(device, 1);
   sums.flush(device, total.span(), triangles_per_square);
   return download_value(device, total.data());
-}
-
-void scale_to_triangles(const Device& device, MeshView<float> mesh, Span<float> edge_lengths, int64_t triangles) {
-  const double excess = expected_triangles(device, mesh, 0, edge_lengths) / static_cast<double>(triangles);
-  if (excess > 0) {
-    for_each(device, "sizing: scale", edge_lengths.size(),
-             Multiply{edge_lengths, static_cast<float>(std::sqrt(excess))});
-  }
 }
 
 }  // namespace penumbra

@@ -23,8 +23,4 @@ Buffer<float> curvature_sizing(const Device& device, MeshView<float> mesh, const
 double expected_triangles(const Device& device, MeshView<float> mesh, float edge_length,
                           Span<const float> edge_lengths = {});
 
-/// Multiplies all lengths by the one factor, above or below 1, that makes `expected_triangles` equal `triangles`.
-/// Waits.
-void scale_to_triangles(const Device& device, MeshView<float> mesh, Span<float> edge_lengths, int64_t triangles);
-
 }  // namespace penumbra

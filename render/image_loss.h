@@ -54,6 +54,9 @@ class ImageLoss {
                Span<const Projection<float>> cameras, const Target& target, Span<const float> weights,
                const ImageLossOutputs& outputs) const;
 
+  /// Empty between comparisons, and free for another pass to draw in.
+  [[nodiscard]] const DepthBuffer& depth_buffer() const { return depth_; }
+
  private:
   Extent extent_;
   float bound_;

@@ -106,8 +106,7 @@ class Sdf : public Unknown {
     apply_gradient();
     keep_surface();
     context_.mesh = remesh(device_, context_.mesh.view(),
-                           {.edge_length = levels_[level_].spacing, .most_triangles = context_.options.triangles})
-                        .mesh;
+                           {.edge_length = levels_[level_].spacing, .most_triangles = context_.options.triangles});
   }
 
  private:

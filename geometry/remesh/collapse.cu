@@ -272,10 +272,6 @@ struct Collapse {
       ballot.refused[spoke.edge()] = 0;
     });
     surface.vertices[kept] = ballot.merged[kept];
-    for (int k = 0; k < surface.channels; ++k) {
-      float& value = surface.payload[index * surface.channels + k];
-      value = 0.5F * value + 0.5F * surface.payload[int64_t{edge.neighbour} * surface.channels + k];
-    }
   }
 
   /// Closes up the face of a collapsed half-edge. Returns the half-edge from the face's far vertex to the merged one.

@@ -109,21 +109,11 @@ struct WritePieces {
       return;
     }
     out.vertices[place] = surface.vertices[index];
-    blend_payloads(index, index, place);
     if (pieces == 1) return;
     surface.for_each_spoke(surface.inward[index], [&](const Spoke& spoke) {
       if (spoke.edge() != spoke.inward || plan.middles[spoke.edge()] == 0) return;
-      const int64_t middle = place + plan.middles[spoke.edge()];
-      out.vertices[middle] = curved_middle(index, spoke.neighbour);
-      blend_payloads(index, spoke.neighbour, middle);
+      out.vertices[place + plan.middles[spoke.edge()]] = curved_middle(index, spoke.neighbour);
     });
-  }
-
-  PENUMBRA_HD void blend_payloads(int64_t a, int64_t b, int64_t place) const {
-    for (int k = 0; k < out.channels; ++k) {
-      out.payload[place * out.channels + k] =
-          0.5F * surface.payload[a * out.channels + k] + 0.5F * surface.payload[b * out.channels + k];
-    }
   }
 
   /// The middle of the cubic that leaves both ends in their tangent planes (Vlachos et al. 2001).
@@ -195,7 +185,7 @@ bool rewrite(const Device& device, Surface& surface, float longest_squared_ratio
   const Totals totals = download_value(device, plan.totals);
   if (totals.faces > INT32_MAX / 3) throw Error("remeshing would make too many triangles: ask for longer edges");
 
-  Surface rewritten(device, totals.vertices, totals.faces, surface.channels);
+  Surface rewritten(device, totals.vertices, totals.faces);
   for_each(device, "remesh: split", elements, WritePieces{surface.view(), plan, rewritten.view()});
   surface = std::move(rewritten);
   return totals.halves_too_long != 0;

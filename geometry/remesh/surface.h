@@ -44,9 +44,6 @@ struct SurfaceView {
   /// For each vertex, a half-edge that ends there.
   Span<int32_t> inward;
   Span<HalfEdge> half_edges;
-  /// [vertices, channels].
-  Span<float> payload;
-  int channels;
 
   [[nodiscard]] PENUMBRA_HD Spoke spoke(int32_t half_edge) const {
     const HalfEdge link = half_edges[half_edge];
@@ -89,20 +86,16 @@ struct Surface {
   Buffer<Vertex> vertices;
   Buffer<int32_t> inward;
   Buffer<HalfEdge> half_edges;
-  Buffer<float> payload;
-  int channels = 0;
   /// Gaps not counted.
   int64_t triangles = 0;
 
-  Surface(const Device& device, int64_t vertex_count, int64_t face_count, int payload_channels)
+  Surface(const Device& device, int64_t vertex_count, int64_t face_count)
       : vertices(device, vertex_count),
         inward(device, vertex_count),
         half_edges(device, 3 * face_count),
-        payload(device, vertex_count * payload_channels),
-        channels(payload_channels),
         triangles(face_count) {}
 
-  [[nodiscard]] SurfaceView view() const { return {vertices, inward, half_edges, payload, channels}; }
+  [[nodiscard]] SurfaceView view() const { return {vertices, inward, half_edges}; }
 };
 
 /// Finds the twins and `inward` from each half-edge's `from`. Sets `*faulty`, if it is not null, unless the faces make

@@ -39,7 +39,7 @@ TEST_CASE("remeshing turns marching cubes into an even mesh of the same shape") 
   const Solid solid = GENERATE(ball({}, 0.7), ring(0.6, 0.25), Solid(turned_box), Solid(two_balls));
   const float target = GENERATE(0.05F, 0.13F);
   const DeviceMesh raw = surface_of(solid, 30);
-  const DeviceMesh even = remesh(device(), raw.view(), {.edge_length = target}).mesh;
+  const DeviceMesh even = remesh(device(), raw.view(), {.edge_length = target});
   const Survey before = survey(raw);
   const Survey after = survey(even);
   REQUIRE(after.closed_manifold);
@@ -54,9 +54,9 @@ TEST_CASE("remeshing turns marching cubes into an even mesh of the same shape") 
 }
 
 TEST_CASE("refining rounds out a faceted ball but keeps the corners of a tetrahedron") {
-  const DeviceMesh round = remesh(device(), upload_mesh(device(), icosphere(1)).view(), {.edge_length = 0.15F}).mesh;
+  const DeviceMesh round = remesh(device(), upload_mesh(device(), icosphere(1)).view(), {.edge_length = 0.15F});
   CHECK(farthest_from(ball({}, 1), round) < 0.01);
-  const DeviceMesh sharp = remesh(device(), upload_mesh(device(), tetrahedron()).view(), {.edge_length = 0.1F}).mesh;
+  const DeviceMesh sharp = remesh(device(), upload_mesh(device(), tetrahedron()).view(), {.edge_length = 0.1F});
   CHECK(survey(sharp).volume == Approx(1.0 / 3).epsilon(0.005));
   CHECK(farthest_from(ball({}, 0), sharp) == Approx(std::sqrt(0.75)).epsilon(0.02));
 }
@@ -67,7 +67,7 @@ TEST_CASE("remeshing keeps a rod far thinner than its edges") {
     return std::min(length(p - axis * clamp(dot(p, axis), 0.0, 0.9)) - 0.04, ball({}, 0.3)(p));
   };
   const DeviceMesh raw = surface_of(pin, 48);
-  const DeviceMesh coarse = remesh(device(), raw.view(), {.edge_length = 0.2F}).mesh;
+  const DeviceMesh coarse = remesh(device(), raw.view(), {.edge_length = 0.2F});
   CHECK(farthest_from(ball({}, 0), coarse) > 0.9);
   CHECK(farthest_from(pin, coarse) < farthest_from(pin, raw) + 0.15 * 0.2);
   CHECK(survey(coarse).volume == Approx(survey(raw).volume).epsilon(0.02));
@@ -82,13 +82,13 @@ TEST_CASE("remeshing smooths out faces that have folded over") {
   }
   const DeviceMesh tangled = upload_mesh(device(), mesh);
   CHECK(survey(tangled).folded > 100);
-  CHECK(survey(remesh(device(), tangled.view(), {.edge_length = 0.15F}).mesh).folded == 0);
+  CHECK(survey(remesh(device(), tangled.view(), {.edge_length = 0.15F})).folded == 0);
 }
 
 TEST_CASE("remeshing a sponge of noise keeps it a closed manifold of its genus") {
   Random random(GENERATE(1, 2, 3));
   const DeviceMesh raw = surface_of([&](Vec3d) { return random.uniform(-1, 1); }, 7);
-  const Survey after = survey(remesh(device(), raw.view(), {.edge_length = GENERATE(0.2F, 5.0F)}).mesh);
+  const Survey after = survey(remesh(device(), raw.view(), {.edge_length = GENERATE(0.2F, 5.0F)}));
   CHECK(after.closed_manifold);
   CHECK(after.euler == survey(raw).euler);
   CHECK(after.least_area > 0);
@@ -99,8 +99,8 @@ TEST_CASE("remeshing gives the same bytes on every back end, at any thread count
   const Mesh raw = download_mesh(device(), surface_of(ring(0.6, 0.25), 40).view());
   const auto run = [&](const Device& on, float scale) {
     const Frame frame{.scale = 1 / scale};
-    const Remeshed result = remesh(on, upload_mesh(on, raw, frame).view(), {.edge_length = 0.06F * scale});
-    const Mesh mesh = download_mesh(on, result.mesh.view(), frame);
+    const DeviceMesh result = remesh(on, upload_mesh(on, raw, frame).view(), {.edge_length = 0.06F * scale});
+    const Mesh mesh = download_mesh(on, result.view(), frame);
     return std::pair{mesh.positions, mesh.faces};
   };
   const auto expected = run(Device::cpu(1), 1);
@@ -109,21 +109,19 @@ TEST_CASE("remeshing gives the same bytes on every back end, at any thread count
   CHECK((run(device(), 1024) == expected));
 }
 
-TEST_CASE("a payload follows the surface through remeshing") {
+TEST_CASE("remeshing drops unused vertices") {
   Mesh mesh = icosphere(3);
   mesh.positions.push_back({});
-  const DeviceMesh start = upload_mesh(device(), mesh);
-  const float target = GENERATE(0.08F, 0.3F);
-  const Remeshed result =
-      remesh(device(), start.view(), {.edge_length = target, .payload = start.positions.span().as<float>()});
-  CHECK(survey(result.mesh).closed_manifold);
-  CHECK(relative_error(flatten(download(device(), result.payload)), flatten(positions_of(result.mesh))) < 0.7 * target);
+  const DeviceMesh result =
+      remesh(device(), upload_mesh(device(), mesh).view(), {.edge_length = GENERATE(0.08F, 0.3F)});
+  CHECK(survey(result).closed_manifold);
+  CHECK(result.positions.size() == result.faces.size() / 2 + 2);
 }
 
 TEST_CASE("a triangle budget is never exceeded, and is nearly used") {
   const DeviceMesh raw = surface_of(ring(0.6, 0.25), 24);
   const int budget = GENERATE(40, 301, 1500, 4000);
-  const Survey after = survey(remesh(device(), raw.view(), {.edge_length = 1e-6F, .most_triangles = budget}).mesh);
+  const Survey after = survey(remesh(device(), raw.view(), {.edge_length = 1e-6F, .most_triangles = budget}));
   CHECK(after.closed_manifold);
   CHECK(after.euler == 0);
   CHECK(after.triangles <= budget);
@@ -157,7 +155,7 @@ TEST_CASE("remeshing refuses what it cannot do") {
   CHECK(error_for({}).empty());
 }
 
-TEST_CASE("sizing is fine where the surface curves, graded, bounded, and can meet a count") {
+TEST_CASE("sizing is fine where the surface curves, graded, bounded, and foretells the count") {
   const DeviceMesh box = surface_of(turned_box, 40);
   const Topology topology = build_topology(device(), box.faces, box.positions.size());
   const SizingOptions options{.tolerance = 0.002F, .least_length = 0.04F, .greatest_length = 0.15F};
@@ -173,9 +171,8 @@ TEST_CASE("sizing is fine where the surface curves, graded, bounded, and can mee
   }
   CHECK(excess < 1e-3);
 
-  scale_to_triangles(device(), box.view(), sizes, 3000);
-  const Survey after = survey(remesh(device(), box.view(), {.edge_lengths = sizes}).mesh);
-  CHECK(after.triangles == Approx(3000).epsilon(0.1));
+  const Survey after = survey(remesh(device(), box.view(), {.edge_lengths = sizes}));
+  CHECK(after.triangles == Approx(expected_triangles(device(), box.view(), 0, sizes)).epsilon(0.1));
   CHECK(after.edge_lengths.back() > 2.5 * after.edge_lengths[after.edge_lengths.size() / 10]);
 }
 
