@@ -36,6 +36,10 @@ struct Slab {
     return static_cast<uint64_t>(element - first_element) < static_cast<uint64_t>(elements);
   }
 
+  [[nodiscard]] PENUMBRA_HD bool holds_batch(int64_t batch) const {
+    return first_layer <= batch * batch_layers() && (batch + 1) * batch_layers() <= end_layer;
+  }
+
   /// A point is gathered in the slab of its cell's lower layer, and scattered in the slabs of both layers.
   [[nodiscard]] PENUMBRA_HD bool touches(int64_t batch, const Point& point, bool scatters) const {
     const int64_t layer = batch * batch_layers() + axes.taps(point, last_axis).index[0];
@@ -78,6 +82,15 @@ __device__ int list_points(const Slab<Point>& slab, int64_t batch, const Point* 
     // Streaming loads leave the cache to the slab.
     unrolled<Point::size>([&](int axis) { own[k][axis] = __ldcs(from + axis); });
   });
+  if (slab.holds_batch(batch)) {
+    // Each warp then reads only the places that it wrote.
+    unrolled<points_per_thread>([&](int k) {
+      listed_points[k * block_size + thread] = own[k];
+      listed_places[k * block_size + thread] = static_cast<uint16_t>(k * block_size + thread);
+    });
+    __syncwarp();
+    return count;
+  }
   if (thread == 0) listed = 0;
   __syncthreads();
   unrolled<points_per_thread>([&](int k) {

@@ -98,10 +98,10 @@ struct DrawShape {
   unsigned blocks_per_faces;
 };
 
-constexpr int draw_threads = 128;
+constexpr int draw_threads = 64;
 constexpr int most_views_per_block = 3;
 
-__global__ void __launch_bounds__(draw_threads, 8)
+__global__ void __launch_bounds__(draw_threads, 16)
     draw_small_faces(Predecessor predecessor, const __grid_constant__ DrawInput input, FaceQueue queue,
                      DrawShape shape) {
   predecessor.wait();
