@@ -34,7 +34,8 @@ Mesh OutputGuard::read(const fs::path& path, Warnings& warnings) {
 }
 
 Warnings OutputGuard::write(const fs::path& path, const Mesh& mesh, MeshEncoding encoding) const {
-  return write_mesh(path, mesh, encoding, [&](const fs::path& file) { return is_input(file); });
+  return write_mesh(path, mesh, encoding,
+                    [&](const fs::path& file) { return is_input(file) || claimed_.contains(canonical_name(file)); });
 }
 
 bool OutputGuard::is_input(const fs::path& path) const {
@@ -49,16 +50,21 @@ void OutputGuard::check(const fs::path& output) const {
                                           : ": the output would replace an input; write it somewhere else"));
 }
 
+std::string OutputGuard::canonical_name(const fs::path& output) const {
+  const auto [folder, is_new] = folders_.try_emplace(output.parent_path().string(), output.parent_path());
+  if (is_new) {
+    std::error_code error;
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error).parent_path(), error);
+    if (!error) folder->second = resolved;
+  }
+  return (folder->second / output.filename()).string();
+}
+
 void OutputGuard::claim(const fs::path& output) {
   std::error_code error;
   if (output.empty() || fs::is_other(output, error)) return;
   check(output);
-  const auto [folder, is_new] = folders_.try_emplace(output.parent_path().string(), output.parent_path());
-  if (is_new) {
-    const fs::path resolved = fs::weakly_canonical(fs::absolute(output, error).parent_path(), error);
-    if (!error) folder->second = resolved;
-  }
-  if (!claimed_.insert((folder->second / output.filename()).string()).second)
+  if (!claimed_.insert(canonical_name(output)).second)
     throw UsageError(output.string() + ": one output would replace another; give each its own name");
 }
 

@@ -28,17 +28,20 @@ class OutputGuard {
   void check(const std::filesystem::path& output) const;
   /// The same, and also if the file was claimed before.
   void claim(const std::filesystem::path& output);
-  /// Writes a mesh whose own file has been checked. Its materials and textures take names that no input has.
+  /// Writes a mesh whose own file has been checked. Its materials and textures take names that no input or claimed
+  /// output has.
   [[nodiscard]] Warnings write(const std::filesystem::path& path, const Mesh& mesh,
                                MeshEncoding encoding = MeshEncoding::binary) const;
+  [[nodiscard]] bool is_input(const std::filesystem::path& path) const;
 
  private:
-  [[nodiscard]] bool is_input(const std::filesystem::path& path) const;
+  /// One spelling for all ways to a file's folder.
+  [[nodiscard]] std::string canonical_name(const std::filesystem::path& output) const;
 
   /// Device and inode numbers.
   std::set<std::pair<uint64_t, uint64_t>> inputs_;
   /// With links followed, by the spelling that was given.
-  std::map<std::string, std::filesystem::path> folders_;
+  mutable std::map<std::string, std::filesystem::path> folders_;
   std::unordered_set<std::string> claimed_;
 };
 

@@ -176,7 +176,8 @@ class RenderCommand : public Command {
   }
 
   void report_leftovers() const {
-    const std::vector<fs::path> files = files_.leftovers();
+    std::vector<fs::path> files = files_.leftovers();
+    std::erase_if(files, [&](const fs::path& file) { return guard_.is_input(file); });
     if (files.empty()) return;
     Session::warn(
         files.front().string() +

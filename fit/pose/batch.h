@@ -52,8 +52,8 @@ PoseSteps pose_steps(const FitOptions& options);
 /// Moves the input's start mesh in the world, and adds the motion to the result's transform.
 void move_start_mesh(FitContext& context, const Similarity& motion);
 
-/// If the context has a depth to keep, scales the start mesh about that camera's eye, which leaves its picture as it
-/// is.
-void restore_depth(FitContext& context);
+/// The scaling about a camera's eye, which leaves its picture as it is, that gives the start mesh the depth that the
+/// context is to keep. No motion if there is none.
+Similarity depth_restoration(const FitContext& context);
 
 }  // namespace penumbra

@@ -28,11 +28,11 @@ void move_start_mesh(FitContext& context, const Similarity& motion) {
   context.result.transform = rows;
 }
 
-void restore_depth(FitContext& context) {
-  if (!context.kept_depth || !context.input.start) return;
+Similarity depth_restoration(const FitContext& context) {
+  if (!context.kept_depth || !context.input.start) return {};
   const auto& [eye, forward, depth] = *context.kept_depth;
   const double now = dot(forward, unit_frame(*context.input.start).centre - eye);
-  if (now > 0) move_start_mesh(context, {.translation = eye * (1 - depth / now), .scale = depth / now});
+  return now > 0 ? Similarity{.translation = eye * (1 - depth / now), .scale = depth / now} : Similarity{};
 }
 
 void judge_pose(FitContext& context) {

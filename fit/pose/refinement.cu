@@ -153,7 +153,12 @@ class Pose : public Unknown {
     Similarity motion = world.after(download_value(device_, pose_.data())).after(world.after(start_).inverted());
     if (!context_.options.pose_scale) motion.scale = 1;
     move_start_mesh(context_, motion);
-    restore_depth(context_);
+    if (!context_.kept_depth) return;
+    const Similarity restoration = depth_restoration(context_);
+    move_start_mesh(context_, restoration);
+    upload(device_, std::vector{world.inverted().after(restoration).after(world)}, pose_.span());
+    for_each(device_, "move points", rest_.size(),
+             MovePoints{pose_.data(), context_.mesh.positions, context_.mesh.positions});
   }
 
  private:

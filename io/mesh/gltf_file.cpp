@@ -128,6 +128,10 @@ GltfFile::GltfFile(std::string bytes, const MeshSource& source) : source_(source
     const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
     if (is_binary ? loader.LoadBinaryFromMemory(&model_, &error, &ignored, data, size)
                   : loader.LoadASCIIFromString(&model_, &error, &ignored, bytes.data(), size, "")) {
+      // Pictures that are never read are among the named files too.
+      for (const tinygltf::Image& image : model_.images) {
+        if (!image.uri.empty()) std::ignore = source.find(without_percent_escapes(image.uri));
+      }
       return;
     }
   } catch (const std::logic_error&) {

@@ -84,6 +84,11 @@ void read_texture_line(std::string_view text, Definition& definition) {
   definition.uv_offset = cast<float>(Vec2d{options.origin_offset[0], options.origin_offset[1]});
 }
 
+bool names_a_picture(const std::string& keyword) {
+  constexpr std::array others{"bump", "disp", "decal", "norm", "refl"};
+  return keyword.starts_with("map_") || std::ranges::find(others, keyword) != others.end();
+}
+
 class Library {
  public:
   explicit Library(const MeshSource& source) : source_(source) {}
@@ -131,6 +136,7 @@ class Library {
     for (LineReader lines(text, file.string(), 0); lines.next_line();) {
       const std::string keyword = lower_case(lines.word());
       if (keyword == "newmtl") define(lines.rest(), file);
+      if (names_a_picture(keyword)) note_picture(lines.rest(), file);
       if (keyword != "kd" && keyword != "map_kd") continue;
       if (definitions_.size() == first) define("", file);
       if (keyword == "map_kd") {
@@ -142,6 +148,17 @@ class Library {
         scale_colours(colour);
         definitions_.back().material.colour = colour[0];
       }
+    }
+  }
+
+  /// Adds it to the source's named files, whether or not it is ever read.
+  void note_picture(std::string_view text, const std::filesystem::path& file) const {
+    if (source_.named_files == nullptr) return;
+    Definition definition;
+    read_texture_line(text, definition);
+    const MeshSource library{file, source_.warnings, source_.named_files};
+    for (const std::string_view name : readings(definition.texture_name)) {
+      if (library.find(name)) return;
     }
   }
 
@@ -168,12 +185,10 @@ void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, const
   }
   std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
   for (size_t i = 0; i < definitions.size(); ++i) {
-    if (definitions[i].texture_name.empty()) continue;
-    const MeshSource file{definitions[i].file, source.warnings, source.named_files};
+    if (!used[i] || definitions[i].texture_name.empty()) continue;
+    const MeshSource file{definitions[i].file, source.warnings};
     const auto names = readings(definitions[i].texture_name);
     const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return file.find(name).has_value(); });
-    // Only now, so that an unused texture is among the named files too.
-    if (!used[i]) continue;
     const std::string_view name = found == names.end() ? names[1] : *found;
     const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
     if (is_new) entry->second = file.read_texture(name);

@@ -82,9 +82,10 @@ void visit_faces(const Device& device, const char* name, const Pass& pass) {
   const Plan plan = plan_for(device, pass.job, has_results<Pass>);
 #ifdef __CUDACC__
   if (device.is_cuda()) {
-    // A warp takes as many faces as it can while that still leaves each multiprocessor many warps.
-    constexpr int warps_a_multiprocessor = 48;
-    const int64_t most = pass.job.faces() * plan.layers() / (warps_a_multiprocessor * device.multiprocessors());
+    // A warp takes as many faces as it can while that still leaves enough warps for a large GPU. The order of the sums
+    // depends on this, so it is the same for every GPU.
+    constexpr int enough_warps = 6336;
+    const int64_t most = pass.job.faces() * plan.layers() / enough_warps;
     int batch = plan.least_batch;
     while (2 * batch <= min<int64_t>(most, largest_batch<typename Pass::Scalar>)) batch *= 2;
     const dim3 blocks(divide_up<int64_t>(pass.job.faces(), face_block_warps * batch), plan.slots, plan.parts);

@@ -92,7 +92,8 @@ __device__ __noinline__ void visit_large_faces(const Pass& pass, int batch) {
 template <class T>
 struct alignas(16) ReadyFace {
   Triangle<T> triangle;
-  PixelBox box;
+  /// The corners of its box.
+  Vec2i low, high;
   int32_t face;
   /// The number of columns of the faces before it in the queue.
   int32_t first_column;
@@ -137,7 +138,7 @@ template <class Pass, class T>
 __device__ void visit_columns(const Pass& pass, int view, Softness<T> softness, ReadyFace<T>* queue, int count,
                               typename Pass::Result* results) {
   const int lane = lane_index();
-  const int width = lane < count ? queue[lane].box.width() : 0;
+  const int width = lane < count ? queue[lane].high.x - queue[lane].low.x : 0;
   const int end_column = warp_inclusive_sum(width);
   const int columns = __shfl_sync(whole_warp, end_column, warp_size - 1);
   if (lane < count) queue[lane].first_column = end_column - width;
@@ -147,12 +148,12 @@ __device__ void visit_columns(const Pass& pass, int view, Softness<T> softness, 
     const int index = dealer.owner(base);
     const ReadyFace<T> ready = queue[index];
     const int column = base + lane - ready.first_column;
-    const int left = ready.box.left + column;
+    const int left = ready.low.x + column;
     // A lane beyond the last column gets no rows.
-    const PixelBox part{left, ready.box.top, left + 1, left < ready.box.right ? ready.box.bottom : 0};
+    const PixelBox part{left, ready.low.y, left + 1, left < ready.high.x ? ready.high.y : 0};
     [[maybe_unused]] const auto result = pass.visit(Visit<T>{view, ready.face, softness}, ready.triangle,
                                                     Walk(pass.job.canvas.extent, view, part, {}, {1, 1}));
-    if constexpr (has_results<Pass>) add_columns(result, column, ready.box.right - 1 - left, results[index]);
+    if constexpr (has_results<Pass>) add_columns(result, column, ready.high.x - 1 - left, results[index]);
   }
 }
 
@@ -174,7 +175,8 @@ __global__ void __launch_bounds__(face_block_size, Pass::resident_blocks)
     const bool queued = own.for_warp;
     const unsigned members = __ballot_sync(whole_warp, queued);
     const int place = rank_by_height(members, own.box.height());
-    if (queued) queues[warp][place] = {own.triangle, own.box, face};
+    if (queued)
+      queues[warp][place] = {own.triangle, {own.box.left, own.box.top}, {own.box.right, own.box.bottom}, face};
     __syncwarp();
     visit_columns(pass, view, pass.job.canvas.softness[view], queues[warp], count_bits(members), results[warp]);
     if constexpr (has_results<Pass>) {

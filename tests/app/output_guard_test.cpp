@@ -41,6 +41,38 @@ TEST_CASE("no output replaces a mesh's materials or textures") {
   CHECK(model.contents() == before);
 }
 
+TEST_CASE("no output replaces a picture that a mesh names and does not use") {
+  const Model model;
+  const fs::path bump = model.folder.write("bump.png", "kept");
+  const std::string line = GENERATE("map_Bump -bm 0.5 bump.png", "norm bump.png", "map_Ks bump.png # shine");
+  model.folder.write("model.mtl", "newmtl skin\n" + line + "\n");
+  CHECK(run_command({"render", model.mesh, "-o", bump}).failed_with(2, {"would replace an input"}));
+
+  const fs::path corners = model.folder.write("corners.bin", std::string(36, '\0'));
+  const fs::path gltf =
+      model.folder.write("model.gltf", R"({"asset": {"version": "2.0"}, "images": [{"uri": "bump.png"}],
+      "buffers": [{"uri": "corners.bin", "byteLength": 36}], "bufferViews": [{"buffer": 0, "byteLength": 36}],
+      "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
+      "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}], "nodes": [{"mesh": 0}], "scenes": [{"nodes": [0]}]})");
+  for (const fs::path& named : {bump, corners}) {
+    CHECK(run_command({"fit", "--points", gltf, "-o", model.folder / "out.ply", "--report", named})
+              .failed_with(2, {"would replace an input"}));
+  }
+  CHECK(contents_of(bump) == "kept");
+}
+
+TEST_CASE("a written mesh's materials step aside for the report") {
+  const Model model;
+  const fs::path output = model.folder / "out.obj";
+  const fs::path report = model.folder / "out.mtl";
+  REQUIRE(run_command(
+              {"fit", "--points", model.mesh, "--init", model.mesh, "--steps", "0", "-o", output, "--report", report})
+              .exit_code == 0);
+  Warnings warnings;
+  CHECK(read_mesh(output, warnings).materials.at(0).texture != nullptr);
+  CHECK(contents_of(report).starts_with("{"));
+}
+
 TEST_CASE("a written mesh's materials and textures take names that no input has") {
   const Model model;
   const std::string before = model.contents();

@@ -335,5 +335,18 @@ TEST_CASE("render warns of an earlier render's files, and keeps them") {
   CHECK(mentions(render({"--orbit", "3", "--depth-format", "exr"}), "depth/0000.npy and 2 more"));
 }
 
+TEST_CASE("render takes its own scene's photos for no earlier render's") {
+  const Job job;
+  const std::string mesh = job.folder.write("square.obj", square_vertices + square_faces);
+  REQUIRE(test::run_command({"render", mesh, "--size", "16x16", "--outputs", "color,mask", "-o", job.out}).exit_code ==
+          0);
+  const std::filesystem::path cameras = job.folder / "out/cameras.json";
+  std::filesystem::rename(job.folder / "out/scene.json", cameras);
+  const CommandResult result =
+      test::run_command({"render", mesh, "--camera", cameras, "--outputs", "depth", "--quiet", "-o", job.out});
+  CHECK(result.exit_code == 0);
+  CHECK(result.err.empty());
+}
+
 }  // namespace
 }  // namespace penumbra

@@ -145,6 +145,16 @@ TEST_CASE("with one mask, a mesh that may scale keeps its distance and takes the
   CHECK(depth(result.mesh) == Approx(depth(start)).epsilon(1e-9));
   const double ratio = depth(start) / depth(lump());
   CHECK(worst_error(result.mesh, moved(lump(), {.translation = camera.eye() * (1 - ratio), .scale = ratio})) < 0.01);
+
+  FitInput input = views_of(lump(), {camera});
+  input.start = start;
+  FitOptions options{.solve = {.shape = true, .pose = true}, .pose_scale = true};
+  // Stopped as the shape begins, the fit writes what the pose handed on.
+  std::atomic<bool> stop = false;
+  options.stop = &stop;
+  options.on_progress = [&](const std::string& name, int done, int steps) { stop = name == "pose" && done == steps; };
+  const FitResult both = fit(device(), input, options);
+  CHECK(worst_error(both.mesh, result.mesh) < 1e-5);
 }
 
 TEST_CASE("a slight turn that the masks show is kept") {
