@@ -30,13 +30,17 @@ void DepthBuffer::reserve(const Device& device, int64_t faces) {
 }
 
 DepthKeys DepthBuffer::draw(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
-                            Extent extent, Culling culling) const {
+                            Extent extent, Culling culling, int place) const {
   const Extent tiles = DepthKeys::tiles_of(extent);
-  if (extent.pixels() > keys_.size() || tiles.pixels() > touched_.size() || cameras.size() != extent.views ||
-      (device.is_cuda() && mesh.faces.size() > queue_.size())) {
+  if ((place + 1) * extent.pixels() > keys_.size() || (place + 1) * tiles.pixels() > touched_.size() ||
+      cameras.size() != extent.views || (device.is_cuda() && mesh.faces.size() > queue_.size())) {
     throw Error("internal: the rasterizer was made for fewer pixels or faces than it is given");
   }
-  const DrawInput input{mesh, cameras, culling, {keys_.images(extent), touched_.images(tiles)}};
+  const DrawInput input{
+      mesh,
+      cameras,
+      culling,
+      {{keys_.data() + place * extent.pixels(), extent}, {touched_.data() + place * tiles.pixels(), tiles}}};
   if (mesh.faces.empty() || extent.pixels() == 0) return input.out;
 #ifdef __CUDACC__
   if (device.is_cuda()) {

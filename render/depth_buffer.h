@@ -37,9 +37,10 @@ class DepthBuffer {
   void reserve(const Device& device, int64_t faces);
 
   /// Draws the mesh into images of `extent`, one a camera. The caller must set all keys and flags back to zero
-  /// before the next draw: as it reads them, or with `erase`.
+  /// before the next draw: as it reads them, or with `erase`. The CPU's threads may draw at once, each in a `place` of
+  /// its own, which leaves that many times `extent` free before it.
   [[nodiscard]] DepthKeys draw(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
-                               Extent extent, Culling culling) const;
+                               Extent extent, Culling culling, int place = 0) const;
 
   static void erase(const Device& device, DepthKeys drawn);
 

@@ -1,5 +1,7 @@
 #include "render/rasterizer.h"
 
+#include <atomic>
+
 #include "compute/streaming.h"
 #include "render/surface.h"
 #include "render/tile_pass.cuh"
@@ -47,16 +49,20 @@ struct FragmentBackward {
 
 void Rasterizer::rasterize(const Device& device, MeshView<float> mesh, Span<const Projection<float>> cameras,
                            Images<Fragment<float>> out, Culling culling) const {
-  // The CPU takes about a view a thread, and reads its keys while they are in the cache.
-  constexpr int least_pixels = 1 << 18;
   const Extent all = out.extent;
-  const int group =
-      device.is_cuda() ? all.views : device.threads() * divide_up(least_pixels, max(all.height * all.width, 1));
-  for (int first = 0; first < all.views; first += group) {
-    const Images<Fragment<float>> part{&out(first, 0, 0), {min(group, all.views - first), all.height, all.width}};
-    const Span<const Projection<float>> own = cameras.subspan(first, part.extent.views);
-    take_keys(device, "resolve", depth_.draw(device, mesh, own, part.extent, culling), Resolve{mesh, own, part});
-  }
+  if (device.is_cuda() || all.views < 2 * device.threads())
+    return take_keys(device, "resolve", depth_.draw(device, mesh, cameras, all, culling), Resolve{mesh, cameras, out});
+  // Each thread draws view after view in one image of the depth buffer, and reads it while it is in the cache.
+  const Device alone = Device::cpu(1);
+  const Extent one{1, all.height, all.width};
+  std::atomic<int> next = 0;
+  parallel_for(device.threads(), device.threads(), [&](int64_t thread) {
+    for (int view = next++; view < all.views; view = next++) {
+      const Span<const Projection<float>> camera = cameras.subspan(view, 1);
+      take_keys(alone, "resolve", depth_.draw(alone, mesh, camera, one, culling, static_cast<int>(thread)),
+                Resolve{mesh, camera, {&out(view, 0, 0), one}});
+    }
+  });
 }
 
 template <class T>
