@@ -23,7 +23,8 @@ set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu re
                             render/image_loss.cu render/hard_painter.cu
                             PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
 # At -O2, GCC vectorises only the very simplest loops.
-set_source_files_properties(render/draw_cpu.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_property(SOURCE render/draw_cpu.cpp render/rasterizer.cu APPEND
+             PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-ftree-vectorize")
 
 penumbra_sources(app_sources app)
 if(app_sources)

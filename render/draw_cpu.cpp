@@ -2,6 +2,8 @@
 //
 // Whether a small face has pixels, how many, and which, are as good as random, so nothing branches on them. A batch of
 // faces is set up side by side, in loops that the compiler vectorises, and then drawn a pixel of each at a time.
+#include <numeric>
+
 #include "compute/bits.h"
 #include "compute/for_each.cuh"
 #include "render/draw_input.h"
@@ -78,24 +80,40 @@ struct Batch {
   }
 };
 
+/// Cuts a view into bands of whole tiles that hold about equal numbers of vertices, and gives the rows of one.
+Vec2i band_rows(const std::vector<ScreenVertex>& vertices, int height, int band, int bands) {
+  if (bands == 1) return {0, height};
+  // What a row of tiles counts for with no vertex in it, since large faces may still cross it.
+  constexpr int64_t least_load = 64;
+  const int rows = divide_up(height, tile_side);
+  std::vector<int64_t> loads(rows, least_load);
+  for (const ScreenVertex& vertex : vertices) {
+    const int y = vertex.at.y >> subpixel_bits;
+    if (vertex.snapped() && y >= 0 && y < height) ++loads[y / tile_side];
+  }
+  std::partial_sum(loads.begin(), loads.end(), loads.begin());
+  const auto start = [&](int number) {
+    const auto tiles = std::ranges::upper_bound(loads, loads.back() * number / bands) - loads.begin();
+    return min(static_cast<int>(tiles) * tile_side, height);
+  };
+  return {start(band), start(band + 1)};
+}
+
 class Band {
  public:
-  Band(const DrawInput& input, int view, int top, int rows)
+  /// `screen` holds the mesh's vertices as the view sees them.
+  Band(const DrawInput& input, int view, const ScreenVertex* screen, Vec2i rows)
       : input_(input),
         camera_(input.cameras[view]),
         view_(view),
-        top_(top),
-        bottom_(min(top + rows, camera_.height)),
+        top_(rows.x),
+        bottom_(rows.y),
         stride_(input.out.keys.extent.width),
-        keys_(&input.out.keys(view, 0, 0)) {}
+        keys_(&input.out.keys(view, 0, 0)),
+        screen_(screen) {}
 
-  void draw() {
+  void draw() const {
     const MeshView<float> mesh = input_.mesh;
-    thread_local std::vector<ScreenVertex> storage;
-    storage.resize(mesh.positions.size());
-    screen_ = storage.data();
-    for (int64_t i = 0; i < mesh.positions.size(); ++i) screen_[i] = to_screen(camera_, mesh.positions[i]);
-
     Batch batch{};
     for (int32_t first = 0; first < mesh.faces.size(); first += Batch::size) {
       const auto count = static_cast<int>(min<int64_t>(Batch::size, mesh.faces.size() - first));
@@ -207,17 +225,24 @@ class Band {
   int view_, top_, bottom_;
   int64_t stride_;
   uint64_t* keys_;
-  ScreenVertex* screen_ = nullptr;
+  const ScreenVertex* screen_;
 };
 
 }  // namespace
 
 void draw_on_cpu(const Device& device, const DrawInput& input) {
-  const Extent extent = input.out.keys.extent;
-  const int rows = divide_up(input.out.touched.extent.height, divide_up(device.threads(), extent.views)) * tile_side;
-  const int bands = divide_up(extent.height, rows);
-  for_each_task(device, "draw faces", int64_t{extent.views} * bands, [&](int64_t task) {
-    Band(input, static_cast<int>(task / bands), static_cast<int>(task % bands) * rows, rows).draw();
+  const int views = input.out.keys.extent.views;
+  const int bands = min(divide_up(device.threads(), views), input.out.touched.extent.height);
+  for_each_task(device, "draw faces", int64_t{views} * bands, [&](int64_t task) {
+    const auto view = static_cast<int>(task / bands);
+    const Projection<float> camera = input.cameras[view];
+    const Span<const Vec3f> positions = input.mesh.positions;
+    thread_local std::vector<ScreenVertex> storage;
+    storage.resize(positions.size());
+    ScreenVertex* screen = storage.data();
+    for (int64_t i = 0; i < positions.size(); ++i) screen[i] = to_screen(camera, positions[i]);
+    const Vec2i rows = band_rows(storage, camera.height, static_cast<int>(task % bands), bands);
+    if (rows.x < rows.y) Band(input, view, screen, rows).draw();
   });
 }
 

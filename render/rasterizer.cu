@@ -24,6 +24,40 @@ struct Resolve {
     }
     store_streaming(&out(view, y, x), fragment);
   }
+
+  /// Lays the corners out with an array for each number, so that the compiler vectorises the maths.
+  void read_run(int view, int y, int left, int count, const uint64_t* keys) const {
+    constexpr int most = DepthKeys::tile_side;
+    float corners[9][most];
+    for (int i = 0; i < most; ++i) {
+      const Face face = mesh.faces[i < count ? max(face_of(keys[i]), 0) : 0];
+      unrolled<9>([&](int k) { corners[k][i] = mesh.positions[face[k / 3]][k % 3]; });
+    }
+    float u[most];
+    float v[most];
+    float depth[most];
+    Projection<float> camera = cameras[view];
+    const auto solve = [&](bool orthographic) {
+      camera.orthographic = orthographic;
+      for (int i = 0; i < most; ++i) {
+        const auto corner = [&](int k) { return Vec3f{corners[k][i], corners[k + 1][i], corners[k + 2][i]}; };
+        const SurfacePoint<float> point(camera, {{corner(0), corner(3), corner(6)}}, left + i, y);
+        u[i] = point.weights.y;
+        v[i] = point.weights.z;
+        depth[i] = point.depth;
+      }
+    };
+    // GCC vectorises the loop only where the kind of camera is a constant.
+    if (camera.orthographic) {
+      solve(true);
+    } else {
+      solve(false);
+    }
+    for (int i = 0; i < count; ++i) {
+      const Fragment<float> hit{face_of(keys[i]), u[i], v[i], depth[i]};
+      store_streaming(&out(view, y, left + i), keys[i] != 0 ? hit : Fragment<float>{-1, 0, 0, 0});
+    }
+  }
 };
 
 template <class T>

@@ -14,12 +14,15 @@ struct SurfacePoint {
   T depth;
 
   PENUMBRA_HD SurfacePoint(const Projection<T>& camera, Span<const Vec3<T>> positions, const Face& face, int x, int y)
+      : SurfacePoint(camera, {{positions[face.x], positions[face.y], positions[face.z]}}, x, y) {}
+
+  PENUMBRA_HD SurfacePoint(const Projection<T>& camera, const Mat3<T>& corners, int x, int y)
       : pixel_{static_cast<T>(x), static_cast<T>(y)} {
-    for (int k = 0; k < 3; ++k) {
-      const Vec4<T> clip = camera.clip(positions[face[k]]);
+    unrolled<3>([&](int k) {
+      const Vec4<T> clip = camera.clip(corners[k]);
       arms_[k] = {std::fma(-pixel_.x, clip.w, clip.x), std::fma(-pixel_.y, clip.w, clip.y)};
       depths_[k] = clip.z;
-    }
+    });
     areas_ = {cross(arms_[1], arms_[2]), cross(arms_[2], arms_[0]), cross(arms_[0], arms_[1])};
     const Vec3<T> inside = max(area() < 0 ? -areas_ : areas_, Vec3<T>{});
     const T inverse_total = 1 / (inside.x + inside.y + inside.z);

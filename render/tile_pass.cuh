@@ -21,6 +21,16 @@ PENUMBRA_HD void read_key(const Reader& reader, int view, int y, int x, uint64_t
   }
 }
 
+/// A reader may also have `read_run`, with which the CPU reads a row of a tile at once.
+template <class Reader>
+void read_run(const Reader& reader, int view, int y, int left, int count, const uint64_t* keys) {
+  if constexpr (requires { reader.read_run(view, y, left, count, keys); }) {
+    reader.read_run(view, y, left, count, keys);
+  } else {
+    for (int k = 0; k < count; ++k) read_key(reader, view, y, left + k, keys[k]);
+  }
+}
+
 #ifdef __CUDACC__
 /// A block for each tile; each warp takes every eighth row. The last views come first, as they are still in the cache.
 template <class Reader>
@@ -90,7 +100,8 @@ void take_keys(const Device& device, const char* name, DepthKeys drawn, const Re
       for (int column = 0; column < tiles.width; ++column) {
         const PixelBox box = drawn.tile(row, column);
         if (drawn.touched(view, row, column).raised != 0) {
-          for (int x = box.left; x < box.right; ++x) read_key(local, view, y, x, std::exchange(keys[x], 0));
+          read_run(local, view, y, box.left, box.width(), keys + box.left);
+          std::fill_n(keys + box.left, box.width(), 0);
         } else {
           for (int x = box.left; x < box.right; ++x) read_key(local, view, y, x, 0);
         }
