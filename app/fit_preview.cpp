@@ -10,6 +10,7 @@
 #include "io/files.h"
 #include "io/image_file.h"
 #include "io/lettering.h"
+#include "io/text.h"
 #include "io/view_images.h"
 #include "render/renderer.h"
 
@@ -23,8 +24,7 @@ constexpr int tile_side = 320;
 
 std::filesystem::path view_path(const std::filesystem::path& folder, size_t view, size_t view_count) {
   const size_t digits = max<size_t>(3, std::to_string(view_count - 1).size());
-  const std::string number = std::to_string(view);
-  return folder / ("view-" + std::string(digits - number.size(), '0') + number + ".png");
+  return folder / ("view-" + zero_padded(static_cast<int64_t>(view), digits) + ".png");
 }
 
 /// The view's photo alone. It is empty if there is none, or if it cannot be read, and then `failure` says why.

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "io/scene_file.h"
+#include "io/scene_keys.h"
 
 namespace penumbra {
 
@@ -19,10 +20,7 @@ void OutputGuard::protect(const fs::path& path, const Scene& scene) {
   protect(path);
   for (const fs::path& source : scene_sources(path)) protect(source);
   for (const View& view : scene.views) {
-    for (const fs::path* file :
-         {&view.image, &view.mask, &view.depth, &view.normal, &view.ignore, &view.face, &view.visible}) {
-      protect(*file);
-    }
+    for (const ViewFile& file : view_files) protect(view.*file.member);
   }
 }
 

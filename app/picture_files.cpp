@@ -7,6 +7,7 @@
 #include "io/exr.h"
 #include "io/files.h"
 #include "io/npy.h"
+#include "io/text.h"
 
 namespace penumbra {
 namespace {
@@ -98,8 +99,8 @@ Layers PictureFiles::layers() const {
 fs::path PictureFiles::path(Output output, size_t view) const {
   if (is_one_file()) return target;
   constexpr size_t least_digits = 4;
-  std::string name = std::to_string(view);
-  name.insert(0, max(least_digits, std::to_string(view_count - 1).size()) - name.size(), '0');
+  const std::string name =
+      zero_padded(static_cast<int64_t>(view), max(least_digits, std::to_string(view_count - 1).size()));
   const std::string& folder = std::ranges::find(output_names(), output, &Choices<Output>::value_type::second)->first;
   return target / folder / (name + extension(output, depth_format));
 }

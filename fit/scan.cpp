@@ -8,6 +8,7 @@
 #include "fit/context.h"
 #include "fit/statistics.h"
 #include "geometry/deviation.h"
+#include "geometry/lens.h"
 #include "geometry/surface_samples.h"
 #include "geometry/weld.h"
 
@@ -41,12 +42,11 @@ bool ruled_out_by_masks(const FitContext& context, const Vec3d& point) {
   for (const int view : context.fitted) {
     const Camera& camera = context.input.scene.views[view].camera;
     const ViewImages& images = context.input.images[view];
-    const Vec3d local = camera.rotation * point + camera.translation;
-    const Vec3d pixel = camera.intrinsics * (camera.orthographic ? Vec3d{local.x, local.y, 1} : local / local.z);
-    if (!(local.z > 0 && pixel.x >= 0 && pixel.y >= 0 && pixel.x < camera.width && pixel.y < camera.height)) continue;
+    const Vec2d pixel = project(camera, point).value_or(Vec2d{-1, -1});
+    if (!(pixel.x >= 0 && pixel.y >= 0 && pixel.x < camera.width && pixel.y < camera.height)) continue;
     const int reach = 2 + max(camera.width, camera.height) / 200;
     const auto background = [&](Vec2i step) {
-      const Vec2i at = min(max(cast<int32_t>(pixel.xy()) + step * reach, {}), {camera.width - 1, camera.height - 1});
+      const Vec2i at = min(max(cast<int32_t>(pixel) + step * reach, {}), {camera.width - 1, camera.height - 1});
       return images.mask(at.y, at.x) == 0 && (images.ignore.empty() || images.ignore(at.y, at.x) == 0);
     };
     ++seen;

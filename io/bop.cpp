@@ -23,11 +23,7 @@ std::map<int64_t, JsonField> by_image(const JsonField& root) {
   return images;
 }
 
-std::string six_digits(int64_t number) {
-  constexpr size_t width = 6;
-  const std::string digits = std::to_string(number);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
-}
+std::string six_digits(int64_t number) { return zero_padded(number, 6); }
 
 /// The first of the files that exists, or an empty path.
 fs::path first_existing(const fs::path& folder, std::initializer_list<std::string> names) {

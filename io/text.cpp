@@ -132,6 +132,11 @@ std::string in_quotes(std::string_view text) {
   return "'" + shown + (text.size() > longest ? "...'" : "'");
 }
 
+std::string zero_padded(int64_t number, size_t digits) {
+  const std::string text = std::to_string(number);
+  return std::string(digits - std::min(digits, text.size()), '0') + text;
+}
+
 std::string_view take_word(std::string_view& text) {
   size_t start = 0;
   while (start < text.size() && is_space(text[start])) ++start;

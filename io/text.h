@@ -29,6 +29,9 @@ std::string_view trimmed(std::string_view text);
 /// The text in quotes for a message: one line of limited length, without control characters.
 std::string in_quotes(std::string_view text);
 
+/// The number, with zeros before it to make at least so many digits.
+std::string zero_padded(int64_t number, size_t digits);
+
 /// Removes the first word from `text` and returns it; empty if there is none. White space parts words.
 std::string_view take_word(std::string_view& text);
 

@@ -178,7 +178,7 @@ class Library {
 };
 
 /// Reads the textures that faces use, each once.
-void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, const MeshSource& source) {
+void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, Warnings& warnings) {
   std::vector<bool> used(definitions.size());
   for (const int32_t material : mesh.face_materials) {
     if (material >= 0) used[material] = true;
@@ -186,7 +186,7 @@ void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, const
   std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
   for (size_t i = 0; i < definitions.size(); ++i) {
     if (!used[i] || definitions[i].texture_name.empty()) continue;
-    const MeshSource file{definitions[i].file, source.warnings};
+    const MeshSource file{definitions[i].file, warnings};
     const auto names = readings(definitions[i].texture_name);
     const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return file.find(name).has_value(); });
     const std::string_view name = found == names.end() ? names[1] : *found;
@@ -224,7 +224,7 @@ void apply_materials(Mesh& mesh, std::span<const std::string_view> library_lines
     current = library.number_of(use.name);
   }
   mesh.face_materials.resize(mesh.faces.size(), current);
-  read_textures(mesh, library.definitions(), source);
+  read_textures(mesh, library.definitions(), source.warnings);
   transform_uvs(mesh, library.definitions());
 }
 

@@ -4,8 +4,7 @@
 #include "geometry/mesh_statistics.h"
 #include "geometry/shapes.h"
 #include "geometry/surface_samples.h"
-#include "render/renderer.h"
-#include "tests/support/test.h"
+#include "tests/fit/synthetic.h"
 
 namespace penumbra {
 namespace {
@@ -32,15 +31,7 @@ Mesh front_of(const Mesh& mesh) {
   return scan;
 }
 
-FitInput masks_of_ball() {
-  FitInput input;
-  Renderer renderer(device(), dented_ball());
-  for (const Camera& camera : cameras_on_sphere(20, 160)) {
-    input.scene.views.push_back({.camera = camera});
-    input.images.push_back({.mask = renderer.draw(camera, {.mask = true}).mask});
-  }
-  return input;
-}
+FitInput masks_of_ball() { return test::views_of(dented_ball(), cameras_on_sphere(20, 160)); }
 
 double back_error(const Mesh& mesh) {
   double worst = 0;
