@@ -11,27 +11,28 @@ option(PENUMBRA_TESTS "Build the tests and the benchmark" ON)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
-penumbra_library(compute OpenMP::OpenMP_CXX)
+penumbra_library(compute Threads::Threads penumbra_text)
 penumbra_library(image penumbra_compute)
 penumbra_library(geometry penumbra_image)
+penumbra_library(segment penumbra_geometry)
 penumbra_library(render penumbra_geometry)
 penumbra_library(fit penumbra_render)
 penumbra_library(io penumbra_geometry penumbra_file_formats)
 
 # These loop over a face's corners at every pixel, and -O2 alone leaves such loops rolled.
-set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu render/soft/painter.cu render/rasterizer.cu
-                            render/image_loss.cu render/hard_painter.cu
+set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu render/picture/soft_painter.cu render/raster/rasterizer.cu
+                            render/losses/image_loss.cu render/picture/hard_painter.cu
                             PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
 # At -O2, GCC vectorises only the very simplest loops.
-set_property(SOURCE render/draw_cpu.cpp render/rasterizer.cu APPEND
+set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterizer.cu APPEND
              PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-ftree-vectorize")
 
 penumbra_sources(app_sources app)
 if(app_sources)
   add_executable(penumbra ${app_sources})
-  target_link_libraries(penumbra PRIVATE penumbra_fit penumbra_io penumbra_command_line)
+  target_link_libraries(penumbra PRIVATE penumbra_fit penumbra_segment penumbra_io penumbra_command_line)
   # The parser runs once, and optimising its header would take longer than building all the commands.
-  set_source_files_properties(app/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
+  set_source_files_properties(app/shell/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                               COMPILE_DEFINITIONS PENUMBRA_VERSION="${PROJECT_VERSION}")
 endif()
 
@@ -41,7 +42,7 @@ if(PENUMBRA_TESTS)
   penumbra_sources(bench_sources bench)
   if(bench_sources)
     add_executable(penumbra-bench ${bench_sources})
-    target_link_libraries(penumbra-bench PRIVATE penumbra_fit penumbra_io)
+    target_link_libraries(penumbra-bench PRIVATE penumbra_fit penumbra_segment penumbra_io)
   endif()
 endif()
 

@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 
-#include "app/command.h"
-#include "app/interrupt.h"
+#include "app/shell/command.h"
+#include "app/shell/interrupt.h"
+#include "app/shell/remedies.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Far beyond any machine, yet few enough to start.
@@ -19,7 +21,7 @@ std::string checked_device_name(const std::string& name) {
   const bool numbered = name.starts_with(prefix) && name.size() > prefix.size() &&
                         name.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
   if (numbered || name == "auto" || name == "cpu" || name == "cuda") return name;
-  throw UsageError("'" + name + "' is not auto, cpu, cuda or cuda:N");
+  throw ArgumentError("'" + name + "' is not auto, cpu, cuda or cuda:N");
 }
 
 void declare_common(Options& options, CommonOptions& common) {
@@ -63,8 +65,10 @@ ExitCode run_and_report(int argc, const char* const* argv) {
   } catch (const Interrupted&) {
     print_line("penumbra: interrupted");
     return ExitCode::interrupted;
-  } catch (const UsageError& error) {
-    return fail(error.what(), ExitCode::usage);
+  } catch (const ArgumentError& error) {
+    return fail(worded(error.notice()), ExitCode::usage);
+  } catch (const Error& error) {
+    return fail(worded(error.notice()));
   } catch (const std::bad_alloc&) {
     return fail(out_of_memory);
   } catch (const std::length_error&) {
@@ -75,11 +79,13 @@ ExitCode run_and_report(int argc, const char* const* argv) {
 }
 
 }  // namespace
-}  // namespace penumbra
+}  // namespace penumbra::internal
 
 int main(int argc, char** argv) {
-  penumbra::handle_interrupts();
+  penumbra::internal::handle_interrupts();
   // Passing the limit on a file's size then fails the write, as a full disk does, instead of killing the program.
   std::signal(SIGXFSZ, SIG_IGN);
-  return static_cast<int>(penumbra::run_and_report(argc, argv));
+  // One stream needs one connection, and each further one lengthens the start of the context.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  return static_cast<int>(penumbra::internal::run_and_report(argc, argv));
 }

@@ -1,12 +1,12 @@
 #include "bench/bench.h"
 
-#include "compute/error.h"
-#include "compute/graph.h"
-#include "compute/profile.h"
-#include "geometry/shapes.h"
-#include "io/mesh_file.h"
+#include "compute/runtime/graph.h"
+#include "compute/runtime/profile.h"
+#include "geometry/mesh/shapes.h"
+#include "io/mesh/mesh_file.h"
+#include "penumbra/error.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 constexpr int pose_count = 3;
@@ -65,7 +65,7 @@ double Bench::time(const std::function<void()>& step, const std::function<void(i
   const auto replay = [&](int round) {
     change(round);
     device_.synchronize();
-    return device_.time([&] { graph.replay(); });
+    return time_on(device_, [&] { graph.replay(); });
   };
   // The warm-up tells how many rounds fit in the row's share of the run.
   constexpr double budget_milliseconds = 300;
@@ -106,4 +106,4 @@ std::vector<Row> all_rows() {
   return all;
 }
 
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

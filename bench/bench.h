@@ -19,10 +19,10 @@
 #include <string>
 #include <vector>
 
-#include "compute/buffer.h"
-#include "geometry/mesh.h"
+#include "compute/runtime/buffer.h"
+#include "geometry/mesh/mesh.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 
 class Bench {
  public:
@@ -88,4 +88,4 @@ struct Family {
 
 std::vector<Row> all_rows();
 
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

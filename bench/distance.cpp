@@ -1,13 +1,13 @@
-#include "geometry/distance.h"
+#include "geometry/query/distance.h"
 
 #include <numeric>
 
 #include "bench/bench.h"
 #include "bench/query_points.h"
-#include "compute/parallel.h"
-#include "geometry/nearest.h"
+#include "compute/runtime/parallel.h"
+#include "geometry/query/nearest.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 struct Answers {
@@ -148,4 +148,4 @@ const Family family("distance",
                      {"distance step, bunny, 100k near", {"PyTorch3D", 182}, 0.9, both_ways("bunny", 100'000)}});
 
 }  // namespace
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

@@ -5,12 +5,12 @@
 #include <embree3/rtcore.h>
 
 #include "bench/query_points.h"
-#include "compute/parallel.h"
-#include "geometry/shapes.h"
-#include "geometry/triangle_distance.h"
-#include "render/rasterizer.h"
+#include "compute/runtime/parallel.h"
+#include "geometry/mesh/shapes.h"
+#include "geometry/query/triangle_distance.h"
+#include "render/raster/rasterizer.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 void* library() {
@@ -71,8 +71,8 @@ double best_time(const Device& device, EmbreeScene& scene, const std::function<v
   scene.build(RTC_BUILD_QUALITY_LOW);
   double best = INFINITY;
   for (const RTCBuildQuality quality : {RTC_BUILD_QUALITY_LOW, RTC_BUILD_QUALITY_MEDIUM}) {
-    const double building = device.time([&] { scene.build(quality); });
-    best = min(best, building + repeats * device.time(queries));
+    const double building = time_on(device, [&] { scene.build(quality); });
+    best = min(best, building + repeats * time_on(device, queries));
   }
   return best;
 }
@@ -211,8 +211,11 @@ std::optional<EmbreeTime> time_embree(Bench& bench, const std::string& row_name)
   return {};
 }
 
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench
 
 #else
-std::optional<penumbra::bench::EmbreeTime> penumbra::bench::time_embree(Bench&, const std::string&) { return {}; }
+std::optional<penumbra::internal::bench::EmbreeTime> penumbra::internal::bench::time_embree(Bench&,
+                                                                                            const std::string&) {
+  return {};
+}
 #endif

@@ -5,7 +5,7 @@
 
 #include "bench/bench.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 
 struct EmbreeTime {
   /// With the better of its two builders, the build included, on the device's threads.
@@ -17,4 +17,4 @@ struct EmbreeTime {
 /// Nothing where Embree is missing or has no such workload.
 std::optional<EmbreeTime> time_embree(Bench& bench, const std::string& row_name);
 
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

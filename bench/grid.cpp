@@ -1,9 +1,9 @@
 // Grid sampling at random points. As for the peers, a row's time includes setting its gradients to zero.
 #include "bench/bench.h"
 #include "bench/noise.h"
-#include "image/grid_sample.h"
+#include "image/grid/grid_sample.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 template <class Point>
@@ -127,4 +127,4 @@ std::vector<Row> grid_rows() {
 const Family family("grid", grid_rows());
 
 }  // namespace
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

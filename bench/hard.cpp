@@ -1,13 +1,13 @@
 // The hard rasterizer: drawing, and whole steps against the same mesh at 0.9 of its size.
 #include "bench/bench.h"
-#include "compute/random.h"
-#include "geometry/shapes.h"
+#include "compute/math/random.h"
+#include "geometry/mesh/shapes.h"
 #include "image/srgb.h"
-#include "render/image_loss.h"
-#include "render/rasterizer.h"
-#include "render/silhouette.h"
+#include "render/losses/image_loss.h"
+#include "render/losses/silhouette.h"
+#include "render/raster/rasterizer.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 struct Setup {
@@ -54,8 +54,8 @@ struct Setup {
   }
 
   /// The gradient by the mesh's scale.
-  [[nodiscard]] double growth(const Buffer<Vec3f>& by_position) const {
-    const std::vector<Vec3f> gradient = download(device, by_position);
+  [[nodiscard]] double growth(const Buffer<Vec3f>& grad_position) const {
+    const std::vector<Vec3f> gradient = download(device, grad_position);
     double sum = 0;
     for (size_t i = 0; i < source.positions.size(); ++i) sum += dot(cast<double>(gradient[i]), source.positions[i]);
     return sum;
@@ -112,15 +112,15 @@ double silhouette_step(const Bench& bench, const Setup& setup) {
   return milliseconds;
 }
 
-double colour_step(const Bench& bench, const Setup& setup) {
+double color_step(const Bench& bench, const Setup& setup) {
   const Device& device = setup.device;
   Random random(1);
-  std::vector<Vec3f> colours(setup.vertices());
-  for (Vec3f& colour : colours) colour = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
+  std::vector<Vec3f> colors(setup.vertices());
+  for (Vec3f& color : colors) color = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
   const auto shade = [&](const Fragment<float>& fragment) {
     if (fragment.face < 0) return Vec4f{};
     const Face face = setup.source.faces[fragment.face];
-    const Vec3f rgb = transposed(Mat3f{{colours[face.x], colours[face.y], colours[face.z]}}) * fragment.weights();
+    const Vec3f rgb = transposed(Mat3f{{colors[face.x], colors[face.y], colors[face.z]}}) * fragment.weights();
     return Vec4f{rgb.x, rgb.y, rgb.z, 1};
   };
   std::vector<Rgba8> wanted(setup.extent.pixels());
@@ -128,17 +128,17 @@ double colour_step(const Bench& bench, const Setup& setup) {
     if (fragment.face >= 0) wanted[pixel] = map(to_byte, shade(fragment));
   });
   const auto target = upload(device, wanted);
-  const auto attributes = upload(device, colours);
+  const auto attributes = upload(device, colors);
   ImageLoss loss(device, setup.extent, setup.pixels_per_unit());
   loss.reserve(device, setup.vertices(), setup.faces());
   const Buffer<float> losses(device, setup.extent.views);
   const Buffer<Vec3f> gradients(device, 2 * setup.vertices());
-  const Span<Vec3f> by_colour = gradients.span().subspan(setup.vertices(), setup.vertices());
+  const Span<Vec3f> grad_color = gradients.span().subspan(setup.vertices(), setup.vertices());
   const auto values = static_cast<float>(4 * setup.extent.pixels());
   const double milliseconds = setup.time(bench, [&] {
     clear(device, gradients.span());
-    loss.compare(device, setup.mesh.view(), attributes, setup.cameras, ColourTarget{target.images(setup.extent)}, {},
-                 {losses, gradients.span().subspan(0, setup.vertices()), by_colour, 1 / values});
+    loss.compare(device, setup.mesh.view(), attributes, setup.cameras, ColorTarget{target.images(setup.extent)}, {},
+                 {losses, gradients.span().subspan(0, setup.vertices()), grad_color, 1 / values});
   });
 
   double expected_loss = 0;
@@ -152,7 +152,7 @@ double colour_step(const Bench& bench, const Setup& setup) {
   double found_loss = 0;
   double found_red = 0;
   for (const float part : download(device, losses)) found_loss += part;
-  for (const Vec3f& part : download(device, by_colour)) found_red += part.x;
+  for (const Vec3f& part : download(device, grad_color)) found_red += part.x;
   check(std::fabs(found_loss / expected_loss - 1) < 1e-3, "the loss differs from that of the rasterized image");
   check(std::fabs(found_red / expected_red - 1) < 1e-3, "the colours' gradient is wrong");
   check(setup.growth(gradients) > 0, "the positions' gradient does not shrink the mesh");
@@ -204,10 +204,10 @@ const Family family("hard", {
                                 row("silhouette step", silhouette_step, "bunny", 24, 512, {"DRTK", 0.891}, 0.088),
                                 row("silhouette step", silhouette_step, "bunny", 1, 1024, {"DRTK", 0.196}, 0.025),
                                 row("silhouette step", silhouette_step, "dense", 8, 2048, {"DRTK", 4.525}, 0.45),
-                                row("colour step", colour_step, "spot", 24, 512, {"nvdiffrast", 1.467}, 0.21),
-                                row("colour step", colour_step, "bunny", 24, 512, {"DRTK", 1.759}, 0.25),
-                                row("colour step", colour_step, "dense", 8, 2048, {"DRTK", 9.172}, 1.2),
+                                row("colour step", color_step, "spot", 24, 512, {"nvdiffrast", 1.467}, 0.21),
+                                row("colour step", color_step, "bunny", 24, 512, {"DRTK", 1.759}, 0.25),
+                                row("colour step", color_step, "dense", 8, 2048, {"DRTK", 9.172}, 1.2),
                             });
 
 }  // namespace
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

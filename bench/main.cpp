@@ -8,9 +8,9 @@
 
 #include "bench/bench.h"
 #include "bench/embree.h"
-#include "compute/error.h"
+#include "penumbra/error.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 constexpr const char* usage = R"(Times Penumbra's operators beside their peers, and checks each result.
@@ -42,7 +42,7 @@ int thread_count(const std::string& text) {
   int count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
   if (error != std::errc{} || end != text.data() + text.size() || count < 1) {
-    throw UsageError("--threads needs a whole number from 1, not '" + text + "'");
+    throw ArgumentError("--threads needs a whole number from 1, not '" + text + "'");
   }
   return count;
 }
@@ -54,7 +54,7 @@ Options parse(std::span<char*> words) {
     const std::string name = word.substr(0, word.find('='));
     const auto value = [&]() -> std::string {
       if (name != word) return word.substr(name.size() + 1);
-      if (++i == words.size()) throw UsageError(name + " needs a value");
+      if (++i == words.size()) throw ArgumentError(name + " needs a value");
       return words[i];
     };
     if (name == "--data") {
@@ -68,7 +68,7 @@ Options parse(std::span<char*> words) {
     } else if (word == "--help" || word == "-h") {
       options.help = true;
     } else if (word.starts_with('-')) {
-      throw UsageError("unknown option " + word + "; see --help");
+      throw ArgumentError("unknown option " + word + "; see --help");
     } else {
       options.filters.push_back(word);
     }
@@ -83,7 +83,7 @@ std::vector<Row> chosen_rows(const std::vector<std::string>& filters) {
     return std::ranges::none_of(filters,
                                 [&](const std::string& part) { return row.name.find(part) != std::string::npos; });
   });
-  if (rows.empty()) throw UsageError("no workload's name contains '" + filters.front() + "'");
+  if (rows.empty()) throw ArgumentError("no workload's name contains '" + filters.front() + "'");
   return rows;
 }
 
@@ -140,10 +140,11 @@ int run(const Options& options) {
 }
 
 }  // namespace
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench
 
 int main(int count, char** words) {
   using namespace penumbra;
+  using namespace penumbra::internal;
   try {
     const bench::Options options = bench::parse({words + 1, words + count});
     if (!options.help) return bench::run(options);
@@ -151,6 +152,6 @@ int main(int count, char** words) {
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "penumbra-bench: " << error.what() << '\n';
-    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+    return dynamic_cast<const ArgumentError*>(&error) != nullptr ? 2 : 1;
   }
 }

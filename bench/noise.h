@@ -1,9 +1,9 @@
 #pragma once
 
-#include "compute/buffer.h"
-#include "compute/random.h"
+#include "compute/math/random.h"
+#include "compute/runtime/buffer.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 
 /// Uniform random floats in [-1, 1] on the device, which differ from round to round.
 class Noise {
@@ -36,4 +36,4 @@ class Noise {
   Buffer<float> source_, live_;
 };
 
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

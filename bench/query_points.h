@@ -2,10 +2,10 @@
 
 #include <numbers>
 
-#include "compute/random.h"
-#include "geometry/surface_samples.h"
+#include "compute/math/random.h"
+#include "geometry/mesh/surface_samples.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 
 /// `near` points are on the surface, plus normal noise of 0.01; `far` ones are anywhere in [-1, 1]^3.
 enum class Spread { near, far };
@@ -30,4 +30,4 @@ inline Mesh query_points(const Mesh& mesh, int64_t count, Spread spread) {
   return cloud;
 }
 
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

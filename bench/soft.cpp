@@ -2,13 +2,13 @@
 #include <numeric>
 
 #include "bench/bench.h"
-#include "compute/random.h"
-#include "geometry/shapes.h"
+#include "compute/math/random.h"
+#include "geometry/mesh/shapes.h"
 #include "image/srgb.h"
-#include "render/scan_gradient.h"
+#include "render/scan/scan_gradient.h"
 #include "render/soft/squared_error.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 /// Every target is the same mesh at this size.
@@ -32,21 +32,21 @@ double growth_slope(const Device& device, const Mesh& mesh, const Buffer<Vec3f>&
 /// Rgba8.
 template <class Pixel>
 Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, SoftScene<float> scene, Extent extent) {
-  constexpr bool coloured = std::is_same_v<Pixel, Rgba8>;
+  constexpr bool colored = std::is_same_v<Pixel, Rgba8>;
   const Extent one{1, extent.height, extent.width};
   const SoftRasterizer<float> rasterizer(
-      device, options, {.extent = one, .faces = scene.mesh.faces.size(), .colour = coloured, .backward = false});
+      device, options, {.extent = one, .faces = scene.mesh.faces.size(), .color = colored, .backward = false});
   const Buffer<float> alpha(device, one.pixels());
-  const Buffer<Vec3f> colour(device, one.pixels());
+  const Buffer<Vec3f> color(device, one.pixels());
   const Span<const Projection<float>> cameras = scene.cameras;
   std::vector<Pixel> target;
   for (int view = 0; view < extent.views; ++view) {
     scene.cameras = cameras.subspan(view, 1);
     rasterizer.draw(device, scene);
-    rasterizer.read(device, scene, alpha.images(one), coloured ? colour.images(one) : Images<Vec3f>());
+    rasterizer.read(device, scene, alpha.images(one), colored ? color.images(one) : Images<Vec3f>());
     const std::vector<float> alphas = download(device, alpha);
-    if constexpr (coloured) {
-      const std::vector<Vec3f> rgb = download(device, colour);
+    if constexpr (colored) {
+      const std::vector<Vec3f> rgb = download(device, color);
       for (size_t k = 0; k < rgb.size(); ++k)
         target.push_back(map(to_byte, Vec4f{rgb[k].x, rgb[k].y, rgb[k].z, alphas[k]}));
     } else {
@@ -58,41 +58,41 @@ Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, Soft
 
 template <class Pixel>
 double soft_step(Bench& bench, const Views& views) {
-  constexpr bool coloured = std::is_same_v<Pixel, Rgba8>;
+  constexpr bool colored = std::is_same_v<Pixel, Rgba8>;
   constexpr double most_bytes = 0.4e9;
   const Device& device = bench.device();
   device.reset_peak_bytes();
   const Mesh& shape = bench.mesh(views.mesh);
   std::vector<Camera> cameras = cameras_on_sphere(views.count, views.size);
-  // The peer's depth range, which sets how far colours mix.
+  // The peer's depth range, which sets how far colors mix.
   for (Camera& camera : cameras) camera.near = 1, camera.far = 100;
   const Extent extent = extent_of(cameras);
   const auto projected = upload(device, projections(cameras));
   Random random(1);
-  std::vector<Vec3f> paint(coloured ? shape.positions.size() : 0);
-  for (Vec3f& colour : paint) colour = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
-  const auto colours = upload(device, paint);
+  std::vector<Vec3f> paint(colored ? shape.positions.size() : 0);
+  for (Vec3f& color : paint) color = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
+  const auto colors = upload(device, paint);
   const SoftOptions options{.sigma = views.sigma};
   const auto target =
-      draw_target<Pixel>(device, options, {MovingMesh(device, shape, target_scale).view(), projected, colours}, extent);
+      draw_target<Pixel>(device, options, {MovingMesh(device, shape, target_scale).view(), projected, colors}, extent);
 
   const MovingMesh mesh(device, shape);
   const auto vertices = static_cast<int64_t>(shape.positions.size());
-  const SoftRasterizer<float> rasterizer(device, options, {extent, vertices, mesh.view().faces.size(), coloured});
-  const SoftScene<float> scene{mesh.view(), projected, colours};
-  const Buffer<Vec3f> by_positions(device, vertices);
-  const Buffer<Vec3f> by_colours(device, colours.size());
+  const SoftRasterizer<float> rasterizer(device, options, {extent, vertices, mesh.view().faces.size(), colored});
+  const SoftScene<float> scene{mesh.view(), projected, colors};
+  const Buffer<Vec3f> grad_positions(device, vertices);
+  const Buffer<Vec3f> grad_colors(device, colors.size());
   const Buffer<double> errors(device, extent.views);
   const FixedSums error_sums(device, extent.views);
-  const double mean = 1.0 / static_cast<double>(extent.pixels()) / (coloured ? 4 : 1);
+  const double mean = 1.0 / static_cast<double>(extent.pixels()) / (colored ? 4 : 1);
   const auto step = [&] {
     clear(device, errors.span());
-    clear(device, by_positions.span());
-    if (coloured) clear(device, by_colours.span());
+    clear(device, grad_positions.span());
+    if (colored) clear(device, grad_colors.span());
     rasterizer.draw(device, scene);
     pull_squared_error(device, rasterizer.canvas(scene), target.images(extent), error_sums.adder());
     error_sums.flush(device, errors.span(), mean);
-    rasterizer.backward(device, scene, by_positions, by_colours, mean);
+    rasterizer.backward(device, scene, grad_positions, grad_colors, mean);
   };
   const double milliseconds = bench.time(step, [&](int round) { mesh.move(round); });
 
@@ -100,7 +100,7 @@ double soft_step(Bench& bench, const Views& views) {
   const double loss = std::accumulate(view_errors.begin(), view_errors.end(), 0.0);
   // The error of an outline grows about in proportion to its distance from the target's.
   const double expected = loss / (1 - target_scale);
-  const double slope = growth_slope(device, shape, by_positions);
+  const double slope = growth_slope(device, shape, grad_positions);
   check(loss > 0 && slope > 0.3 * expected && slope < 3 * expected, "the gradient does not lead to the target");
   check(static_cast<double>(device.peak_bytes()) < most_bytes, "it took more than 0.4 GB");
   return milliseconds;
@@ -124,18 +124,18 @@ double scan_backward(Bench& bench, const Views& views) {
     std::ranges::transform(download(device, fragments), difference, difference.begin(),
                            [](const Fragment<float>& fragment, float other) { return (fragment.face >= 0) - other; });
   }
-  const auto by_mask = upload(device, difference);
-  const Buffer<Vec3f> by_positions(device, mesh.view().positions.size());
-  const ScanGradient scan(device, extent, by_positions.size(), mesh.view().faces.size());
+  const auto grad_mask = upload(device, difference);
+  const Buffer<Vec3f> grad_positions(device, mesh.view().positions.size());
+  const ScanGradient scan(device, extent, grad_positions.size(), mesh.view().faces.size());
   const auto step = [&] {
-    clear(device, by_positions.span());
-    scan.backward(device, {mesh.view(), projected, fragments.images(extent)}, by_mask.images(extent), by_positions);
+    clear(device, grad_positions.span());
+    scan.backward(device, {mesh.view(), projected, fragments.images(extent)}, grad_mask.images(extent), grad_positions);
   };
   const double milliseconds = bench.time(step, [&](int round) {
     mesh.move(round);
     draw(mesh.view());
   });
-  check(growth_slope(device, shape, by_positions) > 0, "the gradient does not lead to the target");
+  check(growth_slope(device, shape, grad_positions) > 0, "the gradient does not lead to the target");
   return milliseconds;
 }
 
@@ -159,4 +159,4 @@ const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 51
                              row("soft colour step", soft_step<Rgba8>, bunny, {"SoftRas", 2593}, 3.0)});
 
 }  // namespace
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

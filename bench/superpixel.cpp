@@ -2,9 +2,9 @@
 // pixels by them is outside the time. As for the peer, setting the gradients to zero is inside.
 #include "bench/bench.h"
 #include "bench/noise.h"
-#include "image/superpixels.h"
+#include "segment/superpixels/superpixels.h"
 
-namespace penumbra::bench {
+namespace penumbra::internal::bench {
 namespace {
 
 constexpr int width = 1920;
@@ -47,12 +47,12 @@ class SuperpixelWorkload {
       distance_.backward(device_, features_.span(), centres_.span(), pull.span(), grad_features, grad_centres);
     });
     const int channel = shape_.channels - 1;
-    const auto by_pixel = download(device_, grad_features.span().subspan(channel * shape_.pixels, shape_.pixels));
+    const auto grad_pixel = download(device_, grad_features.span().subspan(channel * shape_.pixels, shape_.pixels));
     const auto by_cell = download(device_, grad_centres.span().subspan(channel * shape_.cells(), shape_.cells()));
     std::vector<double> cell_errors(by_cell.begin(), by_cell.end());
     double worst = 0;
     for (int pixel = 0; pixel < shape_.pixels; ++pixel) {
-      double error = by_pixel[pixel];
+      double error = grad_pixel[pixel];
       for (int k = 0; k < neighbour_cells; ++k) {
         const int cell = neighbour(pixel, k);
         if (cell < 0) continue;
@@ -101,4 +101,4 @@ const Family family("superpixel", {{"superpixel, 5 channels forward", {"SSN", 0.
                                    {"superpixel, 20 channels backward", {"SSN", 9.239}, 0.35, backward(20)}});
 
 }  // namespace
-}  // namespace penumbra::bench
+}  // namespace penumbra::internal::bench

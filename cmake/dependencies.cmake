@@ -54,12 +54,12 @@ function(penumbra_use_library target library header repository version)
   set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES ${PENUMBRA_LIBRARY_${library}} ${earlier})
 endfunction()
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgomp.a
-                OUTPUT_VARIABLE static_openmp OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND EXISTS "${static_openmp}")
-  set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_LINK_LIBRARIES "${static_openmp};pthread;${CMAKE_DL_LIBS}")
-endif()
+find_package(Threads REQUIRED)
+
+# For host files only: nvcc cannot compile Debian's.
+add_library(penumbra_text INTERFACE)
+penumbra_use_headers(penumbra_text fmt fmt/format.h fmtlib/fmt 9.1.0 include)
+target_compile_definitions(penumbra_text INTERFACE FMT_HEADER_ONLY)
 
 add_library(penumbra_file_formats INTERFACE)
 penumbra_use_library(penumbra_file_formats z zlib.h madler/zlib v1.3.1 -DZLIB_BUILD_EXAMPLES=OFF)

@@ -15,14 +15,17 @@ option(PENUMBRA_WERROR "Treat compiler warnings as errors" OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# The same objects go into the program and into the shared library.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_library(penumbra_options INTERFACE)
-target_include_directories(penumbra_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(penumbra_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 # Neither compiler may fuse a multiply with an add by itself. Code that wants it calls fma, so both back ends round alike.
 set(host_flags -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -Wno-unknown-pragmas
-               -ffp-contract=off -fno-math-errno -fno-trapping-math)
+               -fopenmp-simd -fno-semantic-interposition -ffp-contract=off -fno-math-errno -fno-trapping-math)
 set(cuda_flags --expt-relaxed-constexpr -fmad=false --Werror=all-warnings)
 if(NOT PENUMBRA_WERROR)
   list(REMOVE_ITEM host_flags -Werror)

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "fit/fit.h"
-#include "fit/mask_views.h"
-#include "fit/scan.h"
-#include "geometry/device_mesh.h"
+#include "fit/observations/cloud.h"
+#include "fit/observations/mask_views.h"
+#include "geometry/mesh/device_mesh.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// What the parts of one fit share. All that is on the device is in `frame`, where the object has a radius of about 1.
 struct FitContext {
@@ -38,4 +38,4 @@ struct FitContext {
   FitResult result;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

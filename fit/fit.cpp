@@ -2,27 +2,27 @@
 
 #include <chrono>
 
-#include "fit/colour/colour.h"
-#include "fit/evidence.h"
+#include "fit/color/color.h"
+#include "fit/observations/evidence.h"
 #include "fit/pose/pose.h"
-#include "fit/score.h"
-#include "fit/start.h"
-#include "fit/terms.h"
+#include "fit/report/score.h"
+#include "fit/start/start.h"
+#include "fit/terms/terms.h"
 #include "fit/unknowns.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 void check_options(const FitInput& input, const FitOptions& options) {
   const Unknowns& solve = options.solve;
   if (solve.shape && solve.sdf)
-    throw UsageError("--solve: shape and sdf are two ways to solve for the shape; choose one");
-  if (solve.pose && !input.start) throw UsageError("--solve pose needs the mesh to place: give --init FILE");
+    throw ArgumentError("--solve: shape and sdf are two ways to solve for the shape; choose one");
+  if (solve.pose && !input.start) throw ArgumentError("--solve pose needs the mesh to place: give --init FILE");
   if (!solve.shape && !solve.sdf && !input.start)
-    throw UsageError("--solve color needs a mesh to colour: give --init FILE, or use --solve shape,color");
-  if (options.pose_scale && !solve.pose) throw UsageError("--scale is for --solve pose");
+    throw ArgumentError("--solve color needs a mesh to colour: give --init FILE, or use --solve shape,color");
+  if (options.pose_scale && !solve.pose) throw ArgumentError("--scale is for --solve pose");
   if (options.triangles && input.start && !solve.sdf)
-    throw UsageError("--triangles cannot be met with --init FILE, which keeps the faces");
+    throw ArgumentError("--triangles cannot be met with --init FILE, which keeps the faces");
 }
 
 void solve_geometry(FitContext& context) {
@@ -39,8 +39,8 @@ void name_outliers(FitContext& context) {
     if (!context.masks->outliers()[k]) continue;
     context.result.views[context.fitted[k]].outlier = true;
     context.result.warnings.push_back(
-        view_name(context.input.scene, context.fitted[k]) +
-        " disagrees with the other views and was weighted down: check its mask and its camera");
+        {view_name(context.input.scene, context.fitted[k]) +
+         " disagrees with the other views and was weighted down: check its mask and its camera"});
   }
 }
 
@@ -89,15 +89,15 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   make_start(context);
   solve_geometry(context);
   result.mesh = finished_mesh(context);
-  if (options.solve.colour && !result.interrupted) solve_colour(context);
+  if (options.solve.color && !result.interrupted) solve_color(context);
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   score_views(context);
   score_scan(context);
-  if (options.solve.colour && !result.interrupted) score_photos(context);
+  if (options.solve.color && !result.interrupted) score_photos(context);
   name_outliers(context);
   judge_pose(context);
   judge_result(context);
   return std::move(result);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -6,11 +6,12 @@
 #include <optional>
 #include <string>
 
-#include "compute/device.h"
-#include "compute/error.h"
-#include "geometry/scene.h"
+#include "compute/runtime/device.h"
+#include "penumbra/error.h"
+#include "penumbra/mesh.h"
+#include "penumbra/scene.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 struct FitInput {
   Scene scene;
@@ -25,9 +26,9 @@ struct FitInput {
 enum class StartShape { hull, sphere };
 enum class MaskGradient { edge, soft, scan };
 
-/// What to solve for. The pose comes first, then the shape or the distance grid, then the colour.
+/// What to solve for. The pose comes first, then the shape or the distance grid, then the color.
 struct Unknowns {
-  bool shape = false, sdf = false, pose = false, colour = false;
+  bool shape = false, sdf = false, pose = false, color = false;
 };
 
 /// Which of the views' files the loss compares with.
@@ -62,7 +63,7 @@ struct FitOptions {
 struct ViewScore {
   /// Of the hard mask with the view's; unset where the view has none.
   std::optional<double> iou;
-  /// In decibels, of the coloured mesh against the photo; unset unless the colour was solved for.
+  /// In decibels, of the colored mesh against the photo; unset unless the color was solved for.
   std::optional<double> psnr;
   bool held_out = false;
   /// It disagrees with the other views, and was all but left out.
@@ -91,7 +92,7 @@ struct FitResult {
   [[nodiscard]] std::optional<double> mean_psnr(bool held_out) const;
 };
 
-/// Throws Error if the input cannot be fitted, and UsageError if an option lacks its data.
+/// Throws Error if the input cannot be fitted, and ArgumentError if an option lacks its data.
 FitResult fit(const Device& device, FitInput input, const FitOptions& options);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

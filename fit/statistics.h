@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// The value that `share` of the others lie below: 0.5 gives the median and 1 the largest. There must be at least one.
 inline double quantile(std::vector<double> values, double share) {
@@ -13,4 +13,4 @@ inline double quantile(std::vector<double> values, double share) {
   return *chosen;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

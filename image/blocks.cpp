@@ -1,8 +1,8 @@
 #include "image/blocks.h"
 
-#include "compute/vec.h"
+#include "compute/math/vec.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 Image8 block_means(const Image8& image, int factor) {
   if (factor == 1) return image;
@@ -27,4 +27,4 @@ Image8 block_means(const Image8& image, int factor) {
   return means;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,9 +1,9 @@
 // Changing a picture's size by a whole factor. Blocks start at the top left; the last ones may be cut short.
 #pragma once
 
-#include "image/image.h"
+#include "penumbra/image.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// The mean of each block of `factor` x `factor` pixels.
 Image8 block_means(const Image8& image, int factor);
@@ -18,4 +18,4 @@ Image<T> expand_blocks(const Image<T>& blocks, int factor, int width, int height
   return image;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

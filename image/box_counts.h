@@ -1,9 +1,9 @@
 #pragma once
 
-#include "image/image.h"
 #include "image/pixel_box.h"
+#include "penumbra/image.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// Counts a mask's set pixels in any box in constant time: Crow's summed-area table.
 class BoxCounts {
@@ -29,4 +29,4 @@ class BoxCounts {
   Image<int32_t> sums_;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

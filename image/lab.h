@@ -4,7 +4,7 @@
 
 #include "image/srgb.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// CIE L*a*b* under D65 of the three sRGB bytes at `rgb`. L runs from 0 to 100; a step of about 2 is just visible.
 inline Vec3f srgb_to_lab(const uint8_t* rgb) {
@@ -35,4 +35,4 @@ inline Vec3f srgb_to_lab(const uint8_t* rgb) {
   return {116 * y - 16, 500 * (x - y), 200 * (y - z)};
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

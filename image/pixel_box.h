@@ -1,8 +1,8 @@
 #pragma once
 
-#include "compute/vec.h"
+#include "compute/math/vec.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// The pixels with left <= x < right and top <= y < bottom.
 struct PixelBox {
@@ -22,4 +22,4 @@ struct PixelBox {
   bool operator==(const PixelBox&) const = default;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

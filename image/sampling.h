@@ -1,9 +1,9 @@
 // Linear interpolation between the samples of a regular grid: the maths that grid sampling and textures share.
 #pragma once
 
-#include "compute/vec.h"
+#include "compute/math/vec.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// What lies beyond the ends of an axis.
 enum class Padding {
@@ -69,4 +69,4 @@ PENUMBRA_HD BilinearTap<T> bilinear_tap(const AxisTaps<T>& x, const AxisTaps<T>&
   return {x.index[i], y.index[j], x.weight[i] * y.weight[j], {x.slope[i] * y.weight[j], x.weight[i] * y.slope[j]}};
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "compute/vec.h"
+#include "compute/math/vec.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 PENUMBRA_HD inline float srgb_to_linear(float value) {
   return value <= 0.04045F ? value / 12.92F : std::pow((value + 0.055F) / 1.055F, 2.4F);
@@ -18,13 +18,13 @@ PENUMBRA_HD inline uint8_t to_byte(float value) {
 }
 
 /// Linear RGB and an alpha as the bytes of an sRGB image.
-PENUMBRA_HD inline Rgba8 to_srgb_bytes(Vec3f colour, float alpha) {
-  return {to_byte(linear_to_srgb(colour.x)), to_byte(linear_to_srgb(colour.y)), to_byte(linear_to_srgb(colour.z)),
+PENUMBRA_HD inline Rgba8 to_srgb_bytes(Vec3f color, float alpha) {
+  return {to_byte(linear_to_srgb(color.x)), to_byte(linear_to_srgb(color.y)), to_byte(linear_to_srgb(color.z)),
           to_byte(alpha)};
 }
 
-PENUMBRA_HD inline Vec3f srgb_to_linear(Vec3f colour) {
-  return {srgb_to_linear(colour.x), srgb_to_linear(colour.y), srgb_to_linear(colour.z)};
+PENUMBRA_HD inline Vec3f srgb_to_linear(Vec3f color) {
+  return {srgb_to_linear(color.x), srgb_to_linear(color.y), srgb_to_linear(color.z)};
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

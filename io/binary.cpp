@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "image/half.h"
+#include "compute/math/half.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 template <class Unsigned>
@@ -30,4 +30,4 @@ double NumberType::full_scale() const {
   return std::ldexp(1, static_cast<int>(8 * size) - (kind == Kind::signed_integer ? 1 : 0)) - 1;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

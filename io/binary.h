@@ -8,7 +8,7 @@
 #include <cstring>
 #include <string>
 
-namespace penumbra {
+namespace penumbra::internal {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -36,8 +36,8 @@ struct NumberType {
   bool big_endian = false;
 
   [[nodiscard]] double load(const char* bytes) const;
-  /// The value that stands for full intensity in a colour.
+  /// The value that stands for full intensity in a color.
   [[nodiscard]] double full_scale() const;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

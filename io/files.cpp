@@ -7,14 +7,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <limits>
 #include <system_error>
 #include <utility>
 
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -87,9 +86,6 @@ std::string read_file_start(const fs::path& path, size_t count) { return InputFi
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(path_) {
   if (path_.empty()) throw Error("the name of an output file is empty");
-  // Passing the limit on file size is then an error like a full disk, and does not end the process.
-  [[maybe_unused]] static const auto earlier_handler = std::signal(SIGXFSZ, SIG_IGN);
-
   struct stat earlier{};
   const bool exists = ::stat(path_.c_str(), &earlier) == 0;
   if (!exists && errno != ENOENT) fail_writing(path_, errno);
@@ -168,4 +164,4 @@ std::optional<fs::path> find_file(const fs::path& folder, std::string_view name)
   return found;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

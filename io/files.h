@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "compute/error.h"
+#include "penumbra/error.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// The file's bytes. A pipe is read to its end.
 std::string read_file(const std::filesystem::path& path);
@@ -54,4 +54,4 @@ std::string lower_case_extension(const std::filesystem::path& path);
 /// exact match, backslashes count as slashes and ASCII case is ignored, as on the system that may have written it.
 std::optional<std::filesystem::path> find_file(const std::filesystem::path& folder, std::string_view name);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -3,7 +3,7 @@
 #include <array>
 #include <charconv>
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Enough for the shortest form of any double.
@@ -132,4 +132,4 @@ void Json::append_to(std::string& text, int depth, bool may_break) const {
   text += is_object ? '}' : ']';
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

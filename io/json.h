@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "compute/vec.h"
+#include "compute/math/vec.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// A JSON value. Members keep their order.
 ///
@@ -78,4 +78,4 @@ class Json {
   std::vector<std::string> keys_;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

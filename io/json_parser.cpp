@@ -5,7 +5,7 @@
 #include "io/limits.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// The length of the string that `text` starts with, quotes included.
@@ -148,4 +148,4 @@ Json parse_json(std::string_view text, const std::string& file_name) {
   return std::move(builder.result);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

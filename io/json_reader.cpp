@@ -5,7 +5,7 @@
 #include "io/json_parser.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Levenshtein's distance.
@@ -190,9 +190,9 @@ void JsonField::warn_of_unknown_keys(std::span<const std::string_view> known, st
     if (reported.size() == most_reported) return;
     if (std::ranges::count(known, key) > 0 || std::ranges::count(reported, key) > 0) continue;
     reported.push_back(key);
-    warnings.push_back(where() + ": unknown key " + in_quotes(key) + " is ignored; did you mean " +
-                       in_quotes(nearest_key(key, known)) + "?");
+    warnings.push_back({where() + ": unknown key " + in_quotes(key) + " is ignored; did you mean " +
+                        in_quotes(nearest_key(key, known)) + "?"});
   }
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

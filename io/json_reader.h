@@ -6,10 +6,10 @@
 #include <optional>
 #include <span>
 
-#include "compute/error.h"
 #include "io/json.h"
+#include "penumbra/error.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// A value in a parsed file. Each accessor throws an Error if the value is of another kind.
 class JsonField {
@@ -79,4 +79,4 @@ struct JsonSettings {
   }
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

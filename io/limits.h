@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace penumbra::limits {
+namespace penumbra::internal::limits {
 
 constexpr int image_side = 16'384;
 constexpr int64_t triangles = 200'000'000;
@@ -12,4 +12,4 @@ constexpr int64_t vertices = 3 * triangles;
 constexpr int64_t views = 100'000;
 constexpr int json_depth = 64;
 
-}  // namespace penumbra::limits
+}  // namespace penumbra::internal::limits

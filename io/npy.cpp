@@ -6,7 +6,7 @@
 #include "io/files.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
@@ -149,4 +149,4 @@ std::string shape_text(const std::vector<int64_t>& shape) {
   return "(" + text + (shape.size() == 1 ? ",)" : ")");
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -10,7 +10,7 @@
 
 #include "io/binary.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 struct NpyArray {
   /// Empty for a single number.
@@ -33,4 +33,4 @@ void write_npy(const std::filesystem::path& path, const std::vector<int64_t>& sh
 /// As NumPy prints it, such as "(480, 640)".
 std::string shape_text(const std::vector<int64_t>& shape);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -7,7 +7,7 @@
 
 #include "io/files.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -209,4 +209,4 @@ void LineReader::fail(const std::string& cause) const {
   throw Error(file_name_ + ": line " + std::to_string(line_number_) + ": " + cause);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

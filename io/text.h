@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "compute/error.h"
+#include "penumbra/error.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// UTF-8 with no byte-order mark and "\n" line ends, from UTF-8, UTF-16 or UTF-32 (either byte order, with or without
 /// a mark) and any line ends. Other bytes pass through unchanged.
@@ -78,4 +78,4 @@ class LineReader {
   int64_t line_number_;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

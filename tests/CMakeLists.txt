@@ -4,7 +4,7 @@ list(FILTER test_sources EXCLUDE REGEX "/tests/fuzz/")
 list(FILTER test_sources INCLUDE REGEX "/tests/support/|${PENUMBRA_TEST_FILES}")
 
 add_executable(penumbra-tests ${test_sources})
-target_link_libraries(penumbra-tests PRIVATE penumbra_fit penumbra_io Catch2::Catch2)
+target_link_libraries(penumbra-tests PRIVATE penumbra_fit penumbra_segment penumbra_io Catch2::Catch2)
 # Assertion macros are slow to optimise, and the work is in the libraries.
 target_compile_options(penumbra-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 if(TARGET penumbra)

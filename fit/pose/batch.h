@@ -4,10 +4,10 @@
 // mean squared distance there, of outline from outline or of point from surface.
 #pragma once
 
-#include "fit/loop.h"
 #include "fit/pose/motion.h"
+#include "fit/solver/loop.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 struct PoseBatch {
   /// The mesh in its own frame, no finer than the stage needs.
@@ -56,4 +56,4 @@ void move_start_mesh(FitContext& context, const Similarity& motion);
 /// context is to keep. No motion if there is none.
 Similarity depth_restoration(const FitContext& context);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,9 +1,9 @@
 // The search's terms. They ignore the loop's surface: each adds to the system of every pose in the batch.
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 #include "fit/pose/outline_images.h"
-#include "geometry/nearest.h"
+#include "geometry/query/nearest.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Camera number pose * views + view sees the mesh, in its own frame, as that view sees it in that pose.
@@ -52,10 +52,10 @@ struct AddOutlines {
     const float weight = factor.curvature / static_cast<float>(spread.size());
     for (int64_t k = 0; k < spread.size(); ++k) {
       constexpr float nearest_depth = 0.1F;
-      const Vec4f at = camera.clip(spread[k]);
+      const Vec4f at = to_clip(camera, spread[k]);
       if (at.w < nearest_depth) continue;
-      system.add(spread[k], camera.pixel_backward(at, {1, 0}), weight, 0);
-      system.add(spread[k], camera.pixel_backward(at, {0, 1}), weight, 0);
+      system.add(spread[k], to_pixel_backward(camera, at, {1, 0}), weight, 0);
+      system.add(spread[k], to_pixel_backward(camera, at, {0, 1}), weight, 0);
     }
     system.add_to(systems, index / factors.size());
   }
@@ -193,4 +193,4 @@ std::unique_ptr<Term> cloud_term(const Device& device, const PoseTarget& target,
   return std::make_unique<CloudTerm>(device, target, batch);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

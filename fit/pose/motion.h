@@ -1,10 +1,10 @@
 // Similarities, and the Gauss-Newton system that gives a small change to one.
 #pragma once
 
-#include "compute/fixed_sum.h"
-#include "geometry/mesh.h"
+#include "compute/algorithm/fixed_sum.h"
+#include "geometry/mesh/mesh.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// Takes p to scale * rotation * p + translation.
 struct Similarity {
@@ -149,4 +149,4 @@ struct MovePoints {
   PENUMBRA_HD void operator()(int64_t index) const { moved[index] = cast<float>((*pose)(cast<double>(points[index]))); }
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

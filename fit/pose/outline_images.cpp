@@ -2,9 +2,9 @@
 
 #include <numbers>
 
-#include "compute/parallel.h"
+#include "compute/runtime/parallel.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Distances stop growing at this many pixels, so that a blot or a gap in a mask has a bounded pull.
@@ -121,4 +121,4 @@ OutlineImages::OutlineImages(int threads, const PoseTarget& target, float detail
   });
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

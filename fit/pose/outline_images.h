@@ -2,7 +2,7 @@
 
 #include "fit/pose/batch.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// Small images of the signed distance from the target's outlines, positive outside, as a Silhouette's costs. Unlike a
 /// mask's own costs they pull harder the farther off an outline is, which gives the loss a curvature.
@@ -27,4 +27,4 @@ struct OutlineImages {
   OutlineImages(int threads, const PoseTarget& target, float detail);
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

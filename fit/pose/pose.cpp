@@ -2,7 +2,7 @@
 
 #include "fit/pose/batch.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 PoseSteps pose_steps(const FitOptions& options) {
   constexpr PoseSteps usual{.coarse = 25, .fine = 25, .refinement = 100};
@@ -51,4 +51,4 @@ void judge_pose(FitContext& context) {
                    (context.fitted.empty() ? "" : ", and check the cameras");
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
-#include "geometry/weld.h"
+#include "geometry/topology/weld.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 Proxies::Proxies(const Mesh& mesh, const Frame& frame) : mesh_{.faces = welded_faces(mesh)} {
   std::vector<int32_t> numbers(mesh.positions.size(), -1);
@@ -55,4 +55,4 @@ Mesh Proxies::at(double cell) const {
   return proxy.faces.empty() ? mesh_ : proxy;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "geometry/mesh.h"
+#include "geometry/mesh/mesh.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// Coarse stand-ins for a mesh, by Rossignac and Borrel's vertex clustering. They are soups, fit only for outlines and
 /// distances. Vertices that face different ways are kept apart, so that thin parts survive.
@@ -21,4 +21,4 @@ class Proxies {
   std::vector<uint8_t> facings_;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

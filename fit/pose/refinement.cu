@@ -3,11 +3,11 @@
 // Each vertex asks to move a set distance against its gradient, as insistently as that gradient is large, and the step
 // is the motion that best grants all these wishes. That is iteratively reweighted least squares for losses that grow
 // linearly, as ours do; it is as quick along motions that the views barely show as along those that they show well.
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 #include "fit/pose/batch.h"
 #include "fit/pose/pose.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// The most distance asked for, in radii, falls evenly in its logarithm from half a pixel of the search to rounding.
@@ -181,4 +181,4 @@ std::unique_ptr<Unknown> pose_unknown(FitContext& context) {
   return std::make_unique<Pose>(context, unit_frame(*context.input.start));
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,12 +1,12 @@
 #include <numbers>
 
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 #include "fit/pose/batch.h"
 #include "fit/pose/pose.h"
 #include "fit/pose/proxy.h"
-#include "geometry/surface_samples.h"
+#include "geometry/mesh/surface_samples.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// The width of a pixel, in radii, while all starts run and while the best few do.
@@ -256,7 +256,7 @@ void search_pose(FitContext& context) {
   if (!target) return;
   if (context.options.pose_scale && target->points.empty() && target->views.size() == 1 &&
       !target->views[0].camera->orthographic) {
-    context.result.warnings.emplace_back("one mask cannot tell size from distance: --scale keeps the given distance");
+    context.result.warnings.push_back({"one mask cannot tell size from distance: --scale keeps the given distance"});
     const Camera& camera = *target->views[0].camera;
     context.kept_depth = {camera.eye(), camera.rotation[2],
                           dot(camera.rotation[2], target->frame.centre - camera.eye())};
@@ -270,4 +270,4 @@ void search_pose(FitContext& context) {
   descend(context, search, terms);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,12 +1,12 @@
-#include "compute/parallel.h"
-#include "compute/random.h"
+#include "compute/math/random.h"
+#include "compute/runtime/parallel.h"
 #include "fit/pose/batch.h"
-#include "fit/start.h"
+#include "fit/start/start.h"
 #include "fit/statistics.h"
-#include "geometry/ray.h"
-#include "geometry/surface_samples.h"
+#include "geometry/camera/ray.h"
+#include "geometry/mesh/surface_samples.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// More views than this tell the search little more; the refinement uses them all.
@@ -144,4 +144,4 @@ std::optional<PoseTarget> pose_target(const FitContext& context, const Frame& ow
   return target;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,11 +1,11 @@
 // The edge gradient acts only at outlines, so it cannot start a hole in the middle of a surface. This term pushes
 // inwards wherever masks show the background through the surface (the topological derivative; Mehta et al. 2023). It
 // has no loss of its own.
-#include "compute/for_each.cuh"
-#include "fit/terms.h"
-#include "geometry/vertex_normals.h"
+#include "compute/kernel/for_each.cuh"
+#include "fit/terms/terms.h"
+#include "geometry/topology/vertex_normals.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// With this many views or more, one alone cannot drill a hole: its mask may simply have a flaw.
@@ -30,7 +30,7 @@ struct Carve {
   /// Only if the pixels around it are too, so that outlines are left to the mask term.
   [[nodiscard]] PENUMBRA_HD bool on_background(int view, const Vec3f& point) const {
     const Projection<float>& camera = cameras[view];
-    const Vec4f clip = camera.clip(point);
+    const Vec4f clip = to_clip(camera, point);
     const Vec2f pixel = Vec2f{clip.x, clip.y} / clip.w + Vec2f{0.5F, 0.5F};
     if (!(clip.z > camera.near && clip.z < camera.far && pixel.x > 1 && pixel.y > 1 &&
           pixel.x < static_cast<float>(camera.width - 1) && pixel.y < static_cast<float>(camera.height - 1))) {
@@ -64,4 +64,4 @@ std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks)
   return std::make_unique<CarvingTerm>(device, masks);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

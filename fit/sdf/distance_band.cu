@@ -1,10 +1,10 @@
 #include "fit/sdf/distance_band.h"
 
-#include "compute/atomic.h"
-#include "compute/for_each.cuh"
-#include "geometry/nearest.h"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
+#include "geometry/query/nearest.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Adds 1 or -1 at the first sample past the place where each row along x enters or leaves by a face. Corners are
@@ -176,4 +176,4 @@ void redistance(const Device& device, const Lattice& lattice, int sweeps, Buffer
   }
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

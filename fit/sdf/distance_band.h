@@ -1,9 +1,9 @@
 // Signed distances on a lattice, in cells, negative inside, and cut off a few cells from the surface.
 #pragma once
 
-#include "geometry/isosurface.h"
+#include "geometry/isosurface/isosurface.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// No value is larger in size.
 constexpr float band_cells = 4;
@@ -18,4 +18,4 @@ Buffer<float> signed_distances(const Device& device, const Lattice& lattice, Mes
 /// Each sweep reaches one cell further. `spare` is scratch of the same size, and may be swapped with `values`.
 void redistance(const Device& device, const Lattice& lattice, int sweeps, Buffer<float>& values, Buffer<float>& spare);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -2,12 +2,12 @@
 // Adam, so that the surface moves at an even pace. The slope terms take plain steps beside it: their scale is known.
 #include "fit/sdf/distance_grid.h"
 
-#include "compute/atomic.h"
-#include "compute/for_each.cuh"
-#include "compute/random.h"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
+#include "compute/math/random.h"
 #include "fit/sdf/distance_band.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Short memories, since the surface passes a sample within a few steps.
@@ -159,4 +159,4 @@ void DistanceGrid::descend(const Device& device, Span<const Vec3f> grad_position
   ++steps_;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -3,7 +3,7 @@
 
 #include "fit/sdf/slope_terms.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// Points with normals for the grid's slope to follow. Both are empty if there are none.
 struct ScanNormals {
@@ -43,4 +43,4 @@ class DistanceGrid {
   int steps_ = 0;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,11 +1,11 @@
 // The distance grid as an unknown. Its surface changes with every step, so every step is a stage.
-#include "compute/random.h"
+#include "compute/math/random.h"
 #include "fit/sdf/distance_grid.h"
 #include "fit/unknowns.h"
-#include "geometry/components.h"
-#include "geometry/remesh.h"
+#include "geometry/remesh/remesh.h"
+#include "geometry/topology/components.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// Steps on one lattice. Each level lays its lattice anew around the surface, without the specks that have come loose.
@@ -60,9 +60,9 @@ class Sdf : public Unknown {
         steps_(context.options.steps.value_or(steps_per_level * static_cast<int>(levels_.size()))) {
     if (const std::optional<Mesh>& given = context.input.start) {
       check_closed(device_, context.mesh);
-      if (!given->colours.empty() || !given->uvs.empty() || !given->materials.empty()) {
-        context.result.warnings.emplace_back(
-            "--solve sdf makes new faces, so the --init mesh's colours, UVs and materials are not kept");
+      if (!given->colors.empty() || !given->uvs.empty() || !given->materials.empty()) {
+        context.result.warnings.push_back(
+            {"--solve sdf makes new faces, so the --init mesh's colours, UVs and materials are not kept"});
       }
     }
     context.welded.clear();
@@ -172,4 +172,4 @@ class Sdf : public Unknown {
 
 std::unique_ptr<Unknown> sdf_unknown(FitContext& context) { return std::make_unique<Sdf>(context); }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

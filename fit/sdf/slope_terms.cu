@@ -1,8 +1,8 @@
 #include "fit/sdf/slope_terms.h"
 
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 struct MakeProbes {
@@ -113,4 +113,4 @@ Buffer<float> SlopeTerms::weights_by_density(const Device& device, Span<const Ve
   return weights;
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -2,10 +2,10 @@
 // second-order pass. Values are in cells, so a true distance has a slope of 1.
 #pragma once
 
-#include "geometry/isosurface.h"
-#include "image/grid_sample.h"
+#include "geometry/isosurface/isosurface.h"
+#include "image/grid/grid_sample.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// Every call allocates.
 class SlopeTerms {
@@ -43,4 +43,4 @@ class SlopeTerms {
   GridSampler<Vec3f> sampler_;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,12 +1,12 @@
 // A round has three launches. Each vertex proposes its most urgent short edge. An edge that both its ends propose, and
 // that outranks every other such edge with an end among their neighbours, is examined. The winners share no face, so
 // they then collapse at once. A refused edge is not proposed again.
-#include "compute/atomic.h"
-#include "compute/for_each.cuh"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
 #include "geometry/remesh/local_shape.h"
 #include "geometry/remesh/surface.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 namespace {
 
 /// No collapse leaves a vertex with more neighbours.
@@ -311,4 +311,4 @@ void collapse_short_edges(const Device& device, Surface& surface, float leeway, 
   }
 }
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

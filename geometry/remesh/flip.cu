@@ -1,11 +1,11 @@
 // A round has two launches. Each vertex picks the best of its edges to flip, and claims the four vertices of that
 // edge's faces with the flip's priority. Those that hold all four claims then flip at once.
-#include "compute/atomic.h"
-#include "compute/for_each.cuh"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
 #include "geometry/remesh/local_shape.h"
 #include "geometry/remesh/surface.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 namespace {
 
 /// Later rounds find little that the next iteration would not.
@@ -172,4 +172,4 @@ void flip_edges(const Device& device, const Surface& surface) {
   }
 }
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

@@ -1,10 +1,10 @@
 // Half-edges are chained by the vertex that they leave. The order of a chain depends on the threads, but nothing that
 // is read from it does.
-#include "compute/atomic.h"
-#include "compute/for_each.cuh"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
 #include "geometry/remesh/surface.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 namespace {
 
 struct alignas(8) ChainLink {
@@ -70,4 +70,4 @@ void link_half_edges(const Device& device, const Surface& surface, int32_t* faul
   for_each(device, "remesh: pair", heads.size(), PairAroundVertex{surface.view(), {heads, links}, faulty});
 }
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

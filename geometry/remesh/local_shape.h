@@ -1,9 +1,9 @@
 // What the edits of remeshing measure before they act, and how they take turns.
 #pragma once
 
-#include "compute/vec.h"
+#include "compute/math/vec.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 
 /// A number that looks random, to choose among edits of equal merit. Without it, regular meshes would form long chains
 /// in which each edit waits for the next.
@@ -57,4 +57,4 @@ PENUMBRA_HD inline Mat3f damped_inverse(const Mat3f& matrix, float weight) {
                         scale_add(weight, matrix[2], unit[2])}});
 }
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

@@ -1,10 +1,10 @@
 // A vertex moves at right angles to its area-weighted normal, which is the gradient of the volume: so relaxing neither
 // shrinks nor swells the solid, and needs no projection back onto the old surface.
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 #include "geometry/remesh/local_shape.h"
 #include "geometry/remesh/surface.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 namespace {
 
 constexpr int sweeps = 2;
@@ -77,4 +77,4 @@ void relax_vertices(const Device& device, Surface& surface) {
   }
 }
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

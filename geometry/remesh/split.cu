@@ -1,12 +1,12 @@
 // Splits need not take turns: every long edge gains a vertex, and each face is cut by the pattern of its three edges.
 // The surface is written afresh, which also closes its gaps.
-#include "compute/atomic.h"
-#include "compute/error.h"
-#include "compute/for_each.cuh"
-#include "compute/sort_scan.h"
+#include "compute/algorithm/sorting.h"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
 #include "geometry/remesh/surface.h"
+#include "penumbra/error.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 namespace {
 
 /// Where a vertex's normal is further than this cosine from one of its faces', it stands on a crease, not on a curve.
@@ -180,7 +180,7 @@ bool rewrite(const Device& device, Surface& surface, float longest_squared_ratio
   const auto totals_buffer = zeros<Totals>(device, 1);
   const Plan plan{places, middles, normals, totals_buffer.data(), longest_squared_ratio};
   for_each(device, "remesh: count splits", places.size(), CountPieces{surface.view(), plan});
-  Scanner(device, places.size()).exclusive_sum(device, places, places);
+  PrefixSum(device, places.size()).exclusive_sum(device, places, places);
   for_each(device, "remesh: totals", 1, ReadTotals{plan});
   const Totals totals = download_value(device, plan.totals);
   if (totals.faces > INT32_MAX / 3) throw Error("remeshing would make too many triangles: ask for longer edges");
@@ -201,4 +201,4 @@ bool split_long_edges(const Device& device, Surface& surface) {
 
 void compact(const Device& device, Surface& surface) { rewrite(device, surface, INFINITY); }
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

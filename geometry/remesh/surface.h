@@ -1,10 +1,10 @@
 // The closed manifold that remeshing edits in place, and the passes over it.
 #pragma once
 
-#include "geometry/device_mesh.h"
-#include "geometry/topology.h"
+#include "geometry/mesh/device_mesh.h"
+#include "geometry/topology/topology.h"
 
-namespace penumbra::remeshing {
+namespace penumbra::internal::remeshing {
 
 /// In place of a vertex or half-edge that has been removed.
 constexpr int32_t gone = -1;
@@ -13,7 +13,7 @@ constexpr int32_t gone = -1;
 constexpr float longest_ratio = 4.0F / 3;
 constexpr float shortest_ratio = 4.0F / 5;
 
-/// Numbered as in geometry/topology.h.
+/// Numbered as in geometry/topology/topology.h.
 struct alignas(8) HalfEdge {
   int32_t from;
   int32_t twin;
@@ -118,4 +118,4 @@ void flip_edges(const Device& device, const Surface& surface);
 /// Moves each vertex along the surface towards the middle of its faces.
 void relax_vertices(const Device& device, Surface& surface);
 
-}  // namespace penumbra::remeshing
+}  // namespace penumbra::internal::remeshing

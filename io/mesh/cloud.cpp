@@ -6,7 +6,7 @@
 #include "io/npy.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 /// The three columns of a vector.
@@ -18,26 +18,26 @@ Vec3d vector_in(const double* row, const Columns& columns) {
   return {row[columns[0]], row[columns[1]], row[columns[2]]};
 }
 
-/// Tells normals from colours, in columns without names, by their values. Anything else is left out.
+/// Tells normals from colors, in columns without names, by their values. Anything else is left out.
 void adopt(Mesh& cloud, std::vector<Vec3f> vectors) {
   constexpr float rounding = 0.02F;
   const auto is_unit = [](const Vec3f& v) { return std::abs(length(v) - 1) < rounding; };
   const auto is_normal = [&](const Vec3f& v) { return is_unit(v) || v == Vec3f{}; };
-  const auto is_colour = [](const Vec3f& v) {
+  const auto is_color = [](const Vec3f& v) {
     const bool whole = v == map([](float value) { return std::floor(value); }, v);
     return std::min({v.x, v.y, v.z}) >= 0 && std::max({v.x, v.y, v.z}) <= (whole ? UINT16_MAX : 1);
   };
   if (cloud.normals.empty() && std::ranges::all_of(vectors, is_normal) && std::ranges::any_of(vectors, is_unit)) {
     cloud.normals = std::move(vectors);
-  } else if (cloud.colours.empty() && std::ranges::all_of(vectors, is_colour)) {
-    cloud.colours = std::move(vectors);
+  } else if (cloud.colors.empty() && std::ranges::all_of(vectors, is_color)) {
+    cloud.colors = std::move(vectors);
   }
 }
 
 /// Gathers rows into a cloud.
 class Table {
  public:
-  /// `names` is the row above the numbers, if there is one. PTS has an intensity before its colour.
+  /// `names` is the row above the numbers, if there is one. PTS has an intensity before its color.
   Table(size_t width, const std::vector<std::string>& names, bool is_pts) : width_(width) {
     const auto named = [&](const std::array<std::string_view, 3>& wanted) -> std::optional<Columns> {
       Columns columns{};
@@ -47,9 +47,9 @@ class Table {
     if (const auto position = named({"x", "y", "z"})) {
       position_ = *position;
       normal_ = named({"nx", "ny", "nz"});
-      colour_ = named({"r", "g", "b"}) ? named({"r", "g", "b"}) : named({"red", "green", "blue"});
+      color_ = named({"r", "g", "b"}) ? named({"r", "g", "b"}) : named({"red", "green", "blue"});
     } else if (is_pts && width == 7) {
-      colour_ = columns_from(4);
+      color_ = columns_from(4);
     } else if (width == 6 || width == 9) {
       unnamed_.resize(width / 3 - 1);
     }
@@ -61,21 +61,21 @@ class Table {
   void add(const double* row) {
     cloud_.positions.push_back(vector_in(row, position_));
     if (normal_) cloud_.normals.push_back(cast<float>(vector_in(row, *normal_)));
-    if (colour_) cloud_.colours.push_back(cast<float>(vector_in(row, *colour_)));
+    if (color_) cloud_.colors.push_back(cast<float>(vector_in(row, *color_)));
     for (size_t i = 0; i < unnamed_.size(); ++i)
       unnamed_[i].push_back(cast<float>(vector_in(row, columns_from(3 + 3 * i))));
   }
 
   Mesh cloud() && {
     for (std::vector<Vec3f>& vectors : unnamed_) adopt(cloud_, std::move(vectors));
-    scale_colours(cloud_.colours);
+    scale_colors(cloud_.colors);
     return std::move(cloud_);
   }
 
  private:
   size_t width_;
   Columns position_ = columns_from(0);
-  std::optional<Columns> normal_, colour_;
+  std::optional<Columns> normal_, color_;
   std::vector<std::vector<Vec3f>> unnamed_;
   Mesh cloud_;
 };
@@ -186,4 +186,4 @@ Mesh decode_npy_cloud(std::string bytes, const MeshSource& source) {
   return std::move(table).cloud();
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

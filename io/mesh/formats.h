@@ -1,11 +1,11 @@
-// The reader and writer of each format, for io/mesh_file.cpp. A reader checks its indices; its caller checks that
+// The reader and writer of each format, for io/mesh/mesh_file.cpp. A reader checks its indices; its caller checks that
 // numbers are finite.
 #pragma once
 
 #include "io/mesh/output.h"
 #include "io/mesh/source.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 Mesh decode_obj(std::string bytes, const MeshSource& source);
 Mesh decode_ply(std::string bytes, const MeshSource& source);
@@ -21,4 +21,4 @@ void write_ply(const Mesh& mesh, MeshOutput& output);
 void write_stl(const Mesh& mesh, MeshOutput& output);
 void write_off(const Mesh& mesh, MeshOutput& output);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -3,11 +3,11 @@
 #include "io/mesh/formats.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 struct Header {
-  bool uvs = false, colours = false, normals = false;
+  bool uvs = false, colors = false, normals = false;
   int64_t vertices = 0, faces = 0;
 };
 
@@ -23,9 +23,9 @@ Header read_header(LineReader& lines, const MeshSource& source) {
   const std::string first_word = lower_case(lines.word());
   std::string_view word = first_word;
   header.uvs = take_prefix(word, "st");
-  header.colours = take_prefix(word, "c");
+  header.colors = take_prefix(word, "c");
   header.normals = take_prefix(word, "n");
-  header.colours |= take_prefix(word, "c");
+  header.colors |= take_prefix(word, "c");
   if (take_prefix(word, "off") && word.empty()) {
     if (lines.rest().empty()) lines.next_filled_line();
     word = lines.word();
@@ -50,10 +50,10 @@ std::vector<float> remaining_numbers(LineReader& lines) {
 void read_vertex(LineReader& lines, const Header& header, Mesh& mesh) {
   mesh.positions.push_back(read_vector(lines));
   if (header.normals) mesh.normals.push_back(cast<float>(read_vector(lines)));
-  if (!header.colours && !header.uvs) return;
+  if (!header.colors && !header.uvs) return;
   const std::vector<float> rest = remaining_numbers(lines);
-  if (rest.size() < (header.colours ? 3U : 0U) + (header.uvs ? 2U : 0U)) lines.fail("a number is missing");
-  if (header.colours) mesh.colours.push_back({rest[0], rest[1], rest[2]});
+  if (rest.size() < (header.colors ? 3U : 0U) + (header.uvs ? 2U : 0U)) lines.fail("a number is missing");
+  if (header.colors) mesh.colors.push_back({rest[0], rest[1], rest[2]});
   if (header.uvs) mesh.uvs.push_back({rest[rest.size() - 2], rest.back()});
 }
 
@@ -69,9 +69,9 @@ void read_corners(LineReader& lines, int64_t vertex_count, std::vector<int32_t>&
   }
 }
 
-/// As bytes, with alpha, since readers tell a colour's range by whether it is written in whole numbers.
-void append_colour(std::string& text, const Vec3f& colour) {
-  for (int k = 0; k < 3; ++k) append_text(text, int64_t{to_byte(colour[k])});
+/// As bytes, with alpha, since readers tell a color's range by whether it is written in whole numbers.
+void append_color(std::string& text, const Vec3f& color) {
+  for (int k = 0; k < 3; ++k) append_text(text, int64_t{to_byte(color[k])});
   text += " 255";
 }
 
@@ -95,7 +95,7 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
   }
   std::vector<Fan> fans;
   std::vector<int32_t> corners;
-  std::vector<Vec3f> face_colours;
+  std::vector<Vec3f> face_colors;
   for (int64_t i = 0; i < header.faces; ++i) {
     next_record(i, header.faces, "faces");
     read_corners(lines, header.vertices, corners);
@@ -103,18 +103,18 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
     const size_t first_face = mesh.faces.size();
     append_polygon(mesh.faces, fans, corners);
     if (const std::vector<float> rest = remaining_numbers(lines); rest.size() >= 3) {
-      face_colours.resize(first_face, no_colour);
-      face_colours.resize(mesh.faces.size(), {rest[0], rest[1], rest[2]});
+      face_colors.resize(first_face, no_color);
+      face_colors.resize(mesh.faces.size(), {rest[0], rest[1], rest[2]});
     }
   }
   if (lines.next_filled_line()) source.warn("there are more lines than the header lists, and they are left out");
 
   triangulate_fans(mesh, fans);
   if (header.uvs) mesh.uv_faces = mesh.faces;
-  scale_colours(mesh.colours);
-  if (!header.colours && !face_colours.empty()) {
-    face_colours.resize(mesh.faces.size(), no_colour);
-    set_face_colours(mesh, std::move(face_colours));
+  scale_colors(mesh.colors);
+  if (!header.colors && !face_colors.empty()) {
+    face_colors.resize(mesh.faces.size(), no_color);
+    set_face_colors(mesh, std::move(face_colors));
   }
   return mesh;
 }
@@ -122,20 +122,20 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
 void write_off(const Mesh& mesh, MeshOutput& output) {
   if (!mesh.uvs.empty()) output.warn("UVs and textures are not written to OFF; write .obj or .ply to keep them");
   const int digits = position_digits(mesh);
-  output.write((mesh.colours.empty() ? "OFF\n" : "COFF\n") + std::to_string(mesh.positions.size()) + " " +
+  output.write((mesh.colors.empty() ? "OFF\n" : "COFF\n") + std::to_string(mesh.positions.size()) + " " +
                std::to_string(mesh.faces.size()) + " 0\n");
   output.write_records(mesh.positions.size(), [&](std::string& text, size_t i) {
     append_text(text, mesh.positions[i], digits);
-    if (!mesh.colours.empty()) append_colour(text, mesh.colours[i]);
+    if (!mesh.colors.empty()) append_color(text, mesh.colors[i]);
     text += '\n';
   });
   output.write_records(mesh.faces.size(), [&](std::string& text, size_t face) {
     text += '3';
     for (int k = 0; k < 3; ++k) append_text(text, int64_t{mesh.faces[face][k]});
     const Material* material = material_of(mesh, face);
-    if (!mesh.face_materials.empty()) append_colour(text, material == nullptr ? Material{}.colour : material->colour);
+    if (!mesh.face_materials.empty()) append_color(text, material == nullptr ? Material{}.color : material->color);
     text += '\n';
   });
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -3,10 +3,10 @@
 #include <array>
 #include <charconv>
 
-#include "compute/parallel.h"
-#include "io/image_file.h"
+#include "compute/runtime/parallel.h"
+#include "io/image/image_file.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 template <class... Arguments>
@@ -54,7 +54,7 @@ std::string MeshOutput::write_texture(const Image8& texture) {
   return entry->second;
 }
 
-void MeshOutput::warn(const std::string& note) { warnings_.push_back(path_.string() + ": " + note); }
+void MeshOutput::warn(const std::string& note) { warnings_.push_back({path_.string() + ": " + note}); }
 
 void MeshOutput::fail(const std::string& cause) const { throw Error(path_.string() + ": " + cause); }
 
@@ -91,4 +91,4 @@ const Material* material_of(const Mesh& mesh, size_t face) {
                                                                       : &mesh.materials[mesh.face_materials[face]];
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

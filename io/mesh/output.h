@@ -6,9 +6,9 @@
 #include <map>
 
 #include "io/files.h"
-#include "io/mesh_file.h"
+#include "io/mesh/mesh_file.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// A mesh file and the files beside it, which all take their names at the end.
 class MeshOutput {
@@ -56,4 +56,4 @@ void append_text(std::string& text, const Vec3d& position, int digits);
 /// The face's material, or null.
 const Material* material_of(const Mesh& mesh, size_t face);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

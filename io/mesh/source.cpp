@@ -4,17 +4,17 @@
 #include <map>
 
 #include "io/files.h"
-#include "io/image_file.h"
+#include "io/image/image_file.h"
 #include "io/limits.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 void MeshSource::fail(const std::string& cause) const { throw Error(path.string() + ": " + cause); }
 
 void MeshSource::warn(const std::string& note) const {
   const std::string line = path.string() + ": " + note;
-  if (std::ranges::find(warnings, line) == warnings.end()) warnings.push_back(line);
+  if (std::ranges::find(warnings, line, &Notice::text) == warnings.end()) warnings.push_back({line});
 }
 
 void MeshSource::check_counts(int64_t vertices, int64_t triangles) const {
@@ -62,26 +62,25 @@ void append_polygon(std::vector<Face>& faces, std::vector<Fan>& fans, std::span<
   append_fan(faces, corners);
 }
 
-void scale_colours(std::vector<Vec3f>& colours) {
+void scale_colors(std::vector<Vec3f>& colors) {
   float largest = 0;
-  for (const Vec3f& colour : colours) largest = std::max({largest, colour.x, colour.y, colour.z});
-  // Computed colours overshoot a little, so a value must be well past one range to call for the next.
+  for (const Vec3f& color : colors) largest = std::max({largest, color.x, color.y, color.z});
+  // Computed colors overshoot a little, so a value must be well past one range to call for the next.
   const float white = largest < 2 ? 1 : largest < 2 * UINT8_MAX ? UINT8_MAX : UINT16_MAX;
   const auto scaled = [&](float value) { return value > 0 ? min(value / white, 1.0F) : 0.0F; };
-  for (Vec3f& colour : colours) colour = colour == no_colour ? Material{}.colour : map(scaled, colour);
+  for (Vec3f& color : colors) color = color == no_color ? Material{}.color : map(scaled, color);
 }
 
-void set_face_colours(Mesh& mesh, std::vector<Vec3f> colours) {
-  scale_colours(colours);
+void set_face_colors(Mesh& mesh, std::vector<Vec3f> colors) {
+  scale_colors(colors);
   std::map<std::array<float, 3>, int32_t> numbers;
   mesh.materials.clear();
   mesh.face_materials.clear();
-  for (const Vec3f& colour : colours) {
-    const auto [entry, is_new] =
-        numbers.try_emplace({colour.x, colour.y, colour.z}, static_cast<int32_t>(numbers.size()));
-    if (is_new) mesh.materials.push_back({.colour = colour});
+  for (const Vec3f& color : colors) {
+    const auto [entry, is_new] = numbers.try_emplace({color.x, color.y, color.z}, static_cast<int32_t>(numbers.size()));
+    if (is_new) mesh.materials.push_back({.color = color});
     mesh.face_materials.push_back(entry->second);
   }
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -7,11 +7,11 @@
 #include <string>
 #include <string_view>
 
-#include "compute/error.h"
-#include "geometry/mesh.h"
-#include "geometry/triangulate.h"
+#include "geometry/mesh/mesh.h"
+#include "geometry/mesh/triangulate.h"
+#include "penumbra/error.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// The file that is being read. Its name goes before every message.
 struct MeshSource {
@@ -46,13 +46,13 @@ inline Face strip_triangle(std::span<const int32_t> strip, size_t number) {
 /// The warning for faces with fewer than three corners.
 constexpr const char* short_faces_note = "faces with fewer than three corners are left out";
 
-/// Marks a vertex or face without a colour, in a file where others have one.
-constexpr Vec3f no_colour{-1, -1, -1};
+/// Marks a vertex or face without a color, in a file where others have one.
+constexpr Vec3f no_color{-1, -1, -1};
 
-/// Brings colours into [0, 1], whether they run to 1, to 255 or to 65,535. `no_colour` becomes the default colour.
-void scale_colours(std::vector<Vec3f>& colours);
+/// Brings colors into [0, 1], whether they run to 1, to 255 or to 65,535. `no_color` becomes the default color.
+void scale_colors(std::vector<Vec3f>& colors);
 
-/// Gives each face a material of its colour.
-void set_face_colours(Mesh& mesh, std::vector<Vec3f> colours);
+/// Gives each face a material of its color.
+void set_face_colors(Mesh& mesh, std::vector<Vec3f> colors);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

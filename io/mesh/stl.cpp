@@ -3,7 +3,7 @@
 #include "io/mesh/formats.h"
 #include "io/text.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 constexpr size_t title_bytes = 80;
@@ -111,10 +111,10 @@ Mesh decode_stl(std::string bytes, const MeshSource& source) {
 
 void write_stl(const Mesh& mesh, MeshOutput& output) {
   if (mesh.faces.empty()) output.fail("STL cannot hold a point cloud; write .ply");
-  if (!mesh.colours.empty() || !mesh.uvs.empty() || !mesh.materials.empty()) {
+  if (!mesh.colors.empty() || !mesh.uvs.empty() || !mesh.materials.empty()) {
     output.warn("STL holds no colours, UVs or materials; write .obj or .ply to keep them");
   }
   output.encoding() == MeshEncoding::text ? write_ascii(mesh, output) : write_binary(mesh, output);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

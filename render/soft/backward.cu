@@ -2,22 +2,22 @@
 // known, go to the vertices in fixed point.
 #include "render/soft/blend.cuh"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace soft {
 namespace {
 
 template <class T>
 struct Pull {
   Canvas<T> canvas;
-  bool coloured;
-  Images<const T> by_alpha;
-  Images<const Vec3<T>> by_colour;
+  bool colored;
+  Images<const T> grad_alpha;
+  Images<const Vec3<T>> grad_color;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     const int64_t pixel = canvas.extent.index(view, y, x);
-    canvas.pull_alpha(pixel, by_alpha.empty() ? 0 : by_alpha[pixel]);
-    if (!coloured) return;
-    canvas.pull_colour(pixel, canvas.blended(view, pixel), by_colour.empty() ? Vec3<T>{} : by_colour[pixel]);
+    canvas.pull_alpha(pixel, grad_alpha.empty() ? 0 : grad_alpha[pixel]);
+    if (!colored) return;
+    canvas.pull_color(pixel, canvas.blended(view, pixel), grad_color.empty() ? Vec3<T>{} : grad_color[pixel]);
   }
 };
 
@@ -28,7 +28,7 @@ struct MeasurePulls {
   FixedAdder sums;
 
   PENUMBRA_HD void operator()(int64_t pixel) const {
-    if (canvas.nearest[pixel] != 0) sums.measure(length(canvas.colour_pull(pixel).gradient));
+    if (canvas.nearest[pixel] != 0) sums.measure(length(canvas.color_pull(pixel).gradient));
   }
 };
 
@@ -58,30 +58,30 @@ PENUMBRA_HD auto through_alpha(SoftAlpha rule, const AlphaPull& pull, int32_t fa
   return rule == SoftAlpha::sum || pull.face == face ? pull.gradient * value * (1 - value) : 0;
 }
 
-template <class T, bool coloured, bool usual>
+template <class T, bool colored, bool usual>
 struct Gather {
   using Scalar = T;
-  using Result = Sums<T, coloured ? 2 : 1, !coloured>;
-  static constexpr int resident_blocks = !usual ? 2 : coloured ? 4 : 7;
+  using Result = Sums<T, colored ? 2 : 1, !colored>;
+  static constexpr int resident_blocks = !usual ? 2 : colored ? 4 : 7;
 
   Job<T> job;
   Layers<T> positions;
-  /// Without `values`, the gradient by the colours is not wanted.
-  Layers<T> colours;
+  /// Without `values`, the gradient by the colors is not wanted.
+  Layers<T> colors;
 
   template <class Shape>
   PENUMBRA_HD Result visit(const Visit<T>& where, const Shape& shape, const Walk& walk) const {
     typename Shape::Gradient gradient{};
     Result result{};
-    if constexpr (coloured) {
-      gather_colour(where, shape, walk, gradient, result.parts[1]);
+    if constexpr (colored) {
+      gather_color(where, shape, walk, gradient, result.parts[1]);
     } else {
       gather_alpha(where, shape, walk, gradient);
     }
     if constexpr (Shape::is_cut) {
       result.parts[0] = shape.backward(job.scene.cameras[where.view], gradient);
     } else {
-      result.parts[0] = Shape::by_corner(gradient);
+      result.parts[0] = Shape::grad_corner(gradient);
     }
     return result;
   }
@@ -94,8 +94,8 @@ struct Gather {
   PENUMBRA_HD void store(int layer, int32_t face, const Result& result, bool first) const {
     const int64_t index = layer * job.faces() + face;
     positions.store(index, result.parts[0], first);
-    if constexpr (coloured) {
-      if (colours.values != nullptr && !has_texels()) colours.store(index, result.parts[1], first);
+    if constexpr (colored) {
+      if (colors.values != nullptr && !has_texels()) colors.store(index, result.parts[1], first);
     }
   }
 
@@ -113,14 +113,14 @@ struct Gather {
       if (pull.gradient == 0) return;
       const Coverage<Shape> coverage(shape, position, chosen.distance, where.softness);
       if (!coverage.counts()) return;
-      const S by_exponent = through_alpha(chosen.alpha, pull, where.face, coverage);
-      coverage.backward(shape, position, chosen.distance, where.softness, by_exponent, gradient);
+      const S grad_exponent = through_alpha(chosen.alpha, pull, where.face, coverage);
+      coverage.backward(shape, position, chosen.distance, where.softness, grad_exponent, gradient);
     });
   }
 
   template <class Shape>
-  PENUMBRA_HD void gather_colour(const Visit<T>& where, const Shape& shape, const Walk& walk,
-                                 typename Shape::Gradient& gradient, Corners<T>& by_colours) const {
+  PENUMBRA_HD void gather_color(const Visit<T>& where, const Shape& shape, const Walk& walk,
+                                typename Shape::Gradient& gradient, Corners<T>& grad_colors) const {
     using S = typename Shape::Scalar;
     const Choices chosen = choices();
     const Weigher<T, Shape> weigher(job, where, shape, chosen);
@@ -131,28 +131,29 @@ struct Gather {
       const bool may_show = weigher.may_show(pixel, nearest);
       if (alpha.gradient == 0 && !may_show) return;
       // Read early, so that the wait passes while the coverage is worked out.
-      const ColourPull<T> pull = may_show ? job.canvas.colour_pull(pixel) : ColourPull<T>{};
+      const ColorPull<T> pull = may_show ? job.canvas.color_pull(pixel) : ColorPull<T>{};
       const Coverage<Shape> coverage(shape, position, chosen.distance, where.softness);
       if (!coverage.counts()) return;
-      S by_exponent = through_alpha(chosen.alpha, alpha, where.face, coverage);
-      const auto through_colour = [&](const Sample<Shape>& sample, T weight, T /*behind*/) {
+      S grad_exponent = through_alpha(chosen.alpha, alpha, where.face, coverage);
+      const auto through_color = [&](const Sample<Shape>& sample, T weight, T /*behind*/) {
         const Vec3<T> mix = cast<T>(sample.mix);
-        const Vec3<T> by_colour = pull.gradient * weight;
-        const T by_log_weight =
+        const Vec3<T> grad_color = pull.gradient * weight;
+        const T grad_log_weight =
             chosen.blend == SoftBlend::hard ? 0 : (dot(pull.gradient, paint(mix, {})) - pull.mean) * weight;
-        by_exponent = std::fma(S{by_log_weight}, 1 - coverage.value(), by_exponent);
-        Vec3<T> by_mix{};
+        grad_exponent = std::fma(S{grad_log_weight}, 1 - coverage.value(), grad_exponent);
+        Vec3<T> grad_mix{};
         for (int k = 0; k < 3; ++k) {
-          by_mix[k] = dot(by_colour, paint.corners.at[k]);
-          by_colours.at[k] = scale_add(mix[k], by_colour, by_colours.at[k]);
+          grad_mix[k] = dot(grad_color, paint.corners.at[k]);
+          grad_colors.at[k] = scale_add(mix[k], grad_color, grad_colors.at[k]);
         }
-        if (has_texels() && colours.values != nullptr) {
-          colours.sums.add(paint.texels + surface_texel(mix, paint.resolution) - job.scene.colours.data(), by_colour);
+        if (has_texels() && colors.values != nullptr) {
+          colors.sums.add(paint.texels + surface_texel(mix, paint.resolution) - job.scene.colors.data(), grad_color);
         }
-        sample.backward(shape, position, cast<S>(by_mix), by_log_weight * (-ln2<T> * where.softness.falloff), gradient);
+        sample.backward(shape, position, cast<S>(grad_mix), grad_log_weight * (-ln2<T> * where.softness.falloff),
+                        gradient);
       };
-      if (may_show) weigher.weigh(position, nearest, coverage, through_colour);
-      coverage.backward(shape, position, chosen.distance, where.softness, by_exponent, gradient);
+      if (may_show) weigher.weigh(position, nearest, coverage, through_color);
+      coverage.backward(shape, position, chosen.distance, where.softness, grad_exponent, gradient);
     });
   }
 };
@@ -187,43 +188,43 @@ void add_layers(const Device& device, Span<const Face> faces, const Layers<T>& f
 }  // namespace soft
 
 template <class T>
-void SoftRasterizer<T>::pull(const Device& device, const SoftScene<T>& scene, Images<const T> by_alpha,
-                             Images<const Vec3<T>> by_colour) const {
+void SoftRasterizer<T>::pull(const Device& device, const SoftScene<T>& scene, Images<const T> grad_alpha,
+                             Images<const Vec3<T>> grad_color) const {
   const soft::Canvas<T> pixels = canvas(scene);
   for_each_pixel(device, "soft pull", pixels.extent,
-                 soft::Pull<T>{pixels, !scene.colours.empty(), by_alpha, by_colour});
+                 soft::Pull<T>{pixels, !scene.colors.empty(), grad_alpha, grad_color});
 }
 
 template <class T>
-void SoftRasterizer<T>::backward(const Device& device, const SoftScene<T>& scene, Span<Vec3<T>> by_positions,
-                                 Span<Vec3<T>> by_colours, double factor) const {
+void SoftRasterizer<T>::backward(const Device& device, const SoftScene<T>& scene, Span<Vec3<T>> grad_positions,
+                                 Span<Vec3<T>> grad_colors, double factor) const {
   if (scene.cameras.empty()) return;
   const soft::Job<T> job{scene, canvas(scene)};
   const bool has_texels = options_.texture == SoftTexture::surface;
   const soft::Layers<T> positions{position_layers_.data(), position_sums_.adder()};
-  const soft::Layers<T> colours{by_colours.empty() ? nullptr : colour_layers_.data(), colour_sums_.adder()};
+  const soft::Layers<T> colors{grad_colors.empty() ? nullptr : color_layers_.data(), color_sums_.adder()};
   position_sums_.set_bound(device, 0);
-  if (!by_colours.empty()) {
-    colour_sums_.set_bound(device, 0);
+  if (!grad_colors.empty()) {
+    color_sums_.set_bound(device, 0);
     if (has_texels) {
-      for_each(device, "soft measure", job.canvas.extent.pixels(), soft::MeasurePulls<T>{job.canvas, colours.sums});
+      for_each(device, "soft measure", job.canvas.extent.pixels(), soft::MeasurePulls<T>{job.canvas, colors.sums});
     }
   }
   soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
-    if (scene.colours.empty()) {
-      soft::visit_faces<usual>(device, "soft gather", soft::Gather<T, false, usual>{job, positions, colours});
+    if (scene.colors.empty()) {
+      soft::visit_faces<usual>(device, "soft gather", soft::Gather<T, false, usual>{job, positions, colors});
     } else {
-      soft::visit_faces<usual>(device, "soft gather colour", soft::Gather<T, true, usual>{job, positions, colours});
+      soft::visit_faces<usual>(device, "soft gather colour", soft::Gather<T, true, usual>{job, positions, colors});
     }
   });
   const int layers = soft::plan_for(device, job, true).layers();
-  if (!by_positions.empty()) {
+  if (!grad_positions.empty()) {
     soft::add_layers(device, scene.mesh.faces, positions, layers);
-    position_sums_.flush(device, by_positions.template as<T>(), factor);
+    position_sums_.flush(device, grad_positions.template as<T>(), factor);
   }
-  if (by_colours.empty()) return;
-  if (!has_texels) soft::add_layers(device, scene.mesh.faces, colours, layers);
-  colour_sums_.flush(device, by_colours.template as<T>(), factor);
+  if (grad_colors.empty()) return;
+  if (!has_texels) soft::add_layers(device, scene.mesh.faces, colors, layers);
+  color_sums_.flush(device, grad_colors.template as<T>(), factor);
 }
 
 template void SoftRasterizer<float>::pull(const Device&, const SoftScene<float>&, Images<const float>,
@@ -235,4 +236,4 @@ template void SoftRasterizer<float>::backward(const Device&, const SoftScene<flo
 template void SoftRasterizer<double>::backward(const Device&, const SoftScene<double>&, Span<Vec3d>, Span<Vec3d>,
                                                double) const;
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

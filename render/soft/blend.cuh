@@ -1,12 +1,12 @@
-// Blends the faces' colours into the pixels, once the nearest depths are known.
+// Blends the faces' colors into the pixels, once the nearest depths are known.
 #pragma once
 
 #include "render/soft/schedule.cuh"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 template <class T, class Shape>
-PENUMBRA_HD bool gives_colour(const Job<T>& job, const Shape& shape) {
+PENUMBRA_HD bool gives_color(const Job<T>& job, const Shape& shape) {
   return !shape.flat && (shape.front || job.canvas.options.sides == SoftSides::both);
 }
 
@@ -19,10 +19,10 @@ struct Weigher {
       : canvas_(job.canvas), where_(where), shape_(shape), choices_(choices) {
     const auto nearest = static_cast<T>(lesser(shape.depths.x, lesser(shape.depths.y, shape.depths.z)));
     const T hidden = nearest - rounding_slack(nearest) - saturated_bits * quick_inverse(where.softness.falloff);
-    hidden_key_ = gives_colour(job, shape) ? Canvas<T>::depth_key(greater(hidden, T(0))) : 0;
+    hidden_key_ = gives_color(job, shape) ? Canvas<T>::depth_key(greater(hidden, T(0))) : 0;
   }
 
-  /// A quick test: false if the pixel has no colour, or the whole face lies too far behind what it shows.
+  /// A quick test: false if the pixel has no color, or the whole face lies too far behind what it shows.
   [[nodiscard]] PENUMBRA_HD bool may_show(int64_t pixel, uint32_t nearest) const {
     if (nearest - 1 >= hidden_key_) return false;
     return choices_.blend != SoftBlend::hard || Canvas<T>::face_of(canvas_.owners[pixel]) == where_.face;
@@ -48,7 +48,7 @@ struct Weigher {
   uint32_t hidden_key_;
 };
 
-/// `painter(view, face)` returns a function from (weights, pixel position) to that face's colour.
+/// `painter(view, face)` returns a function from (weights, pixel position) to that face's color.
 template <class T, class Painter, bool usual>
 struct Blend {
   using Scalar = T;
@@ -61,7 +61,7 @@ struct Blend {
   template <class Shape>
   PENUMBRA_HD Nothing visit(const Visit<T>& where, const Shape& shape, const Walk& walk) const {
     using S = typename Shape::Scalar;
-    if (!gives_colour(job, shape)) return {};
+    if (!gives_color(job, shape)) return {};
     const Choices choices = Choices::of<usual>(job.canvas.options);
     const Weigher<T, Shape> weigher(job, where, shape, choices);
     const auto paint = painter(where.view, where.face);
@@ -72,27 +72,27 @@ struct Blend {
       const Coverage<Shape> coverage(shape, position, choices.distance, where.softness);
       if (!coverage.counts()) return;
       weigher.weigh(position, nearest, coverage, [&](const Sample<Shape>& sample, T weight, T behind) {
-        job.canvas.add_colour(pixel, weight, paint(cast<T>(sample.mix), cast<T>(position)), behind * per_depth);
+        job.canvas.add_color(pixel, weight, paint(cast<T>(sample.mix), cast<T>(position)), behind * per_depth);
       });
     });
     return {};
   }
 };
 
-/// One face's share of SoftScene::colours.
+/// One face's share of SoftScene::colors.
 template <class T>
 struct FacePaint {
   Corners<T> corners{};
-  /// Null for vertex colours.
+  /// Null for vertex colors.
   const Vec3<T>* texels = nullptr;
   int resolution;
 
   PENUMBRA_HD FacePaint(const Job<T>& job, SoftTexture texture, int32_t face)
       : resolution(job.canvas.options.resolution), has_texels_(texture == SoftTexture::surface) {
     if (has_texels_) {
-      texels = &job.scene.colours[int64_t{face} * resolution * resolution];
+      texels = &job.scene.colors[int64_t{face} * resolution * resolution];
     } else {
-      corners = job.corners(job.scene.colours, face);
+      corners = job.corners(job.scene.colors, face);
     }
   }
 
@@ -105,4 +105,4 @@ struct FacePaint {
   bool has_texels_;
 };
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

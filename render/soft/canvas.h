@@ -2,10 +2,10 @@
 // is a sum of logarithms, a softmax is a nearest depth and then sums, and every sum is in fixed point.
 #pragma once
 
-#include "compute/atomic.h"
+#include "compute/kernel/atomic.h"
 #include "render/soft/coverage.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 /// On the CPU a pixel belongs to one thread at a time, so only the GPU needs atomics.
 PENUMBRA_HD inline void add_to_pixel(uint64_t& cell, uint64_t value) {
@@ -28,8 +28,8 @@ PENUMBRA_HD void raise_pixel(Word& cell, Word value) {
 /// What a pixel comes to.
 template <class T>
 struct Blended {
-  /// The weighted mean of the faces' colours and the background.
-  Vec3<T> colour;
+  /// The weighted mean of the faces' colors and the background.
+  Vec3<T> color;
   /// The faces' share of that mean.
   T foreground;
   /// The weighted mean of the faces' depths, or 0 if they have no weight.
@@ -45,9 +45,9 @@ struct alignas(8) AlphaPull {
   int32_t face;
 };
 
-/// The gradient by a pixel's colour over its total weight, and that vector's dot product with the colour.
+/// The gradient by a pixel's color over its total weight, and that vector's dot product with the color.
 template <class T>
-struct ColourPull {
+struct ColorPull {
   Vec3<T> gradient;
   T mean;
 };
@@ -56,11 +56,11 @@ struct ColourPull {
 /// place of its sums; faces gather those gradients.
 template <class T>
 struct Canvas {
-  /// Leaves room in a float canvas for three million opaque layers, or colours that add up to 10^8. Double is for
+  /// Leaves room in a float canvas for three million opaque layers, or colors that add up to 10^8. Double is for
   /// checking derivatives, and trades 256 times that room for precision.
   static constexpr T units = std::is_same_v<T, float> ? T(0x1p36) : T(0x1p44);
   /// Each is an image of sums, in this order: weight, weighted red, green and blue, and weighted depth if it is kept.
-  static constexpr int colour_planes = 4;
+  static constexpr int color_planes = 4;
 
   SoftOptions options;
   Extent extent;
@@ -68,7 +68,7 @@ struct Canvas {
   Vec3<T> background;
   const Softness<T>* softness;
   uint64_t* alphas;
-  /// The inverted bits of the nearest depth that gives colour; 0 for none. The planes of such a pixel are undefined.
+  /// The inverted bits of the nearest depth that gives color; 0 for none. The planes of such a pixel are undefined.
   uint32_t* nearest;
   /// For the hard blend: `nearest`, then the inverted number of that face.
   uint64_t* owners;
@@ -96,10 +96,10 @@ struct Canvas {
   PENUMBRA_HD static int32_t face_of(uint64_t key) { return static_cast<int32_t>(~static_cast<uint32_t>(key)); }
 
   /// `behind` is how far the face lies behind the pixel's nearest depth, in the unit of `depth_unit`.
-  PENUMBRA_HD void add_colour(int64_t pixel, T weight, const Vec3<T>& colour, T behind) const {
+  PENUMBRA_HD void add_color(int64_t pixel, T weight, const Vec3<T>& color, T behind) const {
     add_to_pixel(plane(0, pixel), to_fixed(weight));
-    for (int k = 0; k < 3; ++k) add_to_pixel(plane(1 + k, pixel), to_fixed(weight * colour[k]));
-    if (keeps_depth) add_to_pixel(plane(colour_planes, pixel), to_fixed(weight * behind));
+    for (int k = 0; k < 3; ++k) add_to_pixel(plane(1 + k, pixel), to_fixed(weight * color[k]));
+    if (keeps_depth) add_to_pixel(plane(color_planes, pixel), to_fixed(weight * behind));
   }
 
   /// Weighted depths are summed in a unit that keeps them small whatever the scene's size and gamma.
@@ -114,7 +114,7 @@ struct Canvas {
   }
 
   [[nodiscard]] PENUMBRA_HD Blended<T> blended(int view, int64_t pixel) const {
-    if (nearest[pixel] == 0) return {.colour = background, .foreground = 0, .depth = 0, .total = 1};
+    if (nearest[pixel] == 0) return {.color = background, .foreground = 0, .depth = 0, .total = 1};
     const T front = key_depth(nearest[pixel]);
     const Softness<T>& in_view = softness[view];
     const T behind = options.blend == SoftBlend::hard
@@ -124,9 +124,9 @@ struct Canvas {
     const T total = weight + behind;
     const Vec3<T> sums{from_fixed(plane(1, pixel)), from_fixed(plane(2, pixel)), from_fixed(plane(3, pixel))};
     const bool has_depth = keeps_depth && weight > 0;
-    return {.colour = scale_add(behind, background, sums) * (1 / total),
+    return {.color = scale_add(behind, background, sums) * (1 / total),
             .foreground = weight / total,
-            .depth = has_depth ? front + from_fixed(plane(colour_planes, pixel)) / weight * depth_unit(in_view) : 0,
+            .depth = has_depth ? front + from_fixed(plane(color_planes, pixel)) / weight * depth_unit(in_view) : 0,
             .total = total};
   }
 
@@ -141,11 +141,11 @@ struct Canvas {
     alphas[pixel] = bit_cast<uint64_t>(AlphaPull{static_cast<float>(gradient), face_of(cell)});
   }
 
-  /// Gives a pixel the gradient by its colour, which can then no longer be read.
-  PENUMBRA_HD void pull_colour(int64_t pixel, const Blended<T>& value, const Vec3<T>& gradient) const {
+  /// Gives a pixel the gradient by its color, which can then no longer be read.
+  PENUMBRA_HD void pull_color(int64_t pixel, const Blended<T>& value, const Vec3<T>& gradient) const {
     if (nearest[pixel] == 0) return;
     const Vec3<T> scaled = gradient * (1 / value.total);
-    const auto words = bit_cast<PullWords>(ColourPull<T>{scaled, dot(scaled, value.colour)});
+    const auto words = bit_cast<PullWords>(ColorPull<T>{scaled, dot(scaled, value.color)});
     for (int k = 0; k < pull_planes; ++k) plane(k, pixel) = words.at[k];
   }
 
@@ -155,10 +155,10 @@ struct Canvas {
     return bit_cast<AlphaPull>(cell);
   }
 
-  [[nodiscard]] PENUMBRA_HD ColourPull<T> colour_pull(int64_t pixel) const {
+  [[nodiscard]] PENUMBRA_HD ColorPull<T> color_pull(int64_t pixel) const {
     PullWords words;
     for (int k = 0; k < pull_planes; ++k) words.at[k] = plane(k, pixel);
-    return bit_cast<ColourPull<T>>(words);
+    return bit_cast<ColorPull<T>>(words);
   }
 
   [[nodiscard]] PENUMBRA_HD uint64_t& plane(int index, int64_t pixel) const {
@@ -167,7 +167,7 @@ struct Canvas {
 
  private:
   static constexpr uint32_t full_level = 1U << 31;
-  static constexpr int pull_planes = sizeof(ColourPull<T>) / sizeof(uint64_t);
+  static constexpr int pull_planes = sizeof(ColorPull<T>) / sizeof(uint64_t);
   struct PullWords {
     uint64_t at[pull_planes];
   };
@@ -183,4 +183,4 @@ struct Canvas {
   }
 };
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -7,7 +7,7 @@
 #include "render/soft/options.h"
 #include "render/soft/triangle.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 /// Exponents are in base 2, which a GPU computes directly.
 template <class T>
@@ -57,22 +57,23 @@ struct Coverage {
   /// -log2(1 - D).
   [[nodiscard]] PENUMBRA_HD T opacity() const { return quick_log2(1 + quick_exp2(logit)); }
 
-  /// `by_exponent` is the gradient by ln(D / (1 - D)).
+  /// `grad_exponent` is the gradient by ln(D / (1 - D)).
   template <class U>
   PENUMBRA_HD void backward(const Shape& shape, const Vec2<T>& pixel, SoftDistance distance,
-                            const Softness<U>& softness, T by_exponent, typename Shape::Gradient& gradient) const {
+                            const Softness<U>& softness, T grad_exponent, typename Shape::Gradient& gradient) const {
     if (logit >= saturated_bits) return;
-    const T by_size = inside ? by_exponent : -by_exponent;
+    const T grad_size = inside ? grad_exponent : -grad_exponent;
     if (!uses_weights(distance)) {
-      return shape.outline.backward(pixel, squared_, by_size * (2 * ln2<T> * softness.per_squared_pixel),
+      return shape.outline.backward(pixel, squared_, grad_size * (2 * ln2<T> * softness.per_squared_pixel),
                                     gradient.outline);
     }
     const Vec3<T> weights = shape.weights(pixel);
     const T smallest = least(weights);
-    const T by_weight = smallest * by_size * (2 * ln2<T> * softness.per_squared_weight);
+    const T grad_weight = smallest * grad_size * (2 * ln2<T> * softness.per_squared_weight);
     const int corner = weights.x == smallest ? 0 : weights.y == smallest ? 1 : 2;
-    const Vec3<T> by_weights{corner == 0 ? by_weight : 0, corner == 1 ? by_weight : 0, corner == 2 ? by_weight : 0};
-    shape.weights_backward(pixel, by_weights, gradient);
+    const Vec3<T> grad_weights{corner == 0 ? grad_weight : 0, corner == 1 ? grad_weight : 0,
+                               corner == 2 ? grad_weight : 0};
+    shape.weights_backward(pixel, grad_weights, gradient);
   }
 
  private:
@@ -89,14 +90,14 @@ template <class Shape>
 struct Sample {
   using T = typename Shape::Scalar;
 
-  /// What mixes the corners' colours. They lie in [0, 1] and add up to 1.
+  /// What mixes the corners' colors. They lie in [0, 1] and add up to 1.
   Vec3<T> mix;
   T depth;
   /// False if the point lies beyond the near or far plane, or there is none.
   bool seen;
 
   PENUMBRA_HD Sample(const Shape& shape, const Vec2<T>& pixel, bool perspective_correct)
-      : clamped_(shape.weights(pixel)), by_screen_(!Shape::is_cut && !perspective_correct) {
+      : clamped_(shape.weights(pixel)), grad_screen_(!Shape::is_cut && !perspective_correct) {
     for (int k = 0; k < 3; ++k) clamped_[k] = greater(clamped_[k], T(0));
     Vec3<T> lifted = clamped_;
     if constexpr (!Shape::is_cut) {
@@ -106,28 +107,28 @@ struct Sample {
     const T total = sum(lifted);
     inverse_total_ = quick_inverse(total);
     correct_ = lifted * inverse_total_;
-    mix = by_screen_ ? clamped_ * quick_inverse(sum(clamped_)) : correct_;
+    mix = grad_screen_ ? clamped_ * quick_inverse(sum(clamped_)) : correct_;
     const Vec3<T>& z = shape.depths;
     depth = std::fma(correct_.y, z.y - z.x, std::fma(correct_.z, z.z - z.x, z.x));
     seen = total > 0;
     if constexpr (Shape::is_cut) seen = seen && depth >= shape.near && depth <= shape.far;
   }
 
-  PENUMBRA_HD void backward(const Shape& shape, const Vec2<T>& pixel, const Vec3<T>& by_mix, T by_depth,
+  PENUMBRA_HD void backward(const Shape& shape, const Vec2<T>& pixel, const Vec3<T>& grad_mix, T grad_depth,
                             typename Shape::Gradient& gradient) const {
-    gradient.depths = scale_add(by_depth, correct_, gradient.depths);
-    Vec3<T> by_lifted = less(shape.depths, depth) * by_depth;
-    if (!by_screen_) by_lifted += less(by_mix, dot(by_mix, correct_));
-    Vec3<T> by_weights = by_lifted * inverse_total_;
+    gradient.depths = scale_add(grad_depth, correct_, gradient.depths);
+    Vec3<T> grad_lifted = less(shape.depths, depth) * grad_depth;
+    if (!grad_screen_) grad_lifted += less(grad_mix, dot(grad_mix, correct_));
+    Vec3<T> grad_weights = grad_lifted * inverse_total_;
     if constexpr (!Shape::is_cut) {
-      if (!shape.orthographic) gradient.depths -= by_lifted * correct_ * shape.inverse_w;
-      by_weights = by_weights * shape.inverse_w;
-      if (by_screen_) by_weights += less(by_mix, dot(by_mix, mix)) * quick_inverse(sum(clamped_));
+      if (!shape.orthographic) gradient.depths -= grad_lifted * correct_ * shape.inverse_w;
+      grad_weights = grad_weights * shape.inverse_w;
+      if (grad_screen_) grad_weights += less(grad_mix, dot(grad_mix, mix)) * quick_inverse(sum(clamped_));
     }
     for (int k = 0; k < 3; ++k) {
-      if (clamped_[k] == 0 || (!Shape::is_cut && clamped_[k] == 1)) by_weights[k] = 0;
+      if (clamped_[k] == 0 || (!Shape::is_cut && clamped_[k] == 1)) grad_weights[k] = 0;
     }
-    shape.weights_backward(pixel, by_weights, gradient);
+    shape.weights_backward(pixel, grad_weights, gradient);
   }
 
  private:
@@ -136,7 +137,7 @@ struct Sample {
 
   Vec3<T> clamped_, correct_;
   T inverse_total_;
-  bool by_screen_;
+  bool grad_screen_;
 };
 
 /// Which of a face's `resolution` squared texels these weights fall in.
@@ -151,4 +152,4 @@ PENUMBRA_HD int surface_texel(const Vec3<T>& weights, int resolution) {
   return lower ? j * resolution + i : (last - j) * resolution + (last - i);
 }
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -1,10 +1,10 @@
 // What takes the place of a Triangle for a face that crosses the near or far plane.
 #pragma once
 
-#include "geometry/camera.h"
+#include "geometry/camera/camera.h"
 #include "render/soft/outline.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 /// The part of a face between the near and far planes. It is in double, because a cut next to the eye lands millions
 /// of pixels away. Its weights are homogeneous: they hold for corners behind the camera too.
@@ -33,7 +33,7 @@ struct CutFace {
     constexpr double nearest_fraction = 1e-6;
     Mat3d columns{};
     for (int k = 0; k < 3; ++k) {
-      clips_[k] = cast<double>(camera.clip(corners.at[k]));
+      clips_[k] = cast<double>(to_clip(camera, corners.at[k]));
       columns[k] = {clips_[k].x, clips_[k].y, clips_[k].w};
       depths[k] = clips_[k].z;
     }
@@ -67,32 +67,32 @@ struct CutFace {
   /// In proportion to the perspective-correct weights.
   [[nodiscard]] PENUMBRA_HD Vec3d weights(const Vec2d& pixel) const { return to_weights_ * Vec3d{pixel.x, pixel.y, 1}; }
 
-  PENUMBRA_HD void weights_backward(const Vec2d& pixel, const Vec3d& by_weights, Gradient& gradient) const {
-    const Vec3d by_ray = transposed(to_weights_) * by_weights;
+  PENUMBRA_HD void weights_backward(const Vec2d& pixel, const Vec3d& grad_weights, Gradient& gradient) const {
+    const Vec3d grad_ray = transposed(to_weights_) * grad_weights;
     const Vec3d shares = weights(pixel);
-    for (int k = 0; k < 3; ++k) gradient.homogeneous[k] -= by_ray * shares[k];
+    for (int k = 0; k < 3; ++k) gradient.homogeneous[k] -= grad_ray * shares[k];
   }
 
   template <class T>
   [[nodiscard]] PENUMBRA_HD Corners<T> backward(const Projection<T>& camera, const Gradient& gradient) const {
-    Vec4d by_clips[3];
+    Vec4d grad_clips[3];
     for (int k = 0; k < 3; ++k) {
       const Vec3d& by = gradient.homogeneous[k];
-      by_clips[k] = {by.x, by.y, gradient.depths[k], by.z};
+      grad_clips[k] = {by.x, by.y, gradient.depths[k], by.z};
     }
     for (int k = 0; k < most_corners; ++k) {
       const Point& point = points_[k];
       const Vec4d clip = clip_of(point);
-      const Vec2d by_pixel = gradient.outline[k] / clip.w;
-      Vec4d by_clip{by_pixel.x, by_pixel.y, 0, -dot(by_pixel, Vec2d{clip.x, clip.y}) / clip.w};
+      const Vec2d grad_pixel = gradient.outline[k] / clip.w;
+      Vec4d grad_clip{grad_pixel.x, grad_pixel.y, 0, -dot(grad_pixel, Vec2d{clip.x, clip.y}) / clip.w};
       // A cut slides along its edge so as to keep its depth.
       const Vec4d edge = clips_[point.to] - clips_[point.from];
-      if (point.from != point.to) by_clip.z = -dot(by_clip, edge) / edge.z;
-      by_clips[point.from] += by_clip * (1 - point.fraction);
-      by_clips[point.to] += by_clip * point.fraction;
+      if (point.from != point.to) grad_clip.z = -dot(grad_clip, edge) / edge.z;
+      grad_clips[point.from] += grad_clip * (1 - point.fraction);
+      grad_clips[point.to] += grad_clip * point.fraction;
     }
     Corners<T> result;
-    for (int k = 0; k < 3; ++k) result.at[k] = camera.clip_backward(cast<T>(by_clips[k]));
+    for (int k = 0; k < 3; ++k) result.at[k] = to_clip_backward(camera, cast<T>(grad_clips[k]));
     return result;
   }
 
@@ -129,4 +129,4 @@ struct CutFace {
   Mat3d to_weights_;
 };
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

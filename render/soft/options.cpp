@@ -3,16 +3,16 @@
 #include <cmath>
 #include <sstream>
 
-#include "compute/error.h"
+#include "penumbra/error.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 void require_positive(const char* name, double value, double usual) {
   if (value > 0 && std::isfinite(value)) return;
   std::ostringstream message;
   message << name << " must be a positive number, not " << value << "; the usual value is " << usual;
-  throw UsageError(message.str());
+  throw ArgumentError(message.str());
 }
 
 }  // namespace
@@ -24,4 +24,4 @@ void validate(const SoftOptions& options) {
   require_positive("the texture's resolution", options.resolution, usual.resolution);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

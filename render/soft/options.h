@@ -6,7 +6,7 @@
 
 #include <optional>
 
-namespace penumbra {
+namespace penumbra::internal {
 
 enum class SoftDistance {
   /// d is the distance to the face's outline.
@@ -29,7 +29,7 @@ enum class SoftAlpha {
 };
 
 enum class SoftBlend {
-  /// The mean of the faces' colours weighted by D_j exp(n_j / gamma), and of the background weighted by
+  /// The mean of the faces' colors weighted by D_j exp(n_j / gamma), and of the background weighted by
   /// exp(0.002 / gamma), where n_j = (far - z_j) / (far - near). For a camera with no far plane, this near and far are
   /// those of a ball about the origin that holds the mesh with room to spare.
   softmax,
@@ -38,7 +38,7 @@ enum class SoftBlend {
 };
 
 enum class SoftTexture {
-  /// A colour a vertex.
+  /// A color a vertex.
   vertex,
   /// `resolution` squared texels a face. With weights c, i = floor(c_0 R) and j = floor(c_1 R), the texel is jR + i
   /// in the lower half of that cell and (R - 1 - j) R + (R - 1 - i) in the upper.
@@ -47,7 +47,7 @@ enum class SoftTexture {
 
 enum class SoftSides {
   both,
-  /// Back faces give no colour. They still count for alpha.
+  /// Back faces give no color. They still count for alpha.
   front
 };
 
@@ -61,14 +61,14 @@ struct SoftOptions {
   std::optional<double> unit = std::nullopt;
   /// How far outlines are blurred. Positive.
   double sigma = 1e-5;
-  /// How far colours mix through depth. Positive.
+  /// How far colors mix through depth. Positive.
   double gamma = 1e-4;
   int resolution = 1;
-  /// False mixes colours by screen weights, as the published kernel does.
+  /// False mixes colors by screen weights, as the published kernel does.
   bool perspective_correct = true;
 };
 
-/// Throws UsageError unless sigma, gamma and the resolution are positive and finite.
+/// Throws ArgumentError unless sigma, gamma and the resolution are positive and finite.
 void validate(const SoftOptions& options);
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

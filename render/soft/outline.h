@@ -5,7 +5,7 @@
 
 #include "render/soft/quick_maths.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 template <class T>
 struct Corners {
@@ -78,7 +78,7 @@ struct Outline {
   }
 
   /// Adds `gradient` times the derivative of half of `least`, the pixel's squared distance, by each corner.
-  PENUMBRA_HD void backward(const Vec2<T>& pixel, T least, T gradient, Vec2<T> (&by_corners)[count]) const {
+  PENUMBRA_HD void backward(const Vec2<T>& pixel, T least, T gradient, Vec2<T> (&grad_corners)[count]) const {
     // The first segment that is nearest takes all of it.
     T left = -gradient;
     for (int k = 0; k < count; ++k) {
@@ -86,8 +86,8 @@ struct Outline {
       const T share = k == count - 1 || squared_length(foot.arm) == least ? left : 0;
       left -= share;
       const T at_end = share * foot.place;
-      by_corners[(k + 1) % count] = scale_add(share - at_end, foot.arm, by_corners[(k + 1) % count]);
-      by_corners[(k + 2) % count] = scale_add(at_end, foot.arm, by_corners[(k + 2) % count]);
+      grad_corners[(k + 1) % count] = scale_add(share - at_end, foot.arm, grad_corners[(k + 1) % count]);
+      grad_corners[(k + 2) % count] = scale_add(at_end, foot.arm, grad_corners[(k + 2) % count]);
     }
   }
 };
@@ -107,4 +107,4 @@ PENUMBRA_HD bool is_degenerate(const Corners<T>& corners) {
   return !(length(cross(first, second)) > longest * rounding_slack(longest + length(corners.at[0])) / 2);
 }
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -7,11 +7,11 @@
 //   void store(int layer, int32_t face, const Result& result, bool first)       called by one thread at a time.
 #pragma once
 
-#include "compute/for_each.cuh"
-#include "render/coverage.h"
+#include "compute/kernel/for_each.cuh"
+#include "render/raster/coverage.h"
 #include "render/soft/rasterizer.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 struct Nothing {};
 
@@ -158,4 +158,4 @@ PENUMBRA_HD typename Pass::Result visit_any(const Pass& pass, int view, int32_t 
   return kind == Projected::cut && cut.project(camera, corners) ? visit(cut) : typename Pass::Result{};
 }
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

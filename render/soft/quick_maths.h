@@ -1,9 +1,9 @@
 // Functions that a GPU has single instructions for, good to about 2^-22. Doubles, and the CPU, get the library's.
 #pragma once
 
-#include "compute/clamping.h"
+#include "compute/math/clamping.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 template <class T>
 PENUMBRA_HD T quick_exp2(T value) {
@@ -49,4 +49,4 @@ PENUMBRA_HD T quick_inverse_root(T value) {
   return 1 / std::sqrt(value);
 }
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -2,7 +2,7 @@
 
 #include "render/soft/blend.cuh"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace soft {
 namespace {
 
@@ -30,7 +30,7 @@ struct Begin {
 
   Job<T> job;
   Softness<T>* softness;
-  /// Null if there is no colour.
+  /// Null if there is no color.
   const uint32_t* squared_radius;
   int64_t pixels, threads;
 
@@ -73,8 +73,8 @@ struct Begin {
   }
 };
 
-/// Adds each face to alpha and, if `coloured`, to the nearest depths.
-template <class T, bool coloured, bool usual>
+/// Adds each face to alpha and, if `colored`, to the nearest depths.
+template <class T, bool colored, bool usual>
 struct Cover {
   using Scalar = T;
   using Result = Nothing;
@@ -86,14 +86,14 @@ struct Cover {
   PENUMBRA_HD Nothing visit(const Visit<T>& where, const Shape& shape, const Walk& walk) const {
     using S = typename Shape::Scalar;
     const Choices choices = Choices::of<usual>(job.canvas.options);
-    const bool has_colour = coloured && job.canvas.nearest != nullptr && gives_colour(job, shape);
+    const bool has_color = colored && job.canvas.nearest != nullptr && gives_color(job, shape);
     // Many faces reach a pixel and few come nearer than those before. A cached read costs less than an atomic.
-    const auto load = [&](int64_t pixel) { return has_colour ? job.canvas.nearest[pixel] : 0; };
+    const auto load = [&](int64_t pixel) { return has_color ? job.canvas.nearest[pixel] : 0; };
     walk.each<S>(load, [&](const Vec2<S>& position, int64_t pixel, uint32_t known) {
       const Coverage<Shape> coverage(shape, position, choices.distance, where.softness);
       if (!coverage.counts()) return;
       job.canvas.add_alpha(pixel, choices.alpha, where.face, coverage);
-      if (!has_colour) return;
+      if (!has_color) return;
       const Sample<Shape> sample(shape, position, true);
       if (!sample.seen) return;
       const auto depth = static_cast<T>(sample.depth);
@@ -117,8 +117,8 @@ struct EmptyPlanes {
   PENUMBRA_HD void operator()(int64_t index) const {
     for (int64_t pixel = index; pixel < pixels; pixel += threads) {
       if (canvas.nearest[pixel] == 0) continue;
-      for (int k = 0; k < Canvas<T>::colour_planes; ++k) canvas.plane(k, pixel) = 0;
-      if (canvas.keeps_depth) canvas.plane(Canvas<T>::colour_planes, pixel) = 0;
+      for (int k = 0; k < Canvas<T>::color_planes; ++k) canvas.plane(k, pixel) = 0;
+      if (canvas.keeps_depth) canvas.plane(Canvas<T>::color_planes, pixel) = 0;
     }
   }
 };
@@ -135,15 +135,15 @@ template <class T>
 struct Read {
   Canvas<T> canvas;
   Images<T> alpha;
-  Images<Vec3<T>> colour;
+  Images<Vec3<T>> color;
   Images<T> depth;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     const int64_t pixel = canvas.extent.index(view, y, x);
     if (!alpha.empty()) alpha[pixel] = canvas.alpha(pixel);
-    if (colour.empty() && depth.empty()) return;
+    if (color.empty() && depth.empty()) return;
     const Blended<T> blended = canvas.blended(view, pixel);
-    if (!colour.empty()) colour[pixel] = blended.colour;
+    if (!color.empty()) color[pixel] = blended.color;
     if (!depth.empty()) depth[pixel] = blended.depth;
   }
 };
@@ -158,10 +158,10 @@ SoftRasterizer<T>::SoftRasterizer(const Device& device, const SoftOptions& optio
   const int64_t pixels = capacity.extent.pixels();
   softness_ = {device, capacity.extent.views};
   alphas_ = {device, pixels};
-  if (capacity.colour) {
+  if (capacity.color) {
     squared_radius_ = {device, 1};
     nearest_ = {device, pixels};
-    planes_ = {device, pixels * (soft::Canvas<T>::colour_planes + (capacity.depth ? 1 : 0))};
+    planes_ = {device, pixels * (soft::Canvas<T>::color_planes + (capacity.depth ? 1 : 0))};
     if (options.blend == SoftBlend::hard) owners_ = {device, pixels};
   }
   if (!capacity.backward) return;
@@ -170,10 +170,10 @@ SoftRasterizer<T>::SoftRasterizer(const Device& device, const SoftOptions& optio
       max(capacity.faces, min(soft::most_results, capacity.extent.views * capacity.faces + pixels / 64));
   position_layers_ = {device, results};
   position_sums_ = FixedSums(device, 3 * capacity.vertices);
-  if (!capacity.colour) return;
+  if (!capacity.color) return;
   const bool has_texels = options.texture == SoftTexture::surface;
-  colour_layers_ = {device, results};
-  colour_sums_ = FixedSums(device, 3 * (has_texels ? capacity.faces * square(options.resolution) : capacity.vertices));
+  color_layers_ = {device, results};
+  color_sums_ = FixedSums(device, 3 * (has_texels ? capacity.faces * square(options.resolution) : capacity.vertices));
 }
 
 template <class T>
@@ -191,9 +191,9 @@ soft::Canvas<T> SoftRasterizer<T>::canvas(const SoftScene<T>& scene) const {
 }
 
 template <class T>
-void SoftRasterizer<T>::cover(const Device& device, const SoftScene<T>& scene, bool coloured) const {
+void SoftRasterizer<T>::cover(const Device& device, const SoftScene<T>& scene, bool colored) const {
   soft::Job<T> job{scene, canvas(scene)};
-  if (coloured) {
+  if (colored) {
     fill(device, squared_radius_.span(), 0);
     for_each(device, "soft radius", job.faces(), soft::MeasureRadius<T>{job, squared_radius_.data()});
   } else {
@@ -202,20 +202,20 @@ void SoftRasterizer<T>::cover(const Device& device, const SoftScene<T>& scene, b
   const int64_t pixels = job.canvas.extent.pixels();
   const int64_t threads = max<int64_t>(divide_up<int64_t>(pixels, soft::Begin<T>::pixels_a_thread), job.views());
   for_each(device, "soft begin", threads,
-           soft::Begin<T>{job, softness_.data(), coloured ? squared_radius_.data() : nullptr, pixels, threads});
+           soft::Begin<T>{job, softness_.data(), colored ? squared_radius_.data() : nullptr, pixels, threads});
   soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
     if constexpr (usual) {
-      if (!coloured) return soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, false, usual>{job});
+      if (!colored) return soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, false, usual>{job});
     }
     soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, true, usual>{job});
   });
-  if (coloured) for_each(device, "soft empty planes", threads, soft::EmptyPlanes<T>{job.canvas, pixels, threads});
+  if (colored) for_each(device, "soft empty planes", threads, soft::EmptyPlanes<T>{job.canvas, pixels, threads});
 }
 
 template <class T>
 void SoftRasterizer<T>::draw(const Device& device, const SoftScene<T>& scene) const {
-  cover(device, scene, !scene.colours.empty());
-  if (scene.colours.empty()) return;
+  cover(device, scene, !scene.colors.empty());
+  if (scene.colors.empty()) return;
   const soft::Job<T> job{scene, canvas(scene)};
   soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
     soft::visit_faces<usual>(device, "soft blend", soft::Blend<T, soft::ScenePainter<T, usual>, usual>{job, {job}});
@@ -223,13 +223,13 @@ void SoftRasterizer<T>::draw(const Device& device, const SoftScene<T>& scene) co
 }
 
 template <class T>
-void SoftRasterizer<T>::read(const Device& device, const SoftScene<T>& scene, Images<T> alpha, Images<Vec3<T>> colour,
+void SoftRasterizer<T>::read(const Device& device, const SoftScene<T>& scene, Images<T> alpha, Images<Vec3<T>> color,
                              Images<T> depth) const {
   const soft::Canvas<T> pixels = canvas(scene);
-  for_each_pixel(device, "soft read", pixels.extent, soft::Read<T>{pixels, alpha, colour, depth});
+  for_each_pixel(device, "soft read", pixels.extent, soft::Read<T>{pixels, alpha, color, depth});
 }
 
 template class SoftRasterizer<float>;
 template class SoftRasterizer<double>;
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -9,10 +9,10 @@
 // pulls in one pass.
 #pragma once
 
-#include "compute/fixed_sum.h"
+#include "compute/algorithm/fixed_sum.h"
 #include "render/soft/canvas.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 
 /// T is float or double, here and below.
 template <class T>
@@ -21,7 +21,7 @@ struct SoftScene {
   /// One an image; no more than the rasterizer was made for.
   Span<const Projection<T>> cameras;
   /// One a vertex, or resolution squared a face. Empty draws alpha alone.
-  Span<const Vec3<T>> colours;
+  Span<const Vec3<T>> colors;
   Vec3<T> background{};
   /// A positive number in the device's memory that takes the place of the options' sigma, so that it can change
   /// between the replays of a graph. May be null.
@@ -30,13 +30,13 @@ struct SoftScene {
   Span<const uint32_t> chosen_faces;
 };
 
-/// What a SoftRasterizer holds memory for. A pixel takes 8 bytes, 44 with colour and 52 with depth.
+/// What a SoftRasterizer holds memory for. A pixel takes 8 bytes, 44 with color and 52 with depth.
 struct SoftCapacity {
   Extent extent;
   int64_t vertices = 0;
   int64_t faces = 0;
-  bool colour = false;
-  /// Needs `colour`.
+  bool color = false;
+  /// Needs `color`.
   bool depth = false;
   bool backward = true;
 };
@@ -44,30 +44,30 @@ struct SoftCapacity {
 template <class T>
 class SoftRasterizer {
  public:
-  /// Throws UsageError for options that `validate` refuses.
+  /// Throws ArgumentError for options that `validate` refuses.
   SoftRasterizer(const Device& device, const SoftOptions& options, const SoftCapacity& capacity);
 
   void draw(const Device& device, const SoftScene<T>& scene) const;
 
-  /// Writes every pixel of the images that are not empty. Depth is the faces' camera z, blended as their colours are,
+  /// Writes every pixel of the images that are not empty. Depth is the faces' camera z, blended as their colors are,
   /// and 0 where there is none.
-  void read(const Device& device, const SoftScene<T>& scene, Images<T> alpha, Images<Vec3<T>> colour = {},
+  void read(const Device& device, const SoftScene<T>& scene, Images<T> alpha, Images<Vec3<T>> color = {},
             Images<T> depth = {}) const;
 
   /// Takes the gradient by the images; an empty one is zero. After this they cannot be read.
-  void pull(const Device& device, const SoftScene<T>& scene, Images<const T> by_alpha,
-            Images<const Vec3<T>> by_colour = {}) const;
+  void pull(const Device& device, const SoftScene<T>& scene, Images<const T> grad_alpha,
+            Images<const Vec3<T>> grad_color = {}) const;
 
-  /// Adds `factor` times the gradient by the scene's positions and colours.
-  void backward(const Device& device, const SoftScene<T>& scene, Span<Vec3<T>> by_positions,
-                Span<Vec3<T>> by_colours = {}, double factor = 1) const;
+  /// Adds `factor` times the gradient by the scene's positions and colors.
+  void backward(const Device& device, const SoftScene<T>& scene, Span<Vec3<T>> grad_positions,
+                Span<Vec3<T>> grad_colors = {}, double factor = 1) const;
 
   /// For kernels that read or pull the pixels themselves.
   [[nodiscard]] soft::Canvas<T> canvas(const SoftScene<T>& scene) const;
 
-  /// The first half of `draw`: alpha, and the nearest depths if `coloured`. soft/blend.cuh has the second half, for
-  /// colours from any source.
-  void cover(const Device& device, const SoftScene<T>& scene, bool coloured) const;
+  /// The first half of `draw`: alpha, and the nearest depths if `colored`. soft/blend.cuh has the second half, for
+  /// colors from any source.
+  void cover(const Device& device, const SoftScene<T>& scene, bool colored) const;
 
  private:
   SoftOptions options_;
@@ -81,9 +81,9 @@ class SoftRasterizer {
   Buffer<uint64_t> planes_;
   /// Each face's own gradient, in a few layers that each gather some of the views.
   Buffer<soft::Corners<T>> position_layers_;
-  Buffer<soft::Corners<T>> colour_layers_;
+  Buffer<soft::Corners<T>> color_layers_;
   FixedSums position_sums_;
-  FixedSums colour_sums_;
+  FixedSums color_sums_;
 };
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -4,7 +4,7 @@
 
 #include "render/soft/schedule_cuda.cuh"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 /// Results are kept for this many (layer, face) pairs, or for one layer if that is more: enough threads to fill a GPU.
 constexpr int64_t most_results = int64_t{1} << 20;
@@ -106,4 +106,4 @@ void with_choices([[maybe_unused]] const Device& device, [[maybe_unused]] const 
   run(std::false_type{});
 }
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -4,11 +4,11 @@
 // whole block.
 #pragma once
 
-#include "compute/bits.h"
-#include "compute/warp.cuh"
+#include "compute/kernel/bits.h"
+#include "compute/kernel/warp.cuh"
 #include "render/soft/pass.cuh"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 /// The most faces that a warp sets up at once; shared memory holds half as many in double.
 template <class T>
@@ -192,4 +192,4 @@ __global__ void __launch_bounds__(face_block_size, Pass::resident_blocks)
 }
 #endif
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

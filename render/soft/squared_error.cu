@@ -2,7 +2,7 @@
 
 #include "render/soft/squared_error.cuh"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 PENUMBRA_HD float compare_alpha(const soft::Canvas<float>& canvas, int64_t pixel, float target) {
@@ -26,8 +26,8 @@ struct CompareRgba {
     const int64_t pixel = canvas.extent.index(view, y, x);
     const Vec4f wanted = cast<float>(target[pixel]) * (1.0F / UINT8_MAX);
     const soft::Blended<float> blended = canvas.blended(view, pixel);
-    const Vec3f difference = blended.colour - wanted.xyz();
-    canvas.pull_colour(pixel, blended, difference * 2);
+    const Vec3f difference = blended.color - wanted.xyz();
+    canvas.pull_color(pixel, blended, difference * 2);
     return squared_length(difference) + compare_alpha(canvas, pixel, wanted.w);
   }
 };
@@ -44,4 +44,4 @@ void pull_squared_error(const Device& device, const soft::Canvas<float>& canvas,
   soft::sum_errors(device, canvas, CompareRgba{rgba}, errors);
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

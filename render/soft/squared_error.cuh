@@ -1,10 +1,10 @@
 // The pass of squared_error.h, for a target in any form.
 #pragma once
 
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 #include "render/soft/rasterizer.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 /// `compare(canvas, view, y, x)` pulls a pixel and returns its error.
 template <class Compare>
@@ -32,4 +32,4 @@ void sum_errors(const Device& device, const Canvas<float>& canvas, const Compare
   for_each_pixel(device, "soft error", bands, SumErrors<Compare>{canvas, compare, errors});
 }
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -4,10 +4,10 @@
 // is a CutFace. The two offer the same members for a pixel.
 #pragma once
 
-#include "geometry/camera.h"
+#include "geometry/camera/camera.h"
 #include "render/soft/outline.h"
 
-namespace penumbra::soft {
+namespace penumbra::internal::soft {
 
 enum class Projected { unseen, triangle, cut };
 
@@ -35,7 +35,8 @@ struct Triangle {
     constexpr T farthest_pixel = 65536;
     Vec2<T> pixels[3];
     T magnitude = 0;
-    const Vec4<T> clips[3] = {camera.clip(corners.at[0]), camera.clip(corners.at[1]), camera.clip(corners.at[2])};
+    const Vec4<T> clips[3] = {to_clip(camera, corners.at[0]), to_clip(camera, corners.at[1]),
+                              to_clip(camera, corners.at[2])};
     depths = {clips[0].z, clips[1].z, clips[2].z};
     inverse_w = {quick_inverse(clips[0].w), quick_inverse(clips[1].w), quick_inverse(clips[2].w)};
     for (int k = 0; k < 3; ++k) {
@@ -72,16 +73,16 @@ struct Triangle {
   /// The screen weights.
   [[nodiscard]] PENUMBRA_HD Vec3<T> weights(const Vec2<T>& pixel) const { return across(pixel) * inverse_heights; }
 
-  PENUMBRA_HD void weights_backward(const Vec2<T>& pixel, const Vec3<T>& by_weights, Gradient& gradient) const {
-    const Vec3<T> by_across = by_weights * inverse_heights;
-    Vec2<T> by_pixel = outline.segments[0].normal() * by_across.x;
-    for (int k = 1; k < 3; ++k) by_pixel = scale_add(by_across[k], outline.segments[k].normal(), by_pixel);
+  PENUMBRA_HD void weights_backward(const Vec2<T>& pixel, const Vec3<T>& grad_weights, Gradient& gradient) const {
+    const Vec3<T> grad_across = grad_weights * inverse_heights;
+    Vec2<T> grad_pixel = outline.segments[0].normal() * grad_across.x;
+    for (int k = 1; k < 3; ++k) grad_pixel = scale_add(grad_across[k], outline.segments[k].normal(), grad_pixel);
     const Vec3<T> shares = weights(pixel);
-    for (int k = 0; k < 3; ++k) gradient.outline[k] = scale_add(-shares[k], by_pixel, gradient.outline[k]);
+    for (int k = 0; k < 3; ++k) gradient.outline[k] = scale_add(-shares[k], grad_pixel, gradient.outline[k]);
   }
 
   /// Each corner's gradient by its pixel position and its depth.
-  [[nodiscard]] PENUMBRA_HD static Corners<T> by_corner(const Gradient& gradient) {
+  [[nodiscard]] PENUMBRA_HD static Corners<T> grad_corner(const Gradient& gradient) {
     Corners<T> result;
     for (int k = 0; k < 3; ++k) result.at[k] = {gradient.outline[k].x, gradient.outline[k].y, gradient.depths[k]};
     return result;
@@ -93,7 +94,7 @@ struct Triangle {
     Corners<T> result;
     for (int k = 0; k < 3; ++k) {
       result.at[k] = scale_add(gradient.at[k].z, camera.z.xyz(),
-                               camera.pixel_backward(camera.clip(corners.at[k]), gradient.at[k].xy()));
+                               to_pixel_backward(camera, to_clip(camera, corners.at[k]), gradient.at[k].xy()));
     }
     return result;
   }
@@ -104,4 +105,4 @@ struct Triangle {
   }
 };
 
-}  // namespace penumbra::soft
+}  // namespace penumbra::internal::soft

@@ -1,14 +1,14 @@
 #include <numeric>
 
-#include "compute/error.h"
-#include "compute/graph.h"
-#include "compute/parallel.h"
-#include "compute/random.h"
-#include "compute/sort_scan.h"
+#include "compute/algorithm/sorting.h"
+#include "compute/math/random.h"
+#include "compute/runtime/graph.h"
+#include "compute/runtime/parallel.h"
+#include "penumbra/error.h"
 #include "tests/compute/kernels.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 namespace {
 
 std::vector<double> sums_of(const std::vector<float>& values) {
@@ -88,7 +88,7 @@ TEST_CASE("the sort is stable and reads only the bits asked for") {
 
 TEST_CASE("the scan works in place") {
   const auto values = upload(device(), std::vector<uint32_t>{3, 0, 2, 7});
-  Scanner(device(), 4).exclusive_sum(device(), values, values);
+  PrefixSum(device(), 4).exclusive_sum(device(), values, values);
   CHECK(download(device(), values) == std::vector<uint32_t>{0, 3, 3, 5});
 }
 
@@ -104,4 +104,4 @@ TEST_CASE("parallel tasks report the first failure", "[host]") {
 }
 
 }  // namespace
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

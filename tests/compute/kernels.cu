@@ -1,8 +1,8 @@
 #include "tests/compute/kernels.h"
 
-#include "compute/for_each.cuh"
+#include "compute/kernel/for_each.cuh"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 namespace {
 
 struct AddTerms {
@@ -41,4 +41,4 @@ void visit_with_each_launch_point(const Device& device, Images<int32_t> visits) 
   for_each_pixel(device, "visit pixels", visits.extent, CountVisit{visits});
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

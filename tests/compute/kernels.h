@@ -1,9 +1,9 @@
 // Launches for the compute tests, kept apart so that nvcc need not compile Catch2.
 #pragma once
 
-#include "compute/fixed_sum.h"
+#include "compute/algorithm/fixed_sum.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 /// Adds every term to sum 0, the even ones to sum 1 and the odd ones to sum 2.
 void add_terms(const Device& device, Span<const float> terms, FixedAdder sums);
@@ -14,4 +14,4 @@ void visit_with_each_launch_point(const Device& device, Images<int32_t> visits);
 /// Each element becomes one more than an element that another block wrote.
 void rotate_and_increment(const Device& device, Span<const int32_t> from, Span<int32_t> to);
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "fit/fit.h"
-#include "geometry/deviation.h"
-#include "geometry/shapes.h"
-#include "geometry/surface_samples.h"
-#include "render/renderer.h"
+#include "geometry/mesh/shapes.h"
+#include "geometry/mesh/surface_samples.h"
+#include "geometry/query/deviation.h"
+#include "render/picture/renderer.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 /// A closed shape of radius about 1 with no symmetry.
 inline Mesh lump(int level = 2) {
@@ -21,14 +21,14 @@ inline Mesh lump(int level = 2) {
   return mesh;
 }
 
-/// The mesh as the cameras see it, with the layers that are asked for. Colours are unlit.
+/// The mesh as the cameras see it, with the layers that are asked for. Colors are unlit.
 inline FitInput views_of(const Mesh& mesh, const std::vector<Camera>& cameras, Layers layers = {.mask = true}) {
   FitInput input;
   Renderer(device(), mesh, {.shading = Shading::unlit}, hard_painter(1))
       .draw(cameras, layers, [&](size_t view, Picture& picture) {
         input.scene.views.push_back({.camera = cameras[view]});
         input.images.push_back(
-            {.mask = picture.mask, .image = picture.colour, .depth = picture.depth, .normal = picture.normal});
+            {.mask = picture.mask, .image = picture.color, .depth = picture.depth, .normal = picture.normal});
       });
   return input;
 }
@@ -46,4 +46,4 @@ inline double chamfer_distance(const Mesh& first, const Mesh& second) {
   return (one_way(first, second) + one_way(second, first)) / 2;
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -6,13 +6,13 @@
 #include <array>
 #include <cstdlib>
 
-#include "geometry/mesh_statistics.h"
+#include "geometry/mesh/mesh_statistics.h"
 #include "io/files.h"
-#include "io/mesh_file.h"
-#include "io/scene_file.h"
-#include "io/view_images.h"
+#include "io/mesh/mesh_file.h"
+#include "io/scene/scene_file.h"
+#include "io/scene/view_images.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -37,11 +37,11 @@ void try_mesh(std::string_view bytes, const fs::path& path) {
   for (const size_t size : {mesh.uv_faces.size(), mesh.normal_faces.size(), mesh.face_materials.size()}) {
     require(size == 0 || size == mesh.faces.size());
   }
-  for (const size_t size : {mesh.colours.size(), mesh.normal_faces.empty() ? mesh.normals.size() : 0}) {
+  for (const size_t size : {mesh.colors.size(), mesh.normal_faces.empty() ? mesh.normals.size() : 0}) {
     require(size == 0 || size == mesh.positions.size());
   }
   for (const int32_t material : mesh.face_materials) require(material >= -1 && material < std::ssize(mesh.materials));
-  for (const Vec3f& colour : mesh.colours) require(colour == min(max(colour, Vec3f{}), Vec3f{1, 1, 1}));
+  for (const Vec3f& color : mesh.colors) require(color == min(max(color, Vec3f{}), Vec3f{1, 1, 1}));
   require(mesh_statistics(mesh).genus.value_or(0) >= 0);
 }
 
@@ -103,10 +103,11 @@ std::vector<File> files_in(std::string_view input) {
 }
 
 }  // namespace
-}  // namespace penumbra
+}  // namespace penumbra::internal
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace penumbra;
+  using namespace penumbra::internal;
   const std::vector<File> files = files_in({reinterpret_cast<const char*>(data), size});
   if (files.empty()) return -1;
   static const fs::path folder = fs::temp_directory_path() / ("penumbra-fuzz-" + std::to_string(getpid()));

@@ -3,10 +3,10 @@
 
 #include <map>
 
-#include "geometry/isosurface.h"
+#include "geometry/isosurface/isosurface.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 using Solid = std::function<double(Vec3d)>;
 
@@ -84,4 +84,4 @@ inline Solid ring(double radius, double tube) {
   return [=](Vec3d p) { return std::hypot(std::hypot(p.x, p.z) - radius, p.y) - tube; };
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -6,13 +6,13 @@
 
 #include <csignal>
 
-#include "geometry/shapes.h"
-#include "io/mesh_file.h"
+#include "geometry/mesh/shapes.h"
+#include "io/mesh/mesh_file.h"
 #include "io/npy.h"
 #include "io/text.h"
 #include "tests/support/test.h"
 
-namespace penumbra {
+namespace penumbra::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -26,10 +26,15 @@ class FileSizeLimit {
     const rlimit limit{bytes, earlier_.rlim_max};
     setrlimit(RLIMIT_FSIZE, &limit);
   }
-  ~FileSizeLimit() { setrlimit(RLIMIT_FSIZE, &earlier_); }
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &earlier_);
+    std::signal(SIGXFSZ, earlier_handler_);
+  }
 
  private:
   rlimit earlier_{};
+  /// The library leaves signals to the program.
+  sighandler_t earlier_handler_ = std::signal(SIGXFSZ, SIG_IGN);
 };
 
 int64_t count_files(const fs::path& folder) { return std::distance(fs::directory_iterator(folder), {}); }
@@ -141,4 +146,4 @@ TEST_CASE("NPY arrays are read in any order and type, and written back", "[host]
             .starts_with("a.npy: holds the type '|O'"));
 }
 
-}  // namespace penumbra
+}  // namespace penumbra::internal

@@ -1,13 +1,13 @@
 // Draws a host mesh in one call.
 #pragma once
 
-#include "compute/random.h"
-#include "geometry/device_mesh.h"
-#include "render/rasterizer.h"
+#include "compute/math/random.h"
+#include "geometry/mesh/device_mesh.h"
+#include "render/raster/rasterizer.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 struct Drawing {
   Extent extent;
@@ -58,4 +58,4 @@ inline Mesh random_soup(uint64_t seed, int faces, double nearest = 1) {
   return mesh;
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

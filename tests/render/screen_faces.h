@@ -1,10 +1,10 @@
 // The published vectors give faces on the screen: x right and y up, -1 to 1 across 32 pixels, then depth.
 #pragma once
 
-#include "geometry/camera.h"
+#include "geometry/camera/camera.h"
 #include "tests/support/vectors.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 /// Those faces in the world, each with its own vertices, and the camera that sees them so.
 struct ScreenFaces {
@@ -40,12 +40,12 @@ Buffer<T> upload_vector(const std::string& name) {
 
 /// The gradient by an RGBA image, in two parts.
 struct RgbaGradient {
-  std::vector<Vec3f> colour;
+  std::vector<Vec3f> color;
   std::vector<float> alpha;
 
   explicit RgbaGradient(const std::string& name) {
     for (const Vec4f& pixel : unflatten<Vec4f>(load_vector(name).values)) {
-      colour.push_back(pixel.xyz());
+      color.push_back(pixel.xyz());
       alpha.push_back(pixel.w);
     }
   }
@@ -58,4 +58,4 @@ inline double error_against(const std::vector<double>& actual, const std::string
   return relative_error(actual, load_vector(name).values);
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

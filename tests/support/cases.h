@@ -1,10 +1,10 @@
 // Small cameras and meshes whose pictures are known exactly.
 #pragma once
 
-#include "geometry/camera.h"
-#include "geometry/mesh.h"
+#include "geometry/camera/camera.h"
+#include "geometry/mesh/mesh.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 /// At the origin, looking along z, with a focal length of 50 pixels.
 inline Camera plain_camera(int width = 64, int height = 48) {
@@ -36,4 +36,4 @@ inline Mesh long_floor() {
   return {.positions = {{-200, 1, -10}, {200, 1, -10}, {200, 1, 200}, {-200, 1, 200}}, .faces = {{0, 1, 2}, {0, 2, 3}}};
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -11,10 +11,10 @@
 #include <sstream>
 #include <thread>
 
-#include "compute/error.h"
+#include "penumbra/error.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 namespace {
 
 std::vector<char*> pointers_to(std::vector<std::string>& words) {
@@ -75,4 +75,4 @@ std::string contents_of(const std::filesystem::path& path) {
   return bytes.str();
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 struct CommandResult {
   /// Minus the signal's number if one ended the program.
@@ -31,4 +31,4 @@ CommandResult run_command(std::vector<std::string> arguments, const CommandSetti
 /// All the bytes of a file; empty if there is none.
 std::string contents_of(const std::filesystem::path& path);
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

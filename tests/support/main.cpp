@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "compute/error.h"
+#include "penumbra/error.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 namespace {
 
 /// What CTest is told means "skipped".
@@ -51,7 +51,7 @@ int run(int argc, char** argv) {
     return skipped_exit_code;
   }
   std::string exclusions = device().is_cuda() ? "~[host]" : "";
-  if (!std::filesystem::exists(data_path("vectors"))) {
+  if (!std::filesystem::exists(data_path("data"))) {
     report_skipped(session, "[data]", "no PENUMBRA_TEST_DATA");
     exclusions += "~[data]";
   }
@@ -74,11 +74,11 @@ std::filesystem::path data_path(const std::filesystem::path& relative) {
   return std::filesystem::absolute(environment("PENUMBRA_TEST_DATA", "../shared") / relative);
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test
 
 int main(int argc, char** argv) {
   try {
-    return penumbra::test::run(argc, argv);
+    return penumbra::internal::test::run(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return EXIT_FAILURE;

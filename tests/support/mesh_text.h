@@ -1,17 +1,17 @@
 // For tests that give a mesh file as a string.
 #pragma once
 
-#include "io/mesh_file.h"
+#include "io/mesh/mesh_file.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 struct DecodedMesh : Mesh {
   Warnings warnings;
 
   /// Whether there is exactly one warning, and it holds `part`.
   [[nodiscard]] bool warned(const std::string& part) const {
-    return warnings.size() == 1 && warnings[0].find(part) != std::string::npos;
+    return warnings.size() == 1 && warnings[0].text.find(part) != std::string::npos;
   }
 };
 
@@ -26,4 +26,4 @@ inline void check_refused(const std::string& name, const std::string& bytes, con
   CHECK(error_of([&] { decoded_mesh(name, bytes); }).substr(0, expected.size()) == expected);
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -5,9 +5,9 @@
 #include <fstream>
 #include <limits>
 
-#include "compute/error.h"
+#include "penumbra/error.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 TemporaryFolder::TemporaryFolder() {
   std::string name = (std::filesystem::temp_directory_path() / "penumbra-test-XXXXXX").string();
@@ -63,4 +63,4 @@ std::vector<double> finite_differences(const std::function<double(const std::vec
   return slopes;
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

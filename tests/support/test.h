@@ -19,14 +19,14 @@ using Catch::Approx;
 #include <string>
 #include <vector>
 
-#include "compute/buffer.h"
+#include "compute/runtime/buffer.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
 /// The back end under test.
 const Device& device();
 
-/// A path under PENUMBRA_TEST_DATA, such as "vectors/hard/face.npy" or "data/meshes/spot.obj".
+/// A path under PENUMBRA_TEST_DATA, such as "data/meshes/spot.obj".
 std::filesystem::path data_path(const std::filesystem::path& relative);
 
 /// A new folder that is removed with all that it holds.
@@ -84,4 +84,4 @@ std::vector<T> unflatten(const std::vector<double>& flat) {
   }
 }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

@@ -1,12 +1,12 @@
-// The published kernels' inputs and outputs. A test that reads them is tagged [data].
+// The published kernels' inputs and outputs. tests/vectors/README.md describes them.
 #pragma once
 
 #include "io/npy.h"
 #include "tests/support/test.h"
 
-namespace penumbra::test {
+namespace penumbra::internal::test {
 
-/// The `shape` and `values` of an array under vectors/, named like "hard/face".
-inline NpyArray load_vector(const std::string& name) { return read_npy(data_path("vectors/" + name + ".npy")); }
+/// The `shape` and `values` of an array under tests/vectors/, named like "hard/face".
+inline NpyArray load_vector(const std::string& name) { return read_npy("tests/vectors/" + name + ".npy"); }
 
-}  // namespace penumbra::test
+}  // namespace penumbra::internal::test

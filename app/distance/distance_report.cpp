@@ -1,0 +1,116 @@
+#include "app/distance/distance_report.h"
+
+#include <iomanip>
+#include <sstream>
+
+#include "geometry/query/deviation.h"
+
+namespace penumbra::internal {
+namespace {
+
+double chamfer(const DistanceReport& report) { return (report.a_to_b.mean + report.b_to_a.mean) / 2; }
+double hausdorff(const DistanceReport& report) { return max(report.a_to_b.largest, report.b_to_a.largest); }
+
+double f_score(const DistanceReport& report) {
+  const double sum = report.a_to_b.within + report.b_to_a.within;
+  return sum > 0 ? 2 * report.a_to_b.within * report.b_to_a.within / sum : 0;
+}
+
+Json json_of(const DistanceSummary& summary) {
+  Json json = Json::object().set("mean", summary.mean).set("rms", summary.rms).set("max", summary.largest);
+  for (size_t k = 0; k < reported_percentiles.size(); ++k) {
+    json.set("p" + std::to_string(reported_percentiles[k]), summary.percentiles[k]);
+  }
+  json.set("within", summary.within).set("samples", summary.samples);
+  if (const auto& signs = summary.with_signs) {
+    json.set("signed", Json::object()
+                           .set("mean", signs->mean)
+                           .set("min", signs->lowest)
+                           .set("max", signs->highest)
+                           .set("inside", signs->inside));
+  }
+  return json;
+}
+
+std::string percentage(double share) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(2) << 100 * share << '%';
+  return text.str();
+}
+
+}  // namespace
+
+std::string short_number(double value, int digits) {
+  std::ostringstream text;
+  text << std::setprecision(digits) << value;
+  return text.str();
+}
+
+DistanceSummary summarize(std::span<const double> at_samples, std::span<const double> at_vertices, double threshold,
+                          bool has_signs) {
+  SignedSummary signs{0, at_samples[0], at_samples[0], 0};
+  for (const auto& distances : {at_samples, at_vertices}) {
+    for (const double distance : distances) {
+      signs.lowest = min(signs.lowest, distance);
+      signs.highest = max(signs.highest, distance);
+    }
+  }
+  DistanceSummary summary{.samples = std::ssize(at_samples), .largest = max(std::fabs(signs.lowest), signs.highest)};
+  const double unit = summary.largest > 0 ? summary.largest : 1;
+  std::vector<double> sizes;
+  sizes.reserve(at_samples.size());
+  for (const double distance : at_samples) {
+    summary.mean += sizes.emplace_back(std::fabs(distance));
+    summary.rms += square(distance / unit);
+    summary.within += sizes.back() <= threshold ? 1 : 0;
+    signs.mean += distance;
+    signs.inside += distance < 0 ? 1 : 0;
+  }
+  for (double* sum : {&summary.mean, &summary.rms, &summary.within, &signs.mean, &signs.inside}) {
+    *sum /= static_cast<double>(summary.samples);
+  }
+  summary.rms = std::sqrt(summary.rms) * unit;
+  std::ranges::transform(reported_percentiles, summary.percentiles.begin(),
+                         [&](int hundredths) { return percentile(sizes, hundredths / 100.0); });
+  if (has_signs) summary.with_signs = signs;
+  return summary;
+}
+
+Json DistanceReport::json() const {
+  return Json::object()
+      .set("a_to_b", json_of(a_to_b))
+      .set("b_to_a", json_of(b_to_a))
+      .set("chamfer", chamfer(*this))
+      .set("hausdorff", hausdorff(*this))
+      .set("threshold", threshold)
+      .set("f_score", f_score(*this));
+}
+
+std::string DistanceReport::table() const {
+  std::ostringstream text;
+  const auto row = [&](const std::string& label, const std::string& first, const std::string& second) {
+    text << std::left << std::setw(20) << label << std::right << std::setw(12) << first << std::setw(12) << second
+         << '\n';
+  };
+  const auto numbers = [&](const std::string& label, double first, double second) {
+    row(label, short_number(first), short_number(second));
+  };
+  row("", "A to B", "B to A");
+  row("Samples", std::to_string(a_to_b.samples), std::to_string(b_to_a.samples));
+  numbers("Mean", a_to_b.mean, b_to_a.mean);
+  numbers("RMS", a_to_b.rms, b_to_a.rms);
+  for (size_t k = 0; k < reported_percentiles.size(); ++k) {
+    numbers(std::to_string(reported_percentiles[k]) + "th percentile", a_to_b.percentiles[k], b_to_a.percentiles[k]);
+  }
+  numbers("Max", a_to_b.largest, b_to_a.largest);
+  row("Within " + short_number(threshold), percentage(a_to_b.within), percentage(b_to_a.within));
+  text << "\nChamfer    " << short_number(chamfer(*this)) << "\nHausdorff  " << short_number(hausdorff(*this))
+       << "\nF-score    " << short_number(f_score(*this)) << " at " << short_number(threshold) << '\n';
+  if (const auto& signs = a_to_b.with_signs) {
+    text << "Signed     mean " << short_number(signs->mean) << ", from " << short_number(signs->lowest) << " to "
+         << short_number(signs->highest) << "; " << percentage(signs->inside) << " of A is inside B\n";
+  }
+  return text.str();
+}
+
+}  // namespace penumbra::internal

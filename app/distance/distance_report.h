@@ -1,0 +1,46 @@
+// The figures that `penumbra distance` prints.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "io/json.h"
+
+namespace penumbra::internal {
+
+constexpr std::array<int, 4> reported_percentiles{50, 90, 95, 99};
+
+struct SignedSummary {
+  double mean, lowest, highest;
+  /// The share of samples that are inside.
+  double inside;
+};
+
+/// The distances from one side's samples to the other side.
+struct DistanceSummary {
+  int64_t samples = 0;
+  double mean = 0, rms = 0, largest = 0;
+  std::array<double, reported_percentiles.size()> percentiles{};
+  /// The share of samples that are no farther than the threshold.
+  double within = 0;
+  std::optional<SignedSummary> with_signs;
+};
+
+/// `at_vertices` count only towards the extremes, which samples of a surface seldom hit.
+DistanceSummary summarize(std::span<const double> at_samples, std::span<const double> at_vertices, double threshold,
+                          bool has_signs);
+
+struct DistanceReport {
+  DistanceSummary a_to_b, b_to_a;
+  double threshold = 0;
+
+  [[nodiscard]] Json json() const;
+  [[nodiscard]] std::string table() const;
+};
+
+/// With up to `digits` significant digits.
+std::string short_number(double value, int digits = 4);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,188 @@
+#include <iomanip>
+#include <iostream>
+#include <set>
+#include <sstream>
+
+#include "app/shell/command.h"
+#include "app/shell/scene_options.h"
+#include "geometry/mesh/mesh_statistics.h"
+#include "io/mesh/mesh_file.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+std::string text_of(double value, int digits = 7) {
+  std::ostringstream text;
+  text << std::setprecision(digits) << value + 0.0;
+  return text.str();
+}
+
+std::string text_of(const Vec3d& v, const char* between = " ") {
+  return text_of(v.x) + between + text_of(v.y) + between + text_of(v.z);
+}
+
+std::string counted(size_t count, const std::string& thing) {
+  return std::to_string(count) + " " + thing + (count == 1 ? "" : "s");
+}
+
+/// Joins the parts that are not empty.
+std::string joined(const std::vector<std::string>& parts) {
+  std::string text;
+  for (const std::string& part : parts) text += (text.empty() || part.empty() ? "" : ", ") + part;
+  return text.empty() ? "none" : text;
+}
+
+void print_row(const std::string& label, const std::string& value) {
+  constexpr int label_width = 13;
+  std::cout << std::left << std::setw(label_width) << label << value << '\n';
+}
+
+size_t count_textures(const Mesh& mesh) {
+  std::set<const Image8*> textures{nullptr};
+  for (const Material& material : mesh.materials) textures.insert(material.texture.get());
+  return textures.size() - 1;
+}
+
+/// Drops the last digits, where a file's 0.3 may have been read as 0.30000000000000004.
+Vec3d without_noise(const Vec3d& v) {
+  return map([](double x) { return parse_number(text_of(x, std::numeric_limits<double>::digits10)).value_or(x); }, v);
+}
+
+Json mesh_json(const Mesh& mesh, const MeshStatistics& statistics) {
+  const Box box = bounds(mesh);
+  return Json::object()
+      .set("vertices", mesh.positions.size())
+      .set("triangles", mesh.faces.size())
+      .set("bounds", Json::list().push(without_noise(box.low)).push(without_noise(box.high)))
+      .set("closed", statistics.closed)
+      .set("components", statistics.components)
+      .set("genus", statistics.genus ? Json(*statistics.genus) : Json())
+      .set("area", statistics.area)
+      .set("volume", statistics.volume ? Json(*statistics.volume) : Json())
+      .set("colors", !mesh.colors.empty())
+      .set("normals", !mesh.normals.empty())
+      .set("uvs", !mesh.uvs.empty())
+      .set("materials", mesh.materials.size())
+      .set("textures", count_textures(mesh));
+}
+
+void print_surface(const MeshStatistics& statistics) {
+  const std::string faults = joined(
+      {statistics.open_edges > 0 ? counted(statistics.open_edges, "open edge") : "",
+       statistics.crowded_edges > 0 ? counted(statistics.crowded_edges, "edge") + " with more than two faces" : ""});
+  print_row("closed", statistics.closed ? "yes" : statistics.components == 0 ? "no" : "no (" + faults + ")");
+  print_row("components", std::to_string(statistics.components));
+  if (statistics.genus) print_row("genus", std::to_string(*statistics.genus));
+  if (!statistics.consistently_wound) print_row("winding", "some neighbouring faces look opposite ways");
+  print_row("area", text_of(statistics.area));
+  if (const auto volume = statistics.volume) {
+    print_row("volume", text_of(std::abs(*volume)) + (*volume < 0 ? " (the faces look inwards)" : ""));
+  }
+}
+
+void print_mesh(const Mesh& mesh, const MeshStatistics& statistics) {
+  const Box box = bounds(mesh);
+  print_row(mesh.faces.empty() ? "points" : "vertices", std::to_string(mesh.positions.size()));
+  if (!mesh.faces.empty()) print_row("triangles", std::to_string(mesh.faces.size()));
+  print_row("bounds", text_of(box.low) + "  to  " + text_of(box.high));
+  print_row("size", text_of(box.high - box.low, " x "));
+  if (!mesh.faces.empty()) print_surface(statistics);
+  print_row("attributes", joined({mesh.colors.empty() ? "" : "colours", mesh.normals.empty() ? "" : "normals",
+                                  mesh.uvs.empty() ? "" : "UVs",
+                                  mesh.materials.empty() ? "" : counted(mesh.materials.size(), "material"),
+                                  count_textures(mesh) == 0 ? "" : counted(count_textures(mesh), "texture")}));
+}
+
+/// How many views name a file of one kind, and how many of those are not there.
+void print_files(const std::string& label, const std::vector<View>& views, std::filesystem::path View::* file) {
+  size_t named = 0, missing = 0;
+  for (const View& view : views) {
+    if ((view.*file).empty()) continue;
+    ++named;
+    std::error_code error;
+    if (!std::filesystem::exists(view.*file, error)) ++missing;
+  }
+  if (named > 0)
+    print_row(label, std::to_string(named) + (missing > 0 ? " (" + std::to_string(missing) + " missing)" : ""));
+}
+
+void print_scene(const Scene& scene) {
+  std::set<std::string> sizes, lenses;
+  Box eyes, focal_lengths;
+  for (const View& view : scene.views) {
+    const Camera& camera = view.camera;
+    sizes.insert(to_string(ImageSize{camera.width, camera.height}));
+    lenses.insert(camera.orthographic                         ? "orthographic"
+                  : camera.lens.model == Lens::Model::fisheye ? "fisheye"
+                  : camera.lens.model == Lens::Model::opencv  ? "OpenCV distortion"
+                                                              : "pinhole");
+    eyes.include(camera.eye());
+    if (!camera.orthographic) focal_lengths.include({camera.intrinsics[0].x, 0, 0});
+  }
+  constexpr size_t most_sizes = 4;
+  print_row("views", std::to_string(scene.views.size()));
+  print_row("size", sizes.size() > most_sizes ? counted(sizes.size(), "size") : joined({sizes.begin(), sizes.end()}));
+  print_row("lens", joined({lenses.begin(), lenses.end()}));
+  if (!focal_lengths.empty()) {
+    const std::string low = text_of(focal_lengths.low.x), high = text_of(focal_lengths.high.x);
+    print_row("focal length", low + (low == high ? "" : " to " + high) + " pixels");
+  }
+  print_row("cameras at", text_of(eyes.low) + (eyes.low == eyes.high ? "" : "  to  " + text_of(eyes.high)));
+  print_files("images", scene.views, &View::image);
+  print_files("masks", scene.views, &View::mask);
+  print_files("depth maps", scene.views, &View::depth);
+  print_files("normal maps", scene.views, &View::normal);
+  print_files("ignore masks", scene.views, &View::ignore);
+}
+
+class InfoCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    options.add("FILE", file_, "A mesh, a point cloud, or cameras in any format that Penumbra reads").required();
+    options.flag("--json", json_, "Print JSON; for cameras, the same scene as a scene file");
+    declare_scene_options(options, scene_options_);
+    options.example("info scan.ply", "Size, bounds, and whether the surface is closed");
+    options.example("info sparse/0 --json > scene.json", "Turn a COLMAP model into a scene file");
+  }
+
+  ExitCode run(Session&, const Options&) override {
+    is_scene(file_) ? describe_scene() : describe_mesh();
+    return ExitCode::done;
+  }
+
+  [[nodiscard]] bool uses_device() const override { return false; }
+
+ private:
+  void describe_mesh() const {
+    Warnings warnings;
+    const Mesh mesh = read_mesh(file_, warnings);
+    Session::warn(warnings);
+    const MeshStatistics statistics = mesh_statistics(mesh);
+    if (json_) {
+      std::cout << mesh_json(mesh, statistics).text();
+    } else {
+      print_mesh(mesh, statistics);
+    }
+  }
+
+  void describe_scene() const {
+    Warnings warnings;
+    const Scene scene = read_scene(file_, scene_options_, warnings);
+    Session::warn(warnings);
+    if (json_) {
+      std::cout << scene_json(scene, std::nullopt).text();
+    } else {
+      print_scene(scene);
+    }
+  }
+
+  std::filesystem::path file_;
+  bool json_ = false;
+  SceneOptions scene_options_;
+};
+
+const Listed<InfoCommand> listed("info", "Describe a mesh, a point cloud or cameras");
+
+}  // namespace
+}  // namespace penumbra::internal

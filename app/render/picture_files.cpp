@@ -1,0 +1,151 @@
+#include "app/render/picture_files.h"
+
+#include <charconv>
+
+#include "compute/runtime/parallel.h"
+#include "image/color_map.h"
+#include "io/files.h"
+#include "io/image/exr.h"
+#include "io/npy.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Near is bright and far is dark, over the picture's own range. Where there is nothing it is transparent.
+Image8 depth_preview(const Image<float>& depth) {
+  float nearest = std::numeric_limits<float>::max();
+  float farthest = 0;
+  for (const float value : depth.values) {
+    if (value > 0) nearest = min(nearest, value);
+    farthest = max(farthest, value);
+  }
+  // Rounding alone must not paint a surface that faces the camera in every color.
+  constexpr float least_relative_range = 1e-4F;
+  const float range = max(farthest - nearest, least_relative_range * farthest);
+  Image8 preview(depth.width, depth.height, 4);
+  for (size_t pixel = 0; pixel < depth.values.size(); ++pixel) {
+    if (depth.values[pixel] <= 0) continue;
+    const Vec3f color = color_map(1 - (depth.values[pixel] - nearest) / range);
+    for (int k = 0; k < 4; ++k) preview.values[4 * pixel + k] = to_byte(k < 3 ? color[k] : 1);
+  }
+  return preview;
+}
+
+void write_depth_png(const fs::path& path, const Image<float>& depth, double scale) {
+  Image<uint16_t> steps(depth.width, depth.height);
+  for (size_t pixel = 0; pixel < depth.values.size(); ++pixel) {
+    if (depth.values[pixel] <= 0) continue;
+    const double count = std::rint(depth.values[pixel] / scale);
+    if (count > UINT16_MAX) {
+      throw Error(path.string() + ": a depth of " + std::to_string(depth.values[pixel]) +
+                  " does not fit in 16 bits; raise --depth-scale, or leave it out");
+    }
+    // 0 would mean that there is nothing.
+    steps.values[pixel] = static_cast<uint16_t>(max(count, 1.0));
+  }
+  write_png(path, steps);
+}
+
+void write_output(const PictureFiles& files, Output output, const Picture& picture, const fs::path& path) {
+  switch (output) {
+    case Output::color:
+      return write_png(path, picture.color);
+    case Output::mask:
+      return write_png(path, picture.mask);
+    case Output::depth_preview:
+      return write_png(path, depth_preview(picture.depth));
+    case Output::normal:
+      return write_png(path, picture.normal);
+    case Output::face:
+      return write_npy(path, {picture.face.height, picture.face.width}, picture.face.values);
+    case Output::depth:
+      if (files.depth_format == DepthFormat::png) return write_depth_png(path, picture.depth, files.depth_scale);
+      if (files.depth_format == DepthFormat::exr) return write_exr_depth(path, picture.depth);
+      return write_npy(path, {picture.depth.height, picture.depth.width}, picture.depth.values);
+  }
+}
+
+const char* extension(Output output, DepthFormat depth_format) {
+  if (output == Output::face || (output == Output::depth && depth_format == DepthFormat::npy)) return ".npy";
+  return output == Output::depth && depth_format == DepthFormat::exr ? ".exr" : ".png";
+}
+
+bool has(const std::vector<Output>& outputs, Output output) {
+  return std::ranges::find(outputs, output) != outputs.end();
+}
+
+}  // namespace
+
+const Choices<Output>& output_names() {
+  static const Choices<Output> names{{"color", Output::color},   {"mask", Output::mask},
+                                     {"depth", Output::depth},   {"depth-preview", Output::depth_preview},
+                                     {"normal", Output::normal}, {"face", Output::face}};
+  return names;
+}
+
+bool PictureFiles::is_one_file() const { return lower_case_extension(target) == ".png"; }
+
+Layers PictureFiles::layers() const {
+  return {.color = has(outputs, Output::color),
+          .mask = has(outputs, Output::mask),
+          .depth = has(outputs, Output::depth) || has(outputs, Output::depth_preview),
+          .normal = has(outputs, Output::normal),
+          .face = has(outputs, Output::face)};
+}
+
+fs::path PictureFiles::path(Output output, size_t view) const {
+  if (is_one_file()) return target;
+  constexpr size_t least_digits = 4;
+  const std::string name =
+      zero_padded(static_cast<int64_t>(view), max(least_digits, std::to_string(view_count - 1).size()));
+  const std::string& folder = std::ranges::find(output_names(), output, &Choices<Output>::value_type::second)->first;
+  return target / folder / (name + extension(output, depth_format));
+}
+
+View PictureFiles::listed(const Camera& camera, size_t view) const {
+  const auto file = [&](Output output) { return has(outputs, output) ? path(output, view) : fs::path(); };
+  return {.camera = camera,
+          .image = file(Output::color),
+          .mask = file(Output::mask),
+          .depth = file(Output::depth),
+          .normal = file(Output::normal),
+          .face = file(Output::face),
+          .depth_scale = depth_format == DepthFormat::png ? depth_scale : 1};
+}
+
+std::vector<fs::path> PictureFiles::leftovers() const {
+  std::vector<fs::path> files;
+  for (const auto& [folder, output] : output_names()) {
+    std::error_code error;
+    for (fs::directory_iterator entry(target / folder, error), end; !error && entry != end; entry.increment(error)) {
+      const fs::path& file = entry->path();
+      const std::string stem = file.stem().string();
+      const std::string ending = file.extension().string();
+      size_t view = 0;
+      const bool numbered =
+          std::from_chars(stem.data(), stem.data() + stem.size(), view).ptr == stem.data() + stem.size();
+      if (!numbered || (ending != ".png" && ending != ".npy" && ending != ".exr")) continue;
+      if (!has(outputs, output) || view >= view_count || file != path(output, view)) files.push_back(file);
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void PictureFiles::prepare(size_t view) const {
+  for (const Output output : outputs) {
+    if (!is_one_file()) make_folder(path(output, view).parent_path());
+    check_writable(path(output, view));
+  }
+}
+
+void PictureFiles::write(const Picture& picture, size_t view, int threads) const {
+  const auto count = static_cast<int>(outputs.size());
+  parallel_for(min(threads, count), count,
+               [&](int64_t index) { write_output(*this, outputs[index], picture, path(outputs[index], view)); });
+}
+
+}  // namespace penumbra::internal

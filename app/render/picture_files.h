@@ -1,0 +1,44 @@
+// The files that `render` makes of a picture.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "app/shell/command_line.h"
+#include "render/picture/renderer.h"
+
+namespace penumbra::internal {
+
+enum class Output { color, mask, depth, depth_preview, normal, face };
+enum class DepthFormat { npy, png, exr };
+
+/// Each output's name on the command line, which is also its folder's.
+const Choices<Output>& output_names();
+
+/// Where each view's files go, and in which formats.
+struct PictureFiles {
+  /// A folder that gets a folder for each output, or one PNG file.
+  std::filesystem::path target;
+  std::vector<Output> outputs;
+  DepthFormat depth_format = DepthFormat::npy;
+  /// The mesh's units in one step of a 16-bit PNG.
+  double depth_scale = 1;
+  /// Numbers are padded to the length of the last, so that names sort in the views' order.
+  size_t view_count = 1;
+
+  [[nodiscard]] bool is_one_file() const;
+  [[nodiscard]] Layers layers() const;
+  [[nodiscard]] std::filesystem::path path(Output output, size_t view) const;
+  /// The camera with the files of `view`, as a scene lists them.
+  [[nodiscard]] View listed(const Camera& camera, size_t view) const;
+  /// The files in the folder that are named as a render's are, but belong to no view and output of this one. Sorted.
+  [[nodiscard]] std::vector<std::filesystem::path> leftovers() const;
+
+  /// Makes the folders, and throws if the files of `view` could not be written.
+  void prepare(size_t view) const;
+  /// Writes each output, on up to `threads` threads.
+  void write(const Picture& picture, size_t view, int threads) const;
+};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,48 @@
+// Keeps a command from writing over what it reads.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_set>
+
+#include "io/mesh/mesh_file.h"
+#include "penumbra/scene.h"
+
+namespace penumbra::internal {
+
+/// Protect every input, then check or claim every output, before any work. Files are told apart by what they are, so
+/// another spelling or a link is no way round. Empty paths, devices and pipes are passed over. A path costs about one
+/// system call.
+class OutputGuard {
+ public:
+  void protect(const std::filesystem::path& input);
+  /// What `scene` was read from at `path`, and every file that its views name, whether the command reads it or not.
+  void protect(const std::filesystem::path& path, const Scene& scene);
+  /// Reads a mesh, and protects it with its materials, textures and buffers.
+  Mesh read(const std::filesystem::path& path, Warnings& warnings);
+
+  /// Throws ArgumentError if the file or folder is an input.
+  void check(const std::filesystem::path& output) const;
+  /// The same, and also if the file was claimed before.
+  void claim(const std::filesystem::path& output);
+  /// Writes a mesh whose own file has been checked. Its materials and textures take names that no input or claimed
+  /// output has.
+  [[nodiscard]] Warnings write(const std::filesystem::path& path, const Mesh& mesh,
+                               MeshEncoding encoding = MeshEncoding::binary) const;
+  [[nodiscard]] bool is_input(const std::filesystem::path& path) const;
+
+ private:
+  /// One spelling for all ways to a file's folder.
+  [[nodiscard]] std::string canonical_name(const std::filesystem::path& output) const;
+
+  /// Device and inode numbers.
+  std::set<std::pair<uint64_t, uint64_t>> inputs_;
+  /// With links followed, by the spelling that was given.
+  mutable std::map<std::string, std::filesystem::path> folders_;
+  std::unordered_set<std::string> claimed_;
+};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,95 @@
+#include "app/shell/session.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "app/shell/remedies.h"
+#include "compute/runtime/parallel.h"
+
+namespace penumbra::internal {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int bar_width = 24;
+constexpr std::chrono::milliseconds redraw_interval{80};
+/// Without a terminal, a line is printed for each of this many parts of the work.
+constexpr int plain_parts = 4;
+
+bool on_terminal() {
+  static const bool answer = isatty(STDERR_FILENO) != 0;
+  return answer;
+}
+
+/// Returns to the start of the line and erases it.
+std::string erase_line() { return on_terminal() ? "\r\033[K" : ""; }
+
+/// A bar that wrapped could not be erased.
+size_t terminal_columns() {
+  constexpr size_t usual = 80;
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : usual;
+}
+
+void write_error_stream(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+void print_line(const std::string& message) {
+  std::string line = message;
+  std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' ' || letter == '\x7f'; }, ' ');
+  write_error_stream(erase_line() + line + '\n');
+}
+
+Session::Session(const CommonOptions& options, bool open_now)
+    : device_(std::async(open_now && options.device != "cpu" ? std::launch::async : std::launch::deferred,
+                         [options] { return Device::open(options.device, options.threads); })),
+      host_(Device::cpu(options.threads)),
+      quiet_(options.quiet) {}
+
+void Session::note(const std::string& message) const {
+  if (!quiet_) print_line(message);
+}
+
+void Session::warn(const std::string& message) { print_line("penumbra: warning: " + message); }
+
+void Session::warn(Warnings& warnings) {
+  for (const Notice& notice : warnings) warn(worded(notice));
+  warnings.clear();
+}
+
+Progress::Progress(const Session& session, std::string label, int64_t total)
+    : label_(std::move(label)), total_(std::max<int64_t>(total, 1)), quiet_(session.quiet()), start_(Clock::now()) {}
+
+Progress::~Progress() {
+  if (!quiet_) std::fputs(on_terminal() ? "\r\033[K" : "", stderr);
+}
+
+void Progress::update(int64_t done, const std::string& detail) {
+  if (quiet_) return;
+  done = std::clamp<int64_t>(done, 0, total_);
+  const auto count = [&] {
+    return std::to_string(done) + "/" + std::to_string(total_) + (detail.empty() ? "" : "  " + detail);
+  };
+  if (!on_terminal()) {
+    const int64_t parts = done * plain_parts / total_;
+    if (parts > parts_printed_) print_line(label_ + " " + count());
+    parts_printed_ = std::max(parts_printed_, parts);
+    return;
+  }
+  const Clock::time_point now = Clock::now();
+  if (now - drawn_ < redraw_interval) return;
+  drawn_ = now;
+  const auto filled = static_cast<size_t>(done * bar_width / total_);
+  std::string line = label_ + " [" + std::string(filled, '#') + std::string(bar_width - filled, '-') + "] " + count();
+  if (done > 0) {
+    const auto left = std::chrono::duration_cast<std::chrono::seconds>((now - start_) / done * (total_ - done));
+    if (left.count() > 0) line += "  " + std::to_string(left.count()) + " s left";
+  }
+  write_error_stream(erase_line() + line.substr(0, terminal_columns() - 1));
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,42 @@
+// Where a mesh keeps its colors, and the points at which they are compared with the photos.
+#pragma once
+
+#include "geometry/mesh/mesh.h"
+#include "penumbra/error.h"
+#include "render/texture/texture.h"
+
+namespace penumbra::internal {
+
+/// A point of a face, by the weights of its second and third corners.
+struct SurfaceSample {
+  int32_t face;
+  float u, v;
+
+  template <class V>
+  [[nodiscard]] PENUMBRA_HD V mix(Span<const V> values, const Face& corners) const {
+    return scale_add(1 - u - v, values[corners.x], scale_add(u, values[corners.y], values[corners.z] * v));
+  }
+};
+
+/// The colors lie in one array: a color for each vertex, and then the texels of each texture.
+struct Canvas {
+  std::vector<MipLevel> textures;
+  /// Per material and per face, into `textures`; -1 where vertex colors serve.
+  std::vector<int32_t> material_textures, face_textures;
+  int64_t size = 0;
+  std::vector<SurfaceSample> samples;
+  /// The mean distance between samples, in the working frame.
+  double spacing = 0;
+};
+
+/// In the frame's units.
+std::vector<double> face_areas(const Mesh& mesh, const Frame& frame);
+
+/// Faces with UVs get a texture, one for each material or shared image, whose texels are about `pixel` wide on the
+/// surface. If such faces have no material, one is added to the mesh.
+Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, Warnings& warnings);
+
+/// Replaces the mesh's colors and textures by the canvas's, which are given as sRGB.
+void apply_canvas(const Canvas& canvas, const std::vector<Rgba8>& colors, Mesh& mesh);
+
+}  // namespace penumbra::internal

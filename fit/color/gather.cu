@@ -1,0 +1,264 @@
+#include "fit/color/gather.h"
+
+#include "compute/kernel/for_each.cuh"
+#include "render/picture/shading.h"
+#include "render/raster/rasterizer.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Each sample keeps this many of its best views: enough to outvote a few, and few enough to stay sharp where the shape
+/// is a little off.
+constexpr int kept_views = 8;
+
+/// What views saw of one sample, best first: sRGB, and in w a quality. 0 is no view.
+struct alignas(16) Sightings {
+  Rgba8 views[kept_views];
+};
+
+/// The part of a photo that shows the working ball, reduced by a whole factor.
+struct PhotoWindow {
+  int view;
+  PixelBox box;
+  int reduce;
+  Camera camera;
+  float quality = 1;
+};
+
+std::vector<PhotoWindow> photo_windows(const FitContext& context, const Frame& frame, double spacing) {
+  // However far apart the samples are, outlines and occlusions need this resolution.
+  constexpr double widest_pixel = 1.0 / 200;
+  constexpr double outlier_quality = 0.1;
+  std::vector<PhotoWindow> windows;
+  std::vector<Camera> cameras;
+  for (size_t k = 0; k < context.fitted.size(); ++k) {
+    const int view = context.fitted[k];
+    const Camera camera = in_frame(context.input.scene.views[view].camera, frame);
+    const PixelBox box = working_window(camera);
+    if (context.input.images[view].image.empty() || box.empty()) continue;
+    const int reduce = max(1, static_cast<int>(min(spacing, widest_pixel) * pixels_per_unit(camera)));
+    cameras.push_back(scaled(cropped(camera, box.left, box.top, box.width(), box.height()), 1.0 / reduce));
+    const bool outlier = context.masks && context.masks->outliers()[k];
+    windows.push_back({view, box, reduce, cameras.back(), static_cast<float>(outlier ? outlier_quality : 1)});
+  }
+  const float usual = cameras.empty() ? 1 : median_resolution(cameras);
+  for (PhotoWindow& window : windows)
+    window.quality *= static_cast<float>(std::sqrt(min(pixels_per_unit(window.camera) / usual, 1.0)));
+  return windows;
+}
+
+/// The window's pixels, with an alpha of 0 for those that are not all of the object.
+void read_window(int threads, const ViewImages& images, const PhotoWindow& window, std::vector<Rgba8>& pixels) {
+  const int width = window.camera.width;
+  const PixelBox& box = window.box;
+  pixels.resize(size_t{1} * width * window.camera.height);
+  parallel_for(threads, window.camera.height, [&](int64_t row) {
+    const int top = box.top + static_cast<int>(row) * window.reduce;
+    for (int column = 0; column < width; ++column) {
+      const int left = box.left + column * window.reduce;
+      Vec4i sum{};
+      bool clean = true;
+      for (int y = top; y < min(top + window.reduce, box.bottom); ++y) {
+        for (int x = left; x < min(left + window.reduce, box.right); ++x) {
+          sum += {images.image(y, x, 0), images.image(y, x, 1), images.image(y, x, 2), 1};
+          clean = clean && shows_object(images, y, x);
+        }
+      }
+      if (sum.w > 1) sum = (sum + Vec4i{1, 1, 1, 1} * (sum.w / 2)) / sum.w;
+      pixels[row * width + column] = cast<uint8_t>(Vec4i{sum.x, sum.y, sum.z, clean ? 1 : 0});
+    }
+  });
+}
+
+/// No surface that is worth reading falls away more steeply than this.
+constexpr float steepest = 6;
+
+/// A pixel's width at this depth.
+PENUMBRA_HD float pixel_width(const Projection<float>& camera, float focal, float depth) {
+  return (camera.orthographic ? 1 : depth) / focal;
+}
+
+/// Rates each pixel by how far it is from an outline, the mask's or the mesh's, and from a step in depth. There a small
+/// error of the shape or the camera brings in the color of something else.
+struct RatePixels {
+  Projection<float> camera;
+  float focal;
+  /// The nearest ring of neighbours is this many pixels away, and each further one twice as many.
+  int ring;
+  Images<const Fragment<float>> fragments;
+  Images<const Rgba8> photo;
+  Images<float> ratings;
+
+  PENUMBRA_HD void operator()(int /*view*/, int y, int x) const {
+    constexpr int rings = 3;
+    const Fragment<float> own = fragments(0, y, x);
+    int clear = -1;
+    if (own.face >= 0 && photo(0, y, x).w != 0) {
+      for (clear = 0; clear < rings && is_clear(y, x, own.depth, ring << clear);) ++clear;
+    }
+    ratings(0, y, x) = static_cast<float>(clear + 1) / (rings + 1);
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool is_clear(int y, int x, float depth, int distance) const {
+    const float step = steepest * static_cast<float>(distance) * pixel_width(camera, focal, depth);
+    for (int side = 0; side < 4; ++side) {
+      const int row = clamp(y + (side < 2 ? -distance : distance), 0, camera.height - 1);
+      const int column = clamp(x + (side % 2 == 0 ? -distance : distance), 0, camera.width - 1);
+      const Fragment<float> other = fragments(0, row, column);
+      if (other.face < 0 || photo(0, row, column).w == 0 || std::fabs(other.depth - depth) > step) return false;
+    }
+    return true;
+  }
+};
+
+struct Sight {
+  Viewpoint viewpoint;
+  float focal, quality;
+  MeshView<float> mesh;
+  Span<const Vec3f> normals;
+  Span<const SurfaceSample> samples;
+  Images<const Fragment<float>> fragments;
+  Images<const Rgba8> photo;
+  Images<const float> ratings;
+  Span<Sightings> sightings;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Projection<float>& camera = viewpoint.projection;
+    const SurfaceSample sample = samples[index];
+    const Vec3f point = sample.mix(mesh.positions, mesh.faces[sample.face]);
+    const Vec4f clip = to_clip(camera, point);
+    const Vec2f at{clip.x / clip.w, clip.y / clip.w};
+    const Vec2f end = cast<float>(Vec2i{camera.width, camera.height}) - Vec2f{0.5F, 0.5F};
+    if (!(clip.z > 0 && at.x > -0.5F && at.y > -0.5F && at.x < end.x && at.y < end.y)) return;
+    const Vec2i nearest{round_to_int(at.x), round_to_int(at.y)};
+    const Fragment<float> shown = fragments(0, nearest.y, nearest.x);
+    if (shown.face < 0) return;
+
+    // Within a pixel, a slanted surface's depth changes by its slope. The far side of a thin wall may be as near as
+    // that, but it faces the other way.
+    constexpr float least_facing = 0.1F;
+    constexpr float depth_slack = 1.5F;
+    const Vec3f sight = camera.orthographic ? viewpoint.rotation[2] : normalized(point - viewpoint.eye);
+    const float facing = dot(normals[sample.face], sight);
+    const float gap = std::fabs((clip.z - shown.depth) * facing);
+    if (std::fabs(facing) < least_facing || gap > depth_slack * pixel_width(camera, focal, clip.z)) return;
+    if (facing * dot(normals[shown.face], sight) <= 0) return;
+    keep(sightings[index], read(at, shown.depth, quality * std::fabs(facing)));
+  }
+
+  /// Bilinear, leaving out the pixels that are not of the object or lie across a step from `depth`.
+  [[nodiscard]] PENUMBRA_HD Rgba8 read(const Vec2f& at, float depth, float factor) const {
+    const float step = steepest * pixel_width(viewpoint.projection, focal, depth);
+    const AxisTaps<float> x = axis_taps(at.x, photo.extent.width, Padding::border);
+    const AxisTaps<float> y = axis_taps(at.y, photo.extent.height, Padding::border);
+    Vec4f sum{};
+    for (int corner = 0; corner < 4; ++corner) {
+      const BilinearTap<float> tap = bilinear_tap(x, y, corner);
+      if (std::fabs(fragments(0, tap.y, tap.x).depth - depth) > step) continue;
+      const Rgba8 pixel = photo(0, tap.y, tap.x);
+      sum = scale_add(tap.weight * ratings(0, tap.y, tap.x), cast<float>(pixel), sum);
+    }
+    if (!(sum.w > 0)) return {};
+    const Vec3f color = sum.xyz() / (255 * sum.w);
+    return {to_byte(color.x), to_byte(color.y), to_byte(color.z), to_byte(factor * sum.w)};
+  }
+
+  PENUMBRA_HD static void keep(Sightings& stored, Rgba8 sighting) {
+    Sightings kept = stored;
+    if (sighting.w <= kept.views[kept_views - 1].w) return;
+#pragma unroll
+    for (Rgba8& view : kept.views) {
+      const Rgba8 other = view;
+      if (sighting.w <= other.w) continue;
+      view = sighting;
+      sighting = other;
+    }
+    stored = kept;
+  }
+};
+
+struct FaceNormals {
+  MeshView<float> mesh;
+  Span<Vec3f> normals;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Face face = mesh.faces[index];
+    const Vec3f first = mesh.positions[face.x];
+    normals[index] = normalized(cross(mesh.positions[face.y] - first, mesh.positions[face.z] - first));
+  }
+};
+
+/// A mean that favours the best views, around the sighting that is nearest to all the others. Highlights, passing
+/// shadows and wrong photos lie far from that one, and count for next to nothing.
+struct Agree {
+  Span<const Sightings> sightings;
+  Span<Vec4f> colors;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    constexpr float tolerance = 0.25F;
+    const Sightings seen = sightings[index];
+    Vec4f views[kept_views];
+    for (int k = 0; k < kept_views; ++k) views[k] = cast<float>(seen.views[k]) * (1.0F / 255);
+    Vec3f middle{};
+    float least = INFINITY;
+    for (const Vec4f& view : views) {
+      float sum = 0;
+      for (const Vec4f& other : views) sum += other.w * length(view.xyz() - other.xyz());
+      if (view.w == 0 || sum >= least) continue;
+      least = sum;
+      middle = view.xyz();
+    }
+    Vec4f sum{};
+    for (const Vec4f& view : views) {
+      const float weight = square(square(view.w) / (1 + squared_length(view.xyz() - middle) / square(tolerance)));
+      sum = scale_add(weight, Vec4f{view.x, view.y, view.z, 1}, sum);
+    }
+    const Vec3f color = sum.w > 0 ? srgb_to_linear(sum.xyz() / sum.w) : Vec3f{};
+    colors[index] = {color.x, color.y, color.z, sum.w};
+  }
+};
+
+}  // namespace
+
+Buffer<Vec4f> gather_colors(const FitContext& context, const Frame& frame, MeshView<float> mesh,
+                            Span<const SurfaceSample> samples, double spacing) {
+  // Outlines are distrusted over a few times this distance, in radii.
+  constexpr double ring_width = 0.004;
+  const Device& device = context.device;
+  const std::vector<PhotoWindow> windows = photo_windows(context, frame, spacing);
+  Extent largest{1, 1, 1};
+  for (const PhotoWindow& window : windows)
+    largest = {1, max(largest.height, window.camera.height), max(largest.width, window.camera.width)};
+  const Rasterizer rasterizer(device, largest, mesh.faces.size());
+  const Buffer<Fragment<float>> fragments(device, largest.pixels());
+  const Buffer<Rgba8> photo(device, largest.pixels());
+  const Buffer<float> ratings(device, largest.pixels());
+  const Buffer<Vec3f> normals(device, mesh.faces.size());
+  const auto sightings = zeros<Sightings>(device, samples.size());
+  for_each(device, "face normals", normals.size(), FaceNormals{mesh, normals});
+
+  std::vector<Rgba8> pixels;
+  const FitOptions& options = context.options;
+  for (size_t k = 0; k < windows.size() && (options.stop == nullptr || !options.stop->load()); ++k) {
+    const Camera& camera = windows[k].camera;
+    const Extent extent{1, camera.height, camera.width};
+    const Viewpoint viewpoint = viewpoint_of(camera);
+    const auto focal = static_cast<float>(min(camera.intrinsics[0].x, camera.intrinsics[1].y));
+    const int ring = max(1, static_cast<int>(std::lround(ring_width * pixels_per_unit(camera))));
+    read_window(device.threads(), context.input.images[windows[k].view], windows[k], pixels);
+    upload(device, pixels, photo.span());
+    rasterizer.rasterize(device, mesh, upload(device, std::vector{viewpoint.projection}), fragments.images(extent));
+    for_each_pixel(device, "rate pixels", extent,
+                   RatePixels{viewpoint.projection, focal, ring, fragments.images(extent), photo.images(extent),
+                              ratings.images(extent)});
+    for_each(device, "sight samples", samples.size(),
+             Sight{viewpoint, focal, windows[k].quality, mesh, normals, samples, fragments.images(extent),
+                   photo.images(extent), ratings.images(extent), sightings});
+    if (options.on_progress) options.on_progress("photos", static_cast<int>(k + 1), static_cast<int>(windows.size()));
+  }
+  Buffer<Vec4f> colors(device, samples.size());
+  for_each(device, "agree on colours", samples.size(), Agree{sightings, colors});
+  return colors;
+}
+
+}  // namespace penumbra::internal

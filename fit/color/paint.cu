@@ -1,0 +1,273 @@
+#include "fit/color/paint.h"
+
+#include "compute/kernel/for_each.cuh"
+#include "fit/color/fill.h"
+#include "fit/solver/loop.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Where a sample lies in a grid over the working ball.
+struct SampleCells {
+  MeshView<float> mesh;
+  Span<const SurfaceSample> samples;
+  ColorGrid grid;
+
+  [[nodiscard]] PENUMBRA_HD Vec3f position(int64_t index) const {
+    const Vec3f point = samples[index].mix(mesh.positions, mesh.faces[samples[index].face]);
+    const auto last = static_cast<float>(grid.size.x - 1);
+    return map(
+        [&](float value) { return clamp((value / static_cast<float>(working_radius) + 1) / 2, 0.0F, 1.0F) * last; },
+        point);
+  }
+};
+
+struct SplatSeen {
+  SampleCells cells;
+  Span<const Vec4f> colors;
+  FixedAdder sums;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Vec4f color = colors[index];
+    sums.add(cells.grid.index(map([](float value) { return round_to_int(value); }, cells.position(index))),
+             Vec4f{color.x, color.y, color.z, 1} * min(color.w, 1.0F));
+  }
+};
+
+struct BlendFill {
+  SampleCells cells;
+  Span<Vec4f> colors;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    // What was seen as well as by one view at 78 degrees needs no fill.
+    constexpr float enough_weight = 0.002F;
+    constexpr float least_weight = 0.05F;
+    // The eye, and sRGB, make more of an error in the dark.
+    constexpr float darkest = 0.1F;
+    const Vec4f own = colors[index];
+    const Vec3f around = cells.grid.color_at(cells.position(index));
+    const Vec3f color = scale_add(min(own.w / enough_weight, 1.0F), own.xyz() - around, around);
+    const float weight = clamp(own.w, least_weight, 1.0F) * darkest / (darkest + (color.x + color.y + color.z) / 3);
+    colors[index] = {color.x, color.y, color.z, weight};
+  }
+};
+
+/// The canvas on the device, with the gradient by its colors.
+struct Palette {
+  Span<const Face> faces;
+  Buffer<Vec2f> uvs;
+  Buffer<Face> uv_faces;
+  Buffer<int32_t> face_textures;
+  Buffer<MipLevel> textures;
+  /// Linear RGB, and in w the total weight of the samples that read it.
+  Buffer<Vec4f> colors;
+  /// Four for each color, and then the loss.
+  FixedSums sums;
+};
+
+/// The weighted squared error of the samples. With `weighing` it sums their colors and weights instead.
+struct CompareSamples {
+  static constexpr int samples_per_thread = 4;
+
+  Span<const Face> faces;
+  Span<const Vec2f> uvs;
+  Span<const Face> uv_faces;
+  Span<const int32_t> face_textures;
+  Span<const MipLevel> textures;
+  Span<const Vec4f> colors;
+  FixedAdder sums;
+  Span<const SurfaceSample> samples;
+  Span<const Vec4f> targets;
+  bool weighing;
+
+  /// Calls `visit(index, weight)` for each color that the renderer mixes at the sample.
+  template <class Visit>
+  PENUMBRA_HD void for_each_tap(const SurfaceSample& sample, const Visit& visit) const {
+    if (const int32_t texture = face_textures[sample.face]; texture >= 0) {
+      for_each_texture_tap(textures[texture], sample.mix(uvs, uv_faces[sample.face]), 0.0F,
+                           [&](int64_t index, float weight, Vec2f /*slope*/) { visit(index, weight); });
+    } else {
+      const Face face = faces[sample.face];
+      visit(face.x, 1 - sample.u - sample.v);
+      visit(face.y, sample.u);
+      visit(face.z, sample.v);
+    }
+  }
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    float loss = 0;
+    for (int64_t k = index * samples_per_thread; k < min((index + 1) * samples_per_thread, samples.size()); ++k) {
+      const SurfaceSample sample = samples[k];
+      const Vec4f target = targets[k];
+      Vec3f error = target.xyz();
+      if (!weighing) {
+        for_each_tap(sample, [&](int64_t tap, float weight) { error = scale_add(-weight, colors[tap].xyz(), error); });
+        loss += target.w * squared_length(error);
+      }
+      const Vec4f pull = Vec4f{error.x, error.y, error.z, weighing ? 1.0F : 0.0F} * target.w;
+      for_each_tap(sample, [&](int64_t tap, float weight) { sums.add(tap, pull * weight); });
+    }
+    sums.add_contended(4 * colors.size(), loss);
+  }
+};
+
+struct AddColorLoss {
+  FixedAdder sums;
+  int64_t cell;
+  double factor;
+  Clock* clock;
+
+  PENUMBRA_HD void operator()(int64_t /*index*/) const { clock->loss += static_cast<float>(sums.take(cell) * factor); }
+};
+
+class PhotoTerm : public Term {
+ public:
+  PhotoTerm(Device device, const Palette& palette, Span<const SurfaceSample> samples, Span<const Vec4f> targets,
+            double spacing)
+      : device_(std::move(device)), palette_(palette), samples_(samples), targets_(targets), spacing_(spacing) {}
+
+  void compare(bool weighing) const {
+    for_each(device_, "compare samples", divide_up<int64_t>(samples_.size(), CompareSamples::samples_per_thread),
+             CompareSamples{palette_.faces, palette_.uvs, palette_.uv_faces, palette_.face_textures, palette_.textures,
+                            palette_.colors, palette_.sums.adder(), samples_, targets_, weighing});
+  }
+
+  void prepare(const Stage& /*stage*/) override {}
+  void add_gradient(const Surface& /*surface*/, Clock* clock) const override {
+    compare(false);
+    for_each(device_, "add colour loss", 1,
+             AddColorLoss{palette_.sums.adder(), 4 * palette_.colors.size(), square(spacing_), clock});
+  }
+
+ private:
+  Device device_;
+  const Palette& palette_;
+  Span<const SurfaceSample> samples_;
+  Span<const Vec4f> targets_;
+  double spacing_;
+};
+
+/// A color's total weight bounds the curvature by it, so dividing by that is a step that cannot overshoot.
+struct StepColors {
+  Span<Vec4f> colors;
+  FixedAdder sums;
+  float rate;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    Vec4f color = colors[index];
+    if (!(color.w > 0)) return;
+    for (int k = 0; k < 3; ++k)
+      color[k] = clamp(color[k] + rate * static_cast<float>(sums.take(4 * index + k)) / color.w, 0.0F, 1.0F);
+    colors[index] = color;
+  }
+};
+
+struct Premultiply {
+  Span<Vec4f> colors;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Vec4f color = colors[index];
+    colors[index] = Vec4f{color.x, color.y, color.z, 1} * color.w;
+  }
+};
+
+struct ToBytes {
+  Span<const Vec4f> colors;
+  Span<Rgba8> bytes;
+
+  PENUMBRA_HD void operator()(int64_t index) const { bytes[index] = to_srgb_bytes(colors[index].xyz(), 1); }
+};
+
+/// Starts as the weighted mean of the samples around each color. The steps take out the blur of that.
+class Colors : public Unknown {
+ public:
+  Colors(const FitContext& context, const Canvas& canvas, const Palette& palette)
+      : context_(context), device_(context.device), canvas_(canvas), palette_(palette) {}
+
+  /// Turns the palette's sums of colors into means, and fills in those that no sample reads: vertices that no face
+  /// uses, and texels between the charts.
+  void take_means() const {
+    constexpr float no_weight = 1e-6F;
+    const Span<Vec4f> colors = palette_.colors;
+    const int64_t vertices = canvas_.textures.empty() ? canvas_.size : canvas_.textures[0].first;
+    fill_gaps(device_, {{static_cast<int>(vertices), 1, 1}, colors.subspan(0, vertices)}, no_weight);
+    for (const MipLevel& texture : canvas_.textures)
+      fill_gaps(device_, {{texture.width, texture.height, 1}, colors.subspan(texture.first, texture.size())},
+                no_weight);
+  }
+
+  [[nodiscard]] std::string name() const override { return "colour"; }
+  /// More steps would mostly sharpen noise.
+  [[nodiscard]] int steps() const override { return min(context_.options.steps.value_or(most_steps), most_steps); }
+
+  std::optional<Stage> next_stage() override { return Stage{.surface = {context_.mesh.view()}, .steps = steps()}; }
+
+  void step(const Clock* /*clock*/) const override {
+    // Anything under 2 converges.
+    constexpr float rate = 1.6F;
+    for_each(device_, "step colours", palette_.colors.size(), StepColors{palette_.colors, palette_.sums.adder(), rate});
+  }
+
+  /// The texels between the charts follow those at their edges once more.
+  void finish() override {
+    for_each(device_, "premultiply", palette_.colors.size(), Premultiply{palette_.colors});
+    take_means();
+  }
+
+ private:
+  static constexpr int most_steps = 8;
+
+  const FitContext& context_;
+  Device device_;
+  const Canvas& canvas_;
+  const Palette& palette_;
+};
+
+}  // namespace
+
+void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
+                 Span<Vec4f> colors) {
+  constexpr double samples_per_side = 3;
+  // A cell with less than this many good samples leans on its surroundings.
+  constexpr float faint = 1;
+  const auto side = static_cast<int>(clamp(2 * working_radius / (samples_per_side * spacing), 32.0, 96.0));
+  const auto grid = zeros<Vec4f>(device, int64_t{side} * side * side);
+  const SampleCells cells{mesh, samples, {{side, side, side}, grid}};
+  const FixedSums sums(device, 4 * grid.size(), 4);
+  for_each(device, "splat seen", samples.size(), SplatSeen{cells, colors, sums.adder()});
+  sums.flush(device, grid.span().as<float>());
+  fill_gaps(device, cells.grid, faint);
+  for_each(device, "blend fill", samples.size(), BlendFill{cells, colors});
+}
+
+std::vector<Rgba8> paint(FitContext& context, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
+                         Span<const SurfaceSample> samples, Span<const Vec4f> colors) {
+  // Leaves room for every sample in one sum.
+  constexpr float large_term = 256;
+  const Device& device = context.device;
+  const Palette palette{faces,
+                        upload(device, mesh.uvs),
+                        upload(device, mesh.uv_faces),
+                        upload(device, canvas.face_textures),
+                        upload(device, canvas.textures),
+                        zeros<Vec4f>(device, canvas.size),
+                        FixedSums(device, 4 * canvas.size + 1, large_term)};
+  auto term = std::make_unique<PhotoTerm>(device, palette, samples, colors, canvas.spacing);
+  term->compare(true);
+  palette.sums.flush(device, palette.colors.span().as<float>());
+  Colors unknown(context, canvas, palette);
+  unknown.take_means();
+
+  Terms terms;
+  terms.push_back(std::move(term));
+  // Snapshots are of the shape, which does not change here.
+  const size_t snapshots = context.result.snapshots.size();
+  descend(context, unknown, terms);
+  context.result.snapshots.resize(snapshots);
+
+  const Buffer<Rgba8> bytes(device, canvas.size);
+  for_each(device, "colours to bytes", canvas.size, ToBytes{palette.colors, bytes});
+  return download(device, bytes);
+}
+
+}  // namespace penumbra::internal

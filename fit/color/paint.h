@@ -1,0 +1,17 @@
+#pragma once
+
+#include "fit/color/canvas.h"
+#include "fit/context.h"
+
+namespace penumbra::internal {
+
+/// Gives the samples that were seen badly or not at all the colors of the seen ones near them in space, and turns w
+/// into a weight for `paint`. Going through space, it crosses seams and reaches parts that no photo shows any of.
+void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
+                 Span<Vec4f> colors);
+
+/// The canvas's colors, as sRGB, that best give the samples theirs. `faces` are the mesh's, on the device.
+std::vector<Rgba8> paint(FitContext& context, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
+                         Span<const SurfaceSample> samples, Span<const Vec4f> colors);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,49 @@
+// Where the object is, from the cameras and masks alone.
+#pragma once
+
+#include <optional>
+
+#include "geometry/camera/ray.h"
+#include "penumbra/scene.h"
+#include "render/raster/coverage.h"
+
+namespace penumbra::internal {
+
+/// A view and its decoded files, which it does not own.
+struct SeenView {
+  const Camera* camera;
+  const ViewImages* images;
+};
+
+/// Whether the pixel is at least half covered and not ignored.
+inline bool is_object(const ViewImages& images, int y, int x) {
+  return images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0);
+}
+
+/// The box of such pixels. Empty if there are none.
+PixelBox mask_box(const ViewImages& images);
+
+/// A ball around the object, as a frame. Nothing if the views are all from one direction, or if what they show does
+/// not lie in front of most of them. `boxes` holds each view's `mask_box`.
+std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes);
+
+/// How many pixels a unit of length covers at the origin, for a camera in the working frame.
+double pixels_per_unit(const Camera& camera);
+
+/// The median `pixels_per_unit` of some cameras.
+float median_resolution(const std::vector<Camera>& cameras);
+
+/// The factor that makes a sum over this camera's pixels count as it would at the given resolution. An outlier's is
+/// tiny.
+float view_weight(float resolution, const Camera& camera, bool outlier);
+
+/// In the working frame, the fit keeps within this distance of the origin.
+constexpr double working_radius = 1.3;
+
+/// The part of a camera's image that shows the working ball, for a camera in the working frame. It may be empty.
+PixelBox working_window(const Camera& camera);
+
+/// Whether all of the working ball lies well in front of the camera, and between its near and far.
+bool sees_whole_depth(const Camera& camera);
+
+}  // namespace penumbra::internal

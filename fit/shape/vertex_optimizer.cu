@@ -1,0 +1,193 @@
+#include "fit/shape/vertex_optimizer.h"
+
+#include "compute/kernel/for_each.cuh"
+#include "geometry/topology/vertex_normals.h"
+
+namespace penumbra::internal {
+namespace {
+
+using Patch = VertexOptimizer::Patch;
+
+PENUMBRA_HD float neighbour_mean(const TopologyView& topology, Span<const float> values, int64_t vertex) {
+  const Span<const int32_t> neighbours = topology.neighbours_of(vertex);
+  float sum = 0;
+  for (int64_t k = 0; k < neighbours.size(); ++k) sum += values[neighbours[k]];
+  return neighbours.empty() ? values[vertex] : sum / static_cast<float>(neighbours.size());
+}
+
+struct MeasurePatches {
+  MeshView<float> mesh;
+  TopologyView topology;
+  float even_spacing;
+  Span<const float> rest_curvatures;
+  Span<Patch> patches;
+  Span<float> curvatures;
+  uint32_t* largest_moment;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    if (vertex == 0) *largest_moment = 0;
+    const Span<const int32_t> neighbours = topology.neighbours_of(vertex);
+    Vec3f sum{};
+    float squares = 0;
+    for (int64_t k = 0; k < neighbours.size(); ++k) {
+      const Vec3f arm = mesh.positions[neighbours[k]] - mesh.positions[vertex];
+      sum += arm;
+      squares += squared_length(arm);
+    }
+    if (!(squares > 0)) {
+      patches[vertex] = {.area = 1, .squared_spacing = 1};
+      curvatures[vertex] = 0;
+      return;
+    }
+    const Vec3f normal = normalized(area_normal(mesh, topology, vertex));
+    const float share = 1 / static_cast<float>(neighbours.size());
+    // The area that the vertex would have among equilateral faces: unlike the true one, it does not vanish in a fold.
+    constexpr float area_by_square = 0.866F;
+    const float spacing = even_spacing > 0 ? square(even_spacing) : squares * share;
+    patches[vertex] = {normal, area_by_square * spacing, scale_add(-dot(sum, normal), normal, sum) * share, spacing};
+    curvatures[vertex] = 4 * dot(sum, normal) / squares - (rest_curvatures.empty() ? 0 : rest_curvatures[vertex]);
+  }
+};
+
+/// The prior moves a vertex by the Laplacian of this, which keeps the volume: spheres and tubes feel nothing. It
+/// saturates, so that it does not wear thin parts and creases away.
+struct Strain {
+  /// The curvature of a ball half as wide as the object.
+  static constexpr float saturation = 8;
+  /// The weight of a vertex's difference from its neighbours, which irons out bumps of one edge's width.
+  static constexpr float bump_weight = 2;
+
+  TopologyView topology;
+  Span<const float> curvatures;
+  Span<float> strains;
+
+  PENUMBRA_HD static float saturated(float curvature) {
+    return curvature / std::sqrt(1 + square(curvature / saturation));
+  }
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    strains[vertex] = saturated(curvatures[vertex]) +
+                      bump_weight * saturated(curvatures[vertex] - neighbour_mean(topology, curvatures, vertex));
+  }
+};
+
+/// The data's gradient per area, and the prior's.
+struct GatherForces {
+  TopologyView topology;
+  Span<const Patch> patches;
+  Span<const float> strains;
+  float bending;
+  Span<Vec3f> gradient;
+  Span<Vec4f> field;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const Patch patch = patches[vertex];
+    const float prior = bending > 0 ? bending * 4 * (neighbour_mean(topology, strains, vertex) - strains[vertex]) /
+                                          patch.squared_spacing
+                                    : 0;
+    const Vec3f force = scale_add(prior, patch.normal, gradient[vertex] * (1 / patch.area));
+    gradient[vertex] = {};
+    field[vertex] = {force.x, force.y, force.z, 0};
+  }
+};
+
+struct UpdateMoments {
+  static constexpr float momentum = 0.85F;
+  static constexpr float memory = 0.95F;
+
+  Span<const Vec4f> force;
+  const Clock* clock;
+
+  Span<Vec4f> moments;
+  uint32_t* largest_moment;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    // Plain means over the first steps do what Adam's correction of bias does.
+    const float fresh = 1 / static_cast<float>(clock->stage_step + 1);
+    const Vec4f before = moments[vertex];
+    Vec4f after = scale_add(max(1 - momentum, fresh), force[vertex] - before, before);
+    after.w = std::fma(max(1 - memory, fresh), squared_length(force[vertex].xyz()) - before.w, before.w);
+    moments[vertex] = after;
+    atomic_max_contended(largest_moment, bit_cast<uint32_t>(after.w));
+  }
+};
+
+/// Dividing by a vertex's own second moment would give noise full speed, and by the largest would stall all but one
+/// place.
+struct Normalize {
+  /// A vertex with at least this share of the largest force moves at full speed.
+  static constexpr float floor = 0.15F;
+
+  Span<const Vec4f> moments;
+  const uint32_t* largest_moment;
+  Span<Vec4f> field;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const float size = std::sqrt(max(moments[vertex].w, square(floor) * bit_cast<float>(*largest_moment)));
+    field[vertex] = size > 0 ? moments[vertex] * (1 / size) : Vec4f{};
+  }
+};
+
+struct Move {
+  Span<const Vec4f> update;
+  Span<const Patch> patches;
+  const Clock* clock;
+  Pace pace;
+
+  Span<Vec3f> positions;
+
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    const float step = pace.first_step + (pace.last_step - pace.first_step) * clock->stage_progress;
+    positions[vertex] += scale_add(-step, update[vertex].xyz(), patches[vertex].slide * pace.relaxation);
+  }
+};
+
+}  // namespace
+
+VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace,
+                                 Span<const float> rest_curvatures)
+    : pace_(pace),
+      rest_curvatures_(rest_curvatures),
+      positions_(mesh.positions),
+      faces_(mesh.faces),
+      topology_(build_topology(device, faces_, positions_.size())),
+      smoother_(device, positions_.size(), pace.stiffness),
+      gradient_(zeros<Vec3f>(device, positions_.size())),
+      patches_(device, positions_.size()),
+      curvatures_(device, positions_.size()),
+      strains_(device, positions_.size()),
+      field_(device, positions_.size()),
+      moments_(zeros<Vec4f>(device, positions_.size())),
+      largest_moment_(device, 1) {}
+
+void VertexOptimizer::measure_patches(const Device& device) const {
+  for_each(device, "measure patches", positions_.size(),
+           MeasurePatches{{positions_, faces_},
+                          topology_.view(),
+                          pace_.even_spacing,
+                          rest_curvatures_,
+                          patches_,
+                          curvatures_,
+                          largest_moment_.data()});
+}
+
+Buffer<float> VertexOptimizer::curvatures(const Device& device) const {
+  measure_patches(device);
+  return clone(device, curvatures_.span());
+}
+
+void VertexOptimizer::step(const Device& device, const Clock* clock) const {
+  const int64_t vertices = positions_.size();
+  const TopologyView topology = topology_.view();
+  measure_patches(device);
+  if (pace_.bending > 0) for_each(device, "strain", vertices, Strain{topology, curvatures_, strains_});
+  for_each(device, "gather forces", vertices,
+           GatherForces{topology, patches_, strains_, pace_.bending, gradient_, field_});
+  for_each(device, "update moments", vertices,
+           UpdateMoments{smoother_.smooth(device, topology, field_), clock, moments_, largest_moment_.data()});
+  for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), field_});
+  for_each(device, "move vertices", vertices,
+           Move{smoother_.smooth(device, topology, field_), patches_, clock, pace_, positions_});
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,226 @@
+// Space carving with no cameras and no normals. A line that misses the scan is outside. One that meets it twice is
+// outside before the first time and after the last. One that meets it once, through a hole, says nothing.
+#include <array>
+#include <optional>
+#include <span>
+
+#include "compute/math/random.h"
+#include "compute/runtime/parallel.h"
+#include "fit/observations/cloud.h"
+#include "fit/statistics.h"
+#include "geometry/isosurface/isosurface.h"
+#include "geometry/mesh/mesh_statistics.h"
+#include "geometry/mesh/shapes.h"
+#include "geometry/mesh/surface_samples.h"
+#include "geometry/query/deviation.h"
+#include "geometry/topology/components.h"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr int direction_count = 40;
+/// So many lines must call a place outside, since a few slip through two holes.
+constexpr int votes = 3;
+/// Half the side of the maps: room for a back behind a scan of radius 1.
+constexpr float half_side = 1.3F;
+constexpr float finest_cell = 0.02F;
+
+/// Where the lines of one direction first and last meet the points.
+class Sightlines {
+ public:
+  struct Hits {
+    float first = INFINITY;
+    float last = -INFINITY;
+    [[nodiscard]] bool any() const { return first <= last; }
+  };
+
+  Sightlines() = default;
+  Sightlines(const Mat3d& rotation, float cell, const std::vector<Vec3f>& points)
+      : to_cells_{{cast<float>(rotation[0]) / cell, cast<float>(rotation[1]) / cell, cast<float>(rotation[2]) / cell}},
+        size_(static_cast<int>(2 * half_side / cell) + 1),
+        lines_(size_ * size_) {
+    for (const Vec3f& point : points) {
+      const Vec3f at = to_cells_ * point;
+      Hits& hits = lines_[line_of(at)];
+      hits = {min(hits.first, at.z), max(hits.last, at.z)};
+    }
+  }
+
+  /// How many cells outside the solid a place is, from -1 to 1.
+  [[nodiscard]] float outside(const Vec3f& place) const {
+    const Vec3f at = to_cells_ * place;
+    const Hits& hits = lines_[line_of(at)];
+    if (!hits.any()) return 1;
+    if (!twice(hits)) return -1;
+    // The margin keeps parts that are thinner than a cell.
+    constexpr float margin = 0.75F;
+    return clamp(max(hits.first - at.z, at.z - hits.last) - margin, -1.0F, 1.0F);
+  }
+
+  [[nodiscard]] int64_t lines_met() const { return std::ranges::count_if(lines_, &Hits::any); }
+  [[nodiscard]] int64_t lines_met_once() const { return lines_met() - std::ranges::count_if(lines_, twice); }
+  [[nodiscard]] Vec3f direction() const { return normalized(to_cells_[2]); }
+
+ private:
+  /// One steep sheet may run this deep within one cell's width.
+  static bool twice(const Hits& hits) { return hits.last - hits.first > 3; }
+
+  [[nodiscard]] int line_of(const Vec3f& at) const {
+    const auto step = [&](float x) { return clamp(static_cast<int>(x + static_cast<float>(size_) / 2), 0, size_ - 1); };
+    return step(at.y) * size_ + step(at.x);
+  }
+
+  Mat3f to_cells_{};
+  int size_ = 0;
+  std::vector<Hits> lines_;
+};
+
+std::vector<Sightlines> look_from_all_sides(const Device& device, float cell, const std::vector<Vec3f>& points) {
+  // The first half of these covers a hemisphere.
+  const std::vector<Camera> cameras = cameras_on_sphere(2 * direction_count, 1);
+  std::vector<Sightlines> maps(direction_count);
+  parallel_for(device.threads(), direction_count, [&](int64_t k) { maps[k] = {cameras[k].rotation, cell, points}; });
+  return maps;
+}
+
+/// For a scan taken from one side, the direction in which the prefix_sum looked. `area` is in square cells.
+std::optional<Vec3f> prefix_sum_direction(const std::vector<Sightlines>& maps, const std::vector<Vec3f>& points,
+                                          double area) {
+  const Sightlines& best = *std::ranges::max_element(maps, {}, &Sightlines::lines_met_once);
+  const auto shadow = static_cast<double>(best.lines_met());
+  // A thin plate also looks like one sheet, but has twice the area of its shadow.
+  if (static_cast<double>(best.lines_met_once()) < 0.7 * shadow || area > 1.7 * shadow) return {};
+  // Objects mostly bulge towards the prefix_sum.
+  const Vec3d way = cast<double>(best.direction());
+  Vec3d mean{};
+  for (const Vec3f& point : points) mean += cast<double>(point) / static_cast<double>(points.size());
+  double rim_depth = 0;
+  for (const Vec3f& point : points) {
+    const Vec3d arm = cast<double>(point) - mean;
+    rim_depth += dot(arm, way) * squared_length(cross(arm, way));
+  }
+  return cast<float>(rim_depth >= 0 ? way : -way);
+}
+
+/// Adds points that fill a slab behind the scan.
+void add_back(std::vector<Vec3f>& points, const Vec3f& direction, float cell) {
+  const float thickness = max(0.2F, 4 * cell);
+  Random random(0);
+  for (size_t k = 0, count = points.size(); k < count; ++k) {
+    const Vec3f front = points[k];
+    for (const double share : {random.uniform(), random.uniform(), 1.0}) {
+      points.push_back(front + direction * (thickness * static_cast<float>(share)));
+    }
+  }
+}
+
+float carved_value(const std::vector<Sightlines>& maps, const Vec3f& place) {
+  std::array<float, votes> highest{};
+  highest.fill(-1);
+  for (size_t k = 0; k < maps.size() && highest.back() < 1; ++k) {
+    float value = maps[k].outside(place);
+    for (float& kept : highest) {
+      if (value > kept) std::swap(value, kept);
+    }
+  }
+  return highest.back();
+}
+
+/// Samples within this many cells of a point tell where the surface is.
+constexpr int point_reach = 2;
+
+Lattice lattice_around(const std::vector<Vec3f>& points, float cell) {
+  Box box;
+  for (const Vec3f& point : points) box.include(cast<double>(point));
+  const Vec3f margin = Vec3f{1, 1, 1} * (cell * (point_reach + 1));
+  const Vec3f origin = cast<float>(box.low) - margin;
+  return {cast<int32_t>((cast<float>(box.high) + margin - origin) / cell) + Vec3i{2, 2, 2}, origin, cell};
+}
+
+std::vector<float> carve(const Device& device, const Lattice& lattice, const std::vector<Sightlines>& maps) {
+  std::vector<float> values(lattice.samples());
+  parallel_for(device.threads(), int64_t{lattice.size.z} * lattice.size.y, [&](int64_t row) {
+    run_vectorized([&] {
+      for (Vec3i at = lattice.sample(row * lattice.size.x); at.x < lattice.size.x; ++at.x) {
+        values[lattice.index(at)] = carved_value(maps, lattice.position(at));
+      }
+    });
+  });
+  return values;
+}
+
+/// Across a hole in the scan the lines disagree, and leave a sponge. Diffusing all values but those near the points
+/// turns it into a smooth cap.
+void smooth_gaps(const Device& device, const Lattice& lattice, std::span<const Vec3f> points,
+                 std::vector<float>& values) {
+  constexpr int rounds = 60;
+  std::vector<float> rates(values.size(), 1.0F / 7);
+  std::vector<bool> done(values.size());
+  for (const Vec3f& point : points) {
+    const Vec3i corner = cast<int32_t>((point - lattice.origin) / lattice.spacing);
+    if (done[lattice.index(corner)]) continue;
+    done[lattice.index(corner)] = true;
+    for (int z = 1 - point_reach; z <= point_reach; ++z) {
+      for (int y = 1 - point_reach; y <= point_reach; ++y) {
+        std::fill_n(&rates[lattice.index(corner + Vec3i{1 - point_reach, y, z})], 2 * point_reach, 0.0F);
+      }
+    }
+  }
+  const int64_t row = lattice.size.x;
+  const int64_t slice = row * lattice.size.y;
+  std::vector<float> next = values;
+  for (int round = 0; round < rounds; ++round) {
+    parallel_for(device.threads(), lattice.size.z - 2, [&](int64_t task) {
+      for (int y = 1; y + 1 < lattice.size.y; ++y) {
+        const int64_t first = (task + 1) * slice + y * row;
+#pragma omp simd
+        for (int64_t at = first + 1; at < first + row - 1; ++at) {
+          const float around = values[at - 1] + values[at + 1] + values[at - row] + values[at + row] +
+                               values[at - slice] + values[at + slice];
+          next[at] = values[at] + rates[at] * (around - 6 * values[at]);
+        }
+      }
+    });
+    values.swap(next);
+  }
+}
+
+float cell_for(const Scan& scan) {
+  // With this many points to a cell, few lines pass between them.
+  constexpr double points_per_cell = 6;
+  const double wanted = std::sqrt(points_per_cell * scan.area() / static_cast<double>(scan.points.size()));
+  return clamp(static_cast<float>(wanted / scan.frame.scale), finest_cell, half_side / 2);
+}
+
+}  // namespace
+
+DeviceMesh scan_hull(const Device& device, const Scan& scan) {
+  constexpr float least_part = 0.004F;
+  std::vector<Vec3f> points = local_positions({.positions = scan.points}, scan.frame);
+  const float cell = cell_for(scan);
+  std::vector<Sightlines> maps = look_from_all_sides(device, cell, points);
+  if (const std::optional<Vec3f> direction =
+          prefix_sum_direction(maps, points, scan.area() / square(cell * scan.frame.scale))) {
+    add_back(points, *direction, cell);
+    maps = look_from_all_sides(device, cell, points);
+  }
+
+  const Lattice lattice = lattice_around(points, cell);
+  std::vector<float> values = carve(device, lattice, maps);
+  smooth_gaps(device, lattice, std::span(points).first(scan.points.size()), values);
+  const Isosurface surface = extract_isosurface(device, lattice, upload(device, values));
+  if (surface.mesh.faces.empty()) return {};
+  return without_small_components(device, surface.mesh.view(), least_part);
+}
+
+bool is_all_round(const Device& device, const Scan& scan) {
+  constexpr int64_t samples = 4000;
+  const Mesh hull = download_mesh(device, scan_hull(device, scan).view(), scan.frame);
+  // A hull that lies flat on both sides of an open sheet has twice its area.
+  if (hull.faces.empty() || mesh_statistics(hull).area > 1.5 * scan.area()) return false;
+  const Mesh cloud{.positions = scan.points};
+  const Deviations gaps = Reference(device, cloud, bounds(hull)).measure(surface_samples(hull, samples));
+  return quantile(gaps.distances, 0.95) < 1.5 * cell_for(scan) * scan.frame.scale;
+}
+
+}  // namespace penumbra::internal

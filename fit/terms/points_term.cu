@@ -1,0 +1,158 @@
+// Each point of the scan pulls on the nearest place of the surface. Nothing pulls the other way, so a part of the
+// surface that the scan did not see stays where the other terms leave it.
+#include "compute/algorithm/fixed_sum.h"
+#include "compute/kernel/for_each.cuh"
+#include "fit/statistics.h"
+#include "fit/terms/terms.h"
+#include "geometry/query/nearest.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// The surface moves little in a step, so a point seeks its nearest face anew only once in this many.
+constexpr int turns = 4;
+/// A scan outweighs an outline, which pulls with 1 for each unit of area.
+constexpr double strength = 2;
+/// About the noise of a good scan, in the working frame.
+constexpr float tolerance = 0.003F;
+/// The reach shrinks from the depth of a hollow that a hull hides to what only an outlier exceeds.
+constexpr float first_reach = 0.15F;
+constexpr float last_reach = 0.02F;
+
+/// Points in spatial order, each with the face that it pulls on; and every `turns`th of them, whose turn it is.
+struct Matches {
+  Span<const Vec3f> points;
+  Span<int32_t> faces;
+  Span<Vec3f> seekers;
+  Span<int32_t> seekers_faces;
+};
+
+struct ChooseSeekers {
+  Matches matches;
+  const Clock* clock;
+  PENUMBRA_HD void operator()(int64_t seeker) const {
+    const int64_t point = min(seeker * turns + clock->stage_step % turns, matches.points.size() - 1);
+    matches.seekers[seeker] = matches.points[point];
+    matches.seekers_faces[seeker] = matches.faces[point];
+  }
+};
+
+/// A point at distance d costs r s / sqrt(r^2 + s^2) for each unit of its area, with s = sqrt(d^2 + tolerance^2). So it
+/// pulls like a spring within the tolerance, evenly beyond, and hardly at all beyond the reach r.
+struct Pull {
+  Matches matches;
+  Span<const float> areas;
+  /// The points' distances from the surface, at even steps and then at odd ones.
+  Span<float> distances;
+  MeshView<float> mesh;
+  /// The reach that the stage needs at first, however late it comes.
+  float opening_reach;
+  const Clock* clock;
+  /// The vertices' gradients, then the loss.
+  FixedAdder sums;
+
+  [[nodiscard]] PENUMBRA_HD float& distance_at(int step, int64_t point) const {
+    return distances[step % 2 * areas.size() + point];
+  }
+
+  /// In a hollow, a point's neighbours are as far from the surface as it is. An outlier's are not.
+  [[nodiscard]] PENUMBRA_HD float local_reach(int64_t point) const {
+    constexpr int neighbours = 8;
+    const int64_t first = clamp<int64_t>(point - neighbours / 2, 0, areas.size() - 1 - neighbours);
+    float sum = 0;
+    for (int k = 0; k <= neighbours; ++k) sum += first + k == point ? 0 : distance_at(clock->stage_step, first + k);
+    return 2 * (sum / neighbours + tolerance);
+  }
+
+  PENUMBRA_HD void operator()(int64_t point) const {
+    if (point % turns == clock->stage_step % turns) matches.faces[point] = matches.seekers_faces[point / turns];
+    const int32_t face = matches.faces[point];
+    if (face < 0) return;
+    const float scheduled = std::fma(square(1 - clock->progress), first_reach - last_reach, last_reach);
+    const float reach = min(local_reach(point), max(scheduled, opening_reach * (1 - clock->stage_progress)));
+    const auto [offset, weights] = nearest_point(corners_of(mesh, face), matches.points[point]);
+    distance_at(clock->stage_step + 1, point) = length(offset);
+    const float soft_distance = std::sqrt(squared_length(offset) + square(tolerance));
+    const float fade = 1 / std::sqrt(1 + square(soft_distance / reach));
+    const Vec3f gradient = offset * (-areas[point] * fade * square(fade) / soft_distance);
+    for (int k = 0; k < 3; ++k) sums.add(mesh.faces[face][k], gradient * weights[k]);
+    sums.add_contended(3 * mesh.positions.size(), areas[point] * max(0.0F, soft_distance * fade - tolerance));
+  }
+};
+
+class PointsTerm : public Term {
+ public:
+  PointsTerm(const FitContext& context, const Scan& scan) : context_(context), device_(context.device), scan_(scan) {}
+
+  void prepare(const Stage& stage) override {
+    const MeshView<float> mesh = stage.surface.mesh;
+    // More points than these tell a coarse surface nothing more.
+    constexpr int64_t points_per_face = 3;
+    constexpr int64_t fewest_points = 20'000;
+    take_points(min<int64_t>(std::ssize(scan_.points), max(fewest_points, points_per_face * mesh.faces.size())));
+    tree_ = std::make_unique<FaceTree>(device_, mesh.faces.size());
+    tree_->build(device_, mesh);
+    point_to_face(device_, points_, *tree_, {squared_distances_, faces_});
+    std::vector<float> found = download(device_, squared_distances_);
+    for (float& distance : found) distance = std::sqrt(distance);
+    upload(device_, found, distances_.span());
+    opening_reach_ = 3 * static_cast<float>(quantile({found.begin(), found.end()}, 0.75));
+    sums_ = FixedSums(device_, 3 * mesh.positions.size() + 1, largest_area_);
+  }
+
+  void add_gradient(const Surface& surface, Clock* clock) const override {
+    const Matches matches{points_, faces_, seekers_, seekers_faces_};
+    tree_->refit(device_);
+    for_each(device_, "choose seekers", seekers_.size(), ChooseSeekers{matches, clock});
+    point_to_face(device_, seekers_, *tree_, {squared_distances_, seekers_faces_}, {.warm = true});
+    for_each(device_, "pull to points", points_.size(),
+             Pull{matches, areas_, distances_, surface.mesh, opening_reach_, clock, sums_.adder()});
+    sums_.flush(device_, surface.gradient.as<float>());
+    sums_.flush(device_, Span<float>(&clock->loss, 1), 1, sums_.size() - 1);
+  }
+
+ private:
+  /// Uploads the scan's first `count` points, which share its whole area among them.
+  void take_points(int64_t count) {
+    if (count == points_.size()) return;
+    std::vector<Vec3f> local(count);
+    for (int64_t k = 0; k < count; ++k) local[k] = cast<float>(context_.frame.to_local(scan_.points[k]));
+    points_ = upload(device_, local);
+    const SpatialOrder sorter(device_, count);
+    const double factor =
+        strength * static_cast<double>(scan_.points.size()) / static_cast<double>(count) / square(context_.frame.scale);
+    std::vector<Vec3f> sorted;
+    std::vector<float> areas;
+    for (const uint32_t row : download(device_, sorter.sort(device_, {points_}))) {
+      sorted.push_back(local[row]);
+      areas.push_back(static_cast<float>(scan_.areas[row] * factor));
+    }
+    upload(device_, sorted, points_.span());
+    areas_ = upload(device_, areas);
+    largest_area_ = std::ranges::max(areas);
+    squared_distances_ = Buffer<float>(device_, count);
+    distances_ = zeros<float>(device_, 2 * count);
+    faces_ = Buffer<int32_t>(device_, count);
+    seekers_ = Buffer<Vec3f>(device_, divide_up<int64_t>(count, turns));
+    seekers_faces_ = Buffer<int32_t>(device_, seekers_.size());
+  }
+
+  const FitContext& context_;
+  Device device_;
+  const Scan& scan_;
+  Buffer<Vec3f> points_, seekers_;
+  Buffer<float> areas_, squared_distances_, distances_;
+  Buffer<int32_t> faces_, seekers_faces_;
+  float largest_area_ = 1;
+  float opening_reach_ = 0;
+  std::unique_ptr<FaceTree> tree_;
+  FixedSums sums_;
+};
+
+}  // namespace
+
+std::unique_ptr<Term> points_term(FitContext& context, const Scan& scan) {
+  return std::make_unique<PointsTerm>(context, scan);
+}
+
+}  // namespace penumbra::internal

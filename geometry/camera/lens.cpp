@@ -1,0 +1,175 @@
+#include "geometry/camera/lens.h"
+
+#include <numbers>
+
+#include "compute/runtime/parallel.h"
+#include "image/sampling.h"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr double degree = std::numbers::pi / 180;
+
+/// Where a pixel of the new image lies in the old one.
+struct Source {
+  AxisTaps<double> x, y;
+
+  [[nodiscard]] int nearest_x() const { return x.index[x.weight[1] > x.weight[0] ? 1 : 0]; }
+  [[nodiscard]] int nearest_y() const { return y.index[y.weight[1] > y.weight[0] ? 1 : 0]; }
+
+  template <class T>
+  [[nodiscard]] double blend(const Image<T>& image, int channel = 0) const {
+    double sum = 0;
+    for (int corner = 0; corner < 4; ++corner) {
+      const BilinearTap<double> tap = bilinear_tap(x, y, corner);
+      sum += tap.weight * image(tap.y, tap.x, channel);
+    }
+    return sum;
+  }
+};
+
+/// Blended within a surface, but never across a step or into a gap, where a blend would be a point in the air.
+float depth_at(const Image<float>& depth, const Source& source) {
+  constexpr float largest_relative_step = 0.02F;
+  const float nearest = depth(source.nearest_y(), source.nearest_x());
+  for (int corner = 0; corner < 4; ++corner) {
+    const BilinearTap<double> tap = bilinear_tap(source.x, source.y, corner);
+    if (!(std::fabs(depth(tap.y, tap.x) - nearest) <= largest_relative_step * nearest)) return nearest;
+  }
+  return static_cast<float>(source.blend(depth));
+}
+
+void resample_pixel(const ViewImages& from, const Source& source, ViewImages& to, int y, int x) {
+  to.ignore(y, x) = !from.ignore.empty() && source.blend(from.ignore) > 0 ? UINT8_MAX : 0;
+  if (!from.mask.empty()) to.mask(y, x) = static_cast<uint8_t>(std::lround(source.blend(from.mask)));
+  if (!from.depth.empty()) to.depth(y, x) = depth_at(from.depth, source);
+  for (int channel = 0; !from.image.empty() && channel < from.image.channels; ++channel) {
+    to.image(y, x, channel) = static_cast<uint8_t>(std::lround(source.blend(from.image, channel)));
+  }
+  for (int channel = 0; !from.normal.empty() && channel < from.normal.channels; ++channel) {
+    to.normal(y, x, channel) = from.normal(source.nearest_y(), source.nearest_x(), channel);
+  }
+}
+
+template <class T>
+Image<T> blank_like(const Image<T>& image, const Camera& camera) {
+  return image.empty() ? Image<T>() : Image<T>(camera.width, camera.height, image.channels);
+}
+
+/// The box, at z = 0, of the ideal points that the camera's pixels see.
+Box ideal_bounds(const Camera& camera) {
+  const LensMap lens(camera);
+  const Mat3d to_plane = inverse(camera.intrinsics);
+  Box box;
+  const auto include = [&](int x, int y) {
+    const Vec3d pixel = cast<double>(Vec3i{x, y, 1});
+    Vec2d ideal{};
+    if (!lens.to_ideal(pixel.xy(), ideal)) ideal = normalized((to_plane * pixel).xy()) * lens.field_radius();
+    box.include({ideal.x, ideal.y, 0});
+  };
+  for (int x = 0; x < camera.width; ++x) {
+    include(x, 0);
+    include(x, camera.height - 1);
+  }
+  for (int y = 0; y < camera.height; ++y) {
+    include(0, y);
+    include(camera.width - 1, y);
+  }
+  return box;
+}
+
+}  // namespace
+
+LensMap::LensMap(const Camera& camera)
+    : focal_{camera.intrinsics[0].x, camera.intrinsics[1].y},
+      centre_{camera.intrinsics[0].z, camera.intrinsics[1].z},
+      skew_(camera.intrinsics[0].y),
+      fisheye_(camera.lens.model == Lens::Model::fisheye) {
+  const std::array<double, 8>& k = camera.lens.coefficients;
+  if (fisheye_) {
+    above_ = {k[0], k[1], k[2], k[3]};
+  } else if (camera.lens.model == Lens::Model::opencv) {
+    above_ = {k[0], k[1], k[4], 0};
+    below_ = {k[5], k[6], k[7]};
+    tangential_ = {k[3], k[2]};
+  }
+  find_field();
+}
+
+void LensMap::find_field() {
+  // Rays are tried outwards in equal angles, up to one step short of the camera's plane.
+  constexpr int steps = 1800;
+  // The tangential terms squeeze most against their own direction, and stretch most along it.
+  const Vec2d along = squared_length(tangential_) > 0 ? normalized(tangential_) : Vec2d{1, 0};
+  double last_squeezed = 0;
+  for (int step = 1; step < steps; ++step) {
+    const double angle = 90 * degree * step / steps;
+    const double radius = fisheye_ ? angle : std::tan(angle);
+    // The first test finds a fold; the second a pole of the rational model between two steps.
+    const Bent squeezed = bend(along * -radius);
+    const double outwards = -dot(squeezed.value, along);
+    if (!(squeezed.determinant() > 0 && outwards > last_squeezed)) return;
+    last_squeezed = outwards;
+    field_ = radius;
+    reach_ = length(bend(along * radius).value);
+  }
+}
+
+bool has_distortion(const Camera& camera) {
+  if (camera.orthographic || camera.lens.model == Lens::Model::pinhole) return false;
+  return camera.lens.model == Lens::Model::fisheye || camera.lens.coefficients != Lens{}.coefficients;
+}
+
+std::optional<Vec2d> project(const Camera& camera, const Vec3d& world) {
+  const Vec3d point = camera.rotation * world + camera.translation;
+  if (!(point.z > 0)) return std::nullopt;
+  const Vec2d ideal = camera.orthographic ? point.xy() : point.xy() / point.z;
+  if (!has_distortion(camera)) return (camera.intrinsics * Vec3d{ideal.x, ideal.y, 1}).xy();
+  Vec2d pixel{};
+  if (!LensMap(camera).to_pixel(ideal, pixel)) return std::nullopt;
+  return pixel;
+}
+
+Camera covering_pinhole(const Camera& camera) {
+  constexpr double most_growth = 3;
+  const double widest = std::tan(70 * degree);
+  Camera pinhole = camera;
+  pinhole.lens = {};
+  if (!has_distortion(camera)) return pinhole;
+
+  const Box box = ideal_bounds(camera);
+  const auto limited = [&](double value) { return clamp(value, -widest, widest); };
+  const Vec2d low = map(limited, box.low.xy());
+  Vec2d focal{camera.intrinsics[0].x, camera.intrinsics[1].y};
+  const Vec2d span = (map(limited, box.high.xy()) - low) * focal;
+  const double shrink = 1 / max(1.0, max(span.x / camera.width, span.y / camera.height) / most_growth);
+  focal *= shrink;
+  pinhole.width = static_cast<int>(std::ceil(span.x * shrink)) + 1;
+  pinhole.height = static_cast<int>(std::ceil(span.y * shrink)) + 1;
+  pinhole.intrinsics = {{{focal.x, 0, -low.x * focal.x}, {0, focal.y, -low.y * focal.y}, {0, 0, 1}}};
+  return pinhole;
+}
+
+ViewImages undistorted(const ViewImages& images, const Camera& camera, const Camera& pinhole, int threads) {
+  ViewImages result{.mask = blank_like(images.mask, pinhole),
+                    .ignore = Image8(pinhole.width, pinhole.height, 1, UINT8_MAX),
+                    .image = blank_like(images.image, pinhole),
+                    .depth = blank_like(images.depth, pinhole),
+                    .normal = blank_like(images.normal, pinhole)};
+  const LensMap lens(camera);
+  const Mat3d to_ideal = inverse(pinhole.intrinsics);
+  parallel_for(threads, pinhole.height, [&](int64_t row) {
+    const auto y = static_cast<int>(row);
+    for (int x = 0; x < pinhole.width; ++x) {
+      Vec2d at{};
+      if (!lens.to_pixel((to_ideal * cast<double>(Vec3i{x, y, 1})).xy(), at)) continue;
+      if (at.x < -0.5 || at.y < -0.5 || at.x > camera.width - 0.5 || at.y > camera.height - 0.5) continue;
+      const Source source{axis_taps(at.x, camera.width, Padding::border),
+                          axis_taps(at.y, camera.height, Padding::border)};
+      resample_pixel(images, source, result, y, x);
+    }
+  });
+  return result;
+}
+
+}  // namespace penumbra::internal

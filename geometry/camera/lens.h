@@ -1,0 +1,116 @@
+// Lens distortion, OpenCV's and its fisheye. An ideal point is (x/z, y/z) in the camera.
+//
+// A lens's polynomial holds only out to where it stops spreading rays apart; past that it folds them back into the
+// image. That radius bounds the lens's field, and nothing outside the field is seen.
+#pragma once
+
+#include <optional>
+
+#include "geometry/camera/camera.h"
+#include "penumbra/scene.h"
+
+namespace penumbra::internal {
+
+/// A perspective camera's map between ideal points and pixels, for both back ends.
+class LensMap {
+ public:
+  explicit LensMap(const Camera& camera);
+
+  /// Returns false if `ideal` is outside the field.
+  PENUMBRA_HD bool to_pixel(Vec2d ideal, Vec2d& pixel) const {
+    const double radius = length(ideal);
+    const Vec2d point = fisheye_ && radius > 0 ? ideal * (std::atan(radius) / radius) : ideal;
+    const Vec2d bent = bend(point).value;
+    pixel = {focal_.x * bent.x + skew_ * bent.y + centre_.x, focal_.y * bent.y + centre_.y};
+    return length(point) <= field_;
+  }
+
+  /// Returns false if no ray of the field lands on `pixel`.
+  PENUMBRA_HD bool to_ideal(Vec2d pixel, Vec2d& ideal) const {
+    const double y = (pixel.y - centre_.y) / focal_.y;
+    if (!unbend({(pixel.x - centre_.x - skew_ * y) / focal_.x, y}, ideal)) return false;
+    if (const double angle = fisheye_ ? length(ideal) : 0; angle > 0) ideal *= std::tan(angle) / angle;
+    return true;
+  }
+
+  /// The largest radius of an ideal point that is seen.
+  [[nodiscard]] double field_radius() const { return fisheye_ ? std::tan(field_) : field_; }
+
+ private:
+  /// A point after the polynomial, and the symmetric matrix of its derivatives.
+  struct Bent {
+    Vec2d value;
+    double xx, xy, yy;
+    [[nodiscard]] PENUMBRA_HD double determinant() const { return xx * yy - xy * xy; }
+  };
+
+  /// Both models are one polynomial: of the ideal point for OpenCV's, and of the ray's angle for the fisheye.
+  [[nodiscard]] PENUMBRA_HD Bent bend(Vec2d point) const {
+    const double s = squared_length(point);
+    const double top = 1 + s * (above_.x + s * (above_.y + s * (above_.z + s * above_.w)));
+    const double top_slope = above_.x + s * (2 * above_.y + s * (3 * above_.z + s * 4 * above_.w));
+    const double inverse_bottom = 1 / (1 + s * (below_.x + s * (below_.y + s * below_.z)));
+    const double bottom_slope = below_.x + s * (2 * below_.y + s * 3 * below_.z);
+    const double factor = top * inverse_bottom + 2 * dot(tangential_, point);
+    const double slope = 2 * (top_slope - top * inverse_bottom * bottom_slope) * inverse_bottom;
+    return {point * factor + tangential_ * s, factor + point.x * (slope * point.x + 4 * tangential_.x),
+            slope * point.x * point.y + 2 * (tangential_.x * point.y + tangential_.y * point.x),
+            factor + point.y * (slope * point.y + 4 * tangential_.y)};
+  }
+
+  /// Newton's method, with steps halved until they stay in the field and get closer.
+  PENUMBRA_HD bool unbend(Vec2d target, Vec2d& point) const {
+    constexpr int most_trials = 80;
+    // A millionth of a pixel at a focal length of 10,000.
+    constexpr double tolerance = 1e-10;
+    if (!(squared_length(target) <= square(reach_))) return false;
+    point = {};
+    Vec2d step = target;
+    double error = squared_length(target);
+    for (int trial = 0; trial < most_trials && error > square(tolerance); ++trial) {
+      const Vec2d next = point + step;
+      const Bent bent = bend(next);
+      const Vec2d miss = target - bent.value;
+      if (squared_length(next) <= square(field_) && squared_length(miss) < error) {
+        point = next;
+        error = squared_length(miss);
+        step =
+            Vec2d{bent.yy * miss.x - bent.xy * miss.y, bent.xx * miss.y - bent.xy * miss.x} * (1 / bent.determinant());
+      } else {
+        step *= 0.5;
+      }
+    }
+    return error <= square(tolerance);
+  }
+
+  void find_field();
+
+  Vec2d focal_, centre_;
+  double skew_;
+  bool fisheye_;
+  /// The coefficients of the radial factor's numerator and denominator, by rising powers of the squared radius.
+  Vec4d above_{};
+  Vec3d below_{};
+  /// OpenCV's (p2, p1).
+  Vec2d tangential_{};
+  /// The largest radius that `bend` takes, and a bound on the radius that it then gives.
+  double field_ = 0;
+  double reach_ = 0;
+};
+
+/// Whether the camera bends straight lines.
+bool has_distortion(const Camera& camera);
+
+/// The pixel of a world point, which may be off the image. Nothing if the point is behind the camera or outside the
+/// lens's field. To project many points through a lens, keep a LensMap.
+std::optional<Vec2d> project(const Camera& camera, const Vec3d& world);
+
+/// A camera without distortion, in the same pose, that sees what `camera` sees out to 70 degrees from the axis along x
+/// and y. It keeps the focal length unless that would more than treble a side. A camera without distortion is its own.
+Camera covering_pinhole(const Camera& camera);
+
+/// The images that `pinhole`, in the same pose as `camera`, would have taken. Its pixels that `camera` did not see are
+/// marked in `ignore`. Empty images stay empty.
+ViewImages undistorted(const ViewImages& images, const Camera& camera, const Camera& pinhole, int threads = 1);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,25 @@
+// Polygons into triangles.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "geometry/mesh/mesh.h"
+
+namespace penumbra::internal {
+
+/// The n - 2 triangles of a polygon of n >= 3 corners, as corner numbers, wound as it is. They cover it exactly if it
+/// is flat and does not cross itself; it may be concave, repeat corners, or reach a hole by a doubled edge. A convex
+/// polygon gives the fan around corner 0.
+std::vector<Face> triangulate(std::span<const Vec3d> corners);
+
+/// A polygon that is stored as the consecutive faces (0, 1, 2), (0, 2, 3), ... of its corners.
+struct Fan {
+  int64_t first_face = 0;
+  int64_t corners = 0;
+};
+
+/// Replaces each fan by the triangulation of its polygon, in `faces`, `uv_faces` and `normal_faces` alike.
+void triangulate_fans(Mesh& mesh, std::span<const Fan> fans);
+
+}  // namespace penumbra::internal

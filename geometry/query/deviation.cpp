@@ -1,0 +1,116 @@
+#include "geometry/query/deviation.h"
+
+#include "compute/runtime/parallel.h"
+#include "geometry/query/winding.h"
+#include "penumbra/error.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Enough to fill a GPU many times over, in a quarter of a GiB.
+constexpr int64_t group_size = int64_t{1} << 22;
+
+template <class Body>
+void for_each_row(const Device& device, int64_t count, const Body& body) {
+  constexpr int64_t chunk = 8192;
+  parallel_for(device.threads(), divide_up(count, chunk), [&](int64_t task) {
+    run_vectorized([&] {
+      for (int64_t row = task * chunk; row < min(count, (task + 1) * chunk); ++row) body(row);
+    });
+  });
+}
+
+/// The centre is made of coordinates and the scale is a power of two, so round numbers stay exact and their ties stay
+/// ties.
+Frame search_frame(const Mesh& mesh, Box box) {
+  const Box own = bounds(mesh);
+  box.include(own.low);
+  box.include(own.high);
+  const Vec3d sides = box.high - box.low;
+  const double size = max(sides.x, max(sides.y, sides.z));
+  if (!std::isfinite(size)) throw Error("the coordinates are too far apart to subtract");
+  const Vec3d centre = min(max(middle_of(mesh.positions), own.low), own.high);
+  return {centre, size > 0 ? std::ldexp(1, std::ilogb(size)) : 1};
+}
+
+}  // namespace
+
+Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries, Inside inside)
+    : device_(device),
+      mesh_(mesh),
+      inside_(inside),
+      frame_(search_frame(mesh, queries)),
+      positions_(upload(device, local_positions(mesh, frame_))),
+      faces_(upload(device, mesh.faces)) {
+  if (faces_.empty()) {
+    point_tree_.emplace(device, positions_.size()).build(device, positions_);
+  } else {
+    face_tree_.emplace(device, faces_.size()).build(device, {positions_, faces_});
+  }
+}
+
+double Reference::distance_to(int32_t row, const Vec3d& point) const {
+  const auto arm = [&](int32_t vertex) { return (mesh_.positions[vertex] - point) * (1 / frame_.scale); };
+  if (mesh_.faces.empty()) return length(arm(row)) * frame_.scale;
+  const Face& face = mesh_.faces[row];
+  const Corners<double> corners{arm(face.x), arm(face.y), arm(face.z)};
+  // A corner's own distance is exact, so a vertex that is on the mesh is at 0.
+  const double to_corner = min(squared_length(corners.a), min(squared_length(corners.b), squared_length(corners.c)));
+  return std::sqrt(min(to_corner, squared_distance(upright(corners), {}))) * frame_.scale;
+}
+
+Deviations Reference::measure(std::span<const Vec3d> points) const {
+  Deviations result{std::vector<double>(points.size()), std::vector<int32_t>(points.size())};
+  const int64_t capacity = min<int64_t>(std::ssize(points), group_size);
+  const SpatialOrder sorter(device_, capacity);
+  const Buffer<Vec3f> query_memory(device_, capacity);
+  const Buffer<float> squared_distances(device_, capacity);
+  const Buffer<int32_t> answers(device_, capacity);
+  std::vector<Vec3f> local;
+  for (int64_t first = 0; first < std::ssize(points); first += group_size) {
+    const int64_t count = min(group_size, std::ssize(points) - first);
+    local.resize(count);
+    for_each_row(device_, count, [&](int64_t row) { local[row] = cast<float>(frame_.to_local(points[first + row])); });
+    const Span<Vec3f> queries = query_memory.span().subspan(0, count);
+    upload(device_, local, queries);
+    const SearchOptions options{.order = sorter.sort(device_, {queries})};
+    if (face_tree_) point_to_face(device_, queries, *face_tree_, {squared_distances, answers}, options);
+    if (point_tree_) point_to_point(device_, queries, *point_tree_, {squared_distances, answers}, options);
+    device_.copy_to_host(&result.nearest[first], answers.data(), count * sizeof(int32_t));
+
+    std::vector<int32_t> windings;
+    if (face_tree_ && inside_ != Inside::unknown) {
+      winding_numbers(device_, queries, *face_tree_, answers, options.order);
+      windings = download(device_, answers);
+    }
+    for_each_row(device_, count, [&](int64_t row) {
+      const double distance = distance_to(result.nearest[first + row], points[first + row]);
+      const bool inside =
+          !windings.empty() && (inside_ == Inside::odd_crossings ? windings[row] % 2 : windings[row]) != 0;
+      result.distances[first + row] = inside && distance > 0 ? -distance : distance;
+    });
+  }
+  return result;
+}
+
+Vec3d middle_of(std::span<const Vec3d> points) {
+  constexpr size_t enough = 4096;
+  Vec3d middle{};
+  for (int axis = 0; axis < 3; ++axis) {
+    std::vector<double> values;
+    for (size_t row = 0; row < points.size(); row += points.size() / enough + 1) values.push_back(points[row][axis]);
+    std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+    middle[axis] = values[values.size() / 2];
+  }
+  return middle;
+}
+
+double percentile(std::span<double> values, double fraction) {
+  const double place = fraction * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<int64_t>(place);
+  std::nth_element(values.begin(), below, values.end());
+  if (below + 1 == values.end()) return *below;
+  return std::lerp(*below, *std::min_element(below + 1, values.end()), place - std::floor(place));
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,57 @@
+// Plain distances from points on the host to a mesh or cloud, in any units and at any position.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "geometry/query/nearest.h"
+
+namespace penumbra::internal {
+
+struct Deviations {
+  /// Negative inside, if signs were asked for.
+  std::vector<double> distances;
+  /// The nearest face of a mesh, or point of a cloud.
+  std::vector<int32_t> nearest;
+};
+
+/// How to tell the inside of a closed mesh.
+enum class Inside {
+  /// Distances have no sign.
+  unknown,
+  /// Its faces are wound consistently, inwards or outwards. Where parts overlap is inside too.
+  wound_around,
+  /// Its faces are wound anyhow.
+  odd_crossings
+};
+
+/// A mesh or cloud to measure to. The search is in float, about its middle; the distance to what it finds is in double.
+class Reference {
+ public:
+  /// `mesh` must outlive this. `queries` holds all the points that will be measured.
+  Reference(const Device& device, const Mesh& mesh, const Box& queries, Inside inside = Inside::unknown);
+
+  /// Takes the points in groups, so the device's memory does not grow with their number.
+  [[nodiscard]] Deviations measure(std::span<const Vec3d> points) const;
+
+ private:
+  [[nodiscard]] double distance_to(int32_t row, const Vec3d& point) const;
+
+  Device device_;
+  const Mesh& mesh_;
+  Inside inside_;
+  Frame frame_;
+  Buffer<Vec3f> positions_;
+  Buffer<Face> faces_;
+  /// Just one is set.
+  std::optional<FaceTree> face_tree_;
+  std::optional<PointTree> point_tree_;
+};
+
+/// The median of each coordinate, which stray points do not move. Of many points, it looks at an even share.
+Vec3d middle_of(std::span<const Vec3d> points);
+
+/// The value that `fraction` of the values lie below, between neighbours as NumPy has it. Reorders `values`.
+double percentile(std::span<double> values, double fraction);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,47 @@
+// Orders points or faces so that neighbours in the list are neighbours in space.
+#pragma once
+
+#include "compute/algorithm/sorting.h"
+#include "geometry/mesh/mesh.h"
+
+namespace penumbra::internal {
+
+/// The first row of each batch of a ragged array, rising from 0. A batch may be empty. No entries mean one batch.
+using Batches = Span<const int32_t>;
+
+PENUMBRA_HD inline int32_t batch_of(Batches batches, int64_t row) {
+  int32_t low = 0;
+  for (auto high = static_cast<int32_t>(batches.size()); high - low > 1;) {
+    const int32_t middle = low + (high - low) / 2;
+    (batches[middle] <= row ? low : high) = middle;
+  }
+  return low;
+}
+
+/// What an order is wanted for.
+enum class Grouping {
+  /// Threads that take neighbouring items should do like work: a Hilbert curve on a coarse grid.
+  queries,
+  /// Each aligned run of 4, 16, 64... items should be compact: a fine curve, then median splits within its stretches.
+  tree
+};
+
+class SpatialOrder {
+ public:
+  SpatialOrder() = default;
+  /// Holds the memory to order up to `capacity` items.
+  SpatialOrder(const Device& device, int64_t capacity, Grouping grouping = Grouping::queries);
+
+  /// Orders the faces of `items` or, if it has none, its positions. Each batch keeps its rows. Returns the row that
+  /// comes at each place, which lasts until the next call.
+  Span<const uint32_t> sort(const Device& device, MeshView<float> items, Batches batches = {}) const;
+
+ private:
+  Grouping grouping_ = Grouping::queries;
+  Buffer<uint32_t> extremes_;
+  Buffer<uint64_t> keys_, sorted_keys_;
+  Buffer<uint32_t> rows_, order_;
+  Sorter<uint64_t> sorter_;
+};
+
+}  // namespace penumbra::internal

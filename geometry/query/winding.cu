@@ -1,0 +1,76 @@
+// Rays run along +z, so whether one meets a face is a question in the plane, which has an exact answer.
+#include "geometry/query/winding.h"
+
+#include "compute/kernel/for_each.cuh"
+
+namespace penumbra::internal {
+namespace {
+
+PENUMBRA_HD bool may_meet(const OrientedBox& box, const Vec3f& start) {
+  const Vec3f arm = box.centre - start;
+  if (arm.z + reach(box, {0, 0, 1}) < 0) return false;
+  // The box's shadow is a hexagon with sides along the shadows of its axes.
+  for (const Vec3f& axis : box.axes().rows) {
+    const Vec3f across{-axis.y, axis.x, 0};
+    if (std::fabs(dot(arm, across)) > reach(box, across)) return false;
+  }
+  return true;
+}
+
+/// The side of the edge on which the origin lies. On the line itself, the origin is moved a hair along x, then y.
+PENUMBRA_HD int side_of(const Vec2d& from, const Vec2d& to) {
+  const double area = cross(from, to);
+  const double side = area != 0 ? area : from.y != to.y ? from.y - to.y : to.x - from.x;
+  return side > 0 ? 1 : side < 0 ? -1 : 0;
+}
+
+PENUMBRA_HD int crossing(const UprightTriangle<float>& face, const Vec3f& start) {
+  // Products of floats are exact in double.
+  const Vec3d a = cast<double>(face.a - start);
+  const Vec3d b = cast<double>(face.b - start);
+  const Vec3d c = cast<double>(face.c - start);
+  const int side = side_of(a.xy(), b.xy());
+  if (side != side_of(b.xy(), c.xy()) || side != side_of(c.xy(), a.xy())) return 0;
+  return dot(cross(a, b), c) * side > 0 ? side : 0;
+}
+
+struct CountCrossings {
+  Span<const Vec3f> points;
+  TreeView<UprightTriangle<float>> tree;
+  Span<int32_t> out;
+  Span<const uint32_t> order;
+
+  PENUMBRA_HD void operator()(int64_t place) const {
+    const int64_t query = order.empty() ? place : order[place];
+    const Vec3f start = points[query];
+    struct Pending {
+      int height;
+      int32_t index;
+    };
+    Pending stack[tree_width * tallest_tree];
+    stack[0] = {tree.height, 0};
+    int32_t winding = 0;
+    for (int depth = 1; depth > 0;) {
+      const auto [height, index] = stack[--depth];
+      const int32_t first = index * tree_width;
+      const int lanes = min(tree_width, (height == 0 ? tree.count : tree.count_at(height - 1)) - first);
+      for (int lane = 0; lane < lanes; ++lane) {
+        if (height == 0) {
+          winding += crossing(tree.leaves[index].items.get(lane), start);
+        } else if (may_meet(tree.node(height, index).get(lane), start)) {
+          stack[depth++] = {height - 1, first + lane};
+        }
+      }
+    }
+    out[query] = winding;
+  }
+};
+
+}  // namespace
+
+void winding_numbers(const Device& device, Span<const Vec3f> points, const FaceTree& faces, Span<int32_t> out,
+                     Span<const uint32_t> order) {
+  for_each(device, "winding numbers", points.size(), CountCrossings{points, faces.view(), out, order});
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,18 @@
+// Finding vertices that share a position, as those along a UV seam or in an STL file do.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "geometry/mesh/mesh.h"
+
+namespace penumbra::internal {
+
+/// For each vertex, the lowest-numbered vertex at its position. Positions are compared to about 14 digits of the
+/// model's size, since CAD programs write one corner as 0 here and 6e-17 there. Linear time.
+std::vector<int32_t> first_with_same_position(std::span<const Vec3d> positions);
+
+/// The mesh's faces with each vertex replaced by that one. Faces that then repeat a vertex are kept.
+std::vector<Face> welded_faces(const Mesh& mesh);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,39 @@
+// The kinds of notice that a caller may want to act on, or to give a remedy for in its own terms.
+#pragma once
+
+#include "penumbra/error.h"
+
+namespace penumbra {
+
+/// Later releases add kinds, and may give one to a notice that is now `other`.
+enum class Cause : int {
+  other = 0,
+
+  // Devices.
+  no_gpu = 100,
+  /// There is a GPU, but its driver or this build cannot serve it.
+  gpu_unsupported,
+  out_of_memory,
+
+  // Files.
+  /// A scene holds several objects, and one was chosen.
+  object_chosen = 200,
+  /// The photos or masks that a scene names are not there.
+  pictures_missing,
+
+  // Pictures.
+  /// The mesh lies outside a camera's view.
+  mesh_out_of_view = 300,
+  /// Only back faces are in view, and they are culled.
+  mesh_culled,
+
+  // Fits.
+  /// What was asked for cannot begin without a mesh.
+  start_mesh_needed = 400,
+  photos_needed,
+  masks_needed,
+  /// The object seems to be black in the masks.
+  masks_inverted,
+};
+
+}  // namespace penumbra

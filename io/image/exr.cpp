@@ -1,0 +1,158 @@
+#include "io/image/exr.h"
+
+#include <zlib.h>
+
+#define TINYEXR_IMPLEMENTATION
+#define TINYEXR_USE_MINIZ 0
+#define TINYEXR_USE_OPENMP 0
+#include <tinyexr.h>
+
+#include <memory>
+
+#include "io/files.h"
+#include "io/image/image_codecs.h"
+#include "io/text.h"
+#include "penumbra/error.h"
+
+namespace penumbra::internal {
+namespace {
+
+ImageSize size_of(const EXRBox2i& window, const std::string& name) {
+  return checked_image_size(int64_t{window.max_x} - window.min_x + 1, int64_t{window.max_y} - window.min_y + 1, name);
+}
+
+class ExrReader {
+ public:
+  ExrReader(std::string_view bytes, std::string name)
+      : data_(reinterpret_cast<const unsigned char*>(bytes.data())), bytes_(bytes.size()), name_(std::move(name)) {}
+  ExrReader(const ExrReader&) = delete;
+  ExrReader& operator=(const ExrReader&) = delete;
+  ~ExrReader() {
+    FreeEXRImage(&image_);
+    FreeEXRHeader(&header_);
+    FreeEXRErrorMessage(message_);
+  }
+
+  ImageSize read_header() {
+    EXRVersion version;
+    check(ParseEXRVersionFromMemory(&version, data_, bytes_));
+    if (version.multipart != 0 || version.non_image != 0) {
+      throw Error(name_ + ": a deep or multi-part EXR; save the depth in a file of its own");
+    }
+    check(ParseEXRHeaderFromMemory(&header_, &version, data_, bytes_, &message_));
+    return size_of(header_.display_window, name_);
+  }
+
+  Image<float> decode() {
+    // Deflate's best ratio, on samples of two bytes.
+    constexpr double most_samples_per_byte = 516;
+    const ImageSize size = read_header();
+    const ImageSize stored = size_of(header_.data_window, name_);
+    const int channel = depth_channel();
+    check_image_fits(stored, bytes_, most_samples_per_byte / header_.num_channels, name_);
+    if (header_.tiled != 0) checked_image_size(header_.tile_size_x, header_.tile_size_y, name_);
+    for (int k = 0; k < header_.num_channels; ++k) {
+      if (header_.pixel_types[k] == TINYEXR_PIXELTYPE_HALF) header_.requested_pixel_types[k] = TINYEXR_PIXELTYPE_FLOAT;
+    }
+    // The order of the rows in the file does not move them, but tinyexr would turn the image over.
+    header_.line_order = 0;
+    // On failure tinyexr frees the image but leaves its pointers.
+    EXRImage loaded{};
+    check(LoadEXRImageFromMemory(&loaded, &header_, data_, bytes_, &message_));
+    image_ = loaded;
+
+    Image<float> depth(size.width, size.height);
+    if (header_.tiled == 0) paste(image_.images, channel, {0, 0, stored.width, stored.height, stored.width}, depth);
+    for (int k = 0; k < image_.num_tiles; ++k) {
+      const EXRTile& tile = image_.tiles[k];
+      paste(tile.images, channel,
+            {int64_t{tile.offset_x} * header_.tile_size_x, int64_t{tile.offset_y} * header_.tile_size_y, tile.width,
+             tile.height, header_.tile_size_x},
+            depth);
+    }
+    return depth;
+  }
+
+ private:
+  /// A block of samples, placed within the data window.
+  struct Block {
+    int64_t left, top;
+    int width, height, stride;
+  };
+
+  void check(int status) const {
+    if (status == TINYEXR_SUCCESS) return;
+    const std::string cause = message_ != nullptr ? message_ : "no valid header";
+    throw Error(name_ + ": damaged or unsupported EXR (" + cause.substr(0, cause.find('\n')) +
+                "); use ZIP or PIZ compression");
+  }
+
+  [[nodiscard]] int depth_channel() const {
+    int best = 0;
+    int best_rank = header_.num_channels == 1 ? 1 : 0;
+    for (int k = 0; k < header_.num_channels; ++k) {
+      const std::string channel = lower_case(header_.channels[k].name);
+      const int rank = channel.find("depth") != std::string::npos ? 4
+                       : channel == "z"                           ? 3
+                       : channel == "y" || channel == "r"         ? 2
+                                                                  : 0;
+      if (rank > best_rank) std::tie(best, best_rank) = std::pair(k, rank);
+    }
+    if (best_rank == 0) throw Error(name_ + ": no channel holds depth; name it Z");
+    return best;
+  }
+
+  void paste(unsigned char* const* planes, int channel, const Block& block, Image<float>& depth) const {
+    if (planes == nullptr) check(TINYEXR_ERROR_INVALID_DATA);
+    const bool is_integer = header_.pixel_types[channel] == TINYEXR_PIXELTYPE_UINT;
+    const int64_t left = block.left + header_.data_window.min_x - header_.display_window.min_x;
+    const int64_t top = block.top + header_.data_window.min_y - header_.display_window.min_y;
+    for (int64_t y = std::max<int64_t>(top, 0); y < std::min<int64_t>(top + block.height, depth.height); ++y) {
+      for (int64_t x = std::max<int64_t>(left, 0); x < std::min<int64_t>(left + block.width, depth.width); ++x) {
+        const int64_t at = (y - top) * block.stride + x - left;
+        depth(y, x) = is_integer ? static_cast<float>(reinterpret_cast<const uint32_t*>(planes[channel])[at])
+                                 : reinterpret_cast<const float*>(planes[channel])[at];
+      }
+    }
+  }
+
+  const unsigned char* data_;
+  size_t bytes_;
+  std::string name_;
+  EXRHeader header_{};
+  EXRImage image_{};
+  const char* message_ = nullptr;
+};
+
+}  // namespace
+
+bool is_exr(std::string_view bytes) { return bytes.starts_with("v/1\x01"); }
+
+ImageSize exr_size(std::string_view bytes, const std::string& name) { return ExrReader(bytes, name).read_header(); }
+
+Image<float> decode_exr_depth(std::string_view bytes, const std::string& name) {
+  return ExrReader(bytes, name).decode();
+}
+
+std::string encode_exr_depth(const Image<float>& depth) {
+  EXRChannelInfo channel{.name = "Z"};
+  int type = TINYEXR_PIXELTYPE_FLOAT;
+  const EXRHeader header{.channels = &channel,
+                         .pixel_types = &type,
+                         .num_channels = 1,
+                         .compression_type = TINYEXR_COMPRESSIONTYPE_ZIP,
+                         .requested_pixel_types = &type};
+  auto* plane = reinterpret_cast<unsigned char*>(const_cast<float*>(depth.values.data()));
+  const EXRImage image{.images = &plane, .width = depth.width, .height = depth.height, .num_channels = 1};
+  unsigned char* memory = nullptr;
+  const size_t size = SaveEXRImageToMemory(&image, &header, &memory, nullptr);
+  const std::unique_ptr<unsigned char, decltype(&std::free)> owner(memory, std::free);
+  if (size == 0) throw Error("cannot encode a depth map as EXR");
+  return {reinterpret_cast<const char*>(memory), size};
+}
+
+void write_exr_depth(const std::filesystem::path& path, const Image<float>& depth) {
+  write_file(path, encode_exr_depth(depth));
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,21 @@
+// Depth maps as OpenEXR files.
+#pragma once
+
+#include "io/image/image_file.h"
+
+namespace penumbra::internal {
+
+bool is_exr(std::string_view bytes);
+
+/// `name` stands for the file in errors.
+ImageSize exr_size(std::string_view bytes, const std::string& name);
+
+/// The channel that holds depth: Z or one with "depth" in its name, or else Y, R or the only one. Pixels outside the
+/// data window are 0.
+Image<float> decode_exr_depth(std::string_view bytes, const std::string& name);
+
+/// One float channel, Z, compressed without loss.
+std::string encode_exr_depth(const Image<float>& depth);
+void write_exr_depth(const std::filesystem::path& path, const Image<float>& depth);
+
+}  // namespace penumbra::internal

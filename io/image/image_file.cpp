@@ -1,0 +1,98 @@
+#include "io/image/image_file.h"
+
+#include "io/files.h"
+#include "io/image/exr.h"
+#include "io/image/image_codecs.h"
+#include "io/limits.h"
+#include "penumbra/error.h"
+
+namespace penumbra::internal {
+namespace {
+
+const ImageCodec& codec_for(std::string_view bytes, const std::string& name) {
+  if (bytes.empty()) throw Error(name + ": the file is empty");
+  for (const ImageCodec* codec : {&png_codec, &jpeg_codec, &pnm_codec, &bitmap_codec}) {
+    if (codec->recognises(bytes)) return *codec;
+  }
+  if (is_exr(bytes)) throw Error(name + ": EXR is read only as depth; convert this picture to PNG");
+  throw Error(name + ": not a PNG, JPEG, PGM, PPM, BMP or TGA image; convert it to PNG");
+}
+
+ImageSize size_in(std::string_view bytes, const std::string& name) {
+  return is_exr(bytes) ? exr_size(bytes, name) : codec_for(bytes, name).size(bytes, name);
+}
+
+template <int Channels>
+Image8 widened_to_rgba(const Image8& image) {
+  constexpr int step = Channels >= 3 ? 1 : 0;
+  Image8 rgba(image.width, image.height, 4);
+  const uint8_t* from = image.values.data();
+  uint8_t* const end = rgba.values.data() + rgba.values.size();
+  for (uint8_t* to = rgba.values.data(); to != end; from += Channels, to += 4) {
+    to[0] = from[0];
+    to[1] = from[step];
+    to[2] = from[2 * step];
+    to[3] = Channels == 2 ? from[Channels - 1] : UINT8_MAX;
+  }
+  return rgba;
+}
+
+}  // namespace
+
+std::string to_string(const ImageSize& size) { return std::to_string(size.width) + "x" + std::to_string(size.height); }
+
+ImageSize checked_image_size(int64_t width, int64_t height, const std::string& name) {
+  if (width < 1 || height < 1 || width > limits::image_side || height > limits::image_side) {
+    throw Error(name + ": the image is " + std::to_string(width) + "x" + std::to_string(height) +
+                "; a side must have 1 to " + std::to_string(limits::image_side) + " pixels");
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+void check_image_fits(const ImageSize& size, size_t bytes, double pixels_per_byte, const std::string& name) {
+  if (static_cast<double>(size.width) * size.height > static_cast<double>(bytes) * pixels_per_byte) {
+    throw Error(name + ": the file is too short for its " + to_string(size) + " pixels; it is cut off or damaged");
+  }
+}
+
+StoredImage decode_image(std::string_view bytes, const std::string& name) {
+  return codec_for(bytes, name).decode(bytes, name);
+}
+
+Image8 to_8_bits(StoredImage image) {
+  if (image.wide.empty()) return std::move(image.narrow);
+  Image8 narrow(image.wide.width, image.wide.height, image.wide.channels);
+  for (size_t i = 0; i < narrow.values.size(); ++i) {
+    narrow.values[i] = (image.wide.values[i] * UINT8_MAX + image.wide_maximum / 2) / image.wide_maximum;
+  }
+  return narrow;
+}
+
+Image8 to_rgba(Image8 image) {
+  if (image.channels == 1) return widened_to_rgba<1>(image);
+  if (image.channels == 2) return widened_to_rgba<2>(image);
+  if (image.channels == 3) return widened_to_rgba<3>(image);
+  return image;
+}
+
+Image8 decode_rgba(std::string_view bytes, const std::string& name) {
+  return to_rgba(to_8_bits(decode_image(bytes, name)));
+}
+
+Image8 read_rgba(const std::filesystem::path& path) { return decode_rgba(read_file(path), path.string()); }
+
+ImageSize read_image_size(const std::filesystem::path& path) {
+  // Holds most headers. One that has a thumbnail or a profile may be longer.
+  constexpr size_t usual_header = 1 << 14;
+  try {
+    return size_in(read_file_start(path, usual_header), path.string());
+  } catch (const Error&) {
+    return size_in(read_file(path), path.string());
+  }
+}
+
+void write_png(const std::filesystem::path& path, const Image8& image) { write_file(path, encode_png(image)); }
+
+void write_png(const std::filesystem::path& path, const Image<uint16_t>& image) { write_file(path, encode_png(image)); }
+
+}  // namespace penumbra::internal

@@ -1,0 +1,100 @@
+// JPEG, read by libjpeg.
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+
+// libjpeg's headers need <cstdio> first, and this order.
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "io/image/image_codecs.h"
+#include "penumbra/error.h"
+
+namespace penumbra::internal {
+namespace {
+
+class JpegReader {
+ public:
+  JpegReader(std::string_view bytes, std::string name) : bytes_(bytes), name_(std::move(name)) {
+    state_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = fail;
+    errors_.emit_message = warn;
+    state_.client_data = this;
+  }
+  JpegReader(const JpegReader&) = delete;
+  JpegReader& operator=(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&state_); }
+
+  ImageSize read_header() {
+    guard([&] {
+      jpeg_create_decompress(&state_);
+      jpeg_mem_src(&state_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
+      jpeg_read_header(&state_, TRUE);
+    });
+    return checked_image_size(state_.image_width, state_.image_height, name_);
+  }
+
+  Image8 decode() {
+    // A block of 64 pixels takes at least a bit.
+    constexpr double most_pixels_per_byte = 512;
+    const ImageSize size = read_header();
+    check_image_fits(size, bytes_.size(), most_pixels_per_byte, name_);
+    guard([&] { jpeg_start_decompress(&state_); });
+    Image8 image(size.width, size.height, state_.output_components);
+    guard([&] {
+      for (int y = 0; y < size.height; ++y) {
+        JSAMPROW row = &image(y, 0);
+        jpeg_read_scanlines(&state_, &row, 1);
+      }
+    });
+    if (state_.out_color_space == JCS_CMYK) inks_to_rgba(image);
+    return image;
+  }
+
+ private:
+  /// Runs calls to libjpeg, which leaves by a long jump on failure: `calls` must own nothing that has a destructor.
+  template <class Calls>
+  void guard(const Calls& calls) {
+    if (setjmp(jump_) != 0) throw Error(name_ + ": damaged JPEG (" + message_.data() + ")");
+    calls();
+  }
+
+  static void fail(j_common_ptr state) {
+    auto& reader = *static_cast<JpegReader*>(state->client_data);
+    state->err->format_message(state, reader.message_.data());
+    std::longjmp(reader.jump_, 1);
+  }
+
+  /// libjpeg would go on and paint the lost pixels grey.
+  static void warn(j_common_ptr state, int level) {
+    const int code = state->err->msg_code;
+    if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE)) fail(state);
+  }
+
+  /// Files store the inks inverted, as Adobe's programs do.
+  static void inks_to_rgba(Image8& image) {
+    for (size_t i = 0; i < image.values.size(); i += 4) {
+      uint8_t* pixel = &image.values[i];
+      for (int k = 0; k < 3; ++k) pixel[k] = pixel[k] * pixel[3] / UINT8_MAX;
+      pixel[3] = UINT8_MAX;
+    }
+  }
+
+  std::string_view bytes_;
+  std::string name_;
+  jpeg_decompress_struct state_{};
+  jpeg_error_mgr errors_{};
+  std::jmp_buf jump_{};
+  std::array<char, JMSG_LENGTH_MAX> message_{};
+};
+
+}  // namespace
+
+const ImageCodec jpeg_codec{
+    .recognises = [](std::string_view bytes) { return bytes.starts_with("\xFF\xD8\xFF"); },
+    .size = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).read_header(); },
+    .decode = [](std::string_view bytes,
+                 const std::string& name) { return StoredImage{.narrow = JpegReader(bytes, name).decode()}; }};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,221 @@
+#include "io/mesh/gltf/gltf_file.h"
+
+#include <charconv>
+
+#include "io/binary.h"
+#include "io/files.h"
+#include "io/image/image_file.h"
+#include "io/json_parser.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+std::string_view as_text(const std::vector<unsigned char>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// The JSON of a GLB file. Refuses chunks that run past its end.
+std::string_view json_chunk(std::string_view bytes, const MeshSource& source) {
+  constexpr size_t file_header = 12, chunk_header = 8;
+  if (bytes.size() >= file_header && load_bytes<uint32_t>(&bytes[4]) != 2)
+    source.fail("is not glTF 2.0; export it again");
+  const auto take_chunk = [&](std::string_view& rest) {
+    if (rest.size() < chunk_header || rest.size() - chunk_header < load_bytes<uint32_t>(&rest.front())) {
+      source.fail("is truncated; copy or export it again");
+    }
+    const std::string_view chunk = rest.substr(chunk_header, load_bytes<uint32_t>(&rest.front()));
+    rest.remove_prefix(chunk_header + chunk.size());
+    return chunk;
+  };
+  std::string_view rest = bytes.substr(min(file_header, bytes.size()));
+  const std::string_view json = take_chunk(rest);
+  if (load_bytes<uint32_t>(&bytes[8]) > file_header + chunk_header + json.size()) take_chunk(rest);
+  return json;
+}
+
+/// Refuses what the library would misread, or describe badly.
+void check_document(const Json& document, const MeshSource& source) {
+  const Json* asset = document.find("asset");
+  const Json* version = asset == nullptr ? nullptr : asset->find("version");
+  if (version == nullptr || !version->string().starts_with('2')) source.fail("is not glTF 2.0; export it again");
+  const Json* required = document.find("extensionsRequired");
+  if (required == nullptr) return;
+  for (const Json& extension : required->items()) {
+    if (extension.string().ends_with("_compression")) {
+      source.fail("needs " + in_quotes(extension.string()) + "; export it without mesh compression");
+    }
+    if (extension.string() == "EXT_mesh_gpu_instancing") source.fail("uses GPU instancing; export it without");
+  }
+}
+
+/// Its user data is the MeshSource.
+tinygltf::FsCallbacks file_system(const MeshSource& source) {
+  static constexpr auto find = [](std::string name, void* user) {
+    const auto& from = *static_cast<const MeshSource*>(user);
+    if (auto found = from.find(name)) return found;
+    std::ranges::replace(name, ' ', '+');  // The library has made each plus sign a space.
+    return from.find(name);
+  };
+  tinygltf::FsCallbacks callbacks{};
+  callbacks.FileExists = [](const std::string& name, void* user) { return find(name, user).has_value(); };
+  callbacks.ExpandFilePath = [](const std::string& name, void*) { return name; };
+  callbacks.ReadWholeFile = [](std::vector<unsigned char>* out, std::string*, const std::string& name, void* user) {
+    const std::string bytes = read_file(find(name, user).value_or(name));
+    out->assign(bytes.begin(), bytes.end());
+    return true;
+  };
+  callbacks.user_data = const_cast<MeshSource*>(&source);
+  return callbacks;
+}
+
+/// Keeps the bytes of a data URI for later. Those of a buffer view are not yet known to exist.
+bool keep_image(tinygltf::Image* image, int, std::string*, std::string*, int, int, const unsigned char* bytes, int size,
+                void*) {
+  if (image->bufferView == -1) image->image.assign(bytes, bytes + size);
+  return true;
+}
+
+std::string without_percent_escapes(std::string_view uri) {
+  std::string name;
+  for (size_t i = 0; i < uri.size(); ++i) {
+    uint8_t code = 0;
+    const char* digits = uri.data() + i + 1;
+    const bool escaped =
+        uri[i] == '%' && i + 2 < uri.size() && std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2;
+    name += escaped ? static_cast<char>(code) : uri[i];
+    if (escaped) i += 2;
+  }
+  return name;
+}
+
+NumberType number_type(int component_type, const MeshSource& source) {
+  using enum NumberType::Kind;
+  switch (component_type) {
+    case TINYGLTF_COMPONENT_TYPE_BYTE:
+      return {signed_integer, 1};
+    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_BYTE:
+      return {unsigned_integer, 1};
+    case TINYGLTF_COMPONENT_TYPE_SHORT:
+      return {signed_integer, 2};
+    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_SHORT:
+      return {unsigned_integer, 2};
+    case TINYGLTF_COMPONENT_TYPE_INT:
+      return {signed_integer, 4};
+    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_INT:
+      return {unsigned_integer, 4};
+    case TINYGLTF_COMPONENT_TYPE_FLOAT:
+      return {real, 4};
+    default:
+      source.fail("an accessor has the unknown componentType " + std::to_string(component_type));
+  }
+}
+
+}  // namespace
+
+GltfFile::GltfFile(std::string bytes, const MeshSource& source) : source_(source) {
+  const bool is_binary = bytes.starts_with("glTF");
+  if (!is_binary) bytes = decode_text(std::move(bytes));
+  if (bytes.size() > UINT32_MAX) source.fail("is larger than 4 GiB, the limit for glTF");
+  check_document(parse_json(is_binary ? json_chunk(bytes, source) : bytes, source.path.string()), source);
+
+  tinygltf::TinyGLTF loader;
+  loader.SetFsCallbacks(file_system(source));
+  loader.SetImageLoader(keep_image, nullptr);
+  std::string error, ignored;
+  const auto size = static_cast<uint32_t>(bytes.size());
+  try {
+    const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
+    if (is_binary ? loader.LoadBinaryFromMemory(&model_, &error, &ignored, data, size)
+                  : loader.LoadASCIIFromString(&model_, &error, &ignored, bytes.data(), size, "")) {
+      // Pictures that are never read are among the named files too.
+      for (const tinygltf::Image& image : model_.images) {
+        if (!image.uri.empty()) std::ignore = source.find(without_percent_escapes(image.uri));
+      }
+      return;
+    }
+  } catch (const std::logic_error&) {
+    error = "a buffer or picture is empty";
+  }
+  source.fail("cannot be read as glTF: " + in_quotes(error.substr(0, error.find('\n'))));
+}
+
+std::string_view GltfFile::view_bytes(int view) const {
+  const tinygltf::BufferView& part = at(model_.bufferViews, view, "bufferViews");
+  const std::string_view buffer = as_text(at(model_.buffers, part.buffer, "buffers").data);
+  if (part.byteOffset > buffer.size() || part.byteLength > buffer.size() - part.byteOffset) {
+    source_.fail("bufferViews[" + std::to_string(view) + "] runs past the end of its buffer");
+  }
+  return buffer.substr(part.byteOffset, part.byteLength);
+}
+
+const char* GltfFile::elements(int view, size_t offset, size_t count, size_t size, size_t stride) const {
+  const std::string_view bytes = view_bytes(view);
+  if (offset > bytes.size() || size > bytes.size() - offset || count - 1 > (bytes.size() - offset - size) / stride) {
+    source_.fail("an accessor runs past the end of bufferViews[" + std::to_string(view) + "]");
+  }
+  return bytes.data() + offset;
+}
+
+std::vector<double> GltfFile::numbers(int accessor, size_t width) const {
+  const tinygltf::Accessor& layout = at(model_.accessors, accessor, "accessors");
+  const auto fail = [&](const char* cause) { source_.fail("accessors[" + std::to_string(accessor) + "] " + cause); };
+  const NumberType type = number_type(layout.componentType, source_);
+  const int components = tinygltf::GetNumComponentsInType(layout.type);
+  if (components < static_cast<int>(width)) fail("has too few components for its use");
+  if (layout.count == 0) return {};
+
+  const size_t size = components * type.size;
+  const double scale = layout.normalized ? type.full_scale() : 1;
+  std::vector<double> values;
+  const auto load = [&](size_t element, const char* bytes) {
+    for (size_t k = 0; k < width; ++k) values[element * width + k] = type.load(bytes + k * type.size) / scale;
+  };
+  if (layout.bufferView >= 0) {
+    const size_t stride = max(size, at(model_.bufferViews, layout.bufferView, "bufferViews").byteStride);
+    const char* first = elements(layout.bufferView, layout.byteOffset, layout.count, size, stride);
+    values.resize(layout.count * width);
+    for (size_t i = 0; i < layout.count; ++i) load(i, first + i * stride);
+  } else {
+    const auto is_large_enough = [&](const tinygltf::Buffer& buffer) { return buffer.data.size() >= layout.count; };
+    if (!layout.sparse.isSparse || std::ranges::none_of(model_.buffers, is_large_enough)) fail("has no data");
+    values.resize(layout.count * width);
+  }
+
+  if (!layout.sparse.isSparse || layout.sparse.count <= 0) return values;
+  const auto& [count, is_sparse, indices, changes] = layout.sparse;
+  const NumberType index_type = number_type(indices.componentType, source_);
+  const char* places = elements(indices.bufferView, indices.byteOffset, count, index_type.size, index_type.size);
+  const char* first = elements(changes.bufferView, changes.byteOffset, count, size, size);
+  for (int i = 0; i < count; ++i) {
+    const double place = index_type.load(places + i * index_type.size);
+    if (!(place >= 0 && place < static_cast<double>(layout.count))) fail("has a sparse index that is out of range");
+    load(static_cast<size_t>(place), first + i * size);
+  }
+  return values;
+}
+
+std::shared_ptr<const Image8> GltfFile::picture(int texture) {
+  const int image = at(model_.textures, texture, "textures").source;
+  const auto [entry, is_new] = pictures_.try_emplace(image);
+  if (is_new) entry->second = decode_picture(image);
+  return entry->second;
+}
+
+std::shared_ptr<const Image8> GltfFile::decode_picture(int image) const {
+  std::string cause = "a texture is not a PNG or JPEG";
+  if (image >= 0) {
+    const tinygltf::Image& stored = at(model_.images, image, "images");
+    if (!stored.uri.empty()) return source_.read_texture(without_percent_escapes(stored.uri));
+    const std::string_view bytes = stored.bufferView >= 0 ? view_bytes(stored.bufferView) : as_text(stored.image);
+    try {
+      return std::make_shared<const Image8>(decode_rgba(bytes, "images[" + std::to_string(image) + "]"));
+    } catch (const Error& error) {
+      cause = error.what();
+    }
+  }
+  source_.warn(cause + "; the material's colour is used");
+  return nullptr;
+}
+
+}  // namespace penumbra::internal

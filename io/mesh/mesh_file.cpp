@@ -1,0 +1,137 @@
+#include "io/mesh/mesh_file.h"
+
+#include <array>
+#include <functional>
+
+#include "io/files.h"
+#include "io/mesh/formats.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+struct Format {
+  std::string_view extension;
+  /// How such a file begins, where no other kind does. It outranks the extension.
+  std::string_view signature;
+  Mesh (*decode)(std::string bytes, const MeshSource& source);
+  void (*write)(const Mesh& mesh, MeshOutput& output);
+};
+
+constexpr std::array formats{
+    Format{".obj", "", decode_obj, write_obj},
+    Format{".ply", "ply", decode_ply, write_ply},
+    Format{".stl", "", decode_stl, write_stl},
+    Format{".off", "", decode_off, write_off},
+    Format{".gltf", "", decode_gltf, nullptr},
+    Format{".glb", "glTF", decode_gltf, nullptr},
+    Format{".npy", "\x93NUMPY", decode_npy_cloud, nullptr},
+    Format{".xyz", "", decode_text_cloud, nullptr},
+    Format{".pts", "", decode_text_cloud, nullptr},
+    Format{".csv", "", decode_text_cloud, nullptr},
+    Format{".asc", "", decode_text_cloud, nullptr},
+    Format{".txt", "", decode_text_cloud, nullptr},
+};
+
+const Format* format_named_by(const std::filesystem::path& path) {
+  const auto* format = std::ranges::find(formats, lower_case_extension(path), &Format::extension);
+  return format == formats.end() ? nullptr : format;
+}
+
+const Format& input_format(std::string_view bytes, const MeshSource& source) {
+  for (const Format& format : formats) {
+    if (!format.signature.empty() && bytes.starts_with(format.signature)) return format;
+  }
+  const Format* format = format_named_by(source.path);
+  if (format == nullptr) {
+    source.fail("is not a known kind of mesh or point cloud; use .obj, .ply, .stl, .off, .gltf, .glb, .xyz or .npy");
+  }
+  return *format;
+}
+
+const Format& output_format(const std::filesystem::path& path) {
+  const Format* format = format_named_by(path);
+  if (format == nullptr || format->write == nullptr) {
+    throw ArgumentError(path.string() + ": cannot write a mesh with this extension; use .obj, .ply, .stl or .off");
+  }
+  return *format;
+}
+
+/// False for NaN too. Devices compute in float, so larger numbers count as infinite.
+template <Vector V>
+bool is_finite(const V& v) {
+  for (int k = 0; k < V::size; ++k) {
+    if (!(std::abs(v[k]) <= std::numeric_limits<float>::max())) return false;
+  }
+  return true;
+}
+
+void check_positions(const Mesh& mesh, const std::filesystem::path& path) {
+  const auto bad = std::ranges::find_if_not(mesh.positions, is_finite<Vec3d>);
+  if (bad == mesh.positions.end()) return;
+  throw Error(path.string() + ": vertex " + std::to_string(bad - mesh.positions.begin()) +
+              " (counting from 0) has a coordinate that is NaN, infinite or beyond 3.4e38");
+}
+
+/// Drops the attributes that cannot be used, and the indices of those that no face has.
+void tidy_attributes(Mesh& mesh, const MeshSource& source) {
+  const auto is_blank = [](const Face& face) { return face.x < 0; };
+  if (!std::ranges::all_of(mesh.normals, is_finite<Vec3f>)) {
+    source.warn("some normals are not numbers, so the file's normals are not used");
+    mesh.normals = {};
+    mesh.normal_faces = {};
+  }
+  if (!mesh.normal_faces.empty() && std::ranges::all_of(mesh.normal_faces, is_blank)) mesh.normals = {};
+  if (mesh.normals.empty() || (mesh.normal_faces == mesh.faces && mesh.normals.size() == mesh.positions.size())) {
+    mesh.normal_faces = {};
+  }
+  if (!std::ranges::all_of(mesh.uvs, is_finite<Vec2f>)) {
+    source.warn("some texture coordinates are not numbers, and are taken as 0");
+    std::ranges::replace_if(mesh.uvs, std::not_fn(is_finite<Vec2f>), Vec2f{});
+  }
+  if (std::ranges::all_of(mesh.uv_faces, is_blank)) {
+    mesh.uvs = {};
+    mesh.uv_faces = {};
+  }
+  if (std::ranges::all_of(mesh.face_materials, [](int32_t material) { return material < 0; })) {
+    mesh.materials = {};
+    mesh.face_materials = {};
+  }
+}
+
+}  // namespace
+
+Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings,
+                 std::vector<std::filesystem::path>* named_files) {
+  const MeshSource source{path, warnings, named_files};
+  if (bytes.empty()) source.fail("the file is empty, so it has no points or faces");
+  if (bytes.starts_with("version https://git-lfs"))
+    source.fail("is a Git LFS pointer; run 'git lfs pull' to get the file");
+  const Format& format = input_format(bytes, source);
+  Mesh mesh = format.decode(std::move(bytes), source);
+  if (mesh.positions.empty()) source.fail("is empty: it has no points or vertices");
+  source.check_counts(std::ssize(mesh.positions), std::ssize(mesh.faces));
+  check_positions(mesh, path);
+  tidy_attributes(mesh, source);
+  return mesh;
+}
+
+Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings, std::vector<std::filesystem::path>* named_files) {
+  return decode_mesh(read_file(path), path, warnings, named_files);
+}
+
+Warnings write_mesh(const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding,
+                    const KeptFiles& is_kept) {
+  const Format& format = output_format(path);
+  check_positions(mesh, path);
+  MeshOutput output(path, encoding, is_kept);
+  format.write(mesh, output);
+  return output.commit();
+}
+
+void check_mesh_output(const std::filesystem::path& path) {
+  output_format(path);
+  check_writable(path);
+}
+
+}  // namespace penumbra::internal

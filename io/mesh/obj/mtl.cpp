@@ -1,0 +1,231 @@
+#include "io/mesh/obj/mtl.h"
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "io/mesh/obj/tinyobjloader.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+std::string_view before_hash(std::string_view text) { return trimmed(text.substr(0, text.find('#'))); }
+
+/// A name may hold a hash, as "Material #25" does, so here a comment begins only at one that stands alone.
+std::string_view without_comment(std::string_view text) {
+  std::string_view rest = text;
+  for (std::string_view word = take_word(rest); !word.empty(); word = take_word(rest)) {
+    if (word == "#") return trimmed(text.substr(0, word.data() - text.data()));
+  }
+  return text;
+}
+
+/// The ways to read the rest of a line as a file name, the most literal first.
+std::array<std::string_view, 3> readings(std::string_view text) {
+  return {text, without_comment(text), before_hash(text)};
+}
+
+/// The words of the text, where a space after a backslash is part of a word.
+std::vector<std::string> escaped_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
+    if (words.empty() || !words.back().ends_with('\\')) {
+      words.emplace_back(word);
+    } else {
+      words.back().back() = ' ';
+      words.back() += word;
+    }
+  }
+  return words;
+}
+
+/// Fills in the numbers that -o, -s and -t may omit, since tinyobjloader would take the file name for one.
+std::string with_full_options(std::string_view text) {
+  std::string full;
+  std::string_view rest = text;
+  for (std::string_view word = take_word(rest); !word.empty(); word = take_word(rest)) {
+    if (word != "-o" && word != "-s" && word != "-t") continue;
+    int given = 0;
+    for (std::string_view ahead = rest; given < 3 && parse_number(take_word(ahead)); ++given) rest = ahead;
+    full += text.substr(0, text.size() - rest.size());
+    for (; given < 3; ++given) full += word == "-s" ? " 1" : " 0";
+    text = rest;
+  }
+  return full += text;
+}
+
+/// A material as its file gives it.
+struct Definition {
+  Material material;
+  std::filesystem::path file;
+  std::string texture_name;
+  Vec2f uv_scale{1, 1};
+  Vec2f uv_offset{};
+};
+
+Vec3f read_color(std::string_view words, const LineReader& lines) {
+  Vec3f color{};
+  for (int k = 0; k < 3; ++k) {
+    const std::string_view word = take_word(words);
+    if (k == 1 && word.empty()) return {color.x, color.x, color.x};
+    const auto value = parse_number(word);
+    if (!value) lines.fail(why_not_a_number(word));
+    color[k] = static_cast<float>(*value);
+  }
+  return color;
+}
+
+void read_texture_line(std::string_view text, Definition& definition) {
+  tinyobj::texture_option_t options{};
+  std::ranges::fill(options.scale, 1);
+  tinyobj::ParseTextureNameAndOption(&definition.texture_name, &options, with_full_options(text).c_str());
+  definition.uv_scale = cast<float>(Vec2d{options.scale[0], options.scale[1]});
+  definition.uv_offset = cast<float>(Vec2d{options.origin_offset[0], options.origin_offset[1]});
+}
+
+bool names_a_picture(const std::string& keyword) {
+  constexpr std::array others{"bump", "disp", "decal", "norm", "refl"};
+  return keyword.starts_with("map_") || std::ranges::find(others, keyword) != others.end();
+}
+
+class Library {
+ public:
+  explicit Library(const MeshSource& source) : source_(source) {}
+
+  /// An mtllib line names one file, perhaps with spaces, or several.
+  void read_files(std::string_view line) {
+    for (const std::string_view name : readings(line)) {
+      if (read_if_found(name)) return;
+    }
+    std::vector<std::string> missing = escaped_words(before_hash(line));
+    if (std::erase_if(missing, [&](const std::string& name) { return read_if_found(name); }) == 0) {
+      missing = {std::string(without_comment(line))};
+    }
+    for (const std::string& name : missing) {
+      source_.warn("the material file " + in_quotes(name) + " is missing; its faces get the default colour");
+      incomplete_ = true;
+    }
+  }
+
+  /// The number of the material that a usemtl line names, or -1.
+  [[nodiscard]] int32_t number_of(std::string_view line) {
+    for (const std::string_view name : readings(line)) {
+      if (const auto found = numbers_.find(as_utf8(name)); found != numbers_.end()) return found->second;
+    }
+    if (!incomplete_ && !line.empty() && line != no_material_name) {
+      source_.warn("no material file defines " + in_quotes(without_comment(line)) +
+                   "; such faces get the default colour");
+      incomplete_ = true;
+    }
+    return -1;
+  }
+
+  [[nodiscard]] const std::vector<Definition>& definitions() const { return definitions_; }
+
+ private:
+  bool read_if_found(std::string_view name) {
+    const auto file = source_.find(name);
+    if (file && files_.insert(*file).second) read(*file);
+    return file.has_value();
+  }
+
+  void read(const std::filesystem::path& file) {
+    const std::string text = read_text(file);
+    const size_t first = definitions_.size();
+    for (LineReader lines(text, file.string(), 0); lines.next_line();) {
+      const std::string keyword = lower_case(lines.word());
+      if (keyword == "newmtl") define(lines.rest(), file);
+      if (names_a_picture(keyword)) note_picture(lines.rest(), file);
+      if (keyword != "kd" && keyword != "map_kd") continue;
+      if (definitions_.size() == first) define("", file);
+      if (keyword == "map_kd") {
+        read_texture_line(lines.rest(), definitions_.back());
+      } else if (lines.rest().starts_with("spectral") || lines.rest().starts_with("xyz")) {
+        MeshSource{file, source_.warnings}.warn("only RGB colours are read; other materials get the default colour");
+      } else {
+        std::vector color{read_color(before_hash(lines.rest()), lines)};
+        scale_colors(color);
+        definitions_.back().material.color = color[0];
+      }
+    }
+  }
+
+  /// Adds it to the source's named files, whether or not it is ever read.
+  void note_picture(std::string_view text, const std::filesystem::path& file) const {
+    if (source_.named_files == nullptr) return;
+    Definition definition;
+    read_texture_line(text, definition);
+    const MeshSource library{file, source_.warnings, source_.named_files};
+    for (const std::string_view name : readings(definition.texture_name)) {
+      if (library.find(name)) return;
+    }
+  }
+
+  void define(std::string_view line, const std::filesystem::path& file) {
+    const auto number = static_cast<int32_t>(definitions_.size());
+    definitions_.push_back({.material = {.name = as_utf8(without_comment(line))}, .file = file});
+    numbers_[definitions_.back().material.name] = number;
+    numbers_.try_emplace(as_utf8(before_hash(line)), number);
+  }
+
+  const MeshSource& source_;
+  std::set<std::filesystem::path> files_;
+  std::vector<Definition> definitions_;
+  std::map<std::string, int32_t> numbers_;
+  /// Whether a warning has said that some faces lack their material.
+  bool incomplete_ = false;
+};
+
+/// Reads the textures that faces use, each once.
+void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, Warnings& warnings) {
+  std::vector<bool> used(definitions.size());
+  for (const int32_t material : mesh.face_materials) {
+    if (material >= 0) used[material] = true;
+  }
+  std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
+  for (size_t i = 0; i < definitions.size(); ++i) {
+    if (!used[i] || definitions[i].texture_name.empty()) continue;
+    const MeshSource file{definitions[i].file, warnings};
+    const auto names = readings(definitions[i].texture_name);
+    const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return file.find(name).has_value(); });
+    const std::string_view name = found == names.end() ? names[1] : *found;
+    const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
+    if (is_new) entry->second = file.read_texture(name);
+    mesh.materials[i].texture = entry->second;
+  }
+}
+
+/// Materials may share UVs, so a face whose texture is scaled or moved gets new ones.
+void transform_uvs(Mesh& mesh, const std::vector<Definition>& definitions) {
+  for (size_t face = 0; face < mesh.uv_faces.size(); ++face) {
+    if (mesh.face_materials[face] < 0 || mesh.uv_faces[face].x < 0) continue;
+    const Definition& definition = definitions[mesh.face_materials[face]];
+    if (definition.uv_scale == Vec2f{1, 1} && definition.uv_offset == Vec2f{}) continue;
+    for (int k = 0; k < 3; ++k) {
+      mesh.uvs.push_back(mesh.uvs[mesh.uv_faces[face][k]] * definition.uv_scale + definition.uv_offset);
+      mesh.uv_faces[face][k] = static_cast<int32_t>(mesh.uvs.size() - 1);
+    }
+  }
+}
+
+}  // namespace
+
+void apply_materials(Mesh& mesh, std::span<const std::string_view> library_lines, std::span<const MaterialUse> uses,
+                     const MeshSource& source) {
+  if (library_lines.empty() && uses.empty()) return;
+  Library library(source);
+  for (const std::string_view line : library_lines) library.read_files(line);
+  for (const Definition& definition : library.definitions()) mesh.materials.push_back(definition.material);
+
+  int32_t current = uses.empty() && mesh.materials.size() == 1 ? 0 : -1;
+  for (const MaterialUse& use : uses) {
+    mesh.face_materials.resize(use.first_face, current);
+    current = library.number_of(use.name);
+  }
+  mesh.face_materials.resize(mesh.faces.size(), current);
+  read_textures(mesh, library.definitions(), source.warnings);
+  transform_uvs(mesh, library.definitions());
+}
+
+}  // namespace penumbra::internal

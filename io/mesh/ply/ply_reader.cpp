@@ -1,0 +1,181 @@
+#include "io/mesh/formats.h"
+#include "io/mesh/ply/ply_records.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Three properties that make a vector.
+struct Triple {
+  const PlyProperty *x, *y, *z;
+
+  explicit operator bool() const { return x != nullptr && y != nullptr && z != nullptr; }
+  [[nodiscard]] Vec3d value() const { return {x->values[0], y->values[0], z->values[0]}; }
+  /// Bytes and shorts use their whole range. The range of wider types is found later, from the values.
+  [[nodiscard]] Vec3f color() const { return cast<float>(value() / (x->type.size <= 2 ? x->type.full_scale() : 1)); }
+};
+
+Triple color_of(PlyElement& element) {
+  return {element.number({"red", "r", "diffuse_red"}), element.number({"green", "g", "diffuse_green"}),
+          element.number({"blue", "b", "diffuse_blue"})};
+}
+
+class PlyReader {
+ public:
+  PlyReader(std::string_view bytes, const MeshSource& source) : source_(source), records_(bytes, source) {}
+
+  Mesh read() && {
+    std::vector<PlyElement>& elements = records_.elements();
+    const auto vertices = std::ranges::find(elements, "vertex", &PlyElement::name);
+    if (vertices == elements.end()) return {};
+    vertex_count_ = vertices->count;
+    for (const std::string_view name : {"vertex", "face"}) {
+      if (std::ranges::count(elements, name, &PlyElement::name) > 1)
+        source_.fail("lists " + in_quotes(name) + " twice");
+    }
+    const bool has_faces = std::ranges::count(elements, "face", &PlyElement::name) > 0;
+    for (PlyElement& element : elements) {
+      if (element.name == "vertex") {
+        read_vertices(element);
+      } else if (element.name == "face") {
+        read_faces(element);
+      } else if (element.name == "tristrips" && !has_faces) {
+        read_strips(element);
+      } else {
+        for (int64_t i = 0; i < element.count; ++i) records_.read(element, i);
+      }
+    }
+    records_.check_end();
+    if (mesh_.uv_faces.empty() && !vertex_uvs_.empty()) {
+      mesh_.uvs = std::move(vertex_uvs_);
+      mesh_.uv_faces = mesh_.faces;
+    }
+    triangulate_fans(mesh_, fans_);
+    make_materials();
+    return std::move(mesh_);
+  }
+
+ private:
+  void read_vertices(PlyElement& element) {
+    const Triple position{element.number({"x"}), element.number({"y"}), element.number({"z"})};
+    const Triple normal{element.number({"nx", "normal_x"}), element.number({"ny", "normal_y"}),
+                        element.number({"nz", "normal_z"})};
+    const Triple color = color_of(element);
+    const PlyProperty* u = element.number({"s", "u", "texture_u", "texture_s"});
+    const PlyProperty* v = element.number({"t", "v", "texture_v", "texture_t"});
+    if (!position) source_.fail("its vertices lack one of the properties x, y and z");
+    mesh_.positions.reserve(element.count);
+    for (int64_t i = 0; i < element.count; ++i) {
+      records_.read(element, i);
+      const Vec3d point = position.value();
+      if (!std::isfinite(point.x + point.y + point.z))
+        records_.fail("a coordinate is NaN or infinite; remove such points");
+      mesh_.positions.push_back(point);
+      if (normal) mesh_.normals.push_back(cast<float>(normal.value()));
+      if (color) mesh_.colors.push_back(color.color());
+      if (u != nullptr && v != nullptr) vertex_uvs_.push_back(cast<float>(Vec2d{u->values[0], v->values[0]}));
+    }
+    scale_colors(mesh_.colors);
+  }
+
+  const PlyProperty& index_list(PlyElement& element) const {
+    const PlyProperty* list = element.list({"vertex_indices", "vertex_index"});
+    if (list == nullptr) source_.fail("its faces lack the list 'vertex_indices'");
+    return *list;
+  }
+
+  [[nodiscard]] int32_t vertex_index(double value) const {
+    if (!(value >= 0 && value < static_cast<double>(vertex_count_)) || value != std::floor(value)) {
+      std::string cause = "a face has the vertex index";
+      append_text(cause, static_cast<float>(value));
+      records_.fail(cause + ", but the vertices are numbered 0 to " + std::to_string(vertex_count_ - 1));
+    }
+    return static_cast<int32_t>(value);
+  }
+
+  void read_faces(PlyElement& element) {
+    const PlyProperty& indices = index_list(element);
+    const PlyProperty* uvs = element.list({"texcoord"});
+    const PlyProperty* texture = element.number({"texnumber"});
+    const Triple color = color_of(element);
+    const auto texture_count = static_cast<double>(records_.texture_names().size());
+    for (int64_t i = 0; i < element.count; ++i) {
+      records_.read(element, i);
+      corners_.clear();
+      for (const double index : indices.values) corners_.push_back(vertex_index(index));
+      if (corners_.size() < 3) source_.warn(short_faces_note);
+      append_polygon(mesh_.faces, fans_, corners_);
+      if (uvs != nullptr) add_corner_uvs(uvs->values);
+      if (color) face_colors_.resize(mesh_.faces.size(), color.color());
+      if (texture != nullptr) {
+        const double number = texture->values[0];
+        face_textures_.resize(mesh_.faces.size(),
+                              number >= 0 && number < texture_count ? static_cast<int>(number) : -1);
+      }
+    }
+  }
+
+  void add_corner_uvs(const std::vector<double>& values) {
+    const bool complete = values.size() == 2 * corners_.size();
+    for (size_t k = 0; k < corners_.size(); ++k) {
+      corners_[k] = complete ? static_cast<int32_t>(mesh_.uvs.size()) : -1;
+      if (complete) mesh_.uvs.push_back(cast<float>(Vec2d{values[2 * k], values[2 * k + 1]}));
+    }
+    append_fan(mesh_.uv_faces, corners_);
+  }
+
+  /// An index of -1 starts a new strip.
+  void read_strips(PlyElement& element) {
+    const PlyProperty& indices = index_list(element);
+    for (int64_t i = 0; i < element.count; ++i) {
+      records_.read(element, i);
+      corners_.clear();
+      for (const double index : indices.values) {
+        if (index == -1) {
+          corners_.clear();
+          continue;
+        }
+        corners_.push_back(vertex_index(index));
+        if (corners_.size() >= 3) mesh_.faces.push_back(strip_triangle(corners_, corners_.size() - 3));
+      }
+    }
+  }
+
+  /// A face takes its texture if it has one, and else its own color, unless the vertices have theirs.
+  void make_materials() {
+    if (!face_colors_.empty() && mesh_.colors.empty()) set_face_colors(mesh_, std::move(face_colors_));
+    if (mesh_.uv_faces.empty()) return;
+    const auto first = static_cast<int32_t>(mesh_.materials.size());
+    for (const std::string_view name : records_.texture_names())
+      mesh_.materials.push_back({.texture = source_.read_texture(name)});
+    face_textures_.resize(mesh_.faces.size(), records_.texture_names().empty() ? -1 : 0);
+    mesh_.face_materials.resize(mesh_.faces.size(), -1);
+    for (size_t face = 0; face < mesh_.faces.size(); ++face) {
+      const int32_t material = first + face_textures_[face];
+      if (material >= first && mesh_.materials[material].texture) mesh_.face_materials[face] = material;
+    }
+  }
+
+  const MeshSource& source_;
+  PlyRecords records_;
+  Mesh mesh_;
+  int64_t vertex_count_ = 0;
+  std::vector<Fan> fans_;
+  std::vector<Vec2f> vertex_uvs_;
+  std::vector<Vec3f> face_colors_;
+  std::vector<int32_t> face_textures_;
+  /// Of the current face.
+  std::vector<int32_t> corners_;
+};
+
+}  // namespace
+
+Mesh decode_ply(std::string bytes, const MeshSource& source) {
+  // Decoding would spoil a binary body, and a file that begins so needs none.
+  if (!bytes.starts_with("ply\n") && !bytes.starts_with("ply\r\n") &&
+      bytes.find("format binary") == std::string::npos) {
+    bytes = decode_text(std::move(bytes));
+  }
+  return PlyReader(bytes, source).read();
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,159 @@
+#include "io/mesh/ply/ply_records.h"
+
+namespace penumbra::internal {
+
+const PlyProperty* PlyElement::want(std::initializer_list<std::string_view> names, bool is_list) {
+  for (PlyProperty& property : properties) {
+    if (property.length_type.has_value() == is_list && std::ranges::find(names, property.name) != names.end()) {
+      property.wanted = true;
+      return &property;
+    }
+  }
+  return nullptr;
+}
+
+PlyRecords::PlyRecords(std::string_view bytes, const MeshSource& source)
+    : source_(source), lines_(bytes, source.path.string(), 0) {
+  read_header();
+  body_ = lines_.unread();
+  std::erase_if(elements_, [](const PlyElement& element) { return element.properties.empty() || element.count == 0; });
+  check_sizes();
+}
+
+void PlyRecords::read_header() {
+  if (!lines_.next_filled_line() || lower_case(lines_.word()) != "ply") {
+    source_.fail("is not a PLY file: it does not begin with 'ply'");
+  }
+  bool has_format = false;
+  while (lines_.next_filled_line()) {
+    const std::string keyword = lower_case(lines_.word());
+    if (keyword == "end_header") {
+      if (!has_format) lines_.fail("the header has no 'format' line");
+      return;
+    }
+    if (lines_.unread().empty()) break;
+    if (keyword == "format") {
+      read_format();
+      has_format = true;
+    } else if (keyword == "element") {
+      elements_.push_back({.name = lower_case(lines_.word()), .count = lines_.integer()});
+      if (elements_.back().count < 0) lines_.fail("an element's count is negative");
+    } else if (keyword == "property") {
+      read_property();
+    } else if (keyword == "comment" && lower_case(lines_.word()) == "texturefile") {
+      texture_names_.push_back(lines_.rest());
+    }
+  }
+  source_.fail("is truncated or damaged: its header has no 'end_header' line");
+}
+
+void PlyRecords::read_format() {
+  const std::string format = lower_case(lines_.word());
+  is_text_ = format == "ascii";
+  big_endian_ = format == "binary_big_endian";
+  if (!is_text_ && !big_endian_ && format != "binary_little_endian") {
+    lines_.fail("the format " + in_quotes(format) + " is not ascii, binary_little_endian or binary_big_endian");
+  }
+}
+
+void PlyRecords::read_property() {
+  if (elements_.empty()) lines_.fail("a property comes before any element");
+  PlyProperty& property = elements_.back().properties.emplace_back();
+  std::string_view type = lines_.word();
+  if (lower_case(type) == "list") {
+    property.length_type = type_named(lines_.word());
+    type = lines_.word();
+  }
+  property.type = type_named(type);
+  property.name = lower_case(lines_.word());
+}
+
+NumberType PlyRecords::type_named(std::string_view name) const {
+  using enum NumberType::Kind;
+  struct Entry {
+    std::string_view name, other_name;
+    NumberType::Kind kind;
+    size_t size;
+  };
+  constexpr std::array<Entry, 10> types{{{"char", "int8", signed_integer, 1},
+                                         {"uchar", "uint8", unsigned_integer, 1},
+                                         {"short", "int16", signed_integer, 2},
+                                         {"ushort", "uint16", unsigned_integer, 2},
+                                         {"int", "int32", signed_integer, 4},
+                                         {"uint", "uint32", unsigned_integer, 4},
+                                         {"int64", "int64", signed_integer, 8},
+                                         {"uint64", "uint64", unsigned_integer, 8},
+                                         {"float", "float32", real, 4},
+                                         {"double", "float64", real, 8}}};
+  const std::string lower = lower_case(name);
+  for (const Entry& type : types) {
+    if (lower == type.name || lower == type.other_name) return {type.kind, type.size, big_endian_};
+  }
+  lines_.fail(in_quotes(name) + " is not a PLY type, such as uchar, int, float or double");
+}
+
+void PlyRecords::check_sizes() const {
+  size_t left = body_.size() + (is_text_ ? 1 : 0);  // The last line needs no line end.
+  for (const PlyElement& element : elements_) {
+    source_.check_counts(element.name == "vertex" ? element.count : 0, element.name == "face" ? element.count : 0);
+    size_t smallest_record = 0;
+    for (const PlyProperty& property : element.properties) {
+      smallest_record += is_text_ ? 2 : property.length_type.value_or(property.type).size;
+    }
+    if (static_cast<size_t>(element.count) > left / max<size_t>(smallest_record, 1)) {
+      source_.fail("is truncated: it is too short for the " + std::to_string(element.count) + " " +
+                   in_quotes(element.name) + " records that its header lists; copy or export it again");
+    }
+    left -= element.count * smallest_record;
+  }
+}
+
+void PlyRecords::read(PlyElement& element, int64_t index) {
+  element_ = &element;
+  index_ = index;
+  if (is_text_ && !lines_.next_filled_line()) fail_cut_short();
+  for (PlyProperty& property : element.properties) {
+    const double length = property.length_type ? read_number(*property.length_type, true) : 1;
+    if (!(length >= 0) || length != std::floor(length)) fail("a list's length is not a count");
+    property.values.clear();
+    while (static_cast<double>(property.values.size()) < length) {
+      property.values.push_back(read_number(property.type, property.wanted));
+    }
+  }
+  if (is_text_ && !lines_.rest().empty() && !lines_.rest().starts_with('#')) {
+    fail("there are more numbers than the header lists for " + in_quotes(element.name) + "; check its counts");
+  }
+}
+
+double PlyRecords::read_number(const NumberType& type, bool wanted) {
+  if (!is_text_) {
+    if (body_.size() < type.size) fail_cut_short();
+    const double value = wanted ? type.load(&body_.front()) : 0;
+    body_.remove_prefix(type.size);
+    return value;
+  }
+  const std::string_view word = lines_.word();
+  if (word.empty() && trimmed(lines_.unread()).empty()) fail_cut_short();
+  if (!wanted && !word.empty()) return 0;
+  if (const auto value = parse_number(word)) return *value;
+  if (word.find_first_of("nN") == std::string::npos) fail(why_not_a_number(word));
+  return std::nan("");  // Whether that matters depends on the property.
+}
+
+void PlyRecords::check_end() {
+  if (!trimmed(is_text_ ? lines_.unread() : body_).empty()) {
+    source_.warn("there is more data than the header lists, and it is left out; check the header's counts");
+  }
+}
+
+void PlyRecords::fail(const std::string& cause) const {
+  if (is_text_) lines_.fail(cause);
+  source_.fail(in_quotes(element_->name) + " record " + std::to_string(index_) + " (counting from 0): " + cause);
+}
+
+void PlyRecords::fail_cut_short() const {
+  source_.fail("is truncated: it ends after " + std::to_string(index_) + " of its " + std::to_string(element_->count) +
+               " " + in_quotes(element_->name) + " records; copy or export it again");
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,77 @@
+// The container of a PLY file: a header that lists elements and their properties, and then each element's records.
+#pragma once
+
+#include <initializer_list>
+
+#include "io/binary.h"
+#include "io/mesh/source.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+
+struct PlyProperty {
+  /// In lower case.
+  std::string name;
+  NumberType type;
+  /// Set for a list.
+  std::optional<NumberType> length_type;
+
+  /// Only wanted properties are read; the rest are stepped over.
+  bool wanted = false;
+  /// Of the current record: one number, or a list's.
+  std::vector<double> values;
+};
+
+struct PlyElement {
+  /// In lower case.
+  std::string name;
+  int64_t count = 0;
+  std::vector<PlyProperty> properties;
+
+  /// The first property with one of these names, which is then wanted; null if there is none.
+  const PlyProperty* number(std::initializer_list<std::string_view> names) { return want(names, false); }
+  const PlyProperty* list(std::initializer_list<std::string_view> names) { return want(names, true); }
+
+ private:
+  const PlyProperty* want(std::initializer_list<std::string_view> names, bool is_list);
+};
+
+class PlyRecords {
+ public:
+  /// Reads the header, and refuses counts that the file is too short to hold.
+  PlyRecords(std::string_view bytes, const MeshSource& source);
+
+  std::vector<PlyElement>& elements() { return elements_; }
+  /// From the "comment TextureFile" lines.
+  [[nodiscard]] const std::vector<std::string_view>& texture_names() const { return texture_names_; }
+
+  /// Reads record `index` of the element into its properties. Every record must be read, in order.
+  void read(PlyElement& element, int64_t index);
+  /// Warns if there is more in the file than its header told.
+  void check_end();
+
+  /// Names the current line or record.
+  [[noreturn]] void fail(const std::string& cause) const;
+
+ private:
+  void read_header();
+  void read_format();
+  void read_property();
+  [[nodiscard]] NumberType type_named(std::string_view name) const;
+  void check_sizes() const;
+  double read_number(const NumberType& type, bool wanted);
+  [[noreturn]] void fail_cut_short() const;
+
+  const MeshSource& source_;
+  LineReader lines_;
+  /// What is left of a binary file.
+  std::string_view body_;
+  bool is_text_ = false;
+  bool big_endian_ = false;
+  std::vector<PlyElement> elements_;
+  std::vector<std::string_view> texture_names_;
+  const PlyElement* element_ = nullptr;
+  int64_t index_ = 0;
+};
+
+}  // namespace penumbra::internal

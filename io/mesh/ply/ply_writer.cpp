@@ -1,0 +1,140 @@
+#include <array>
+
+#include "image/srgb.h"
+#include "io/binary.h"
+#include "io/mesh/formats.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Appends one record's numbers in the file's encoding.
+struct Record {
+  std::string& bytes;
+  MeshEncoding encoding;
+
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  void add(T value) const {
+    if (encoding == MeshEncoding::text) {
+      append_text(bytes, static_cast<std::conditional_t<std::is_integral_v<T>, int64_t, float>>(value));
+      return;
+    }
+    append_bytes(bytes, value);
+    if (encoding == MeshEncoding::big_endian) std::reverse(bytes.end() - sizeof(T), bytes.end());
+  }
+  template <Vector V>
+  void add(const V& vector) const {
+    for (int k = 0; k < V::size; ++k) add(vector[k]);
+  }
+  void add_color(const Vec3f& color) const { add(map(to_byte, color)); }
+  void add_position(const Vec3d& position, int digits) const {
+    if (encoding == MeshEncoding::text) {
+      append_text(bytes, position, digits);
+    } else if (digits > float_digits) {
+      add(position);
+    } else {
+      add(cast<float>(position));
+    }
+  }
+  void end() const {
+    if (encoding == MeshEncoding::text) bytes += '\n';
+  }
+};
+
+/// PLY has one normal a vertex, so the normals at a vertex's corners are averaged.
+std::vector<Vec3f> normal_per_vertex(const Mesh& mesh) {
+  if (mesh.normal_faces.empty()) return mesh.normals;
+  std::vector<Vec3f> normals(mesh.positions.size());
+  for (size_t face = 0; face < mesh.faces.size(); ++face) {
+    if (mesh.normal_faces[face].x < 0) return {};
+    for (int k = 0; k < 3; ++k) normals[mesh.faces[face][k]] += mesh.normals[mesh.normal_faces[face][k]];
+  }
+  for (Vec3f& normal : normals) normal = normalized(normal);
+  return normals;
+}
+
+/// Which properties the file has.
+struct Layout {
+  int digits = float_digits;
+  bool normals = false, colors = false, uvs = false, face_colors = false;
+  std::vector<std::string> texture_names;
+  /// Per material, into `texture_names`; -1 for none.
+  std::vector<int32_t> texture_numbers;
+};
+
+void write_textures(const Mesh& mesh, Layout& layout, MeshOutput& output) {
+  std::vector<std::string>& names = layout.texture_names;
+  for (const Material& material : mesh.materials) {
+    int32_t& number = layout.texture_numbers.emplace_back(-1);
+    if (!material.texture || !layout.uvs) continue;
+    const std::string name = output.write_texture(*material.texture);
+    number = static_cast<int32_t>(std::ranges::find(names, name) - names.begin());
+    if (number == std::ssize(names)) names.push_back(name);
+  }
+}
+
+std::string header(const Mesh& mesh, const Layout& layout, MeshEncoding encoding) {
+  const auto properties = [](const std::string& type, const std::array<const char*, 3>& names) {
+    std::string lines;
+    for (const char* name : names) lines += "property " + type + " " + name + "\n";
+    return lines;
+  };
+  const std::string color = properties("uchar", {"red", "green", "blue"});
+  std::string text = "ply\nformat ";
+  text += encoding == MeshEncoding::text     ? "ascii"
+          : encoding == MeshEncoding::binary ? "binary_little_endian"
+                                             : "binary_big_endian";
+  text += " 1.0\n";
+  for (const std::string& name : layout.texture_names) text += "comment TextureFile " + name + "\n";
+  text += "element vertex " + std::to_string(mesh.positions.size()) + "\n";
+  text += properties(layout.digits > float_digits ? "double" : "float", {"x", "y", "z"});
+  if (layout.normals) text += properties("float", {"nx", "ny", "nz"});
+  if (layout.colors) text += color;
+  if (!mesh.faces.empty()) {
+    text += "element face " + std::to_string(mesh.faces.size()) + "\nproperty list uchar int vertex_indices\n";
+    if (layout.uvs) text += "property list uchar float texcoord\n";
+    if (!layout.texture_names.empty()) text += "property int texnumber\n";
+    if (layout.face_colors) text += color;
+  }
+  return text + "end_header\n";
+}
+
+void add_face(const Record& record, const Mesh& mesh, size_t face, const Layout& layout) {
+  record.add<uint8_t>(3);
+  record.add(mesh.faces[face]);
+  if (layout.uvs) {
+    const int corners = mesh.uv_faces[face].x < 0 ? 0 : 3;
+    record.add<uint8_t>(2 * corners);
+    for (int k = 0; k < corners; ++k) record.add(mesh.uvs[mesh.uv_faces[face][k]]);
+  }
+  const Material* material = material_of(mesh, face);
+  if (!layout.texture_names.empty())
+    record.add(material == nullptr ? -1 : layout.texture_numbers[mesh.face_materials[face]]);
+  if (layout.face_colors) record.add_color(material == nullptr ? Material{}.color : material->color);
+  record.end();
+}
+
+}  // namespace
+
+void write_ply(const Mesh& mesh, MeshOutput& output) {
+  const std::vector<Vec3f> normals = normal_per_vertex(mesh);
+  Layout layout{.digits = position_digits(mesh),
+                .normals = !normals.empty(),
+                .colors = !mesh.colors.empty(),
+                .uvs = !mesh.uv_faces.empty(),
+                .face_colors = !mesh.face_materials.empty()};
+  write_textures(mesh, layout, output);
+  output.write(header(mesh, layout, output.encoding()));
+  output.write_records(mesh.positions.size(), [&](std::string& bytes, size_t i) {
+    const Record record{bytes, output.encoding()};
+    record.add_position(mesh.positions[i], layout.digits);
+    if (layout.normals) record.add(normals[i]);
+    if (layout.colors) record.add_color(mesh.colors[i]);
+    record.end();
+  });
+  output.write_records(mesh.faces.size(), [&](std::string& bytes, size_t face) {
+    add_face({bytes, output.encoding()}, mesh, face, layout);
+  });
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,18 @@
+// COLMAP's sparse models, as text and binary: https://colmap.github.io/format.html
+#pragma once
+
+#include "io/scene/scene_formats.h"
+
+namespace penumbra::internal {
+
+struct ColmapModel {
+  std::filesystem::path cameras, images;
+};
+
+/// The model that `path` is a file of, or that a folder holds itself or under sparse/ or sparse/0/.
+std::optional<ColmapModel> find_colmap_model(const std::filesystem::path& path, Warnings& warnings);
+
+/// The views are in the natural order of their names, which is the same for both encodings.
+DraftScene read_colmap(const ColmapModel& model);
+
+}  // namespace penumbra::internal

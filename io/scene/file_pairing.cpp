@@ -1,0 +1,104 @@
+#include "io/scene/file_pairing.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "io/files.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where one name has several files, the earlier kind is taken: lossless first.
+constexpr std::array picture_extensions{".png", ".pgm", ".ppm", ".pbm", ".pnm",
+                                        ".bmp", ".tga", ".npy", ".jpg", ".jpeg"};
+
+bool is_picture(const fs::path& path) { return std::ranges::count(picture_extensions, lower_case_extension(path)) > 0; }
+
+/// Relative to `folder`, in natural order. Hidden files and folders are left out.
+std::vector<std::string> pictures_under(const fs::path& folder) {
+  // Bounds the walk where links form a loop.
+  constexpr int deepest = 4;
+  std::error_code error;
+  std::vector<std::string> names;
+  fs::recursive_directory_iterator entry(
+      folder, fs::directory_options::follow_directory_symlink | fs::directory_options::skip_permission_denied, error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    const bool is_hidden = entry->path().filename().string().starts_with('.');
+    if (is_hidden || entry.depth() == deepest) entry.disable_recursion_pending();
+    if (!is_hidden && is_picture(entry->path()))
+      names.push_back(entry->path().lexically_relative(folder).generic_string());
+  }
+  if (error) throw Error(folder.string() + ": cannot list the folder: " + error.message());
+  std::ranges::sort(names, natural_less);
+  return names;
+}
+
+/// `pictures` maps names in lower case to the true ones.
+std::string partner_of(std::string name, const std::unordered_map<std::string, std::string>& pictures) {
+  name = lower_case(name);
+  std::ranges::replace(name, '\\', '/');
+  for (size_t start = 0; start < name.size(); start = std::min(name.find('/', start), name.size()) + 1) {
+    const std::string whole = name.substr(start);
+    const std::string stem = is_picture(whole) ? whole.substr(0, whole.rfind('.')) : whole;
+    if (const auto found = pictures.find(whole); found != pictures.end()) return found->second;
+    for (const std::string& base : {whole, stem, stem + "_mask", stem + "-mask", stem + ".mask", "mask_" + stem}) {
+      for (const char* extension : picture_extensions) {
+        if (const auto found = pictures.find(base + extension); found != pictures.end()) return found->second;
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+bool natural_less(std::string_view a, std::string_view b) {
+  // A run of digits sorts by its length without leading zeros, and then as text.
+  const auto take_piece = [](std::string_view& text) {
+    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const size_t zeros = std::min(text.find_first_not_of('0'), digits);
+    const std::tuple piece(digits > 0 ? '0' : text[0], digits - zeros, text.substr(zeros, digits - zeros));
+    text.remove_prefix(std::max<size_t>(digits, 1));
+    return piece;
+  };
+  std::string_view rest_a = a;
+  std::string_view rest_b = b;
+  while (!rest_a.empty() && !rest_b.empty()) {
+    const auto order = take_piece(rest_a) <=> take_piece(rest_b);
+    if (order != 0) return order < 0;
+  }
+  return rest_a.empty() && rest_b.empty() ? a < b : rest_a.empty();
+}
+
+std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs::path& folder) {
+  const std::vector<std::string> pictures = pictures_under(folder);
+  std::vector<fs::path> paths(names.size());
+  if (std::ranges::all_of(names, &std::string::empty)) {
+    if (pictures.size() != names.size()) {
+      throw Error(folder.string() + ": " + std::to_string(pictures.size()) + " pictures for " +
+                  std::to_string(names.size()) + " views that name no file; name each view's 'image' in the scene");
+    }
+    std::ranges::transform(pictures, paths.begin(), [&](const std::string& picture) { return folder / picture; });
+    return paths;
+  }
+  std::unordered_map<std::string, std::string> by_lower_case;
+  for (const std::string& picture : pictures) by_lower_case.emplace(lower_case(picture), picture);
+  std::unordered_map<std::string, std::string> owners;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const std::string partner = partner_of(names[i], by_lower_case);
+    if (partner.empty()) continue;
+    paths[i] = folder / partner;
+    const std::string& owner = owners.emplace(partner, names[i]).first->second;
+    if (owner != names[i]) {
+      throw Error(paths[i].string() + ": both " + in_quotes(owner) + " and " + in_quotes(names[i]) +
+                  " pair with this file; give each its own, under the same subfolders");
+    }
+  }
+  return paths;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,39 @@
+// Calibrated views in files: our scene file, COLMAP, transforms.json, BOP and Middlebury. See docs/scenes.md.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "io/image/image_file.h"
+#include "io/json.h"
+#include "penumbra/error.h"
+#include "penumbra/scene.h"
+
+namespace penumbra::internal {
+
+struct SceneOptions {
+  /// Folders whose files are paired with the views by name, in place of those that the scene names.
+  std::filesystem::path masks, images;
+  /// Reverses every view's `invert_mask`.
+  bool invert_masks = false;
+  /// Which object of a BOP scene to follow; otherwise the first.
+  std::optional<int> object;
+  /// For a view that has no size and no file to take one from.
+  std::optional<ImageSize> default_size;
+};
+
+/// Reads a file in any of the formats, which are recognised by content, or a folder that holds one. The result has at
+/// least one view. Image files are opened only where a camera needs its size from them.
+Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings);
+
+/// The camera files that `read_scene` reads for this path, without those that the views name.
+std::vector<std::filesystem::path> scene_sources(const std::filesystem::path& path);
+
+/// Whether the path is cameras and not a mesh or a picture, judged from the start of the file. True of any folder.
+bool is_scene(const std::filesystem::path& path);
+
+/// The scene in our own format, with paths relative to `folder`, or absolute without one. It reads back the same.
+Json scene_json(const Scene& scene, const std::optional<std::filesystem::path>& folder);
+void write_scene(const std::filesystem::path& path, const Scene& scene);
+
+}  // namespace penumbra::internal

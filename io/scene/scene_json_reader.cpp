@@ -1,0 +1,227 @@
+// Reads our own scene file.
+#include <charconv>
+#include <numbers>
+
+#include "geometry/camera/calibration.h"
+#include "io/limits.h"
+#include "io/scene/scene_formats.h"
+#include "io/scene/scene_keys.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr auto camera_keys = std::to_array<std::string_view>(
+    {"width", "height", "K", "R", "t", "P", "eye", "target", "up", "fov_y", "ortho_height", "orthographic", "near",
+     "far", "distortion", "fisheye", "depth_scale", "invert_mask"});
+constexpr auto scene_keys =
+    std::to_array<std::string_view>({"version", "views", "shading", "ambient", "lights", "background"});
+constexpr auto light_keys = std::to_array<std::string_view>({"direction", "color", "intensity"});
+
+/// Which of several keys that exclude each other applies: the view's own, or else a default. Empty if none is given.
+std::string_view choose(const JsonSettings& view, std::initializer_list<std::string_view> keys) {
+  for (const JsonField* level : {&view.own, &view.defaults}) {
+    std::string_view chosen;
+    for (const std::string_view key : keys) {
+      if (!level->has(key)) continue;
+      if (!chosen.empty())
+        level->fail(in_quotes(chosen) + " and " + in_quotes(key) + " exclude each other; remove one");
+      chosen = key;
+    }
+    if (!chosen.empty()) return chosen;
+  }
+  return {};
+}
+
+Camera read_projection(const JsonField& field) {
+  const std::vector<double> p = field.matrix(3, 4);
+  const std::optional<Camera> camera =
+      camera_from_projection({{{p[0], p[1], p[2]}, {p[4], p[5], p[6]}, {p[8], p[9], p[10]}}}, {p[3], p[7], p[11]});
+  if (!camera) field.fail("its first three columns are singular; for an orthographic camera use 'ortho_height'");
+  return *camera;
+}
+
+Camera read_look_at(const JsonSettings& view) {
+  // The sine of the least angle between `up` and the line of sight.
+  constexpr double least_sine = 1e-9;
+  const Vec3d eye = view.at("eye").vector3();
+  const Vec3d target = view.find("target") ? view.at("target").vector3() : Vec3d{};
+  const Vec3d up = view.find("up") ? view.at("up").vector3() : Vec3d{0, 1, 0};
+  if (eye == target) view.own.fail("'eye' and 'target' are the same point");
+  if (!(length(cross(normalized(target - eye), normalized(up))) > least_sine)) {
+    view.own.fail("'up' lies along the line from 'eye' to 'target'; give another 'up'");
+  }
+  // Only the pose is used.
+  return look_at(eye, target, up, 1, 1, 1);
+}
+
+/// Sets the pose and K, or says how K follows from the size.
+void read_camera_form(const JsonSettings& view, DraftView& draft) {
+  constexpr double half_turn = 180;
+  Camera& camera = draft.view.camera;
+  const std::string_view pose = choose(view, {"P", "R", "eye"});
+  const std::string_view projection = choose(view, {"P", "K", "fov_y", "ortho_height"});
+  if (pose.empty()) view.own.fail("the camera has no pose; give 'eye' and 'target', or 'R' and 't', or 'P'");
+  if (projection.empty()) view.own.fail("the camera has no projection; give 'fov_y', 'ortho_height' or 'K'");
+  if (pose == "P" || projection == "P") camera = read_projection(view.at("P"));
+  if (pose == "R") {
+    camera.rotation = checked_rotation(view.at("R").matrix3(), view.at("R").where());
+    camera.translation = view.at("t").vector3();
+  } else if (pose == "eye") {
+    const Camera aimed = read_look_at(view);
+    camera.rotation = aimed.rotation;
+    camera.translation = aimed.translation;
+  }
+
+  const JsonField field = view.at(projection);
+  const bool says_orthographic = view.find("orthographic") && view.at("orthographic").boolean();
+  camera.orthographic = projection == "ortho_height" || says_orthographic;
+  if (projection == "K") {
+    camera.intrinsics = checked_intrinsics(field.matrix3(), field.where());
+  } else if (says_orthographic && projection != "ortho_height") {
+    view.own.fail("an orthographic camera needs 'ortho_height' or 'K'");
+  } else if (projection != "P") {
+    const double extent = field.positive_number();
+    if (!camera.orthographic && extent >= half_turn) field.fail("must be an angle in degrees, under 180");
+    draft.set_intrinsics = [extent](Camera& sized) {
+      const double focal = sized.orthographic ? sized.height / extent
+                                              : focal_length(sized.height, extent * std::numbers::pi / half_turn);
+      sized.intrinsics = intrinsics_from({focal, focal}, image_centre(sized));
+    };
+  }
+}
+
+void read_depth_range(const JsonSettings& view, Camera& camera) {
+  camera.near = view.number_or("near", 0);
+  if (camera.near < 0) view.at("near").fail("must not be negative");
+  const std::optional<JsonField> far = view.find("far");
+  if (!far || far->json().string() == "Infinity") return;
+  camera.far = far->number();
+  if (camera.far <= camera.near) far->fail("must be greater than 'near', and than 0");
+}
+
+Lens read_lens(const JsonSettings& view, bool orthographic) {
+  const std::string_view key = choose(view, {"distortion", "fisheye"});
+  if (key.empty()) return {};
+  const JsonField field = view.at(key);
+  std::vector<double> values = field.numbers();
+  Lens lens{.model = key == "fisheye" ? Lens::Model::fisheye : Lens::Model::opencv};
+  // OpenCV's longer lists add thin-prism and tilt terms.
+  while (values.size() > lens.coefficients.size() && values.back() == 0) values.pop_back();
+  if (key == "fisheye" && values.size() != 4) field.fail("must be 4 numbers: k1 k2 k3 k4");
+  if (!values.empty() && values.size() != 4 && values.size() != 5 && values.size() != 8) {
+    field.fail("must be 4, 5 or 8 numbers: k1 k2 p1 p2 [k3 [k4 k5 k6]]");
+  }
+  std::ranges::copy(values, lens.coefficients.begin());
+  lens = make_lens(lens.model, lens.coefficients);
+  if (orthographic && lens.model != Lens::Model::pinhole) field.fail("an orthographic camera cannot have a lens");
+  return lens;
+}
+
+DraftView read_view(const JsonSettings& settings, const std::filesystem::path& folder) {
+  DraftView draft{.where = settings.own.where()};
+  View& view = draft.view;
+  read_camera_form(settings, draft);
+  read_depth_range(settings, view.camera);
+  view.camera.lens = read_lens(settings, view.camera.orthographic);
+  if (const auto width = settings.find("width")) view.camera.width = width->integer(1, limits::image_side);
+  if (const auto height = settings.find("height")) view.camera.height = height->integer(1, limits::image_side);
+  for (const auto& [key, member] : view_files) {
+    const std::optional<JsonField> name = settings.find(key);
+    if (!name) continue;
+    view.*member = resolve_file(folder, name->string());
+    if (draft.name.empty() && settings.own.has(key)) draft.name = name->string();
+  }
+  if (const auto scale = settings.find("depth_scale")) view.depth_scale = scale->positive_number();
+  if (const auto invert = settings.find("invert_mask")) view.invert_mask = invert->boolean();
+  return draft;
+}
+
+/// One number for grey, or three.
+Vec3f read_light_color(const JsonField& field) {
+  const Vec3d color = field.is(Json::Kind::list) ? field.vector3() : Vec3d{1, 1, 1} * field.number();
+  // Keeps the sum of many lights within a float.
+  constexpr double brightest = 1e6;
+  if (std::min({color.x, color.y, color.z}) < 0 || std::max({color.x, color.y, color.z}) > brightest) {
+    field.fail("must be from 0 to a million, where 1 is white");
+  }
+  return cast<float>(color);
+}
+
+Vec4f read_background(const JsonField& field) {
+  constexpr int hexadecimal = 16;
+  std::vector<double> values;
+  if (field.is(Json::Kind::list)) {
+    values = field.numbers();
+  } else if (const std::string& text = field.json().string(); text.starts_with('#') && text.size() % 2 == 1) {
+    for (const char* digits = &text[1]; digits != text.data() + text.size(); digits += 2) {
+      uint8_t byte = 0;
+      const bool whole = std::from_chars(digits, digits + 2, byte, hexadecimal).ptr == digits + 2;
+      values.push_back(whole ? byte / double{UINT8_MAX} : -1);
+    }
+  }
+  if (values.size() == 3) values.push_back(1);
+  if (values.size() != 4 || std::ranges::min(values) < 0 || std::ranges::max(values) > 1) {
+    field.fail("must be 3 or 4 numbers from 0 to 1 (red, green, blue, alpha), or like '#20304f'");
+  }
+  return cast<float>(Vec4d{values[0], values[1], values[2], values[3]});
+}
+
+Look read_look(const JsonField& root, Warnings& warnings) {
+  Look look;
+  if (const auto shading = root.find("shading")) {
+    const auto found = std::ranges::find(shading_names, lower_case(shading->string()));
+    if (found == shading_names.end()) shading->fail("must be 'smooth', 'flat' or 'unlit'");
+    look.shading = static_cast<Shading>(found - shading_names.begin());
+  }
+  if (const auto ambient = root.find("ambient")) look.ambient = read_light_color(*ambient);
+  if (const auto background = root.find("background")) look.background = read_background(*background);
+  if (const auto lights = root.find("lights")) {
+    std::vector<std::string> reported;
+    std::vector<DirectionalLight>& list = look.lights.emplace();
+    for (const JsonField& field : lights->items()) {
+      field.warn_of_unknown_keys(light_keys, reported, warnings);
+      DirectionalLight light{.direction = field.at("direction").vector3()};
+      if (light.direction == Vec3d{}) field.at("direction").fail("must not be zero");
+      if (const auto color = field.find("color")) light.color = read_light_color(*color);
+      if (const auto intensity = field.find("intensity")) light.color = light.color * read_light_color(*intensity);
+      list.push_back(light);
+    }
+  }
+  return look;
+}
+
+}  // namespace
+
+DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings) {
+  if (!root.is(Json::Kind::object)) root.fail(R"(a scene is one camera object, or {"views": [...]})");
+  if (const auto version = root.find("version"); version && version->number() != scene_version) {
+    version->fail("this release reads only version " + std::to_string(scene_version));
+  }
+  std::vector<std::string_view> view_keys(camera_keys.begin(), camera_keys.end());
+  for (const auto& file : view_files) view_keys.push_back(file.key);
+  std::vector<std::string_view> root_keys = view_keys;
+  root_keys.insert(root_keys.end(), scene_keys.begin(), scene_keys.end());
+  std::vector<std::string> reported;
+  root.warn_of_unknown_keys(root_keys, reported, warnings);
+
+  DraftScene scene{.look = read_look(root, warnings)};
+  if (!root.has("views")) {
+    scene.views.push_back(read_view({root, root}, folder));
+    return scene;
+  }
+  const std::vector<JsonField> views = root.at("views").items();
+  check_view_count(std::ssize(views), root.at("views").where());
+  for (const JsonField& view : views) {
+    for (const std::string_view key : scene_keys) {
+      if (!view.has(key) || std::ranges::count(reported, key) > 0) continue;
+      reported.emplace_back(key);
+      warnings.push_back({view.where() + ": " + in_quotes(key) + " is ignored here; put it beside 'views'"});
+    }
+    view.warn_of_unknown_keys(view_keys, reported, warnings);
+    scene.views.push_back(read_view({view, root}, folder));
+  }
+  return scene;
+}
+
+}  // namespace penumbra::internal

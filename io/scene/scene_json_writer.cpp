@@ -1,0 +1,85 @@
+// Writes our own scene file.
+#include <map>
+
+#include "io/files.h"
+#include "io/scene/scene_file.h"
+#include "io/scene/scene_keys.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Names files from one folder. Links among folders are followed, since ".." climbs from where a link leads.
+class RelativeNames {
+ public:
+  explicit RelativeNames(const std::optional<fs::path>& folder) : base_(folder ? real_path(*folder) : "") {}
+
+  std::string operator()(const fs::path& file) {
+    const auto [entry, is_new] = folders_.try_emplace(file.parent_path());
+    if (is_new) entry->second = real_path(file.parent_path()).lexically_proximate(base_);
+    return (entry->second / file.filename()).lexically_normal().generic_string();
+  }
+
+ private:
+  static fs::path real_path(const fs::path& folder) {
+    const fs::path absolute = fs::absolute(folder.empty() ? "." : folder);
+    std::error_code error;
+    const fs::path real = fs::weakly_canonical(absolute, error);
+    return error ? absolute.lexically_normal() : real;
+  }
+
+  fs::path base_;
+  std::map<fs::path, fs::path> folders_;
+};
+
+Json view_json(const View& view, RelativeNames& relative) {
+  const Camera& camera = view.camera;
+  Json json = Json::object();
+  json.set("width", camera.width).set("height", camera.height);
+  json.set("K", camera.intrinsics).set("R", camera.rotation).set("t", camera.translation);
+  if (camera.orthographic) json.set("orthographic", true);
+  if (camera.near > 0) json.set("near", camera.near);
+  if (std::isfinite(camera.far)) json.set("far", camera.far);
+  if (camera.lens.model != Lens::Model::pinhole) {
+    const std::array<double, 8>& all = camera.lens.coefficients;
+    const int count = all[5] != 0 || all[6] != 0 || all[7] != 0 ? 8 : all[4] != 0 ? 5 : 4;
+    json.set(camera.lens.model == Lens::Model::fisheye ? "fisheye" : "distortion",
+             std::vector<double>(all.begin(), all.begin() + count));
+  }
+  for (const auto& [key, member] : view_files) {
+    if (!(view.*member).empty()) json.set(key, relative(view.*member));
+  }
+  if (view.depth_scale != 1) json.set("depth_scale", view.depth_scale);
+  if (view.invert_mask) json.set("invert_mask", true);
+  return json;
+}
+
+}  // namespace
+
+Json scene_json(const Scene& scene, const std::optional<fs::path>& folder) {
+  Json json = Json::object();
+  json.set("version", scene_version);
+  const Look& look = scene.look;
+  if (look.shading) json.set("shading", std::string(shading_names[static_cast<size_t>(*look.shading)]));
+  if (look.ambient) json.set("ambient", *look.ambient);
+  if (look.lights) {
+    Json lights = Json::list();
+    for (const DirectionalLight& light : *look.lights) {
+      lights.push(Json::object().set("direction", light.direction).set("color", light.color));
+    }
+    json.set("lights", std::move(lights));
+  }
+  if (look.background) json.set("background", *look.background);
+  RelativeNames relative(folder);
+  Json views = Json::list();
+  for (const View& view : scene.views) views.push(view_json(view, relative));
+  json.set("views", std::move(views));
+  return json;
+}
+
+void write_scene(const fs::path& path, const Scene& scene) {
+  write_file(path, scene_json(scene, path.parent_path()).text());
+}
+
+}  // namespace penumbra::internal

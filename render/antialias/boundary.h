@@ -1,0 +1,95 @@
+// What lies between two neighbouring pixels, and how it moves with the faces that they see.
+//
+// As in Pidhorskyi et al., Rasterized Edge Gradients (2024), a boundary is taken to lie between any two pixels on
+// different surfaces. Here the two faces' planes, not their outlines, say which kind it is, so occlusions and
+// intersections are found also where faces are far smaller than a pixel.
+#pragma once
+
+#include "render/raster/surface.h"
+
+namespace penumbra::internal {
+
+/// The surface at a pixel, as its neighbours need to know it.
+struct alignas(16) PixelSurface {
+  /// -1 on the background.
+  int32_t face = -1;
+  Face corners{};
+  Vec2f nearness_slope{};
+  float nearness = 0;
+  unsigned neighbours_reached = 0;
+
+  PixelSurface() = default;
+  PENUMBRA_HD PixelSurface(const Projection<float>& camera, int32_t number, const Face& vertices,
+                           const SurfacePoint<float>& point)
+      : face(number),
+        corners(vertices),
+        nearness(nearness_of(point.depth, camera.orthographic)),
+        neighbours_reached(point.neighbours_reached(camera)) {
+    nearness_slope = point.depth_slope(camera) * nearness_by_depth(camera);
+  }
+
+  [[nodiscard]] PENUMBRA_HD float nearness_by_depth(const Projection<float>& camera) const {
+    return camera.orthographic ? -1 : -nearness * nearness;
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool touches(const PixelSurface& other) const {
+    const auto has = [&](int32_t vertex) {
+      return (vertex == corners.x) | (vertex == corners.y) | (vertex == corners.z);
+    };
+    return has(other.corners.x) | has(other.corners.y) | has(other.corners.z);
+  }
+};
+
+/// Sides are numbered left, right, up, down.
+PENUMBRA_HD inline Vec2i side_offset(int side) {
+  const int step = side % 2 == 0 ? -1 : 1;
+  return side < 2 ? Vec2i{step, 0} : Vec2i{0, step};
+}
+
+/// The change of depth across a pixel of a surface at 45 degrees, per unit of w.
+PENUMBRA_HD inline float pixel_width(const Projection<float>& camera) {
+  return 1 / length(cross(camera.x.xyz(), camera.z.xyz()));
+}
+
+/// How a pixel's surface pushes its boundaries outward, and so what it gains from them.
+struct BoundaryPull {
+  /// By the surface's motion in the image, where it hides its neighbour.
+  Vec2f grad_motion{};
+  /// By its depth, where it cuts through its neighbour.
+  float grad_depth = 0;
+
+  /// Adds the boundary on one side, if the pixel's own surface moves it. `gain()` is the change of the loss if the
+  /// pixel's value spread one pixel that way.
+  template <class Gain>
+  PENUMBRA_HD void add(const Projection<float>& camera, float width, const PixelSurface& own, const PixelSurface& other,
+                       int side, const Gain& gain) {
+    if (other.face == own.face) return;
+    const Vec2f offset = cast<float>(side_offset(side));
+    if (other.face < 0) {
+      grad_motion += offset * gain();
+      return;
+    }
+    if (own.touches(other)) return;
+    // How far the pixel's own plane lies in front of the other's, at each of the two centres.
+    const float gap = own.nearness - other.nearness;
+    const float lead_here = gap + dot(other.nearness_slope, offset);
+    const float lead_there = gap + dot(own.nearness_slope, offset);
+    if (lead_here < 0) return;
+    // Neighbours on one curved surface differ a little too: by less than this, unless the faces overlap.
+    const float footprint = camera.orthographic ? width : width * own.nearness;
+    const bool other_passes_under = (other.neighbours_reached >> (side ^ 1) & 1) != 0;
+    if (lead_there > 0) {
+      if (other_passes_under || min(lead_here, lead_there) > footprint) grad_motion += offset * gain();
+      return;
+    }
+    constexpr float least_crease = 0.25F;
+    const float crease = squared_length(own.nearness_slope - other.nearness_slope);
+    const bool overlapping = other_passes_under && (own.neighbours_reached >> side & 1) != 0;
+    if (crease > square((overlapping ? least_crease / subpixels : least_crease) * footprint)) {
+      // Rows and columns both meet a slanted line, so each takes the share that its direction has in the normal.
+      grad_depth += gain() * ((lead_here - lead_there) / crease) * own.nearness_by_depth(camera);
+    }
+  }
+};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,270 @@
+#include "render/losses/image_loss.h"
+
+#include "compute/kernel/warp.cuh"
+#include "render/losses/pixel_loss.h"
+#include "render/raster/tile_pass.cuh"
+
+namespace penumbra::internal {
+namespace {
+
+/// A tile is taken in square patches, each with a border of one pixel so that its pixels can see their neighbours.
+constexpr int patch_side = 16;
+constexpr int patch_stride = patch_side + 2;
+constexpr int patch_pixels = patch_side * patch_side;
+constexpr int patches_across = DepthKeys::tile_side / patch_side;
+/// A vertex's sums: its position, then its attribute.
+constexpr int vertex_channels = 6;
+
+/// The place in a patch of its own pixels, by rows, and then of its border's.
+PENUMBRA_HD Vec2i patch_place(int index) {
+  if (index < patch_pixels) return {index % patch_side, index / patch_side};
+  const int side = (index - patch_pixels) / patch_side;
+  const int edge = side % 2 == 0 ? -1 : patch_side;
+  return side < 2 ? Vec2i{edge, index % patch_side} : Vec2i{index % patch_side, edge};
+}
+constexpr int patch_samples = patch_pixels + 4 * patch_side;
+
+PENUMBRA_HD int sample_slot(const Vec2i& place) { return (place.y + 1) * patch_stride + place.x + 1; }
+
+PENUMBRA_HD Vec2i patch_origin(int tile_row, int tile_column, int patch) {
+  return Vec2i{tile_column * patches_across + patch % patches_across,
+               tile_row * patches_across + patch / patches_across} *
+         patch_side;
+}
+
+#ifdef __CUDACC__
+/// A warp's pixel gradients, laid out so that its lanes can be dealt out afresh over corners and channels. One
+/// addition to memory then serves a run of pixels on one face, and a vertex's six sums travel together.
+struct WarpScatter {
+  /// Weights, then channels. The odd length keeps lanes in different banks.
+  float pixels[warp_size][3 + vertex_channels];
+  struct Run {
+    Face corners;
+    int16_t first, end;
+  } runs[warp_size];
+
+  __device__ void add(const FixedAdder& sums, float units, int32_t number, const Face& face,
+                      const PixelGradient& gradient) {
+    const int lane = lane_index();
+    const int32_t before = __shfl_up_sync(whole_warp, number, 1);
+    const bool begins = lane == 0 || before != number;
+    const unsigned beginnings = __ballot_sync(whole_warp, begins);
+    const unsigned covered = __ballot_sync(whole_warp, begins && number >= 0);
+    if (covered == 0) return;
+    for (int k = 0; k < 3; ++k) {
+      pixels[lane][k] = gradient.weights[k] * units;
+      pixels[lane][3 + k] = gradient.grad_position[k];
+      pixels[lane][6 + k] = gradient.grad_attribute[k];
+    }
+    if (begins && number >= 0) {
+      const unsigned later = beginnings & (~1U << lane);
+      runs[__popc(covered & ((1U << lane) - 1))] = {
+          face, static_cast<int16_t>(lane),
+          static_cast<int16_t>(later != 0 ? __ffs(static_cast<int>(later)) - 1 : warp_size)};
+    }
+    __syncwarp();
+    const unsigned items = __popc(covered) * 3 * vertex_channels;
+    for (unsigned item = lane; item < items; item += warp_size) {
+      const Run& run = runs[item / (3 * vertex_channels)];
+      const unsigned corner = item / vertex_channels % 3;
+      const unsigned channel = item % vertex_channels;
+      float sum = 0;
+#pragma unroll 1
+      for (int pixel = run.first; pixel < run.end; ++pixel)
+        sum = std::fma(pixels[pixel][corner], pixels[pixel][3 + channel], sum);
+      sums.add_scaled(int64_t{(&run.corners.x)[corner]} * vertex_channels + channel, sum);
+    }
+  }
+};
+
+template <class Target>
+__global__ void __launch_bounds__(patch_samples, 3)
+    compare_tiles(Predecessor predecessor, const __grid_constant__ ImageLossJob<Target> job, int first_view) {
+  predecessor.wait();
+  __shared__ Vec4f sample_storage[patch_stride * patch_stride * sizeof(PixelSample) / sizeof(Vec4f)];
+  __shared__ WarpScatter scatters[patch_pixels / warp_size];
+  __shared__ float warp_losses[patch_pixels / warp_size];
+  const int view = first_view + static_cast<int>(blockIdx.z);
+  const auto tile_row = static_cast<int>(blockIdx.y);
+  const auto tile_column = static_cast<int>(blockIdx.x);
+  if (job.drawn.touched(view, tile_row, tile_column).raised == 0) return;
+  const Vec2i place = patch_place(static_cast<int>(threadIdx.x));
+  PixelSample* own = reinterpret_cast<PixelSample*>(sample_storage) + sample_slot(place);
+  const bool inner = threadIdx.x < patch_pixels;
+  const Projection<float> camera = job.cameras[view];
+  const float width = pixel_width(camera);
+  const float units = job.vertex_sums.units();
+  float total = 0;
+  for (int patch = 0; patch < patches_across * patches_across; ++patch) {
+    const Vec2i at = patch_origin(tile_row, tile_column, patch) + place;
+    const int32_t number = job.face_at(view, at.y, at.x);
+    if (__syncthreads_or(number >= 0 && inner) == 0) continue;
+    const Face face = job.mesh.faces[max(number, 0)];
+    const SurfacePoint<float> point(camera, job.mesh.positions, face, at.x, at.y);
+    const Mat3f corners = job.corner_attributes(face);
+    *own = number >= 0 ? job.sample(camera, number, face, point, corners) : PixelSample{};
+    __syncthreads();
+    if (!inner) continue;
+    PixelGradient gradient;
+    if (number >= 0) gradient = job.backward(camera, width, view, at, own, patch_stride, point, corners, total);
+    scatters[threadIdx.x / warp_size].add(job.vertex_sums, units, number, face, gradient);
+  }
+  total = warp_reduce(total, [](float a, float b) { return a + b; });
+  if (inner && lane_index() == 0) warp_losses[threadIdx.x / warp_size] = total;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (int warp = 1; warp < patch_pixels / warp_size; ++warp) total += warp_losses[warp];
+  job.loss_sums.add(view, total);
+}
+#endif
+
+/// The CPU's schedule: a thread takes a row of tiles, and adds to memory once for each run of pixels on one face.
+template <class Target>
+class TileRow {
+ public:
+  TileRow(const ImageLossJob<Target>& job, int view)
+      : job_(job), view_(view), camera_(job.cameras[view]), units_(job.vertex_sums.units()) {}
+
+  void compare(int row) {
+    for (int column = 0; column < job_.drawn.touched.extent.width; ++column) {
+      if (job_.drawn.touched(view_, row, column).raised == 0) continue;
+      for (int patch = 0; patch < patches_across * patches_across; ++patch)
+        compare_patch(patch_origin(row, column, patch));
+    }
+  }
+
+ private:
+  struct Seen {
+    Vec2i place;
+    SurfacePoint<float> point;
+  };
+  /// A face's sums so far. Faces come back on the next rows, so a small table of them saves most additions.
+  struct Pending {
+    int32_t face = -1;
+    float sums[3][8];
+  };
+
+  void compare_patch(const Vec2i& origin) {
+    seen_.clear();
+    for (int index = 0; index < patch_samples && (index < patch_pixels || !seen_.empty()); ++index) {
+      const Vec2i place = patch_place(index);
+      const Vec2i at = origin + place;
+      const int32_t number = job_.face_at(view_, at.y, at.x);
+      samples_[sample_slot(place)] = {};
+      if (number < 0) continue;
+      const Face face = job_.mesh.faces[number];
+      const SurfacePoint<float> point(camera_, job_.mesh.positions, face, at.x, at.y);
+      samples_[sample_slot(place)] = job_.sample(camera_, number, face, point, job_.corner_attributes(face));
+      if (index < patch_pixels) seen_.push_back({place, point});
+    }
+    if (seen_.empty()) return;
+    const float width = pixel_width(camera_);
+    float total = 0;
+    for (const auto& [place, point] : seen_) {
+      const PixelSample* own = samples_ + sample_slot(place);
+      add(own->surface.face, job_.backward(camera_, width, view_, origin + place, own, patch_stride, point,
+                                           job_.corner_attributes(own->surface.corners), total));
+    }
+    for (Pending& pending : pending_) flush(pending);
+    job_.loss_sums.add(view_, total);
+  }
+
+  void add(int32_t face, const PixelGradient& gradient) {
+    Pending& pending = pending_[static_cast<uint32_t>(face) * 0x9e3779b1U >> (32 - pending_bits)];
+    if (pending.face != face) {
+      flush(pending);
+      pending = {face, {}};
+    }
+    const auto& [weights, position, attribute] = gradient;
+    const float channels[8]{position.x, position.y, position.z, attribute.x, attribute.y, attribute.z};
+    for (int corner = 0; corner < 3; ++corner) {
+      for (int k = 0; k < 8; ++k) pending.sums[corner][k] += weights[corner] * channels[k];
+    }
+  }
+
+  void flush(Pending& pending) const {
+    if (pending.face < 0) return;
+    const Face face = job_.mesh.faces[std::exchange(pending.face, -1)];
+    for (int corner = 0; corner < 3; ++corner) {
+      for (int k = 0; k < vertex_channels; ++k)
+        job_.vertex_sums.add_scaled(int64_t{face[corner]} * vertex_channels + k, pending.sums[corner][k] * units_);
+    }
+  }
+
+  static constexpr int pending_bits = 6;
+  ImageLossJob<Target> job_;
+  int view_;
+  Projection<float> camera_;
+  float units_;
+  PixelSample samples_[patch_stride * patch_stride];
+  std::vector<Seen> seen_;
+  Pending pending_[1 << pending_bits];
+};
+
+struct FlushSums {
+  FixedAdder vertex_sums, loss_sums;
+  int64_t vertices;
+  int views;
+  ImageLossOutputs outputs;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    if (index < views) {
+      const auto total = static_cast<float>(loss_sums.take(index));
+      if (!outputs.losses.empty()) outputs.losses[index] = total;
+    }
+    if (index >= vertices * vertex_channels) return;
+    const auto channel = static_cast<int>(index % vertex_channels);
+    const Span<float> out = (channel < 3 ? outputs.grad_positions : outputs.grad_attributes).as<float>();
+    const auto sum = static_cast<float>(vertex_sums.take(index));
+    if (sum != 0 && !out.empty()) out[index / vertex_channels * 3 + channel % 3] += sum * outputs.factor;
+  }
+};
+
+}  // namespace
+
+// A face that is nearly edge-on multiplies the gradient by up to the number of steps in the snapping grid.
+ImageLoss::ImageLoss(const Device& device, Extent extent, float pixels_per_unit)
+    : extent_(extent),
+      bound_(subpixels * max(pixels_per_unit, 1.0F)),
+      depth_(device, extent, 0),
+      loss_sums_(device, extent.views, 0x1p20F) {}
+
+void ImageLoss::reserve(const Device& device, int64_t vertices, int64_t faces) {
+  depth_.reserve(device, faces);
+  vertex_sums_ = FixedSums(device, vertex_channels * vertices, bound_);
+}
+
+template <class Target>
+void ImageLoss::compare(const Device& device, MeshView<float> mesh, Span<const Vec3f> attributes,
+                        Span<const Projection<float>> cameras, const Target& target, Span<const float> weights,
+                        const ImageLossOutputs& outputs) const {
+  const DepthKeys drawn = depth_.draw(device, mesh, cameras, extent_, Culling::none);
+  const ImageLossJob<Target> job{mesh,  attributes,           cameras,           target, weights,
+                                 drawn, vertex_sums_.adder(), loss_sums_.adder()};
+  const Extent tiles = drawn.touched.extent;
+#ifdef __CUDACC__
+  if (device.is_cuda()) {
+    for_each_view_group(tiles.views, tiles.height, tiles.width, [&](dim3 blocks, int first_view) {
+      launch(device, "compare images", {blocks, patch_samples}, compare_tiles<Target>, job, first_view);
+    });
+  }
+#endif
+  if (!device.is_cuda()) {
+    for_each_task(device, "compare images", int64_t{tiles.views} * tiles.height, [&](int64_t task) {
+      TileRow<Target>(job, static_cast<int>(task / tiles.height)).compare(static_cast<int>(task % tiles.height));
+    });
+  }
+  DepthBuffer::erase(device, drawn);
+  const int64_t vertices = mesh.positions.size();
+  for_each(device, "flush image sums", max<int64_t>(vertices * vertex_channels, tiles.views),
+           FlushSums{job.vertex_sums, job.loss_sums, vertices, tiles.views, outputs});
+}
+
+template void ImageLoss::compare(const Device&, MeshView<float>, Span<const Vec3f>, Span<const Projection<float>>,
+                                 const ColorTarget&, Span<const float>, const ImageLossOutputs&) const;
+template void ImageLoss::compare(const Device&, MeshView<float>, Span<const Vec3f>, Span<const Projection<float>>,
+                                 const CoverageTarget&, Span<const float>, const ImageLossOutputs&) const;
+template void ImageLoss::compare(const Device&, MeshView<float>, Span<const Vec3f>, Span<const Projection<float>>,
+                                 const SurfaceTarget&, Span<const float>, const ImageLossOutputs&) const;
+
+}  // namespace penumbra::internal

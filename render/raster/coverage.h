@@ -1,0 +1,257 @@
+// Which pixel centres a face covers, and how near it is there. Every schedule of the hard rasterizer, and the
+// silhouette, decide coverage with these functions, so they agree to the bit.
+//
+// A centre that lies exactly on an edge is treated as if it lay a hair to the right, and a smaller hair down.
+#pragma once
+
+#include "compute/kernel/unrolled.h"
+#include "compute/math/clamping.h"
+#include "geometry/camera/camera.h"
+#include "image/pixel_box.h"
+
+namespace penumbra::internal {
+
+constexpr int subpixel_bits = 8;
+constexpr int subpixels = 1 << subpixel_bits;
+/// Corners within this many pixels of the origin are snapped; their edge functions are then exact in a double.
+constexpr float guard_band = 32768;
+
+/// The first whole pixel at or after a snapped coordinate.
+PENUMBRA_HD inline int pixel_from(int snapped) { return (snapped + subpixels - 1) >> subpixel_bits; }
+
+/// Grows toward the camera and is affine across a face's image: 1 / z in perspective, and -z otherwise.
+template <class T>
+PENUMBRA_HD T nearness_of(T depth, bool orthographic) {
+  return orthographic ? -depth : 1 / depth;
+}
+
+struct ScreenVertex {
+  /// In 1/256 of a pixel, if `snapped()`.
+  Vec2i at;
+  float nearness;
+  float depth;
+
+  static constexpr int32_t unsnapped = INT32_MIN;
+  /// False behind the camera and outside the guard band.
+  [[nodiscard]] PENUMBRA_HD bool snapped() const { return at.x != unsnapped; }
+};
+
+PENUMBRA_HD inline int32_t round_to_int(float value) {
+#ifdef __CUDA_ARCH__
+  return __float2int_rn(value);
+#else
+  return static_cast<int32_t>(std::rint(value));
+#endif
+}
+
+/// `1 / value` to the bit, for a size from 2^-120 to 2^120. A GPU's division also branches for the other sizes.
+PENUMBRA_HD inline float reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  float guess = 0;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(value));
+  return std::fma(guess, std::fma(-value, guess, 1.0F), guess);
+#else
+  return 1 / value;
+#endif
+}
+
+PENUMBRA_HD inline ScreenVertex to_screen(const Projection<float>& camera, const Vec3f& position) {
+  const Vec4f clip = to_clip(camera, position);
+  const float inverse_w = reciprocal(clip.w);
+  const float scale = inverse_w * subpixels;
+  const Vec2f at{clip.x * scale, clip.y * scale};
+  const bool snaps = (clip.w > 0x1p-120F) & (clip.w < 0x1p120F) & (std::fabs(at.x) < guard_band * subpixels) &
+                     (std::fabs(at.y) < guard_band * subpixels);
+  return {.at = {snaps ? round_to_int(at.x) : ScreenVertex::unsnapped, snaps ? round_to_int(at.y) : 0},
+          .nearness = camera.orthographic ? -clip.z : inverse_w,
+          .depth = clip.z};
+}
+
+/// Twice the area of snapped corners; positive if they run clockwise as seen.
+PENUMBRA_HD inline int64_t doubled_area(const Vec2i& a, const Vec2i& b, const Vec2i& c) {
+  return int64_t{b.x - a.x} * (c.y - a.y) - int64_t{b.y - a.y} * (c.x - a.x);
+}
+
+/// The largest key wins a pixel: the nearest face, then the lowest number. 0 is the background.
+PENUMBRA_HD inline uint64_t depth_key(float nearness, int32_t face) {
+  return uint64_t{ordered_bits(nearness)} << 32 | ~static_cast<uint32_t>(face);
+}
+PENUMBRA_HD inline int32_t face_of(uint64_t key) { return static_cast<int32_t>(~static_cast<uint32_t>(key)); }
+PENUMBRA_HD inline float depth_of(uint64_t key, bool orthographic) {
+  return nearness_of(from_ordered_bits(static_cast<uint32_t>(key >> 32)), orthographic);
+}
+
+enum class Culling { none, back };
+
+/// The sign of the area of the faces that are left out, or 0 for none.
+PENUMBRA_HD inline int culled_sign(Culling culling, const Projection<float>& camera) {
+  return culling == Culling::none ? 0 : camera.mirrored ? -1 : 1;
+}
+
+/// A face's three corners on one camera's screen, and which of the two forms below can draw it.
+struct ScreenFace {
+  /// Up to this span, edge functions fit 32 bits.
+  static constexpr int small_span = 64 * subpixels - 1;
+
+  ScreenVertex corners[3];
+  PixelBox box;
+  /// The longer side of the snapped corners' box, or the most there is if the face must be a WideFace.
+  int32_t span = INT32_MAX;
+
+  PENUMBRA_HD ScreenFace(const Projection<float>& camera, const ScreenVertex& a, const ScreenVertex& b,
+                         const ScreenVertex& c)
+      : corners{a, b, c}, box{0, 0, camera.width, camera.height} {
+    const float nearest = lesser(a.depth, lesser(b.depth, c.depth));
+    const float farthest = greater(a.depth, greater(b.depth, c.depth));
+    const Vec2i low = min(a.at, min(b.at, c.at));
+    const Vec2i high = max(a.at, max(b.at, c.at));
+    if (low.x != ScreenVertex::unsnapped) {
+      box = {max(pixel_from(low.x), 0), max(pixel_from(low.y), 0), min(pixel_from(high.x), camera.width),
+             min(pixel_from(high.y), camera.height)};
+      span = max(high.x - low.x, high.y - low.y);
+    }
+    if (nearest <= camera.near || farthest > camera.far) {
+      span = INT32_MAX;
+      if (farthest <= 0 || farthest < camera.near || nearest > camera.far) box = {};
+    }
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool small() const { return span <= small_span; }
+};
+
+/// A small face that lies wholly between near and far, in integers relative to the corner of its box.
+struct alignas(16) SmallFace {
+  /// The edge functions opposite corners 1 and 2: at the box's first pixel, and their steps along x and y.
+  Vec2i origin, step_x, step_y;
+  /// The three edge functions add up to this. Negative if nothing is to be drawn.
+  int32_t total;
+  float nearness;
+  Vec2f nearness_slope;
+
+  SmallFace() = default;
+  /// `culled` is from `culled_sign`.
+  PENUMBRA_HD SmallFace(const ScreenVertex (&corner)[3], const PixelBox& box, int culled) {
+    const Vec2i first = corner[1].at - corner[0].at;
+    const Vec2i second = corner[2].at - corner[0].at;
+    const int area = cross(first, second);
+    const int sign = area > 0 ? 1 : -1;
+    const Vec2i along_x = Vec2i{second.y, -first.y} * sign;
+    const Vec2i along_y = Vec2i{-second.x, first.x} * sign;
+    // An edge that does not own the centres on it is moved in by one unit.
+    const auto bias = [](int x, int y) { return static_cast<int>(x < static_cast<int>(y <= 0)); };
+    const Vec2i biases{bias(along_x.x, along_y.x), bias(along_x.y, along_y.y)};
+    const Vec2i start = Vec2i{box.left, box.top} * subpixels - corner[0].at;
+    origin = along_x * start.x + along_y * start.y - biases;
+    step_x = along_x * subpixels;
+    step_y = along_y * subpixels;
+    total = area * sign - biases.x - biases.y - bias(-along_x.x - along_x.y, -along_y.x - along_y.y);
+    if (area == 0 || sign == culled) total = -1;
+    nearness = corner[0].nearness;
+    nearness_slope = Vec2f{corner[1].nearness - nearness, corner[2].nearness - nearness} *
+                     reciprocal(static_cast<float>(area * sign));
+  }
+
+  [[nodiscard]] PENUMBRA_HD Vec2i edges(int column, int row) const { return origin + step_x * column + step_y * row; }
+  /// Negative outside the face.
+  [[nodiscard]] PENUMBRA_HD int32_t margin(const Vec2i& e) const { return e.x | e.y | (total - e.x - e.y); }
+  [[nodiscard]] PENUMBRA_HD bool covers(const Vec2i& e) const { return margin(e) >= 0; }
+  /// A bit for each covered pixel of a square at the box's corner, by rows. No pixel beyond the box is covered, unless
+  /// the image's side cut it.
+  template <int side>
+  [[nodiscard]] PENUMBRA_HD uint32_t covered_square() const {
+    uint32_t missed = UINT32_MAX;
+    unrolled<side * side>([&](int k) {
+      const int place = side * side - 1 - k;
+      missed = missed << 1 | static_cast<uint32_t>(margin(edges(place % side, place / side))) >> 31;
+    });
+    return ~missed;
+  }
+  [[nodiscard]] PENUMBRA_HD float nearness_at(const Vec2i& e) const {
+    return std::fma(static_cast<float>(e.x), nearness_slope.x,
+                    std::fma(static_cast<float>(e.y), nearness_slope.y, nearness));
+  }
+};
+
+/// Any face, by homogeneous edge functions (Olano and Greer 1997), which need no clipping where a face passes behind
+/// the camera. An edge between snapped corners gives exactly what SmallFace gives; any other gives exact opposites
+/// to the two faces that share it.
+class WideFace {
+ public:
+  PENUMBRA_HD WideFace(const ScreenFace& face, const Projection<float>& camera, const Vec3f (&positions)[3],
+                       Culling culling)
+      : least_(nearness_of(camera.far, camera.orthographic)), most_(nearness_of(camera.near, camera.orthographic)) {
+    Vec3d points[3];
+    for (int k = 0; k < 3; ++k) {
+      const ScreenVertex& corner = face.corners[k];
+      const Vec4d clip = cast<double>(to_clip(camera, positions[k]));
+      points[k] = corner.snapped() ? Vec3d{corner.at.x * (1.0 / subpixels), corner.at.y * (1.0 / subpixels), 1}
+                                   : Vec3d{clip.x, clip.y, clip.w};
+      nearness_[k] = corner.snapped() || camera.orthographic ? corner.nearness : 1;
+    }
+    for (int k = 0; k < 3; ++k) {
+      const int from = (k + 1) % 3;
+      const int to = (k + 2) % 3;
+      lines_[k] = cross(points[from], points[to]);
+      pivots_[k] = {};
+      // Measured from a snapped end, every edge that meets there is exactly 0 there.
+      if (face.corners[from].snapped() || face.corners[to].snapped()) {
+        pivots_[k] = face.corners[from].snapped() ? points[from].xy() : points[to].xy();
+        lines_[k].z = 0;
+      }
+    }
+    const Vec2d arm = points[0].xy() - pivots_[0] * points[0].z;
+    const double volume = lines_[0].x * arm.x + lines_[0].y * arm.y + lines_[0].z * points[0].z;
+    visible_ = std::fabs(volume) > 0 && (volume > 0 ? 1 : -1) != culled_sign(culling, camera);
+    nearness_ *= 1 / std::fabs(volume);
+    for (Vec3d& line : lines_) line *= volume > 0 ? 1 : -1;
+  }
+
+  /// False only if no pixel of the box is covered.
+  [[nodiscard]] PENUMBRA_HD bool may_cover(const PixelBox& box) const {
+    bool possible = visible_;
+    for (int k = 0; k < 3; ++k) {
+      possible = possible &&
+                 edge(k, lines_[k].x > 0 ? box.right - 1 : box.left, lines_[k].y > 0 ? box.bottom - 1 : box.top) >= 0;
+    }
+    return possible;
+  }
+
+  /// The pixel's depth key, or 0 where the face does not cover it.
+  [[nodiscard]] PENUMBRA_HD uint64_t key(int x, int y, int32_t face) const {
+    Vec3d e{};
+    bool inside = true;
+    for (int k = 0; k < 3; ++k) {
+      e[k] = edge(k, x, y);
+      const bool owns_ties = lines_[k].x > 0 || (lines_[k].x == 0 && lines_[k].y > 0);
+      inside = inside && (e[k] > 0 || (e[k] == 0 && owns_ties));
+    }
+    if (!inside) return 0;
+    const auto nearness = static_cast<float>(dot(e, nearness_));
+    return nearness >= least_ && nearness <= most_ && nearness != 0 ? depth_key(nearness, face) : 0;
+  }
+
+ private:
+  [[nodiscard]] PENUMBRA_HD double edge(int k, double x, double y) const {
+    return std::fma(lines_[k].y, y - pivots_[k].y, std::fma(lines_[k].x, x - pivots_[k].x, lines_[k].z));
+  }
+
+  Vec3d lines_[3];
+  Vec2d pivots_[3];
+  Vec3d nearness_{};
+  float least_, most_;
+  bool visible_;
+};
+
+/// Whether all three corners lie beyond one side of the camera's field of view.
+PENUMBRA_HD inline bool outside_view(const Projection<float>& camera, const Vec3f (&positions)[3]) {
+  int sides = 15;
+  for (const Vec3f& position : positions) {
+    const Vec4f clip = to_clip(camera, position);
+    sides &= (clip.x < -clip.w ? 1 : 0) | (clip.y < -clip.w ? 2 : 0) |
+             (clip.x > clip.w * static_cast<float>(camera.width) ? 4 : 0) |
+             (clip.y > clip.w * static_cast<float>(camera.height) ? 8 : 0);
+  }
+  return sides != 0;
+}
+
+}  // namespace penumbra::internal

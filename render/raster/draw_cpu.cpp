@@ -1,0 +1,249 @@
+// The CPU's schedule for drawing faces: a thread owns a band of rows of one view, so it needs no atomics.
+//
+// Whether a small face has pixels, how many, and which, are as good as random, so nothing branches on them. A batch of
+// faces is set up side by side, in loops that the compiler vectorises, and then drawn a pixel of each at a time.
+#include <numeric>
+
+#include "compute/kernel/bits.h"
+#include "compute/kernel/for_each.cuh"
+#include "render/raster/draw_input.h"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr int tile_side = DepthKeys::tile_side;
+/// The pixels of a row that are drawn at once.
+constexpr int run = 4;
+
+/// Faces that are set up together, with an array for each number.
+struct Batch {
+  static constexpr int size = 64;
+  /// A face whose box is at most this wide and high is tiny.
+  static constexpr int side = 4;
+
+  int32_t x[3][size], y[3][size];
+  float nearness[3][size], depth[3][size];
+
+  /// A tiny face's pixels, by rows from the corner of its box. 0 for any other.
+  uint32_t covered[size];
+  /// Whether the face is not tiny, and may have pixels.
+  int32_t larger[size];
+  int32_t left[size], top[size];
+  int32_t origin[2][size], step_x[2][size], step_y[2][size];
+  float slope[2][size];
+
+  void set(int k, int corner, const ScreenVertex& vertex) {
+    x[corner][k] = vertex.at.x;
+    y[corner][k] = vertex.at.y;
+    nearness[corner][k] = vertex.nearness;
+    depth[corner][k] = vertex.depth;
+  }
+
+  [[nodiscard]] ScreenVertex vertex(int k, int corner) const {
+    return {{x[corner][k], y[corner][k]}, nearness[corner][k], depth[corner][k]};
+  }
+
+  /// For the rows [first_row, end_row).
+  void cover(const Projection<float> camera, int culled, int first_row, int end_row) {
+    for (int k = 0; k < size; ++k) {
+      ScreenFace screen(camera, vertex(k, 0), vertex(k, 1), vertex(k, 2));
+      const PixelBox box = screen.box;
+      // Each is all ones or none: GCC vectorises neither logic on bool, nor const objects with constructors.
+      const int32_t seen = -min(box.width(), min(box.bottom, end_row) - max(box.top, first_row)) >> 31;
+      const int32_t room = (side - max(box.width(), box.height())) | (ScreenFace::small_span - screen.span) |
+                           (camera.width - 1 - box.right) | (box.top - first_row) | (end_row - 1 - box.bottom);
+      const int32_t tiny = seen & ~room >> 31;
+      // Other faces shrink to a point, which covers nothing and cannot overflow.
+      unrolled<3>([&](int corner) { screen.corners[corner].at *= tiny & 1; });
+      SmallFace face(screen.corners, box, culled);
+      covered[k] = face.covered_square<side>();
+      larger[k] = seen & ~tiny & 1;
+      left[k] = box.left;
+      top[k] = box.top;
+      unrolled<2>([&](int edge) {
+        origin[edge][k] = face.origin[edge];
+        step_x[edge][k] = face.step_x[edge];
+        step_y[edge][k] = face.step_y[edge];
+        slope[edge][k] = face.nearness_slope[edge];
+      });
+    }
+  }
+
+  [[nodiscard]] SmallFace face(int k) const {
+    SmallFace result{};
+    result.origin = {origin[0][k], origin[1][k]};
+    result.step_x = {step_x[0][k], step_x[1][k]};
+    result.step_y = {step_y[0][k], step_y[1][k]};
+    result.nearness = nearness[0][k];
+    result.nearness_slope = {slope[0][k], slope[1][k]};
+    return result;
+  }
+};
+
+/// Cuts a view into bands of whole tiles that hold about equal numbers of vertices, and gives the rows of one.
+Vec2i band_rows(const std::vector<ScreenVertex>& vertices, int height, int band, int bands) {
+  if (bands == 1) return {0, height};
+  // What a row of tiles counts for with no vertex in it, since large faces may still cross it.
+  constexpr int64_t least_load = 64;
+  const int rows = divide_up(height, tile_side);
+  std::vector<int64_t> loads(rows, least_load);
+  for (const ScreenVertex& vertex : vertices) {
+    const int y = vertex.at.y >> subpixel_bits;
+    if (vertex.snapped() && y >= 0 && y < height) ++loads[y / tile_side];
+  }
+  std::partial_sum(loads.begin(), loads.end(), loads.begin());
+  const auto start = [&](int number) {
+    const auto tiles = std::ranges::upper_bound(loads, loads.back() * number / bands) - loads.begin();
+    return min(static_cast<int>(tiles) * tile_side, height);
+  };
+  return {start(band), start(band + 1)};
+}
+
+class Band {
+ public:
+  /// `screen` holds the mesh's vertices as the view sees them.
+  Band(const DrawInput& input, int view, const ScreenVertex* screen, Vec2i rows)
+      : input_(input),
+        camera_(input.cameras[view]),
+        view_(view),
+        top_(rows.x),
+        bottom_(rows.y),
+        stride_(input.out.keys.extent.width),
+        keys_(&input.out.keys(view, 0, 0)),
+        screen_(screen) {}
+
+  void draw() const {
+    const MeshView<float> mesh = input_.mesh;
+    Batch batch{};
+    for (int32_t first = 0; first < mesh.faces.size(); first += Batch::size) {
+      const auto count = static_cast<int>(min<int64_t>(Batch::size, mesh.faces.size() - first));
+      for (int k = 0; k < count; ++k) {
+        const Face ids = mesh.faces[first + k];
+        unrolled<3>([&](int corner) { batch.set(k, corner, screen_[ids[corner]]); });
+      }
+      batch.cover(camera_, culled_sign(input_.culling, camera_), top_, bottom_);
+      int tiny[Batch::size], larger[Batch::size];
+      int tiny_count = 0;
+      int larger_count = 0;
+      for (int k = 0; k < count; ++k) {
+        tiny[tiny_count] = larger[larger_count] = k;
+        tiny_count += static_cast<int>(batch.covered[k] != 0);
+        larger_count += batch.larger[k];
+      }
+      draw_tiny(batch, first, tiny, tiny_count);
+      for (int i = 0; i < larger_count; ++i) {
+        const int32_t number = first + larger[i];
+        const ScreenFace face = screen_face(number);
+        face.small() ? draw_small(face, number) : draw_wide(face, number);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] ScreenFace screen_face(int32_t number) const {
+    const Face ids = input_.mesh.faces[number];
+    ScreenFace face(camera_, screen_[ids.x], screen_[ids.y], screen_[ids.z]);
+    face.box.top = max(face.box.top, top_);
+    face.box.bottom = min(face.box.bottom, bottom_);
+    return face;
+  }
+
+  /// Each round draws one pixel of every listed face, and keeps those that have more.
+  void draw_tiny(Batch& batch, int32_t first, int* listed, int count) const {
+    uint64_t* const keys = keys_;
+    const int64_t stride = stride_;
+    const Images<TileFlag> flags{&input_.out.touched(view_, 0, 0), input_.out.touched.extent};
+    while (count > 0) {
+      const int before = std::exchange(count, 0);
+      for (int i = 0; i < before; ++i) {
+        const int k = listed[i];
+        const uint32_t covered = batch.covered[k];
+        const auto place = static_cast<unsigned>(lowest_bit(covered));
+        const SmallFace face = batch.face(k);
+        const float nearness = face.nearness_at(face.edges(place % Batch::side, place / Batch::side));
+        const unsigned x = batch.left[k] + place % Batch::side;
+        const unsigned y = batch.top[k] + place / Batch::side;
+        keys[y * stride + x] = max(keys[y * stride + x], depth_key(nearness, first + k));
+        flags[y / tile_side * flags.extent.width + x / tile_side].raised = 1;
+        batch.covered[k] = covered & (covered - 1);
+        listed[count] = k;
+        count += static_cast<int>((covered & (covered - 1)) != 0);
+      }
+    }
+  }
+
+  void draw_small(const ScreenFace& screen, int32_t number) const {
+    const SmallFace face(screen.corners, screen.box, culled_sign(input_.culling, camera_));
+    if (face.total < 0) return;
+    const PixelBox& box = screen.box;
+    input_.touch(view_, box);
+    uint64_t* keys = keys_ + box.top * stride_;
+    int x = box.left;
+    for (; x < box.right && x + run <= camera_.width; x += run)
+      draw_columns<run>(face, x - box.left, box.height(), keys + x, number);
+    for (; x < box.right; ++x) draw_columns<1>(face, x - box.left, box.height(), keys + x, number);
+  }
+
+  template <int Columns>
+  void draw_columns(const SmallFace face, int first_column, int rows, uint64_t* __restrict keys, int32_t number) const {
+    int xs[Columns], ys[Columns];
+    for (int k = 0; k < Columns; ++k) {
+      xs[k] = face.edges(first_column + k, 0).x;
+      ys[k] = face.edges(first_column + k, 0).y;
+    }
+    for (; rows > 0; --rows, keys += stride_) {
+#pragma omp simd
+      for (int k = 0; k < Columns; ++k) {
+        const int64_t missed = face.margin({xs[k], ys[k]}) >> 31;
+        keys[k] = max(keys[k], depth_key(face.nearness_at({xs[k], ys[k]}), number) & ~missed);
+        xs[k] += face.step_y.x;
+        ys[k] += face.step_y.y;
+      }
+    }
+  }
+
+  void draw_wide(const ScreenFace& screen, int32_t number) const {
+    const MeshView<float> mesh = input_.mesh;
+    const Face ids = mesh.faces[number];
+    const Vec3f corners[3]{mesh.positions[ids.x], mesh.positions[ids.y], mesh.positions[ids.z]};
+    if (outside_view(camera_, corners)) return;
+    const WideFace face(screen, camera_, corners, input_.culling);
+    const PixelBox tiles = tiles_under(screen.box);
+    for (int index = 0; index < tiles.width() * tiles.height(); ++index) {
+      const PixelBox part = part_in_tile(screen.box, index);
+      if (!face.may_cover(part)) continue;
+      input_.touch(view_, part);
+      for (int y = part.top; y < part.bottom; ++y) {
+        uint64_t* keys = keys_ + y * stride_;
+        for (int x = part.left; x < part.right; ++x) keys[x] = max(keys[x], face.key(x, y, number));
+      }
+    }
+  }
+
+  DrawInput input_;
+  Projection<float> camera_;
+  int view_, top_, bottom_;
+  int64_t stride_;
+  uint64_t* keys_;
+  const ScreenVertex* screen_;
+};
+
+}  // namespace
+
+void draw_on_cpu(const Device& device, const DrawInput& input) {
+  const int views = input.out.keys.extent.views;
+  const int bands = min(divide_up(device.threads(), views), input.out.touched.extent.height);
+  for_each_task(device, "draw faces", int64_t{views} * bands, [&](int64_t task) {
+    const auto view = static_cast<int>(task / bands);
+    const Projection<float> camera = input.cameras[view];
+    const Span<const Vec3f> positions = input.mesh.positions;
+    thread_local std::vector<ScreenVertex> storage;
+    storage.resize(positions.size());
+    ScreenVertex* screen = storage.data();
+    for (int64_t i = 0; i < positions.size(); ++i) screen[i] = to_screen(camera, positions[i]);
+    const Vec2i rows = band_rows(storage, camera.height, static_cast<int>(task % bands), bands);
+    if (rows.x < rows.y) Band(input, view, screen, rows).draw();
+  });
+}
+
+}  // namespace penumbra::internal

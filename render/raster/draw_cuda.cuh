@@ -1,0 +1,237 @@
+// The GPU's schedule for drawing faces, in three tiers. A lane projects its own face, so no projected vertices pass
+// through memory. Where a warp's faces are all tiny, each lane draws its own; otherwise the warp shares out their
+// pixels evenly; and a large face is queued for a second kernel, which gives each of its tiles to a warp.
+#pragma once
+
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/warp.cuh"
+#include "render/raster/draw_input.h"
+
+#ifdef __CUDACC__
+#include <bit>
+
+namespace penumbra::internal {
+namespace {
+
+/// One atomic addition gives a queued face both its place and its first tile, so the tiles come out in order.
+struct FaceQueue {
+  static constexpr int tile_bits = 36;
+  Span<DepthBuffer::QueuedFace> faces;
+  /// Faces and tiles packed in one word; then the number of blocks that have read it.
+  uint64_t* state;
+
+  __device__ void push(int view, int32_t face, int tiles) const {
+    const uint64_t before = atomic_add(state, (uint64_t{1} << tile_bits) + tiles);
+    faces[static_cast<int64_t>(before >> tile_bits)] = {tiles_of(before), view, face};
+  }
+  __device__ static uint64_t tiles_of(uint64_t word) { return word & ((uint64_t{1} << tile_bits) - 1); }
+};
+
+/// A face's box may hold this many pixels before it is queued.
+constexpr int most_shared_pixels = 1024;
+
+struct SharedFace {
+  SmallFace face;
+  /// Its first pixel in the view, and its first item among the warp's.
+  int32_t pixel, first_item;
+  int16_t width, lane;
+  float inverse_width;
+};
+
+/// The widest and highest box that a lane draws alone.
+constexpr int alone_side = 4;
+
+/// Each lane tests the same square from its own corner, with no branch, and then draws just the pixels that it covers.
+__device__ inline void draw_alone(const SmallFace& face, uint64_t* keys, int pixel, int stride, int32_t number) {
+  for (unsigned covered = face.covered_square<alone_side>(); covered != 0;) {
+    const unsigned place = 31 - __clz(static_cast<int>(covered));
+    covered ^= 1U << place;
+    const auto at = cast<int>(Vec2<unsigned>{place % alone_side, place / alone_side});
+    atomic_max(keys + (pixel + at.y * stride + at.x), depth_key(face.nearness_at(face.edges(at.x, at.y)), number));
+  }
+}
+
+/// `shared` holds the warp's faces that have pixels, in lane order; `first_item` is -1 in a lane that has none.
+__device__ inline void draw_together(const SharedFace* shared, int first_item, int items, uint64_t* keys, int stride,
+                                     int32_t first_face) {
+  Dealer dealer(first_item);
+#pragma unroll 1
+  for (int base = 0; base < items; base += warp_size) {
+    const SharedFace owner = shared[dealer.owner(base)];
+    const int item = base + lane_index() - owner.first_item;
+    const auto row = static_cast<int>((static_cast<float>(item) + 0.5F) * owner.inverse_width);
+    const int column = item - row * owner.width;
+    const Vec2i edges = owner.face.edges(column, row);
+    if (base + lane_index() < items && owner.face.covers(edges)) {
+      atomic_max(keys + (owner.pixel + row * stride + column),
+                 depth_key(owner.face.nearness_at(edges), first_face + owner.lane));
+    }
+  }
+}
+
+/// The whole warp draws the small faces of its lanes. `count` is the number of pixels in this lane's box, or 0.
+__device__ inline void draw_warp(const SmallFace& face, const PixelBox& box, int count, bool fits_alone,
+                                 SharedFace* shared, uint64_t* keys, int stride, int32_t number) {
+  const int pixel = box.top * stride + box.left;
+  if (__all_sync(whole_warp, count == 0 || fits_alone)) return draw_alone(face, keys, pixel, stride, number);
+  const int first_item = warp_inclusive_sum(count) - count;
+  const int slot = count_before(__ballot_sync(whole_warp, count > 0));
+  if (count > 0) {
+    shared[slot] = {face,
+                    pixel,
+                    first_item,
+                    static_cast<int16_t>(box.width()),
+                    static_cast<int16_t>(lane_index()),
+                    reciprocal(static_cast<float>(box.width()))};
+  }
+  __syncwarp();
+  draw_together(shared, count > 0 ? first_item : -1, warp_sum(count), keys, stride, number - lane_index());
+  __syncwarp();
+}
+
+/// A block takes a few faces through a few views. A row of the grid holds all faces in `blocks_per_faces` times that
+/// many views, with the same faces side by side, so that they find their vertices in the cache.
+struct DrawShape {
+  /// Fewer than 32 where faces are expected to be large, so that no warp is left with a long task.
+  int faces_per_warp;
+  int first_view, end_view, views_per_block;
+  unsigned blocks_per_faces;
+};
+
+constexpr int draw_threads = 64;
+constexpr int most_views_per_block = 3;
+
+__global__ void __launch_bounds__(draw_threads, 16)
+    draw_small_faces(Predecessor predecessor, const __grid_constant__ DrawInput input, FaceQueue queue,
+                     DrawShape shape) {
+  predecessor.wait();
+  __shared__ SharedFace shared_faces[draw_threads];
+  __shared__ Projection<float> cameras[most_views_per_block];
+  const auto warp = static_cast<int>(threadIdx.x / warp_size);
+  const auto view_block = static_cast<int>(blockIdx.y * shape.blocks_per_faces + blockIdx.x % shape.blocks_per_faces);
+  const auto face_block = static_cast<int>(blockIdx.x / shape.blocks_per_faces);
+  const int first_view = shape.first_view + view_block * shape.views_per_block;
+  const int views = min(shape.views_per_block, shape.end_view - first_view);
+  const int32_t number = (face_block * (draw_threads / warp_size) + warp) * shape.faces_per_warp + lane_index();
+  const bool has_face = lane_index() < shape.faces_per_warp && number < input.mesh.faces.size();
+  const Face ids = input.mesh.faces[has_face ? number : 0];
+  if (static_cast<int>(threadIdx.x) < views) cameras[threadIdx.x] = input.cameras[first_view + threadIdx.x];
+  const Vec3f corners[3]{input.mesh.positions[ids.x], input.mesh.positions[ids.y], input.mesh.positions[ids.z]};
+  const int stride = input.out.keys.extent.width;
+  __syncthreads();
+
+  for (int view = first_view; view < first_view + views; ++view) {
+    const Projection<float> camera = cameras[view - first_view];
+    const ScreenFace face(camera, to_screen(camera, corners[0]), to_screen(camera, corners[1]),
+                          to_screen(camera, corners[2]));
+    const PixelBox& box = face.box;
+    int count = has_face && !box.empty() ? box.width() * box.height() : 0;
+    if (count > 0 && (!face.small() || count > most_shared_pixels)) {
+      const PixelBox tiles = tiles_under(box);
+      if (!outside_view(camera, corners)) queue.push(view, number, tiles.width() * tiles.height());
+      count = 0;
+    }
+    SmallFace small{};
+    small.total = -1;
+    // Only a long launch finds flags up. They are used last, so that nothing waits for them.
+    Vec2i flags{};
+    if (count > 0) {
+      if (shape.views_per_block > 1) flags = input.peek(view, box);
+      small = SmallFace(face.corners, box, culled_sign(input.culling, camera));
+    }
+    if (small.total < 0) count = 0;
+    const bool fits_alone =
+        max(box.width(), box.height()) <= alone_side && box.right < camera.width && box.bottom < camera.height;
+    uint64_t* keys = &input.out.keys[int64_t{view} * (input.out.keys.extent.height * stride)];
+    draw_warp(small, box, count, fits_alone, shared_faces + warp * warp_size, keys, stride, number);
+    if (count > 0 && (flags.x & flags.y) == 0) input.touch(view, box);
+  }
+}
+
+/// The last queued face whose first tile is at most `tile`, by a search with 32 probes a round.
+__device__ inline DepthBuffer::QueuedFace find_queued(const FaceQueue& queue, int count, uint64_t tile) {
+  int low = 0;
+  while (count > 1) {
+    const int step = divide_up(count, warp_size);
+    const int probe = lane_index() * step;
+    const int skipped =
+        (__popc(__ballot_sync(whole_warp, probe < count && queue.faces[low + probe].first_tile <= tile)) - 1) * step;
+    low += skipped;
+    count = min(step, count - skipped);
+  }
+  return queue.faces[low];
+}
+
+__global__ void __launch_bounds__(block_size)
+    draw_queued_faces(Predecessor predecessor, const __grid_constant__ DrawInput input, FaceQueue queue) {
+  predecessor.wait();
+  __shared__ uint64_t state;
+  if (threadIdx.x == 0) {
+    state = *queue.state;
+    // The last block to read the queue's length empties it for the next draw.
+    if (state != 0) {
+      __threadfence();
+      if (atomic_add(queue.state + 1, 1) + 1 == gridDim.x) queue.state[0] = queue.state[1] = 0;
+    }
+  }
+  __syncthreads();
+  const uint64_t warps = gridDim.x * (block_size / warp_size);
+  for (uint64_t tile = blockIdx.x + gridDim.x * (threadIdx.x / warp_size); tile < FaceQueue::tiles_of(state);
+       tile += warps) {
+    const DepthBuffer::QueuedFace queued = find_queued(queue, static_cast<int>(state >> FaceQueue::tile_bits), tile);
+    const Projection<float> camera = input.cameras[queued.view];
+    const Face ids = input.mesh.faces[queued.face];
+    const Vec3f corners[3]{input.mesh.positions[ids.x], input.mesh.positions[ids.y], input.mesh.positions[ids.z]};
+    const ScreenFace screen(camera, to_screen(camera, corners[0]), to_screen(camera, corners[1]),
+                            to_screen(camera, corners[2]));
+    const PixelBox part = part_in_tile(screen.box, static_cast<int>(tile - queued.first_tile));
+    const WideFace face(screen, camera, corners, input.culling);
+    const int x = part.left + lane_index();
+    if (!face.may_cover(part) || x >= part.right) continue;
+    if (lane_index() == 0) input.touch(queued.view, part);
+    for (int y = part.top; y < part.bottom; ++y) {
+      if (const uint64_t key = face.key(x, y, queued.face); key != 0)
+        atomic_max(&input.out.keys(queued.view, y, x), key);
+    }
+  }
+}
+
+inline DrawShape draw_shape(const Device& device, const DrawInput& input, int first_view, int views) {
+  // A warp takes the faces of about this many pixels of image.
+  constexpr int64_t pixels_per_warp = 512;
+  // A lane keeps its face for several views, as long as there are still this many warps to fill the GPU.
+  const int64_t enough_warps = int64_t{96} * multiprocessors(device);
+  // The cache holds the drawn part of the keys of about this many pixels.
+  constexpr int64_t cached_pixels = 1 << 23;
+
+  const int64_t faces = input.mesh.faces.size();
+  const int64_t pixels = int64_t{input.out.keys.extent.width} * input.out.keys.extent.height;
+  const auto faces_per_warp =
+      static_cast<int>(std::bit_floor<uint64_t>(clamp<int64_t>(pixels_per_warp * faces / pixels, 4, warp_size)));
+  const auto views_per_block =
+      static_cast<int>(clamp<int64_t>(faces / faces_per_warp * views / enough_warps, 1, most_views_per_block));
+  const int view_blocks = divide_up(views, views_per_block);
+  const int64_t room = views_per_block > 1 ? max<int64_t>(cached_pixels / (pixels * views_per_block), 1) : 1;
+  return {faces_per_warp, first_view, first_view + views, views_per_block,
+          static_cast<unsigned>(divide_up<int64_t>(view_blocks, divide_up<int64_t>(view_blocks, room)))};
+}
+
+inline void draw_on_gpu(const Device& device, const DrawInput& input, const FaceQueue& queue) {
+  constexpr int64_t most_grid_rows = 65535;
+  const int all_views = input.out.keys.extent.views;
+  const int64_t faces = input.mesh.faces.size();
+  const auto group = static_cast<int>(min(queue.faces.size() / faces, most_grid_rows));
+  for (int first = 0; first < all_views; first += group) {
+    const int views = min(group, all_views - first);
+    const DrawShape shape = draw_shape(device, input, first, views);
+    const dim3 blocks(
+        divide_up<int64_t>(faces, shape.faces_per_warp * (draw_threads / warp_size)) * shape.blocks_per_faces,
+        divide_up<unsigned>(views, shape.views_per_block * shape.blocks_per_faces));
+    launch(device, "draw small faces", {blocks, draw_threads}, draw_small_faces, input, queue, shape);
+    launch(device, "draw queued faces", {3U * multiprocessors(device)}, draw_queued_faces, input, queue);
+  }
+}
+
+}  // namespace
+}  // namespace penumbra::internal
+#endif

@@ -1,0 +1,63 @@
+// What the CPU's and the GPU's schedules for drawing faces share.
+#pragma once
+
+#include "render/raster/depth_buffer.h"
+
+namespace penumbra::internal {
+
+/// The tiles that a box of pixels overlaps.
+PENUMBRA_HD inline PixelBox tiles_under(const PixelBox& box) {
+  const auto tile = [](int pixel) { return static_cast<int>(static_cast<unsigned>(pixel) / DepthKeys::tile_side); };
+  return {tile(box.left), tile(box.top), tile(box.right - 1) + 1, tile(box.bottom - 1) + 1};
+}
+
+/// The part of a box in the tile that comes `index`th, by rows, among those under it.
+PENUMBRA_HD inline PixelBox part_in_tile(const PixelBox& box, int index) {
+  constexpr int side = DepthKeys::tile_side;
+  const PixelBox tiles = tiles_under(box);
+  const int left = (tiles.left + index % tiles.width()) * side;
+  const int top = (tiles.top + index / tiles.width()) * side;
+  return {max(left, box.left), max(top, box.top), min(left + side, box.right), min(top + side, box.bottom)};
+}
+
+struct DrawInput {
+  MeshView<float> mesh;
+  Span<const Projection<float>> cameras;
+  Culling culling;
+  DepthKeys out;
+
+  /// Raises the flags of the tiles under a box.
+  PENUMBRA_HD void touch(int view, const PixelBox& box) const {
+    const PixelBox tiles = tiles_under(box);
+    TileFlag* flags = first_flag(view, tiles);
+    const int stride = out.touched.extent.width;
+    // Nearly every warp has a face that crosses a tile's side, and it should not have to loop for that.
+    flags->raised = 1;
+    if (tiles.width() > 1) flags[1].raised = 1;
+    if (tiles.height() > 1) flags[stride].raised = 1;
+    if (tiles.width() + tiles.height() <= 3) return;
+#pragma unroll 1
+    for (int row = 0; row < tiles.height(); ++row) {
+#pragma unroll 1
+      for (int column = 0; column < tiles.width(); ++column) flags[row * stride + column].raised = 1;
+    }
+  }
+
+  /// Two flags that are both up only if `touch` would change nothing. Reads hit the nearest cache, while stores to one
+  /// address queue up.
+  [[nodiscard]] PENUMBRA_HD Vec2i peek(int view, const PixelBox& box) const {
+    const PixelBox tiles = tiles_under(box);
+    if (tiles.width() + tiles.height() > 3) return {};
+    const TileFlag* flags = first_flag(view, tiles);
+    return {flags->raised, flags[tiles.height() > 1 ? out.touched.extent.width : tiles.width() - 1].raised};
+  }
+
+ private:
+  [[nodiscard]] PENUMBRA_HD TileFlag* first_flag(int view, const PixelBox& tiles) const {
+    return &out.touched[(view * out.touched.extent.height + tiles.top) * out.touched.extent.width + tiles.left];
+  }
+};
+
+void draw_on_cpu(const Device& device, const DrawInput& input);
+
+}  // namespace penumbra::internal

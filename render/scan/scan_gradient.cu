@@ -1,0 +1,295 @@
+// The published kernel walks from every edge to the image's border. Here a first pass marks the few pixels that can
+// pull, and the faces that show, so that a walk visits only those.
+#include "render/scan/scan_gradient.h"
+
+#include "compute/kernel/bits.h"
+#include "compute/kernel/for_each.cuh"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr int word_bits = 32;
+
+/// Where each run of bits lies.
+struct Marks {
+  /// The first words hold the bits of two floats: the largest size of a value, and of a gradient.
+  static constexpr int size_words = 2;
+
+  uint32_t* words;
+  int64_t row_words, column_words, face_words, line_words, view_words;
+  int height;
+
+  Marks(uint32_t* memory, Extent extent, int64_t faces)
+      : words(memory),
+        row_words(divide_up(extent.width, word_bits)),
+        column_words(divide_up(extent.height, word_bits)),
+        face_words(divide_up<int64_t>(faces, word_bits)),
+        line_words(divide_up(extent.height + extent.width, word_bits)),
+        view_words(face_words + line_words + extent.height * row_words + extent.width * column_words),
+        height(extent.height) {}
+
+  [[nodiscard]] PENUMBRA_HD uint32_t* faces(int view) const { return words + size_words + view * view_words; }
+  /// The rows, then the columns.
+  [[nodiscard]] PENUMBRA_HD uint32_t* lines(int view) const { return faces(view) + face_words; }
+  [[nodiscard]] PENUMBRA_HD uint32_t* row(int view, int y) const { return lines(view) + line_words + y * row_words; }
+  [[nodiscard]] PENUMBRA_HD uint32_t* column(int view, int x) const { return row(view, height) + x * column_words; }
+
+  PENUMBRA_HD static bool has(const uint32_t* run, int bit) {
+    return (run[bit / word_bits] >> (bit % word_bits) & 1) != 0;
+  }
+  PENUMBRA_HD static void set(uint32_t* run, int bit) {
+    atomic_or(run + bit / word_bits, uint32_t{1} << (bit % word_bits));
+  }
+
+  /// Calls `use(bit)` for each set bit in [first, last].
+  template <class Use>
+  PENUMBRA_HD static void each(const uint32_t* run, int first, int last, const Use& use) {
+    for (int index = first / word_bits; index <= last / word_bits; ++index) {
+      uint32_t word = run[index];
+      if (index == first / word_bits) word &= ~uint32_t{0} << (first % word_bits);
+      if (index == last / word_bits) word &= ~uint32_t{0} >> (word_bits - 1 - last % word_bits);
+      for (; word != 0; word &= word - 1) use(index * word_bits + lowest_bit(word));
+    }
+  }
+};
+
+/// A picture says how much the loss falls if a pixel takes another value, and where that cannot happen.
+struct MaskPicture {
+  Images<const Fragment<float>> fragments;
+  Images<const float> gradient;
+
+  [[nodiscard]] PENUMBRA_HD float value(int64_t pixel) const { return fragments[pixel].face >= 0 ? 1 : 0; }
+  [[nodiscard]] PENUMBRA_HD float gain(int64_t pixel, float other) const {
+    return (value(pixel) - other) * gradient[pixel];
+  }
+  [[nodiscard]] PENUMBRA_HD Vec2f sizes(int64_t pixel) const { return {1, std::fabs(gradient[pixel])}; }
+  [[nodiscard]] PENUMBRA_HD bool may_gain_from_cover(int64_t pixel) const { return gain(pixel, 1) > 0; }
+  PENUMBRA_HD static bool may_improve_a_face(float other) { return other == 0; }
+};
+
+struct RgbaPicture {
+  Images<const Vec4f> image, gradient;
+
+  [[nodiscard]] PENUMBRA_HD Vec4f value(int64_t pixel) const { return image[pixel]; }
+  [[nodiscard]] PENUMBRA_HD float gain(int64_t pixel, const Vec4f& other) const {
+    return dot(image[pixel] - other, gradient[pixel]);
+  }
+  [[nodiscard]] PENUMBRA_HD Vec2f sizes(int64_t pixel) const { return {length(image[pixel]), length(gradient[pixel])}; }
+  [[nodiscard]] PENUMBRA_HD bool may_gain_from_cover(int64_t pixel) const { return !(gradient[pixel] == Vec4f{}); }
+  PENUMBRA_HD static bool may_improve_a_face(const Vec4f& /*other*/) { return true; }
+};
+
+template <class Picture>
+struct MarkPixels {
+  Images<const Fragment<float>> fragments;
+  Picture picture;
+  Marks marks;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const int64_t pixel = fragments.extent.index(view, y, x);
+    const int32_t face = fragments[pixel].face;
+    if (face >= 0 && (x == 0 || fragments[pixel - 1].face != face)) Marks::set(marks.faces(view), face);
+    for (int k = 0; k < Marks::size_words; ++k) {
+      const auto size = bit_cast<uint32_t>(picture.sizes(pixel)[k]);
+      if (size > marks.words[k]) atomic_max_contended(&marks.words[k], size);
+    }
+    if (!picture.may_gain_from_cover(pixel)) return;
+    if (!Marks::has(marks.lines(view), y)) Marks::set(marks.lines(view), y);
+    if (!Marks::has(marks.lines(view), marks.height + x)) Marks::set(marks.lines(view), marks.height + x);
+    Marks::set(marks.row(view, y), x);
+    Marks::set(marks.column(view, x), y);
+  }
+};
+
+PENUMBRA_HD Vec2d exact_pixel(const Projection<float>& camera, const Vec3f& position) {
+  const Vec4d point{position.x, position.y, position.z, 1};
+  const double scale = camera.orthographic ? 1 : 1 / dot(cast<double>(camera.z), point);
+  return Vec2d{dot(cast<double>(camera.x), point), dot(cast<double>(camera.y), point)} * scale;
+}
+
+/// An edge against the rows or the columns, in coordinates (u, s): u numbers the lines, and s runs along them.
+struct Crossing {
+  int view;
+  int32_t face;
+  bool by_rows;
+  /// In double: a pull goes as one over the distance to the edge, which may be a thousandth of a pixel.
+  Vec2d start, end;
+  /// 1 or -1: the way out of the face along s.
+  int outward;
+  /// The face shows nowhere outside this range of s.
+  Vec2f face_range;
+};
+
+template <class Picture>
+struct ScanEdges {
+  ScanScene scene;
+  Picture picture;
+  Marks marks;
+  /// Threads that share a face; each takes every `lanes`th line.
+  int lanes;
+  FixedAdder sums;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const auto face = static_cast<int32_t>(index / lanes % scene.mesh.faces.size());
+    const auto view = static_cast<int>(index / lanes / scene.mesh.faces.size());
+    if (Marks::has(marks.faces(view), face)) scan_face(view, face, static_cast<int>(index % lanes));
+  }
+
+ private:
+  PENUMBRA_HD void scan_face(int view, int32_t face, int lane) const {
+    const Projection<float>& camera = scene.cameras[view];
+    const Face vertices = scene.mesh.faces[face];
+    Vec4f clips[3];
+    Vec2d pixels[3];
+    bool in_front[3];
+    for (int k = 0; k < 3; ++k) {
+      clips[k] = to_clip(camera, scene.mesh.positions[vertices[k]]);
+      pixels[k] = exact_pixel(camera, scene.mesh.positions[vertices[k]]);
+      in_front[k] = clips[k].z > 0 && clips[k].z >= camera.near;
+    }
+    const bool whole = in_front[0] && in_front[1] && in_front[2];
+    const Vec2f low = whole ? cast<float>(min(pixels[0], min(pixels[1], pixels[2]))) : Vec2f{0, 0};
+    const Vec2f high = whole ? cast<float>(max(pixels[0], max(pixels[1], pixels[2])))
+                             : cast<float>(Vec2i{camera.width, camera.height});
+    if (sums.measuring) {
+      for (int k = 0; k < 3; ++k) {
+        if (in_front[k] && lane == 0) measure(camera, clips[k], high - low);
+      }
+      return;
+    }
+    Vec2f grad_pixels[3]{};
+    for (int a = 0; a < 3; ++a) {
+      const int b = (a + 1) % 3;
+      if (!in_front[a] || !in_front[b]) continue;
+      // Toward the third corner from this edge, wherever that corner lies.
+      const Vec4d third = cast<double>(clips[(a + 2) % 3]);
+      const Vec2d step = pixels[b] - pixels[a];
+      const bool turns_positive = cross(step, scale_add(-third.w, pixels[a], Vec2d{third.x, third.y})) > 0;
+      for (int s = 0; s < 2; ++s) {
+        const int u = 1 - s;
+        const int outward = ((step[u] > 0) == turns_positive) == (s == 0) ? 1 : -1;
+        const Vec2d start{pixels[a][u], pixels[a][s]};
+        const Vec2d end{pixels[b][u], pixels[b][s]};
+        const Vec2f pulls = scan_edge({view, face, s == 0, start, end, outward, {low[s], high[s]}}, lane);
+        grad_pixels[a][s] += pulls.x;
+        grad_pixels[b][s] += pulls.y;
+      }
+    }
+    for (int k = 0; k < 3; ++k) {
+      if (!(grad_pixels[k] == Vec2f{})) sums.add(vertices[k], to_pixel_backward(camera, clips[k], grad_pixels[k]));
+    }
+  }
+
+  [[nodiscard]] PENUMBRA_HD float least_pixels(const Projection<float>& camera) const {
+    return scene.least_distance * static_cast<float>(min(camera.width, camera.height)) / 2;
+  }
+
+  /// Bounds a corner's gradient without a scan: each line of the face has at most a few pixels right on an edge.
+  PENUMBRA_HD void measure(const Projection<float>& camera, const Vec4f& clip, const Vec2f& span) const {
+    const Vec2<uint32_t> sizes{marks.words[0], marks.words[1]};
+    const float lines = min(span.x + span.y + 1, static_cast<float>(camera.width + camera.height));
+    const float pull = bit_cast<float>(sizes.x) * bit_cast<float>(sizes.y) * lines * (1 + 1 / least_pixels(camera));
+    const float bound =
+        length(to_pixel_backward(camera, clip, {pull, 0})) + length(to_pixel_backward(camera, clip, {0, pull}));
+    if (bit_cast<uint32_t>(bound) > sums.scale->bound) sums.measure(bound);
+  }
+
+  /// The gradient by the s of the edge's start and of its end.
+  [[nodiscard]] PENUMBRA_HD Vec2f scan_edge(const Crossing& edge, int lane) const {
+    const Projection<float>& camera = scene.cameras[edge.view];
+    const double lines = edge.by_rows ? camera.height : camera.width;
+    const auto first = static_cast<int>(std::ceil(clamp(min(edge.start.x, edge.end.x), 0.0, lines)));
+    const auto last = static_cast<int>(std::floor(clamp(max(edge.start.x, edge.end.x), -1.0, lines - 1)));
+    Vec2f pulls{};
+    if (edge.start.x == edge.end.x) return pulls;
+    for (int line = first + lane; line <= last; line += lanes) pulls += scan_line(edge, line);
+    return pulls;
+  }
+
+  [[nodiscard]] PENUMBRA_HD Vec2f scan_line(const Crossing& edge, int line) const {
+    const Projection<float>& camera = scene.cameras[edge.view];
+    const int last = (edge.by_rows ? camera.width : camera.height) - 1;
+    const double fraction = (line - edge.start.x) / (edge.end.x - edge.start.x);
+    const Vec2f shares = cast<float>(Vec2d{1 - fraction, fraction});
+    const double crossing = std::fma(fraction, edge.end.y - edge.start.y, edge.start.y);
+    const double rounded = edge.outward > 0 ? std::floor(crossing) : std::ceil(crossing);
+    if (!(rounded >= 0 && rounded <= last)) return {};
+    const auto in = static_cast<int>(rounded);
+    const int out = in + edge.outward;
+    if (out < 0 || out > last) return {};
+
+    const Extent& extent = scene.fragments.extent;
+    const int64_t origin = edge.by_rows ? extent.index(edge.view, line, 0) : extent.index(edge.view, 0, line);
+    const int64_t stride = edge.by_rows ? 1 : extent.width;
+    const float least = least_pixels(camera);
+    const auto past_in = static_cast<float>(crossing - rounded);
+    Vec2f pulls{};
+    const auto pull = [&](int s, float gain, int side) {
+      if (!(gain > 0)) return;
+      const float distance = std::fabs(static_cast<float>(s - in) - past_in);
+      for (int k = 0; k < 2; ++k) {
+        if (shares[k] != 0) pulls[k] -= gain * static_cast<float>(side) * shares[k] / (distance + least * shares[k]);
+      }
+    };
+    const bool line_pulls = Marks::has(marks.lines(edge.view), edge.by_rows ? line : marks.height + line);
+    if (line_pulls && scene.fragments[origin + in * stride].face == edge.face) {
+      const auto inner = picture.value(origin + in * stride);
+      Marks::each(edge.by_rows ? marks.row(edge.view, line) : marks.column(edge.view, line), edge.outward > 0 ? out : 0,
+                  edge.outward > 0 ? last : out,
+                  [&](int s) { pull(s, picture.gain(origin + s * stride, inner), edge.outward); });
+    }
+    const auto outer = picture.value(origin + out * stride);
+    if (!Picture::may_improve_a_face(outer)) return pulls;
+    // A pixel more on each side allows for the rasterizer's snapping.
+    const float from = max(edge.face_range.x - 1, 0.0F);
+    const float to = min(edge.face_range.y + 1, static_cast<float>(last));
+    for (int s = in; static_cast<float>(s) >= from && static_cast<float>(s) <= to; s -= edge.outward) {
+      const int64_t pixel = origin + s * stride;
+      if (scene.fragments[pixel].face == edge.face) pull(s, picture.gain(pixel, outer), -edge.outward);
+    }
+    return pulls;
+  }
+};
+
+/// A face of a mesh that fills the image spans about this many lines for each thread that it gets.
+int lanes_for(const Device& device, Extent extent, int64_t faces) {
+  constexpr double lines_a_lane = 8;
+  constexpr int most_lanes = 256;
+  if (!device.is_cuda()) return 1;
+  const double lines = std::sqrt(1.0 * extent.width * extent.height / static_cast<double>(max<int64_t>(faces, 1)));
+  return clamp(static_cast<int>(lines / lines_a_lane), 1, most_lanes);
+}
+
+}  // namespace
+
+ScanGradient::ScanGradient(const Device& device, Extent extent, int64_t vertices, int64_t faces)
+    : bits_(device, Marks::size_words + extent.views * Marks(nullptr, extent, faces).view_words),
+      sums_(device, 3 * vertices) {}
+
+template <class Picture>
+void ScanGradient::scan(const Device& device, const ScanScene& scene, const Picture& picture,
+                        Span<Vec3f> grad_positions, double factor) const {
+  const Extent extent = scene.fragments.extent;
+  const int64_t faces = scene.mesh.faces.size();
+  const Marks marks(bits_.data(), extent, faces);
+  const int lanes = lanes_for(device, extent, faces);
+  clear(device, bits_.span());
+  for_each_pixel(device, "scan marks", extent, MarkPixels<Picture>{scene.fragments, picture, marks});
+  sums_.accumulate(device, [&](FixedAdder sums) {
+    for_each(device, "scan edges", extent.views * faces * lanes,
+             ScanEdges<Picture>{scene, picture, marks, lanes, sums});
+  });
+  sums_.flush(device, grad_positions.as<float>(), factor);
+}
+
+void ScanGradient::backward(const Device& device, const ScanScene& scene, Images<const float> grad_mask,
+                            Span<Vec3f> grad_positions, double factor) const {
+  scan(device, scene, MaskPicture{scene.fragments, grad_mask}, grad_positions, factor);
+}
+
+void ScanGradient::backward(const Device& device, const ScanScene& scene, Images<const Vec4f> image,
+                            Images<const Vec4f> grad_image, Span<Vec3f> grad_positions, double factor) const {
+  scan(device, scene, RgbaPicture{image, grad_image}, grad_positions, factor);
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,99 @@
+// UV textures: repeating, mip-mapped, filtered in linear light, and differentiable by texels and UVs.
+//
+// UV (0, 0) is the bottom-left corner of the image and (1, 1) its top-right. Level 0 is the image, by rows from the
+// top. Each further level has half the sides, rounded down, and holds the means of the areas that its texels cover.
+#pragma once
+
+#include "compute/algorithm/fixed_sum.h"
+#include "image/sampling.h"
+#include "image/srgb.h"
+
+namespace penumbra::internal {
+
+/// Where one level lies in an array of texels. Smaller levels follow it, down to 1 x 1.
+struct MipLevel {
+  int width = 0;
+  int height = 0;
+  int64_t first = 0;
+
+  [[nodiscard]] PENUMBRA_HD int64_t size() const { return int64_t{width} * height; }
+  [[nodiscard]] PENUMBRA_HD int64_t index(int y, int x) const { return first + int64_t{y} * width + x; }
+  [[nodiscard]] PENUMBRA_HD bool is_last() const { return size() <= 1; }
+  [[nodiscard]] PENUMBRA_HD MipLevel next() const { return {max(width / 2, 1), max(height / 2, 1), first + size()}; }
+  /// One past the last texel of the last level.
+  [[nodiscard]] int64_t chain_end() const { return is_last() ? first + size() : next().chain_end(); }
+};
+
+/// Texels kept as sRGB bytes, in a third of the memory of floats, and read as linear RGB.
+struct SrgbTexels {
+  Span<Rgba8> bytes;
+  /// `srgb_to_linear` of each of the 256 values.
+  Span<const float> table;
+
+  PENUMBRA_HD Vec3f operator[](int64_t index) const {
+    const Rgba8 texel = bytes[index];
+    return {table[texel.x], table[texel.y], table[texel.z]};
+  }
+};
+
+/// Calls `visit(index, weight, derivative of the weight by uv)` for each texel of a trilinear sample. `level` is the
+/// base-2 logarithm of the filter's width in texels, and is clamped to the levels that there are.
+template <class T, class Visit>
+PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, const Visit& visit) {
+  while (level >= 1 && !texture.is_last()) {
+    texture = texture.next();
+    level -= 1;
+  }
+  const T coarse_share = level > 0 && !texture.is_last() ? level : 0;
+  for (int coarse = 0; coarse < (coarse_share > 0 ? 2 : 1); ++coarse) {
+    const T share = coarse == 0 ? 1 - coarse_share : coarse_share;
+    const Vec2<T> scale{static_cast<T>(texture.width), -static_cast<T>(texture.height)};
+    const AxisTaps<T> x = axis_taps(uv.x * scale.x - T(0.5), texture.width, Padding::repeat);
+    const AxisTaps<T> y = axis_taps((uv.y - 1) * scale.y - T(0.5), texture.height, Padding::repeat);
+    for (int corner = 0; corner < 4; ++corner) {
+      const BilinearTap<T> tap = bilinear_tap(x, y, corner);
+      visit(texture.index(tap.y, tap.x), share * tap.weight, tap.slope * scale * share);
+    }
+    texture = texture.next();
+  }
+}
+
+/// `texels[index]` is a Vec3<T>.
+template <class T, class Texels>
+PENUMBRA_HD Vec3<T> texture_color(MipLevel texture, const Texels& texels, Vec2<T> uv, T level) {
+  Vec3<T> sum{};
+  for_each_texture_tap(texture, uv, level,
+                       [&](int64_t index, T weight, Vec2<T>) { sum = scale_add(weight, texels[index], sum); });
+  return sum;
+}
+
+/// Places at which to read one texture. T is float or double.
+template <class T>
+struct TextureSamples {
+  MipLevel texture;
+  /// Linear RGB, all levels.
+  Span<const Vec3<T>> texels;
+  Span<const Vec2<T>> uvs;
+  /// One for each UV, or empty for level 0. Levels have no gradient.
+  Span<const T> levels;
+};
+
+/// Fills every level after the first from the one before it.
+template <class T>
+void build_mipmaps(const Device& device, MipLevel texture, Span<Vec3<T>> texels);
+void build_mipmaps(const Device& device, MipLevel texture, SrgbTexels texels);
+
+/// Adds the gradient of each level into the one before it, so that level 0 ends with the whole gradient by the image.
+template <class T>
+void build_mipmaps_backward(const Device& device, MipLevel texture, Span<Vec3<T>> grad_texels);
+
+/// Writes a color for each UV.
+template <class T>
+void sample_texture(const Device& device, const TextureSamples<T>& samples, Span<Vec3<T>> colors);
+
+/// Adds to the gradients that are not empty. `sums` has three cells a texel, and is needed only for `grad_texels`.
+template <class T>
+void sample_texture_backward(const Device& device, const TextureSamples<T>& samples, Span<const Vec3<T>> grad_colors,
+                             const FixedSums& sums, Span<Vec3<T>> grad_texels, Span<Vec2<T>> grad_uvs);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,141 @@
+#include "render/scan/scan_gradient.h"
+
+#include <numeric>
+
+#include "compute/math/random.h"
+#include "geometry/mesh/shapes.h"
+#include "render/texture/texture_cubes.h"
+#include "tests/render/screen_faces.h"
+
+namespace penumbra::internal {
+namespace {
+
+using test::device;
+using test::flatten;
+
+struct Drawn {
+  Extent extent;
+  Buffer<Vec3f> positions;
+  Buffer<Face> faces;
+  Buffer<Projection<float>> cameras;
+  Buffer<Fragment<float>> fragments;
+  ScanGradient scan;
+
+  Drawn(const Mesh& mesh, const std::vector<Camera>& views, Culling culling = Culling::none)
+      : extent(extent_of(views)),
+        positions(upload(device(), local_positions(mesh))),
+        faces(upload(device(), mesh.faces)),
+        cameras(upload(device(), projections(views))),
+        fragments(device(), extent.pixels()),
+        scan(device(), extent, positions.size(), faces.size()) {
+    Rasterizer(device(), extent, faces.size())
+        .rasterize(device(), {positions, faces}, cameras, fragments.images(extent), culling);
+  }
+
+  [[nodiscard]] std::vector<float> mask() const {
+    std::vector<float> result;
+    for (const Fragment<float>& fragment : download(device(), fragments)) result.push_back(fragment.face >= 0 ? 1 : 0);
+    return result;
+  }
+
+  [[nodiscard]] std::vector<Vec3f> colors(const TextureCubes& sampler, Span<const Vec3f> cubes) const {
+    const Buffer<Vec3f> image(device(), extent.pixels());
+    sampler.sample(device(), fragments.images(extent), cubes, image.images(extent));
+    return download(device(), image);
+  }
+
+  /// The images are the gradient by the mask, or an RGBA picture and the gradient by it.
+  template <class... Pixels>
+  [[nodiscard]] std::vector<Vec3f> gradient(const std::vector<Pixels>&... images) const {
+    const auto result = zeros<Vec3f>(device(), positions.size());
+    scan.backward(device(), {{positions, faces}, cameras, fragments.images(extent)},
+                  Images<const Pixels>(upload(device(), images).data(), extent)..., result);
+    return download(device(), result);
+  }
+};
+
+const Camera camera_a{.width = 64, .height = 48, .intrinsics = {{{50, 0, 31.5}, {0, 50, 23.5}, {0, 0, 1}}}};
+
+Mesh square_at(double x, double y) {
+  return {
+      .positions = {{x - 0.21, y - 0.21, 2}, {x + 0.21, y - 0.21, 2}, {x + 0.21, y + 0.21, 2}, {x - 0.21, y + 0.21, 2}},
+      .faces = {{0, 2, 1}, {0, 3, 2}}};
+}
+
+TEST_CASE("texture cubes and the scan gradient match the published kernels") {
+  const test::ScreenFaces input("hard/faces");
+  const Drawn drawn(input.mesh, {input.camera}, Culling::back);
+  const test::RgbaGradient by("hard/grad_rgba");
+  const TextureCubes sampler(device(), drawn.faces.size(), 4);
+  const auto cubes = test::upload_vector<Vec3f>("hard/cubes");
+  const auto colors = drawn.colors(sampler, cubes);
+  CHECK(test::error_against(flatten(colors), "hard/rgb") < test::vector_tolerance);
+
+  const auto grad_cubes = zeros<Vec3f>(device(), cubes.size());
+  sampler.sample_backward(device(), drawn.fragments.images(drawn.extent),
+                          upload(device(), by.color).images(drawn.extent), grad_cubes);
+  CHECK(test::error_against(flatten(download(device(), grad_cubes)), "hard/grad_cubes") < test::vector_tolerance);
+
+  // A pixel next to an edge magnifies the rounding of a corner's place in the world. Seen orthographically, through
+  // an upside-down camera, the published coordinates are that place.
+  Camera flat = input.camera;
+  flat.orthographic = true;
+  flat.rotation[1].y = -1;
+  const Drawn exact({input.screen, input.mesh.faces}, {flat});
+  copy(device(), drawn.fragments.span(), exact.fragments.span());
+  CHECK(test::error_against(flatten(exact.gradient(by.alpha)), "hard/grad_faces_scan_alpha") < test::vector_tolerance);
+  CHECK(test::error_against(input.on_screen(drawn.gradient(by.alpha)), "hard/grad_faces_scan_alpha") <
+        test::vector_tolerance);
+  std::vector<Vec4f> image;
+  for (const float alpha : drawn.mask()) {
+    const Vec3f color = colors[image.size()];
+    image.push_back({color.x, color.y, color.z, alpha});
+  }
+  const auto gradient = exact.gradient(image, test::unflatten<Vec4f>(test::load_vector("hard/grad_rgba").values));
+  CHECK(test::error_against(flatten(gradient), "hard/grad_faces_scan_rgba") < test::vector_tolerance);
+}
+
+TEST_CASE("the gradient by texture cubes agrees with differences") {
+  const int side = GENERATE(1, 3);
+  const Drawn drawn(square_at(0, 0), {cropped(camera_a, 24, 16, 16, 16)});
+  const TextureCubes sampler(device(), 2, side);
+  Random random(5);
+  std::vector<double> grad_color(3 * drawn.extent.pixels());
+  for (double& value : grad_color) value = random.uniform(-1, 1);
+  const auto loss = [&](const std::vector<double>& cubes) {
+    const auto colors = flatten(drawn.colors(sampler, upload(device(), test::unflatten<Vec3f>(cubes))));
+    return std::inner_product(colors.begin(), colors.end(), grad_color.begin(), 0.0);
+  };
+  const auto grad_cubes = zeros<Vec3f>(device(), 2 * side * side * side);
+  sampler.sample_backward(device(), drawn.fragments.images(drawn.extent),
+                          upload(device(), test::unflatten<Vec3f>(grad_color)).images(drawn.extent), grad_cubes);
+  CHECK(test::relative_error(flatten(download(device(), grad_cubes)),
+                             test::finite_differences(loss, std::vector<double>(3 * grad_cubes.size()), 1)) < 1e-5);
+}
+
+TEST_CASE("the scan gradient pulls a shape toward a target that it does not overlap") {
+  const Vec2d offset = GENERATE(Vec2d{0.9, 0}, Vec2d{-0.9, 0}, Vec2d{0, 0.6}, Vec2d{0, -0.6});
+  const Camera camera = scaled(camera_a, 3);
+  Mesh mesh = square_at(0, 0);
+  if (GENERATE(false, true)) mesh.faces = {{0, 1, 2}, {0, 2, 3}};
+  const Drawn drawn(mesh, {camera});
+  std::vector<float> grad_mask = Drawn(square_at(offset.x, offset.y), {camera}).mask();
+  for (float& value : grad_mask) value = -value;
+  const auto gradient = drawn.gradient(grad_mask);
+  const Vec3f total = std::accumulate(gradient.begin(), gradient.end(), Vec3f{}, std::plus<>());
+  CHECK(dot(normalized(cast<double>(total.xy())), normalized(offset)) == Approx(-1));
+  CHECK(drawn.gradient(grad_mask) == gradient);
+}
+
+TEST_CASE("the scan gradient is finite for faces behind the camera and degenerate ones") {
+  const Mesh mesh{.positions = {{-200, 1, -10}, {200, 1, -10}, {200, 1, 150}, {-200, 1, 150}, {0, 0, 0}},
+                  .faces = {{0, 1, 2}, {0, 2, 3}, {2, 2, 3}, {4, 2, 3}}};
+  const Drawn drawn(mesh, {camera_a});
+  const auto gradient = drawn.gradient(std::vector<float>(drawn.extent.pixels(), -1));
+  for (const double value : flatten(gradient)) CHECK(std::isfinite(value));
+  // The far edge is drawn up toward the empty sky, which is -y.
+  CHECK(gradient[2].y > 0);
+}
+
+}  // namespace
+}  // namespace penumbra::internal
