@@ -1,6 +1,7 @@
 // Meshes on the host and on a device.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,11 +16,25 @@ namespace penumbra {
 using Face = Vec3i;
 
 struct Material {
+  /// What a texture shows beyond its edge.
+  enum class Wrap : uint8_t { repeat, clamp, mirror };
+
   std::string name;
   /// sRGB in [0, 1]. A texture takes its place.
   Vec3f color{0.8F, 0.8F, 0.8F};
-  /// sRGB RGBA, or null. UV (0, 0) is its bottom-left corner, and it repeats.
+  /// sRGB RGBA, or null. UV (0, 0) is its bottom-left corner.
   std::shared_ptr<const Image8> texture;
+  Wrap wrap_u = Wrap::repeat;
+  Wrap wrap_v = Wrap::repeat;
+  /// The mesh's vertex colors multiply the texture, in linear light. Otherwise the texture hides them.
+  bool vertex_colors_tint = false;
+};
+
+/// What a file calls some of its faces: OBJ's `o` and `g`. Either name may be empty.
+struct FaceGroup {
+  std::string object;
+  /// Several names, parted by spaces, if the faces are in several groups.
+  std::string name;
 };
 
 /// A triangle mesh on the host, or a point cloud if it has no faces. Every optional array is empty or complete.
@@ -39,6 +54,14 @@ struct Mesh {
   std::vector<Material> materials;
   /// Per face, into `materials`; -1 for none.
   std::vector<int32_t> face_materials;
+  std::vector<FaceGroup> groups;
+  /// Per face, into `groups`; -1 for none.
+  std::vector<int32_t> face_groups;
+  /// The corners of each polygon that the faces were cut from, in order: one of n corners is the next n - 2 faces.
+  /// Empty if all were triangles. Whoever changes `faces` clears this and `polygon_corners`.
+  std::vector<int32_t> polygon_sizes;
+  /// Per face, which three of its polygon's corners it has, counted from 0. Empty exactly if `polygon_sizes` is.
+  std::vector<Face> polygon_corners;
 };
 
 /// Triangles in a device's memory.
