@@ -10,9 +10,10 @@
 namespace penumbra {
 
 struct Lens {
-  enum class Model { pinhole, opencv, fisheye };
+  enum class Model { pinhole, opencv, fisheye, brown };
   Model model = Model::pinhole;
-  /// OpenCV's k1 k2 p1 p2 k3 k4 k5 k6, or its fisheye k1 k2 k3 k4.
+  /// OpenCV's k1 k2 p1 p2 k3 k4 k5 k6, or its fisheye k1 k2 k3 k4. Brown's are k1 k2 p1 p2 k3 k4: OpenCV's first five,
+  /// and a k4 that multiplies r^8 where OpenCV's divides.
   std::array<double, 8> coefficients{};
 };
 

@@ -19,6 +19,10 @@ struct View {
   /// World units in one unit of the depth file.
   double depth_scale = 1;
   bool invert_mask = false;
+  /// A mask of the pixels to use: the reverse of `ignore`.
+  std::filesystem::path keep{};
+  /// The camera's pixel (x, y) lies at (x + depth_offset, y + depth_offset) in the depth file.
+  double depth_offset = 0;
 };
 
 struct DirectionalLight {
