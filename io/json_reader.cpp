@@ -1,8 +1,13 @@
 #include "io/json_reader.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "io/json_parser.h"
+#include "io/json_text.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -31,52 +36,50 @@ std::string_view nearest_key(const std::string& key, std::span<const std::string
   });
 }
 
-std::string describe(const Json& json) {
-  switch (json.kind()) {
-    case Json::Kind::list:
-      return "a list";
-    case Json::Kind::object:
-      return "an object";
-    case Json::Kind::string:
-      return in_quotes(json.string());
-    default:
-      return std::string(trimmed(json.text()));
-  }
+std::string describe(const nlohmann::json& json) {
+  if (json.is_structured()) return json.is_array() ? "a list" : "an object";
+  return json.is_string() ? in_quotes(json.get_ref<const std::string&>()) : json.dump();
+}
+
+bool holds_non_finite(const nlohmann::json& json) {
+  if (json.is_array()) return std::any_of(json.begin(), json.end(), holds_non_finite);
+  return json.is_null() || (json.is_string() && spells_non_finite(json.get_ref<const std::string&>()));
 }
 
 }  // namespace
 
-struct JsonField::Document {
-  std::string file_name;
-  Json root;
-};
-
-JsonField::JsonField(std::shared_ptr<const Document> document, const Json* json, std::string path)
-    : document_(std::move(document)), json_(json), path_(std::move(path)) {}
+JsonField::JsonField(std::shared_ptr<const nlohmann::json> json, std::string where, bool is_root)
+    : json_(std::move(json)), where_(std::move(where)), is_root_(is_root) {}
 
 JsonField JsonField::parse(std::string_view text, const std::string& file_name) {
-  const auto document = std::make_shared<const Document>(Document{file_name, parse_json(text, file_name)});
-  return {document, &document->root, ""};
+  const std::string strict = strict_json(as_utf8(text), file_name);
+  try {
+    return {std::make_shared<const nlohmann::json>(nlohmann::json::parse(strict)), file_name, true};
+  } catch (const nlohmann::json::parse_error& error) {
+    throw broken_json(strict, error.byte - 1, file_name);
+  } catch (const nlohmann::json::out_of_range&) {
+    throw Error(file_name + ": broken JSON: a number is too large");
+  }
 }
 
-std::string JsonField::where() const { return document_->file_name + (path_.empty() ? "" : ": " + path_); }
+bool JsonField::is_object() const { return json_->is_object(); }
+bool JsonField::is_list() const { return json_->is_array(); }
+bool JsonField::is_string() const { return json_->is_string(); }
+bool JsonField::lacks_numbers() const { return holds_non_finite(*json_); }
 
-void JsonField::fail(const std::string& cause) const { throw Error(where() + ": " + cause); }
+void JsonField::fail(const std::string& cause) const { throw Error(fmt::format("{}: {}", where_, cause)); }
 
-void JsonField::expect(Json::Kind kind, const char* description) const {
-  if (!is(kind)) fail(std::string("must be ") + description + ", not " + describe(*json_));
-}
-
-JsonField JsonField::member(const Json* value, std::string_view key) const {
-  const bool is_plain = std::ranges::all_of(key, [](char letter) { return letter > ' '; });
-  return {document_, value, path_ + (path_.empty() ? "" : ".") + (is_plain ? std::string(key) : in_quotes(key))};
+void JsonField::expect(bool holds, std::string_view kind) const {
+  if (!holds) fail(fmt::format("must be {}, not {}", kind, describe(*json_)));
 }
 
 std::optional<JsonField> JsonField::find(std::string_view key) const {
-  expect(Json::Kind::object, "an object");
-  const Json* value = json_->find(key);
-  if (value == nullptr || value->kind() == Json::Kind::null) return std::nullopt;
-  return member(value, key);
+  expect(is_object(), "an object");
+  const auto value = json_->find(key);
+  if (value == json_->end() || value->is_null()) return std::nullopt;
+  const bool is_plain = std::ranges::all_of(key, [](char letter) { return letter > ' '; });
+  return JsonField({json_, &*value},
+                   fmt::format("{}{}{}", where_, is_root_ ? ": " : ".", is_plain ? std::string(key) : in_quotes(key)));
 }
 
 JsonField JsonField::at(std::string_view key) const {
@@ -85,72 +88,70 @@ JsonField JsonField::at(std::string_view key) const {
 }
 
 std::vector<JsonField> JsonField::items() const {
-  expect(Json::Kind::list, "a list");
+  expect(is_list(), "a list");
   std::vector<JsonField> fields;
-  fields.reserve(json_->items().size());
-  for (const Json& item : json_->items()) {
-    fields.push_back({document_, &item, path_ + "[" + std::to_string(fields.size()) + "]"});
+  fields.reserve(json_->size());
+  for (const nlohmann::json& item : *json_) {
+    fields.push_back({{json_, &item}, fmt::format("{}{}[{}]", where_, is_root_ ? ": " : "", fields.size())});
   }
   return fields;
 }
 
-std::vector<JsonField> JsonField::members() const {
-  expect(Json::Kind::object, "an object");
-  std::vector<JsonField> fields;
-  fields.reserve(json_->items().size());
-  for (const Json& item : json_->items()) fields.push_back(member(&item, json_->keys()[fields.size()]));
-  return fields;
+std::vector<std::string> JsonField::keys() const {
+  expect(is_object(), "an object");
+  std::vector<std::string> keys;
+  for (const auto& member : json_->items()) keys.push_back(member.key());
+  return keys;
 }
 
 double JsonField::number() const {
-  if (is(Json::Kind::string)) {
-    const std::string_view word = trimmed(json_->string());
+  if (is_string()) {
+    const std::string_view word = trimmed(json_->get_ref<const std::string&>());
     if (const std::optional<double> value = parse_number(word)) return *value;
     fail(why_not_a_number(word));
   }
-  expect(Json::Kind::number, "a number");
-  return json_->number();
+  expect(json_->is_number(), "a number");
+  return json_->get<double>();
 }
 
 double JsonField::positive_number() const {
   const double value = number();
-  if (value <= 0) fail("must be positive, not " + describe(*json_));
+  expect(value > 0, "positive");
   return value;
 }
 
 int JsonField::integer(int least, int most) const {
   const double value = number();
-  if (value != std::rint(value) || value < least || value > most) {
-    fail("must be a whole number from " + std::to_string(least) + " to " + std::to_string(most) + ", not " +
-         describe(*json_));
-  }
+  expect(value == std::rint(value) && value >= least && value <= most,
+         fmt::format("a whole number from {} to {}", least, most));
   return static_cast<int>(value);
 }
 
 bool JsonField::boolean() const {
-  const bool is_bit = is(Json::Kind::number) && (json_->number() == 0 || json_->number() == 1);
-  if (!is_bit) expect(Json::Kind::boolean, "true or false");
-  return json_->number() != 0;
+  if (json_->is_boolean()) return json_->get<bool>();
+  expect(json_->is_number() && (number() == 0 || number() == 1), "true or false");
+  return number() == 1;
 }
 
 const std::string& JsonField::string() const {
-  expect(Json::Kind::string, "a string");
-  if (std::ranges::any_of(json_->string(), [](unsigned char letter) { return letter < ' '; })) {
+  expect(is_string(), "a string");
+  const auto& text = json_->get_ref<const std::string&>();
+  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
     fail("holds a control character; double each backslash, or write paths with /");
   }
-  return json_->string();
+  return text;
 }
 
 std::vector<double> JsonField::numbers() const {
   std::vector<double> values;
   const std::vector<JsonField> rows = items();
   for (const JsonField& row : rows) {
-    if (!rows[0].is(Json::Kind::list)) {
+    if (!rows[0].is_list()) {
       values.push_back(row.number());
       continue;
     }
     for (const JsonField& item : row.items()) values.push_back(item.number());
-    if (row.json_->items().size() != rows[0].json_->items().size()) {
+    if (row.json_->size() != rows[0].json_->size()) {
       fail("its rows differ in length; is a number missing, or written with a decimal comma?");
     }
   }
@@ -159,14 +160,12 @@ std::vector<double> JsonField::numbers() const {
 
 std::vector<double> JsonField::matrix(size_t rows, size_t columns) const {
   std::vector<double> values = numbers();
-  const size_t outer = json_->items().size();
+  const size_t outer = json_->size();
   if (values.size() != rows * columns || (outer != rows && outer != values.size())) {
-    fail("must be " + (rows == 1 ? "" : std::to_string(rows) + " rows of ") + std::to_string(columns) +
-         " numbers, but has " + std::to_string(values.size()) +
-         (outer > 1 && outer != values.size() ? " in " + std::to_string(outer) + " rows" : "") +
-         (values.size() > rows * columns && outer <= values.size() && (outer == rows || rows == 1)
-              ? "; is one written with a decimal comma?"
-              : ""));
+    const bool may_be_comma = values.size() > rows * columns && outer <= values.size() && (outer == rows || rows == 1);
+    fail(fmt::format("must be {}{} numbers, but has {}{}{}", rows == 1 ? "" : fmt::format("{} rows of ", rows), columns,
+                     values.size(), outer > 1 && outer != values.size() ? fmt::format(" in {} rows", outer) : "",
+                     may_be_comma ? "; is one written with a decimal comma?" : ""));
   }
   return values;
 }
@@ -185,13 +184,12 @@ void JsonField::warn_of_unknown_keys(std::span<const std::string_view> known, st
                                      Warnings& warnings) const {
   // Past this many, the file is of another kind and more would not help.
   constexpr size_t most_reported = 20;
-  expect(Json::Kind::object, "an object");
-  for (const std::string& key : json_->keys()) {
+  for (const std::string& key : keys()) {
     if (reported.size() == most_reported) return;
     if (std::ranges::count(known, key) > 0 || std::ranges::count(reported, key) > 0) continue;
     reported.push_back(key);
-    warnings.push_back({where() + ": unknown key " + in_quotes(key) + " is ignored; did you mean " +
-                        in_quotes(nearest_key(key, known)) + "?"});
+    warnings.push_back({fmt::format("{}: unknown key {} is ignored; did you mean {}?", where_, in_quotes(key),
+                                    in_quotes(nearest_key(key, known)))});
   }
 }
 

@@ -1,27 +1,31 @@
 // JSON as people type it, with errors that name the file and the key.
 #pragma once
 
-#include <filesystem>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "io/json.h"
 #include "penumbra/error.h"
+#include "penumbra/vec.h"
 
 namespace penumbra::internal {
 
 /// A value in a parsed file. Each accessor throws an Error if the value is of another kind.
 class JsonField {
  public:
-  /// Parses decoded text. Comments (//, /* */ and #) and trailing commas are allowed; a repeated key is not. Python's
-  /// NaN and Infinity are read as strings.
+  /// Parses decoded text. Comments (//, /* */ and #) and trailing commas are allowed; a repeated key is not. A bare
+  /// NaN or Infinity is read as a string.
   static JsonField parse(std::string_view text, const std::string& file_name);
 
-  [[nodiscard]] const Json& json() const { return *json_; }
-  [[nodiscard]] bool is(Json::Kind kind) const { return json_->kind() == kind; }
+  [[nodiscard]] bool is_object() const;
+  [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool is_string() const;
   /// Such as "scene.json: views[2].K".
-  [[nodiscard]] std::string where() const;
+  [[nodiscard]] const std::string& where() const { return where_; }
   [[noreturn]] void fail(const std::string& cause) const;
 
   /// An object's member. One that is null counts as absent.
@@ -30,9 +34,11 @@ class JsonField {
   [[nodiscard]] JsonField at(std::string_view key) const;
   /// The items of a list.
   [[nodiscard]] std::vector<JsonField> items() const;
-  /// The values of an object's members, in the order of `json().keys()`.
-  [[nodiscard]] std::vector<JsonField> members() const;
+  /// An object's keys, sorted as text.
+  [[nodiscard]] std::vector<std::string> keys() const;
 
+  /// Whether this is, or a list holds, null, NaN or an infinity.
+  [[nodiscard]] bool lacks_numbers() const;
   /// Finite. It may be in quotes.
   [[nodiscard]] double number() const;
   [[nodiscard]] double positive_number() const;
@@ -52,14 +58,13 @@ class JsonField {
                             Warnings& warnings) const;
 
  private:
-  struct Document;
-  JsonField(std::shared_ptr<const Document> document, const Json* json, std::string path);
-  [[nodiscard]] JsonField member(const Json* value, std::string_view key) const;
-  void expect(Json::Kind kind, const char* description) const;
+  JsonField(std::shared_ptr<const nlohmann::json> json, std::string where, bool is_root = false);
+  void expect(bool holds, std::string_view kind) const;
 
-  std::shared_ptr<const Document> document_;
-  const Json* json_;
-  std::string path_;
+  /// It keeps the whole file's value alive.
+  std::shared_ptr<const nlohmann::json> json_;
+  std::string where_;
+  bool is_root_;
 };
 
 /// An object and the defaults that stand beside its list.

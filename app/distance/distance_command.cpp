@@ -100,7 +100,7 @@ class DistanceCommand : public Command {
     report.a_to_b = there.summary;
     if (!output_.empty()) write_output(session, reference, there);
     if (json_) {
-      std::cout << report.json().text();
+      std::cout << report.json();
     } else {
       std::cout << "A: " << a_.description() << "\nB: " << b_.description() << "\n\n" << report.table();
     }

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "geometry/query/deviation.h"
+#include "io/json.h"
 
 namespace penumbra::internal {
 namespace {
@@ -17,17 +18,15 @@ double f_score(const DistanceReport& report) {
 }
 
 Json json_of(const DistanceSummary& summary) {
-  Json json = Json::object().set("mean", summary.mean).set("rms", summary.rms).set("max", summary.largest);
+  Json json{{"mean", summary.mean}, {"rms", summary.rms}, {"max", summary.largest}};
   for (size_t k = 0; k < reported_percentiles.size(); ++k) {
-    json.set("p" + std::to_string(reported_percentiles[k]), summary.percentiles[k]);
+    json[fmt::format("p{}", reported_percentiles[k])] = summary.percentiles[k];
   }
-  json.set("within", summary.within).set("samples", summary.samples);
+  json["within"] = summary.within;
+  json["samples"] = summary.samples;
   if (const auto& signs = summary.with_signs) {
-    json.set("signed", Json::object()
-                           .set("mean", signs->mean)
-                           .set("min", signs->lowest)
-                           .set("max", signs->highest)
-                           .set("inside", signs->inside));
+    json["signed"] = {
+        {"mean", signs->mean}, {"min", signs->lowest}, {"max", signs->highest}, {"inside", signs->inside}};
   }
   return json;
 }
@@ -76,14 +75,13 @@ DistanceSummary summarize(std::span<const double> at_samples, std::span<const do
   return summary;
 }
 
-Json DistanceReport::json() const {
-  return Json::object()
-      .set("a_to_b", json_of(a_to_b))
-      .set("b_to_a", json_of(b_to_a))
-      .set("chamfer", chamfer(*this))
-      .set("hausdorff", hausdorff(*this))
-      .set("threshold", threshold)
-      .set("f_score", f_score(*this));
+std::string DistanceReport::json() const {
+  return json_text({{"a_to_b", json_of(a_to_b)},
+                    {"b_to_a", json_of(b_to_a)},
+                    {"chamfer", chamfer(*this)},
+                    {"hausdorff", hausdorff(*this)},
+                    {"threshold", threshold},
+                    {"f_score", f_score(*this)}});
 }
 
 std::string DistanceReport::table() const {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-
-#include "io/json.h"
 
 namespace penumbra::internal {
 
@@ -36,7 +35,7 @@ struct DistanceReport {
   DistanceSummary a_to_b, b_to_a;
   double threshold = 0;
 
-  [[nodiscard]] Json json() const;
+  [[nodiscard]] std::string json() const;
   [[nodiscard]] std::string table() const;
 };
 

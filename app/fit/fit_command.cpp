@@ -78,7 +78,7 @@ class FitCommand : public Command {
     Session::warn(result.warnings);
     Warnings written = guard_.write(output_, result.mesh);
     Session::warn(written);
-    if (!report_.empty()) write_file(report_, fit_report(result, {load, elapsed()}, device).text());
+    if (!report_.empty()) write_file(report_, fit_report(result, {load, elapsed()}, device));
     if (preview && !result.interrupted) preview->write(device, result, fit_.solve.color);
     if (!session.quiet()) std::cout << fit_summary(result, output_, device) << std::flush;
     if (result.interrupted) {

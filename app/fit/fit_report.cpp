@@ -3,37 +3,33 @@
 #include <iomanip>
 #include <sstream>
 
+#include "io/json.h"
+
 namespace penumbra::internal {
-namespace {
 
-Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
-
-}  // namespace
-
-Json fit_report(const FitResult& result, const FitTimes& times, const Device& device) {
+std::string fit_report(const FitResult& result, const FitTimes& times, const Device& device) {
   const bool colored = result.mean_psnr(false).has_value();
-  Json views = Json::list();
-  for (const ViewScore& view : result.views) {
-    Json entry = Json::object();
-    entry.set("iou", or_null(view.iou)).set("held_out", view.held_out).set("outlier", view.outlier);
-    if (colored) entry.set("psnr", or_null(view.psnr));
-    views.push(entry);
+  Json report{{"iou", or_null(result.mean_iou(false))},
+              {"held_out_iou", or_null(result.mean_iou(true))},
+              {"steps", result.losses.size()},
+              {"seconds", {{"load", times.load}, {"fit", result.seconds}, {"total", times.total}}},
+              {"vertices", result.mesh.positions.size()},
+              {"triangles", result.mesh.faces.size()},
+              {"device", device.name()},
+              {"peak_device_bytes", device.peak_bytes()},
+              {"interrupted", result.interrupted}};
+  if (result.scan_distance) report["scan_distance"] = *result.scan_distance;
+  if (colored) {
+    report["psnr"] = or_null(result.mean_psnr(false));
+    report["held_out_psnr"] = or_null(result.mean_psnr(true));
   }
-  Json report = Json::object();
-  report.set("iou", or_null(result.mean_iou(false)))
-      .set("held_out_iou", or_null(result.mean_iou(true)))
-      .set("steps", result.losses.size())
-      .set("seconds", Json::object().set("load", times.load).set("fit", result.seconds).set("total", times.total))
-      .set("vertices", result.mesh.positions.size())
-      .set("triangles", result.mesh.faces.size())
-      .set("device", device.name())
-      .set("peak_device_bytes", device.peak_bytes())
-      .set("interrupted", result.interrupted);
-  if (result.scan_distance) report.set("scan_distance", *result.scan_distance);
-  if (colored)
-    report.set("psnr", or_null(result.mean_psnr(false))).set("held_out_psnr", or_null(result.mean_psnr(true)));
-  if (result.transform) report.set("transform", *result.transform);
-  return report.set("views", views);
+  if (result.transform) report["transform"] = *result.transform;
+  Json& views = report["views"] = Json::array();
+  for (const ViewScore& view : result.views) {
+    views.push_back({{"iou", or_null(view.iou)}, {"held_out", view.held_out}, {"outlier", view.outlier}});
+    if (colored) views.back()["psnr"] = or_null(view.psnr);
+  }
+  return json_text(report);
 }
 
 std::string fit_summary(const FitResult& result, const std::filesystem::path& output, const Device& device) {

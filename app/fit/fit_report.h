@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fit/fit.h"
-#include "io/json.h"
 
 namespace penumbra::internal {
 
@@ -11,8 +10,8 @@ struct FitTimes {
   double total = 0;
 };
 
-/// The report's keys are described in docs/fit.md.
-Json fit_report(const FitResult& result, const FitTimes& times, const Device& device);
+/// JSON, whose keys are described in docs/fit.md.
+std::string fit_report(const FitResult& result, const FitTimes& times, const Device& device);
 
 /// A few lines for standard output.
 std::string fit_summary(const FitResult& result, const std::filesystem::path& output, const Device& device);

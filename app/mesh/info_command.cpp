@@ -6,6 +6,7 @@
 #include "app/shell/command.h"
 #include "app/shell/scene_options.h"
 #include "geometry/mesh/mesh_statistics.h"
+#include "io/json.h"
 #include "io/mesh/mesh_file.h"
 #include "io/text.h"
 
@@ -51,20 +52,19 @@ Vec3d without_noise(const Vec3d& v) {
 
 Json mesh_json(const Mesh& mesh, const MeshStatistics& statistics) {
   const Box box = bounds(mesh);
-  return Json::object()
-      .set("vertices", mesh.positions.size())
-      .set("triangles", mesh.faces.size())
-      .set("bounds", Json::list().push(without_noise(box.low)).push(without_noise(box.high)))
-      .set("closed", statistics.closed)
-      .set("components", statistics.components)
-      .set("genus", statistics.genus ? Json(*statistics.genus) : Json())
-      .set("area", statistics.area)
-      .set("volume", statistics.volume ? Json(*statistics.volume) : Json())
-      .set("colors", !mesh.colors.empty())
-      .set("normals", !mesh.normals.empty())
-      .set("uvs", !mesh.uvs.empty())
-      .set("materials", mesh.materials.size())
-      .set("textures", count_textures(mesh));
+  return {{"vertices", mesh.positions.size()},
+          {"triangles", mesh.faces.size()},
+          {"bounds", Json::array({without_noise(box.low), without_noise(box.high)})},
+          {"closed", statistics.closed},
+          {"components", statistics.components},
+          {"genus", or_null(statistics.genus)},
+          {"area", statistics.area},
+          {"volume", or_null(statistics.volume)},
+          {"colors", !mesh.colors.empty()},
+          {"normals", !mesh.normals.empty()},
+          {"uvs", !mesh.uvs.empty()},
+          {"materials", mesh.materials.size()},
+          {"textures", count_textures(mesh)}};
 }
 
 void print_surface(const MeshStatistics& statistics) {
@@ -160,7 +160,7 @@ class InfoCommand : public Command {
     Session::warn(warnings);
     const MeshStatistics statistics = mesh_statistics(mesh);
     if (json_) {
-      std::cout << mesh_json(mesh, statistics).text();
+      std::cout << json_text(mesh_json(mesh, statistics));
     } else {
       print_mesh(mesh, statistics);
     }
@@ -171,7 +171,7 @@ class InfoCommand : public Command {
     const Scene scene = read_scene(file_, scene_options_, warnings);
     Session::warn(warnings);
     if (json_) {
-      std::cout << scene_json(scene, std::nullopt).text();
+      std::cout << scene_json(scene, std::nullopt);
     } else {
       print_scene(scene);
     }

@@ -8,6 +8,7 @@
 #include "app/shell/command.h"
 #include "app/shell/interrupt.h"
 #include "app/shell/output_guard.h"
+#include "app/shell/remedies.h"
 #include "geometry/mesh/merge.h"
 #include "io/files.h"
 #include "io/scene/scene_file.h"
@@ -172,7 +173,7 @@ class RenderCommand : public Command {
     std::string subject = scene.views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
     if (blank.size() > 1)
       subject = std::to_string(blank.size()) + " of " + views_text(drawn) + " show nothing; in " + view;
-    Session::warn(subject + ": " + why_unseen(mesh, scene.views[blank.front()].camera, style_.culls()));
+    Session::warn(subject + ": " + worded(why_unseen(mesh, scene.views[blank.front()].camera, style_.culls())));
   }
 
   void report_leftovers() const {

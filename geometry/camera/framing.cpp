@@ -1,10 +1,12 @@
 #include "geometry/camera/framing.h"
 
+#include <fmt/format.h>
+
 #include <numbers>
-#include <sstream>
 
 #include "geometry/camera/lens.h"
 #include "geometry/mesh/used_positions.h"
+#include "penumbra/cause.h"
 
 namespace penumbra::internal {
 namespace {
@@ -25,13 +27,6 @@ Camera aimed(const Framing& framing, double azimuth, double elevation) {
   const double fov_y = 2 * std::atan(half_field * framing.height / min(framing.width, framing.height)) / degree;
   return look_at({}, to_world(-(level * cosine + zenith * sine)), to_world(zenith * cosine - level * sine),
                  framing.width, framing.height, fov_y);
-}
-
-std::string span_text(double low, double high) {
-  std::ostringstream text;
-  text.precision(4);
-  text << low << " to " << high;
-  return text.str();
 }
 
 }  // namespace
@@ -79,7 +74,7 @@ Camera resized(const Camera& camera, int width, int height) {
   return result;
 }
 
-std::string why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_culled) {
+Notice why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_culled) {
   const LensMap lens(camera);
   Box in_camera;
   Box in_image;
@@ -91,27 +86,32 @@ std::string why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_c
       in_image.include({pixel.x, pixel.y, 0});
     }
   });
-  const std::string depths = "its depths run from " + span_text(in_camera.low.z, in_camera.high.z);
+  const auto at_depths = [&](std::string_view fault, std::string_view remedy) {
+    return Notice{fmt::format("the mesh is {} (its depths run from {:.4g} to {:.4g}); {}", fault, in_camera.low.z,
+                              in_camera.high.z, remedy)};
+  };
   if (in_camera.high.z <= 0) {
-    return "the mesh is behind the camera (" + depths +
-           "); the camera looks along +z, and R and t take world to camera; if it is given as P, try negating P";
+    return at_depths(
+        "behind the camera",
+        "the camera looks along +z, and R and t take world to camera; if it is given as P, try negating P");
   }
-  if (in_camera.high.z < camera.near)
-    return "the mesh is nearer than 'near' (" + depths + "); lower it or leave it out";
-  if (in_camera.low.z > camera.far) return "the mesh is beyond 'far' (" + depths + "); raise it or leave it out";
-  if (in_image.empty()) return "the mesh is outside the lens's field of view; check the camera's pose and coefficients";
+  if (in_camera.high.z < camera.near) return at_depths("nearer than 'near'", "lower it or leave it out");
+  if (in_camera.low.z > camera.far) return at_depths("beyond 'far'", "raise it or leave it out");
+  if (in_image.empty())
+    return {"the mesh is outside the lens's field of view; check the camera's pose and coefficients"};
   if (in_image.high.x < -0.5 || in_image.high.y < -0.5 || in_image.low.x > camera.width - 0.5 ||
       in_image.low.y > camera.height - 0.5) {
-    return "the mesh is outside the image (at columns " + span_text(in_image.low.x, in_image.high.x) + " and rows " +
-           span_text(in_image.low.y, in_image.high.y) + "); check the camera's pose, or leave out --camera";
+    return {fmt::format("the mesh is outside the image (at columns {:.4g} to {:.4g} and rows {:.4g} to {:.4g}); check "
+                        "the camera's pose",
+                        in_image.low.x, in_image.high.x, in_image.low.y, in_image.high.y),
+            Cause::mesh_out_of_view};
   }
   const Vec3d sides = in_image.high - in_image.low;
   if (max(sides.x, sides.y) < 2) {
-    return "the mesh is too small to cover a pixel (" + depths +
-           "); check that the mesh and the camera use the same units";
+    return at_depths("too small to cover a pixel", "check that the mesh and the camera use the same units");
   }
-  if (back_faces_culled) return "its faces may all point away from the camera; try without --cull";
-  return "no face covers a pixel centre: the faces are edge-on, have no area, or pass around the view";
+  if (back_faces_culled) return {"its faces may all point away from the camera", Cause::mesh_culled};
+  return {"no face covers a pixel centre: the faces are edge-on, have no area, or pass around the view"};
 }
 
 }  // namespace penumbra::internal

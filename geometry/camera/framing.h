@@ -1,10 +1,10 @@
 // Cameras that are placed for a mesh, and the reason why a given one misses it.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "geometry/camera/camera.h"
+#include "penumbra/error.h"
 
 namespace penumbra::internal {
 
@@ -31,6 +31,6 @@ std::vector<Camera> orbit_cameras(const Mesh& mesh, int count, const Framing& fr
 Camera resized(const Camera& camera, int width, int height);
 
 /// For a camera in whose image the mesh covers no pixel: the likely cause and its remedy.
-std::string why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_culled);
+Notice why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_culled);
 
 }  // namespace penumbra::internal

@@ -1,11 +1,14 @@
 // A scene of the BOP benchmark: scene_camera.json and scene_gt.json, each keyed by image number. The world is the
 // frame of one object's model, in millimetres, or without ground truth the scene's own.
+#include <fmt/format.h>
+
 #include <climits>
 #include <map>
 
 #include "io/files.h"
 #include "io/scene/scene_formats.h"
 #include "io/text.h"
+#include "penumbra/cause.h"
 
 namespace penumbra::internal {
 namespace {
@@ -14,11 +17,10 @@ namespace fs = std::filesystem;
 
 std::map<int64_t, JsonField> by_image(const JsonField& root) {
   std::map<int64_t, JsonField> images;
-  const std::vector<JsonField> members = root.members();
-  for (size_t i = 0; i < members.size(); ++i) {
-    const std::optional<int64_t> image = parse_integer(root.json().keys()[i]);
-    if (!image || *image < 0) members[i].fail("the key must be an image's number");
-    images.emplace(*image, members[i]);
+  for (const std::string& key : root.keys()) {
+    const std::optional<int64_t> image = parse_integer(key);
+    if (!image || *image < 0) root.fail(fmt::format("the key {} must be an image's number", in_quotes(key)));
+    if (const std::optional<JsonField> field = root.find(key)) images.emplace(*image, *field);
   }
   return images;
 }
@@ -78,8 +80,7 @@ class ObjectTrack {
   void report(const std::string& where, size_t images, size_t views, Warnings& warnings) const {
     const std::string object = "object " + std::to_string(object_.value_or(0));
     if (views == 0) throw Error(where + ": no image shows " + object);
-    if (has_others_ && !was_chosen_)
-      warnings.push_back({where + ": following " + object + "; choose another with --object"});
+    if (has_others_ && !was_chosen_) warnings.push_back({where + ": following " + object, Cause::object_chosen});
     if (has_twins_) warnings.push_back({where + ": following the first instance of " + object + " in each image"});
     if (views < images) {
       warnings.push_back(
@@ -103,11 +104,14 @@ std::optional<JsonField> read_sibling(const fs::path& folder, std::string_view n
 }  // namespace
 
 bool is_bop(const JsonField& root) {
-  return root.is(Json::Kind::object) && !root.json().keys().empty() && parse_integer(root.json().keys()[0]);
+  if (!root.is_object()) return false;
+  const std::vector<std::string> keys = root.keys();
+  const auto is_number = [](const std::string& key) { return parse_integer(key).has_value(); };
+  return 2 * std::ranges::count_if(keys, is_number) > std::ssize(keys);
 }
 
 DraftScene read_bop(const JsonField& root, const fs::path& folder, std::optional<int> object, Warnings& warnings) {
-  const bool is_truth = root.json().items()[0].kind() == Json::Kind::list;
+  const bool is_truth = std::ranges::any_of(by_image(root), [](const auto& image) { return image.second.is_list(); });
   const std::optional<JsonField> cameras = is_truth ? read_sibling(folder, "scene_camera.json") : root;
   const std::optional<JsonField> truth = is_truth ? root : read_sibling(folder, "scene_gt.json");
   if (!cameras) root.fail("a BOP scene needs scene_camera.json beside this file");

@@ -72,8 +72,7 @@ DraftScene read_draft(const fs::path& path, const SceneOptions& options, Warning
   }
   const JsonField root = JsonField::parse(text, path.string());
   if (is_bop(root)) return read_bop(root, path.parent_path(), options.object, warnings);
-  if (root.is(Json::Kind::object) && root.has("frames") && !root.has("views"))
-    return read_transforms(root, path.parent_path());
+  if (root.is_object() && root.has("frames") && !root.has("views")) return read_transforms(root, path.parent_path());
   return read_own_scene(root, path.parent_path(), warnings);
 }
 

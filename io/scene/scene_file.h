@@ -3,9 +3,10 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "io/image/image_file.h"
-#include "io/json.h"
 #include "penumbra/error.h"
 #include "penumbra/scene.h"
 
@@ -33,7 +34,7 @@ std::vector<std::filesystem::path> scene_sources(const std::filesystem::path& pa
 bool is_scene(const std::filesystem::path& path);
 
 /// The scene in our own format, with paths relative to `folder`, or absolute without one. It reads back the same.
-Json scene_json(const Scene& scene, const std::optional<std::filesystem::path>& folder);
+std::string scene_json(const Scene& scene, const std::optional<std::filesystem::path>& folder);
 void write_scene(const std::filesystem::path& path, const Scene& scene);
 
 }  // namespace penumbra::internal

@@ -95,7 +95,7 @@ void read_depth_range(const JsonSettings& view, Camera& camera) {
   camera.near = view.number_or("near", 0);
   if (camera.near < 0) view.at("near").fail("must not be negative");
   const std::optional<JsonField> far = view.find("far");
-  if (!far || far->json().string() == "Infinity") return;
+  if (!far || (far->is_string() && far->string() == "Infinity")) return;
   camera.far = far->number();
   if (camera.far <= camera.near) far->fail("must be greater than 'near', and than 0");
 }
@@ -139,7 +139,7 @@ DraftView read_view(const JsonSettings& settings, const std::filesystem::path& f
 
 /// One number for grey, or three.
 Vec3f read_light_color(const JsonField& field) {
-  const Vec3d color = field.is(Json::Kind::list) ? field.vector3() : Vec3d{1, 1, 1} * field.number();
+  const Vec3d color = field.is_list() ? field.vector3() : Vec3d{1, 1, 1} * field.number();
   // Keeps the sum of many lights within a float.
   constexpr double brightest = 1e6;
   if (std::min({color.x, color.y, color.z}) < 0 || std::max({color.x, color.y, color.z}) > brightest) {
@@ -151,9 +151,10 @@ Vec3f read_light_color(const JsonField& field) {
 Vec4f read_background(const JsonField& field) {
   constexpr int hexadecimal = 16;
   std::vector<double> values;
-  if (field.is(Json::Kind::list)) {
+  if (field.is_list()) {
     values = field.numbers();
-  } else if (const std::string& text = field.json().string(); text.starts_with('#') && text.size() % 2 == 1) {
+  } else if (const std::string text = field.is_string() ? field.string() : "";
+             text.starts_with('#') && text.size() % 2 == 1) {
     for (const char* digits = &text[1]; digits != text.data() + text.size(); digits += 2) {
       uint8_t byte = 0;
       const bool whole = std::from_chars(digits, digits + 2, byte, hexadecimal).ptr == digits + 2;
@@ -194,7 +195,7 @@ Look read_look(const JsonField& root, Warnings& warnings) {
 }  // namespace
 
 DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings) {
-  if (!root.is(Json::Kind::object)) root.fail(R"(a scene is one camera object, or {"views": [...]})");
+  if (!root.is_object()) root.fail(R"(a scene is one camera object, or {"views": [...]})");
   if (const auto version = root.find("version"); version && version->number() != scene_version) {
     version->fail("this release reads only version " + std::to_string(scene_version));
   }

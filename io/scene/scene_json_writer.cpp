@@ -2,6 +2,7 @@
 #include <map>
 
 #include "io/files.h"
+#include "io/json.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/scene_keys.h"
 
@@ -35,51 +36,47 @@ class RelativeNames {
 
 Json view_json(const View& view, RelativeNames& relative) {
   const Camera& camera = view.camera;
-  Json json = Json::object();
-  json.set("width", camera.width).set("height", camera.height);
-  json.set("K", camera.intrinsics).set("R", camera.rotation).set("t", camera.translation);
-  if (camera.orthographic) json.set("orthographic", true);
-  if (camera.near > 0) json.set("near", camera.near);
-  if (std::isfinite(camera.far)) json.set("far", camera.far);
+  Json json{{"width", camera.width},
+            {"height", camera.height},
+            {"K", camera.intrinsics},
+            {"R", camera.rotation},
+            {"t", camera.translation}};
+  if (camera.orthographic) json["orthographic"] = true;
+  if (camera.near > 0) json["near"] = camera.near;
+  if (std::isfinite(camera.far)) json["far"] = camera.far;
   if (camera.lens.model != Lens::Model::pinhole) {
     const std::array<double, 8>& all = camera.lens.coefficients;
     const int count = all[5] != 0 || all[6] != 0 || all[7] != 0 ? 8 : all[4] != 0 ? 5 : 4;
-    json.set(camera.lens.model == Lens::Model::fisheye ? "fisheye" : "distortion",
-             std::vector<double>(all.begin(), all.begin() + count));
+    json[camera.lens.model == Lens::Model::fisheye ? "fisheye" : "distortion"] =
+        std::vector(all.begin(), all.begin() + count);
   }
   for (const auto& [key, member] : view_files) {
-    if (!(view.*member).empty()) json.set(key, relative(view.*member));
+    if (!(view.*member).empty()) json[key] = relative(view.*member);
   }
-  if (view.depth_scale != 1) json.set("depth_scale", view.depth_scale);
-  if (view.invert_mask) json.set("invert_mask", true);
+  if (view.depth_scale != 1) json["depth_scale"] = view.depth_scale;
+  if (view.invert_mask) json["invert_mask"] = true;
   return json;
 }
 
 }  // namespace
 
-Json scene_json(const Scene& scene, const std::optional<fs::path>& folder) {
-  Json json = Json::object();
-  json.set("version", scene_version);
+std::string scene_json(const Scene& scene, const std::optional<fs::path>& folder) {
+  Json json{{"version", scene_version}};
   const Look& look = scene.look;
-  if (look.shading) json.set("shading", std::string(shading_names[static_cast<size_t>(*look.shading)]));
-  if (look.ambient) json.set("ambient", *look.ambient);
+  if (look.shading) json["shading"] = shading_names[static_cast<size_t>(*look.shading)];
+  if (look.ambient) json["ambient"] = *look.ambient;
   if (look.lights) {
-    Json lights = Json::list();
-    for (const DirectionalLight& light : *look.lights) {
-      lights.push(Json::object().set("direction", light.direction).set("color", light.color));
-    }
-    json.set("lights", std::move(lights));
+    Json& lights = json["lights"] = Json::array();
+    for (const DirectionalLight& light : *look.lights)
+      lights.push_back({{"direction", light.direction}, {"color", light.color}});
   }
-  if (look.background) json.set("background", *look.background);
+  if (look.background) json["background"] = *look.background;
   RelativeNames relative(folder);
-  Json views = Json::list();
-  for (const View& view : scene.views) views.push(view_json(view, relative));
-  json.set("views", std::move(views));
-  return json;
+  Json& views = json["views"] = Json::array();
+  for (const View& view : scene.views) views.push_back(view_json(view, relative));
+  return json_text(json);
 }
 
-void write_scene(const fs::path& path, const Scene& scene) {
-  write_file(path, scene_json(scene, path.parent_path()).text());
-}
+void write_scene(const fs::path& path, const Scene& scene) { write_file(path, scene_json(scene, path.parent_path())); }
 
 }  // namespace penumbra::internal

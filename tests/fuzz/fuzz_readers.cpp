@@ -62,7 +62,7 @@ void try_scene(std::string_view bytes, const fs::path& path) {
   write_file(path, bytes);
   Warnings warnings;
   const Scene scene = read_scene(path, {.default_size = ImageSize{64, 48}}, warnings);
-  require(!scene.views.empty() && !scene_json(scene, path.parent_path()).text().empty());
+  require(!scene.views.empty() && !scene_json(scene, path.parent_path()).empty());
   for (const View& view : scene.views) {
     const Camera& camera = view.camera;
     require(camera.width > 0 && camera.height > 0 && camera.intrinsics[0].x > 0 && camera.intrinsics[1].y > 0);

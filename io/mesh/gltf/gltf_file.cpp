@@ -5,7 +5,7 @@
 #include "io/binary.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
-#include "io/json_parser.h"
+#include "io/json_reader.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -35,13 +35,13 @@ std::string_view json_chunk(std::string_view bytes, const MeshSource& source) {
 }
 
 /// Refuses what the library would misread, or describe badly.
-void check_document(const Json& document, const MeshSource& source) {
-  const Json* asset = document.find("asset");
-  const Json* version = asset == nullptr ? nullptr : asset->find("version");
-  if (version == nullptr || !version->string().starts_with('2')) source.fail("is not glTF 2.0; export it again");
-  const Json* required = document.find("extensionsRequired");
-  if (required == nullptr) return;
-  for (const Json& extension : required->items()) {
+void check_document(const JsonField& document, const MeshSource& source) {
+  const auto asset = document.is_object() ? document.find("asset") : std::nullopt;
+  const auto version = asset ? asset->find("version") : std::nullopt;
+  if (!version || !version->string().starts_with('2')) source.fail("is not glTF 2.0; export it again");
+  const auto required = document.find("extensionsRequired");
+  if (!required) return;
+  for (const JsonField& extension : required->items()) {
     if (extension.string().ends_with("_compression")) {
       source.fail("needs " + in_quotes(extension.string()) + "; export it without mesh compression");
     }
@@ -117,7 +117,7 @@ GltfFile::GltfFile(std::string bytes, const MeshSource& source) : source_(source
   const bool is_binary = bytes.starts_with("glTF");
   if (!is_binary) bytes = decode_text(std::move(bytes));
   if (bytes.size() > UINT32_MAX) source.fail("is larger than 4 GiB, the limit for glTF");
-  check_document(parse_json(is_binary ? json_chunk(bytes, source) : bytes, source.path.string()), source);
+  check_document(JsonField::parse(is_binary ? json_chunk(bytes, source) : bytes, source.path.string()), source);
 
   tinygltf::TinyGLTF loader;
   loader.SetFsCallbacks(file_system(source));

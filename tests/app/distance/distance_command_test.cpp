@@ -25,24 +25,24 @@ std::string cube(double half, double centre = 0, const std::string& last_face = 
   return text.str() + "f 1 3 4 2\nf 1 2 6 5\nf 3 7 8 4\nf 1 5 7 3\nf 2 4 8 6\n" + last_face;
 }
 
-Json figures(const std::filesystem::path& a, const std::filesystem::path& b, std::vector<std::string> more = {}) {
+JsonField figures(const std::filesystem::path& a, const std::filesystem::path& b, std::vector<std::string> more = {}) {
   more.insert(more.begin(), {"distance", a, b, "--json", "--samples", "20000"});
   const test::CommandResult result = run_command(more);
   INFO(result.err);
   REQUIRE(result.exit_code == 0);
-  return JsonField::parse(result.out, "output").json();
+  return JsonField::parse(result.out, "output");
 }
 
-double figure(const Json& json, const std::vector<std::string>& keys) {
-  const Json* value = &json;
-  for (const std::string& key : keys) REQUIRE((value = value->find(key)) != nullptr);
-  return value->number();
+double figure(JsonField json, const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) json = json.at(key);
+  return json.number();
 }
 
 TEST_CASE("distance measures nested cubes in any units and at any position") {
   const auto [unit, centre] = GENERATE(std::pair{1.0, 0.0}, std::pair{1e-9, 0.0}, std::pair{1e-3, 4e6});
   const test::TemporaryFolder folder;
-  const Json json = figures(folder.write("a.obj", cube(unit, centre)), folder.write("b.obj", cube(2 * unit, centre)));
+  const JsonField json =
+      figures(folder.write("a.obj", cube(unit, centre)), folder.write("b.obj", cube(2 * unit, centre)));
   for (const char* key : {"mean", "rms", "max", "p50", "p99"}) CHECK(figure(json, {"a_to_b", key}) / unit == Approx(1));
   CHECK(figure(json, {"a_to_b", "signed", "mean"}) / unit == Approx(-1));
   CHECK(figure(json, {"a_to_b", "signed", "inside"}) == 1);
@@ -57,7 +57,7 @@ TEST_CASE("distance compares two clouds point by point") {
   const test::TemporaryFolder folder;
   const auto a = folder.write("a.xyz", "0 0 0\n10 0 0\n20 0 0\n30 0 0\n");
   const auto b = folder.write("b.xyz", "0 1 0\n10 0 0\n");
-  const Json json = figures(a, b, {"--threshold", "1"});
+  const JsonField json = figures(a, b, {"--threshold", "1"});
   CHECK(figure(json, {"a_to_b", "mean"}) == 7.75);
   CHECK(figure(json, {"a_to_b", "p50"}) == 5.5);
   CHECK(figure(json, {"b_to_a", "mean"}) == 0.5);
@@ -117,7 +117,7 @@ TEST_CASE("distance refuses what it cannot measure or write") {
 }
 
 TEST_CASE("a range scan of the bunny lies on its model, which has a far side", "[data]") {
-  const Json json =
+  const JsonField json =
       figures(test::data_path("data/formats/bun000.ply"), test::data_path("data/meshes/stanford-bunny.obj"));
   CHECK(figure(json, {"a_to_b", "mean"}) < 2e-4);
   CHECK(figure(json, {"b_to_a", "mean"}) > 1e-2);

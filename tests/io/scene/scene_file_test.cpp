@@ -6,8 +6,8 @@
 #include "geometry/camera/lens.h"
 #include "io/binary.h"
 #include "io/files.h"
-#include "io/json_reader.h"
 #include "io/scene/file_pairing.h"
+#include "penumbra/cause.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal {
@@ -50,15 +50,6 @@ const std::string camera_a = R"("width": 64, "height": 48, "K": [[50, 0, 31.5], 
 bool is_camera_a(const Camera& camera) {
   return camera.width == 64 && camera.height == 48 && lands_at(camera, {0, 0, 2}, {31.5, 23.5}) &&
          lands_at(camera, {0.4, -0.2, 2}, {41.5, 18.5});
-}
-
-TEST_CASE("JSON text escapes strings and keeps numbers", "[host]") {
-  const Json list =
-      Json::list().push("a\"\\\n\xC3\xA9\xFF").push(0.1F).push(100000).push(NAN).push(true).push(Vec2d{1, 0.5});
-  CHECK(list.text() == "[\"a\\\"\\\\\\u000a\xC3\xA9\\ufffd\", 0.1, 100000, null, true, [1, 0.5]]\n");
-  for (const double value : {1.0 / 3, -2.5e-300, 1e22, 123456789.123456789}) {
-    CHECK(JsonField::parse(Json(value).text(), "").number() == value);
-  }
 }
 
 TEST_CASE("The three camera forms agree", "[host]") {
@@ -126,7 +117,7 @@ TEST_CASE("A scene reads back the same", "[host]") {
   write_scene(folder / "out/copy.json", scene);
   const Scene copy = folder.read("out/copy.json");
   CHECK(folder.warnings.empty());
-  CHECK(scene_json(copy, folder.path()).text() == scene_json(scene, folder.path()).text());
+  CHECK(scene_json(copy, folder.path()) == scene_json(scene, folder.path()));
   CHECK(fs::equivalent(copy.views[0].image, folder / "in/a \"b\".png"));
   CHECK(determinant(copy.views[0].camera.rotation) == Approx(-1));
   CHECK(copy.views[0].camera.lens.coefficients[4] == 0.003);
@@ -340,7 +331,7 @@ TEST_CASE("A BOP scene follows one object", "[host]") {
   CHECK(scene.views[1].visible == visible);
   CHECK(scene.views[1].depth == folder / "depth/000010.png");
   CHECK(scene.views[1].depth_scale == 0.1);
-  CHECK(mentions(folder.warnings.at(0).text, "--object"));
+  CHECK(folder.warnings.at(0).cause == Cause::object_chosen);
   folder.options.object = 8;
   CHECK(folder.read("scene_camera.json").views.size() == 1);
 }
