@@ -1,5 +1,5 @@
 # Third-party libraries. Each is taken from the system, or from CMAKE_PREFIX_PATH, and otherwise fetched at a pinned
-# version. All are linked statically where they can be, so the binary needs only the C library.
+# version. All are linked statically where they can be, so the program and the shared library need only the C library.
 
 include(FetchContent)
 
@@ -28,6 +28,20 @@ endfunction()
 set(fetched_prefix ${PROJECT_BINARY_DIR}/dependencies)
 list(APPEND CMAKE_PREFIX_PATH ${fetched_prefix})
 
+# Debian compiles its archives for programs. What keeps them out of a shared object is that they address `stderr` and
+# their own variables directly. So `target` links a copy that uses a hidden variable instead, and exports nothing.
+function(penumbra_relocatable result target archive)
+  cmake_path(GET archive FILENAME name)
+  set(copy ${PROJECT_BINARY_DIR}/archives/${name})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/archives)
+  execute_process(COMMAND ${CMAKE_OBJCOPY} --redefine-sym stderr=penumbra_stderr ${archive} ${copy}.new
+                  COMMAND_ERROR_IS_FATAL ANY)
+  file(COPY_FILE ${copy}.new ${copy} ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${archive})
+  target_link_options(${target} INTERFACE LINKER:--exclude-libs=${name})
+  set(${result} ${copy} PARENT_SCOPE)
+endfunction()
+
 # Gives `target` the C library lib<library>. The remaining arguments are options for its own build.
 function(penumbra_use_library target library header repository version)
   macro(find_this_library)
@@ -49,9 +63,13 @@ function(penumbra_use_library target library header repository version)
     find_this_library()
   endif()
   target_include_directories(${target} SYSTEM INTERFACE ${PENUMBRA_INCLUDE_${library}})
+  set(file ${PENUMBRA_LIBRARY_${library}})
+  if(file MATCHES "\\.a$")
+    penumbra_relocatable(file ${target} ${file})
+  endif()
   # Ahead of those named before it, since it may use them.
   get_property(earlier TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
-  set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES ${PENUMBRA_LIBRARY_${library}} ${earlier})
+  set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES ${file} ${earlier})
 endfunction()
 
 find_package(Threads REQUIRED)
@@ -61,7 +79,9 @@ add_library(penumbra_text INTERFACE)
 penumbra_use_headers(penumbra_text fmt fmt/format.h fmtlib/fmt 9.1.0 include)
 target_compile_definitions(penumbra_text INTERFACE FMT_HEADER_ONLY)
 
+add_library(penumbra_archive_stderr STATIC ${CMAKE_CURRENT_LIST_DIR}/archive_stderr.cpp)
 add_library(penumbra_file_formats INTERFACE)
+target_link_libraries(penumbra_file_formats INTERFACE penumbra_archive_stderr)
 penumbra_use_library(penumbra_file_formats z zlib.h madler/zlib v1.3.1 -DZLIB_BUILD_EXAMPLES=OFF)
 penumbra_use_library(penumbra_file_formats png png.h pnggroup/libpng v1.6.43 -DPNG_SHARED=OFF -DPNG_TESTS=OFF)
 penumbra_use_library(penumbra_file_formats jpeg jpeglib.h libjpeg-turbo/libjpeg-turbo 2.1.5 -DENABLE_SHARED=OFF
@@ -71,8 +91,10 @@ find_path(PENUMBRA_INCLUDE_jconfig jconfig.h REQUIRED)
 target_include_directories(penumbra_file_formats SYSTEM INTERFACE ${PENUMBRA_INCLUDE_jconfig})
 penumbra_use_library(penumbra_file_formats deflate libdeflate.h ebiggers/libdeflate v1.19
                      -DLIBDEFLATE_BUILD_SHARED_LIB=OFF -DLIBDEFLATE_BUILD_GZIP=OFF)
-penumbra_use_headers(penumbra_file_formats stb stb_image_write.h nothings/stb
-                     8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 .)
+penumbra_use_library(penumbra_file_formats utf8proc utf8proc.h JuliaStrings/utf8proc v2.8.0)
+# For its Unicode streams alone, which tell UTF-16 and UTF-32 even without a byte-order mark.
+penumbra_use_headers(penumbra_file_formats rapidjson rapidjson/encodedstream.h Tencent/rapidjson v1.1.0 include)
+penumbra_use_headers(penumbra_file_formats stb stb_image.h nothings/stb 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 .)
 penumbra_use_headers(penumbra_file_formats nlohmann_json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
 penumbra_use_headers(penumbra_file_formats tinyexr tinyexr.h syoyo/tinyexr v1.0.1 .)
 penumbra_use_headers(penumbra_file_formats tinygltf tiny_gltf.h syoyo/tinygltf v2.7.0 .)

@@ -15,10 +15,12 @@ libraries=(
   libdeflate.h:libdeflate-dev
   nlohmann/json.hpp:nlohmann-json3-dev
   png.h:libpng-dev
-  stb/stb_image_write.h:libstb-dev
+  rapidjson/encodedstream.h:rapidjson-dev
+  stb/stb_image.h:libstb-dev
   tiny_gltf.h:libtinygltf-dev
   tiny_obj_loader.h:libtinyobjloader-dev
   tinyexr.h:libtinyexr-dev
+  utf8proc.h:libutf8proc-dev
   zlib.h:zlib1g-dev
 )
 

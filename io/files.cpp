@@ -65,19 +65,6 @@ class InputFile {
   int descriptor_;
 };
 
-/// The first entry of `folder`, in name order, whose name is `name` but for case.
-std::optional<fs::path> find_entry(const fs::path& folder, const fs::path& name) {
-  std::error_code error;
-  if (fs::exists(folder / name, error)) return folder / name;
-  const std::string wanted = lower_case(name.string());
-  std::optional<fs::path> found;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; entry != end; entry.increment(error)) {
-    const fs::path other = entry->path().filename();
-    if (lower_case(other.string()) == wanted && (!found || other < found->filename())) found = folder / other;
-  }
-  return found;
-}
-
 }  // namespace
 
 std::string read_file(const fs::path& path) { return InputFile(path).read(std::numeric_limits<size_t>::max()); }
@@ -149,19 +136,5 @@ void make_folder(const fs::path& folder) {
 }
 
 std::string lower_case_extension(const fs::path& path) { return lower_case(path.extension().string()); }
-
-std::optional<fs::path> find_file(const fs::path& folder, std::string_view name) {
-  if (name.empty()) return std::nullopt;
-  std::error_code error;
-  if (fs::exists(folder / name, error)) return folder / name;
-  std::string with_slashes(name);
-  std::ranges::replace(with_slashes, '\\', '/');
-  std::optional<fs::path> found = folder;
-  for (const fs::path& part : fs::path(with_slashes)) {
-    found = find_entry(*found, part);
-    if (!found) break;
-  }
-  return found;
-}
 
 }  // namespace penumbra::internal

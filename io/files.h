@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/find_file.h"
 #include "penumbra/error.h"
 
 namespace penumbra::internal {
@@ -49,9 +50,5 @@ void make_folder(const std::filesystem::path& folder);
 
 /// Such as ".obj" for "Scan.OBJ".
 std::string lower_case_extension(const std::filesystem::path& path);
-
-/// The file or folder that another file calls `name`, taken from `folder` unless it is absolute. Where there is no
-/// exact match, backslashes count as slashes and ASCII case is ignored, as on the system that may have written it.
-std::optional<std::filesystem::path> find_file(const std::filesystem::path& folder, std::string_view name);
 
 }  // namespace penumbra::internal

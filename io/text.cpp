@@ -1,5 +1,9 @@
 #include "io/text.h"
 
+#include <fmt/format.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -12,55 +16,12 @@ namespace {
 
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-void append_utf8(std::string& text, uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xFF80U >> following) | (code >> (6 * following)));
-  for (int k = following - 1; k >= 0; --k) text += static_cast<char>(0x80U | ((code >> (6 * k)) & 0x3FU));
-}
-
-struct Encoding {
-  size_t unit_bytes;
-  bool big_endian;
-
-  [[nodiscard]] uint32_t unit(std::string_view bytes, size_t index) const {
-    uint32_t value = 0;
-    for (size_t k = 0; k < unit_bytes; ++k) {
-      value = value << 8U | static_cast<uint8_t>(bytes[index * unit_bytes + (big_endian ? k : unit_bytes - 1 - k)]);
-    }
-    return value;
-  }
-};
-
-/// Known by a byte-order mark, or by two ASCII characters at the start.
-std::optional<Encoding> wide_encoding(std::string_view bytes) {
-  constexpr uint32_t byte_order_mark = 0xFEFF;
-  for (const Encoding encoding : {Encoding{4, false}, Encoding{4, true}, Encoding{2, false}, Encoding{2, true}}) {
-    const size_t units = bytes.size() / encoding.unit_bytes;
-    const auto is_ascii = [&](size_t k) { return encoding.unit(bytes, k) > 0 && encoding.unit(bytes, k) < 0x80; };
-    if (units >= 1 && encoding.unit(bytes, 0) == byte_order_mark) return encoding;
-    if (units >= 2 && is_ascii(0) && is_ascii(1)) return encoding;
-  }
-  return std::nullopt;
-}
-
-std::string wide_to_utf8(std::string_view bytes, const Encoding& encoding) {
-  constexpr uint32_t replacement = 0xFFFD, last_code = 0x10FFFF, high_surrogate = 0xD800, low_surrogate = 0xDC00;
-  const auto is = [](uint32_t unit, uint32_t surrogate) { return unit >> 10U == surrogate >> 10U; };
-  const size_t units = bytes.size() / encoding.unit_bytes;
-  std::string text;
-  text.reserve(units);
-  for (size_t i = 0; i < units; ++i) {
-    uint32_t code = encoding.unit(bytes, i);
-    if (is(code, high_surrogate) && i + 1 < units && is(encoding.unit(bytes, i + 1), low_surrogate)) {
-      code = 0x10000 + ((code - high_surrogate) << 10U) + (encoding.unit(bytes, ++i) - low_surrogate);
-    }
-    append_utf8(text, code > last_code || is(code, high_surrogate) || is(code, low_surrogate) ? replacement : code);
-  }
-  return text;
+void append_utf8(std::string& text, unsigned code) {
+  struct Appender {
+    std::string& to;
+    void Put(char byte) { to += byte; }
+  } appender{text};
+  rapidjson::UTF8<>::Encode(appender, code);
 }
 
 void unify_line_ends(std::string& text) {
@@ -71,17 +32,6 @@ void unify_line_ends(std::string& text) {
     text[kept++] = text[i] == '\r' ? '\n' : text[i];
   }
   text.resize(kept);
-}
-
-bool is_utf8(std::string_view text) {
-  int expected = 0;
-  for (const char c : text) {
-    const auto byte = static_cast<uint8_t>(c);
-    const bool follows = byte >> 6U == 2;
-    if (follows != (expected > 0) || byte == 0xC0 || byte == 0xC1 || byte > 0xF4) return false;
-    expected = follows ? expected - 1 : byte >= 0xF0 ? 3 : byte >= 0xE0 ? 2 : byte >= 0xC0 ? 1 : 0;
-  }
-  return expected == 0;
 }
 
 /// Reads the whole word, which may begin with a plus sign.
@@ -95,9 +45,18 @@ std::errc read_whole(std::string_view word, T& value) {
 }  // namespace
 
 std::string decode_text(std::string bytes) {
-  constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-  if (const auto encoding = wide_encoding(bytes)) bytes = wide_to_utf8(bytes, *encoding);
-  if (bytes.starts_with(utf8_mark)) bytes.erase(0, utf8_mark.size());
+  constexpr unsigned replacement = 0xFFFD;
+  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> stream(memory);
+  if (stream.GetType() != rapidjson::kUTF8) {
+    std::string text;
+    for (unsigned code = 0; stream.Peek() != 0 || stream.Tell() < bytes.size();) {
+      const bool is_valid = rapidjson::AutoUTF<unsigned>::Decode(stream, &code);
+      append_utf8(text, is_valid ? code : replacement);
+    }
+    bytes = std::move(text);
+  }
+  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; bytes.starts_with(mark)) bytes.erase(0, mark.size());
   unify_line_ends(bytes);
   return bytes;
 }
@@ -105,7 +64,11 @@ std::string decode_text(std::string bytes) {
 std::string read_text(const std::filesystem::path& path) { return decode_text(read_file(path)); }
 
 std::string as_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  unsigned code = 0;
+  bool is_valid = true;
+  while (is_valid && stream.Tell() < text.size()) is_valid = rapidjson::UTF8<>::Decode(stream, &code);
+  if (is_valid) return std::string(text);
   std::string converted;
   for (const char c : text) append_utf8(converted, static_cast<uint8_t>(c));
   return converted;
@@ -129,13 +92,10 @@ std::string in_quotes(std::string_view text) {
   constexpr size_t longest = 100;
   std::string shown = as_utf8(text.substr(0, longest));
   std::ranges::replace_if(shown, [](char c) { return static_cast<uint8_t>(c) < ' ' || c == '\x7F'; }, '?');
-  return "'" + shown + (text.size() > longest ? "...'" : "'");
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
-std::string zero_padded(int64_t number, size_t digits) {
-  const std::string text = std::to_string(number);
-  return std::string(digits - std::min(digits, text.size()), '0') + text;
-}
+std::string zero_padded(int64_t number, size_t digits) { return fmt::format("{:0{}}", number, digits); }
 
 std::string_view take_word(std::string_view& text) {
   size_t start = 0;
@@ -206,7 +166,7 @@ int64_t LineReader::integer() {
 }
 
 void LineReader::fail(const std::string& cause) const {
-  throw Error(file_name_ + ": line " + std::to_string(line_number_) + ": " + cause);
+  throw Error(fmt::format("{}: line {}: {}", file_name_, line_number_, cause));
 }
 
 }  // namespace penumbra::internal

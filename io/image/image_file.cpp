@@ -1,5 +1,7 @@
 #include "io/image/image_file.h"
 
+#include <fmt/format.h>
+
 #include "io/files.h"
 #include "io/image/exr.h"
 #include "io/image/image_codecs.h"
@@ -39,19 +41,20 @@ Image8 widened_to_rgba(const Image8& image) {
 
 }  // namespace
 
-std::string to_string(const ImageSize& size) { return std::to_string(size.width) + "x" + std::to_string(size.height); }
+std::string to_string(const ImageSize& size) { return fmt::format("{}x{}", size.width, size.height); }
 
 ImageSize checked_image_size(int64_t width, int64_t height, const std::string& name) {
   if (width < 1 || height < 1 || width > limits::image_side || height > limits::image_side) {
-    throw Error(name + ": the image is " + std::to_string(width) + "x" + std::to_string(height) +
-                "; a side must have 1 to " + std::to_string(limits::image_side) + " pixels");
+    throw Error(fmt::format("{}: the image is {}x{}; a side must have 1 to {} pixels", name, width, height,
+                            limits::image_side));
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
 void check_image_fits(const ImageSize& size, size_t bytes, double pixels_per_byte, const std::string& name) {
   if (static_cast<double>(size.width) * size.height > static_cast<double>(bytes) * pixels_per_byte) {
-    throw Error(name + ": the file is too short for its " + to_string(size) + " pixels; it is cut off or damaged");
+    throw Error(
+        fmt::format("{}: the file is too short for its {} pixels; it is cut off or damaged", name, to_string(size)));
   }
 }
 
@@ -90,9 +93,5 @@ ImageSize read_image_size(const std::filesystem::path& path) {
     return size_in(read_file(path), path.string());
   }
 }
-
-void write_png(const std::filesystem::path& path, const Image8& image) { write_file(path, encode_png(image)); }
-
-void write_png(const std::filesystem::path& path, const Image<uint16_t>& image) { write_file(path, encode_png(image)); }
 
 }  // namespace penumbra::internal

@@ -1,5 +1,7 @@
 #include "io/scene/file_pairing.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <unordered_map>
@@ -79,8 +81,8 @@ std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs
   std::vector<fs::path> paths(names.size());
   if (std::ranges::all_of(names, &std::string::empty)) {
     if (pictures.size() != names.size()) {
-      throw Error(folder.string() + ": " + std::to_string(pictures.size()) + " pictures for " +
-                  std::to_string(names.size()) + " views that name no file; name each view's 'image' in the scene");
+      throw Error(fmt::format("{}: {} pictures for {} views that name no file; name each view's 'image' in the scene",
+                              folder.string(), pictures.size(), names.size()));
     }
     std::ranges::transform(pictures, paths.begin(), [&](const std::string& picture) { return folder / picture; });
     return paths;
@@ -94,8 +96,8 @@ std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs
     paths[i] = folder / partner;
     const std::string& owner = owners.emplace(partner, names[i]).first->second;
     if (owner != names[i]) {
-      throw Error(paths[i].string() + ": both " + in_quotes(owner) + " and " + in_quotes(names[i]) +
-                  " pair with this file; give each its own, under the same subfolders");
+      throw Error(fmt::format("{}: both {} and {} pair with this file; give each its own, under the same subfolders",
+                              paths[i].string(), in_quotes(owner), in_quotes(names[i])));
     }
   }
   return paths;

@@ -8,6 +8,7 @@
 #include "io/image/exr.h"
 #include "io/image/image_codecs.h"
 #include "io/npy.h"
+#include "penumbra/cause.h"
 
 namespace penumbra::internal {
 namespace {
@@ -157,8 +158,7 @@ Image8 read_view_mask(const View& view, const Image8& photo, Warnings& warnings)
   } else if (!view.image.empty()) {
     std::error_code error;
     if (!fs::exists(view.image, error)) {
-      throw Error(view.image.string() +
-                  ": no such file, and the view has no mask; give the folders with --masks or --images");
+      throw Error(view.image.string() + ": no such file, and the view has no mask", Cause::pictures_missing);
     }
     mask = alpha_as_mask(of_camera_size(read_rgba(view.image), view.camera, view.image));
   }

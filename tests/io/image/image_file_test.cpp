@@ -200,7 +200,7 @@ TEST_CASE("A view's files are decoded and checked against its camera", "[host]")
   Warnings warnings;
   View view{.camera = {.width = 2, .height = 1}, .image = folder / "photo.png"};
   const auto read = [&] { return read_view_images({view, view}, {.mask = true, .normal = true}, 2, warnings)[1]; };
-  CHECK(test::error_of(read).find("--masks") != std::string::npos);
+  CHECK(test::error_of(read).find("no such file, and the view has no mask") != std::string::npos);
   write_png(view.image, row_of<uint8_t>({1, 2, 3, 4, 5, 6}, 3));
   CHECK(read().mask.empty());
   write_png(view.image, row_of<uint8_t>({1, 2, 3, 0, 4, 5, 6, 200}, 4));
