@@ -47,7 +47,7 @@ Mesh model(const std::filesystem::path& data, const std::string& name) {
   if (data.empty()) return name == "spot" ? lumpy_ring(61, 48) : lumpy_ring(227, 153);
   Warnings warnings;
   return without_unused_vertices(
-      read_mesh(data / "meshes" / (name == "spot" ? "spot.obj" : "stanford-bunny.obj"), warnings));
+      read_mesh(Device::cpu(), data / "meshes" / (name == "spot" ? "spot.obj" : "stanford-bunny.obj"), warnings));
 }
 
 }  // namespace

@@ -19,9 +19,9 @@ struct Shape {
   Mesh mesh;
   Box box;
 
-  void read(OutputGuard& guard) {
+  void read(const Device& host, OutputGuard& guard) {
     Warnings warnings;
-    mesh = guard.read(path, warnings);
+    mesh = guard.read(host, path, warnings);
     Session::warn(warnings);
     for (const Vec3d& position : mesh.positions) box.include(position);
   }
@@ -86,8 +86,8 @@ class DistanceCommand : public Command {
 
   ExitCode run(Session& session, const Options& /*options*/) override {
     check_output();
-    a_.read(guard_);
-    b_.read(guard_);
+    a_.read(session.host(), guard_);
+    b_.read(session.host(), guard_);
     guard_.check(output_);
     const Inside inside = inside_of(b_.mesh);
     if (signed_ && inside == Inside::unknown) {
@@ -157,7 +157,7 @@ class DistanceCommand : public Command {
       Mesh colored{.positions = a_.mesh.positions, .faces = a_.mesh.faces};
       if (a_.mesh.normal_faces.empty()) colored.normals = a_.mesh.normals;
       for (const double distance : distances) colored.colors.push_back(scale.color(distance));
-      Warnings warnings = guard_.write(output_, colored);
+      Warnings warnings = guard_.write(session.host(), output_, colored);
       Session::warn(warnings);
       session.note("The colours run from " + short_number(signed_ ? -scale.range : 0) + " to " +
                    short_number(scale.range));

@@ -61,7 +61,7 @@ class FitCommand : public Command {
     check_mesh_output(output_);
     if (!report_.empty()) check_writable(report_);
     FitInput input{.scene = read_cameras()};
-    read_meshes(input);
+    read_meshes(session.host(), input);
     claim_outputs(input.scene);
     std::optional<FitPreview> preview;
     if (!preview_.empty()) preview.emplace(preview_);
@@ -76,7 +76,7 @@ class FitCommand : public Command {
     const InterruptGuard guard;
     FitResult result = fit_with_progress(session, std::move(input));
     Session::warn(result.warnings);
-    Warnings written = guard_.write(output_, result.mesh);
+    Warnings written = guard_.write(session.host(), output_, result.mesh);
     Session::warn(written);
     if (!report_.empty()) write_file(report_, fit_report(result, {load, elapsed()}, device));
     if (preview && !result.interrupted) preview->write(device, result, fit_.solve.color);
@@ -112,14 +112,14 @@ class FitCommand : public Command {
     return scene;
   }
 
-  void read_meshes(FitInput& input) {
+  void read_meshes(const Device& host, FitInput& input) {
     Warnings warnings;
     if (starts_from_file()) {
-      input.start = guard_.read(init_, warnings);
+      input.start = guard_.read(host, init_, warnings);
       if (input.start->faces.empty())
         throw Error(init_ + ": has no faces to start from; for a scan to fit to, use --points");
     }
-    if (!points_.empty()) input.points = guard_.read(points_, warnings);
+    if (!points_.empty()) input.points = guard_.read(host, points_, warnings);
     Session::warn(warnings);
   }
 

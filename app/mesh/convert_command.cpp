@@ -18,16 +18,16 @@ class ConvertCommand : public Command {
     options.example("convert scan.xyz -o scan.ply --encoding ascii", "Write a cloud as a PLY that an editor can open");
   }
 
-  ExitCode run(Session&, const Options&) override {
+  ExitCode run(Session& session, const Options&) override {
     OutputGuard guard;
     guard.protect(input_);
     guard.check(output_);
     check_mesh_output(output_);
     Warnings warnings;
-    const Mesh mesh = guard.read(input_, warnings);
+    const Mesh mesh = guard.read(session.host(), input_, warnings);
     Session::warn(warnings);
     guard.check(output_);
-    warnings = guard.write(output_, mesh, encoding_);
+    warnings = guard.write(session.host(), output_, mesh, encoding_);
     Session::warn(warnings);
     return ExitCode::done;
   }

@@ -146,17 +146,17 @@ class InfoCommand : public Command {
     options.example("info sparse/0 --json > scene.json", "Turn a COLMAP model into a scene file");
   }
 
-  ExitCode run(Session&, const Options&) override {
-    is_scene(file_) ? describe_scene() : describe_mesh();
+  ExitCode run(Session& session, const Options&) override {
+    is_scene(file_) ? describe_scene() : describe_mesh(session.host());
     return ExitCode::done;
   }
 
   [[nodiscard]] bool uses_device() const override { return false; }
 
  private:
-  void describe_mesh() const {
+  void describe_mesh(const Device& host) const {
     Warnings warnings;
-    const Mesh mesh = read_mesh(file_, warnings);
+    const Mesh mesh = read_mesh(host, file_, warnings);
     Session::warn(warnings);
     const MeshStatistics statistics = mesh_statistics(mesh);
     if (json_) {

@@ -18,10 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Mesh read_meshes(const std::vector<fs::path>& paths, OutputGuard& guard, Warnings& warnings) {
+Mesh read_meshes(const Device& host, const std::vector<fs::path>& paths, OutputGuard& guard, Warnings& warnings) {
   std::vector<Mesh> meshes;
   for (const fs::path& path : paths) {
-    if (meshes.emplace_back(guard.read(path, warnings)).faces.empty()) {
+    if (meshes.emplace_back(guard.read(host, path, warnings)).faces.empty()) {
       throw Error(
           path.string() +
           ": has points but no faces, so there is nothing to draw; 'penumbra fit --points' makes a mesh of a cloud");
@@ -83,7 +83,7 @@ class RenderCommand : public Command {
     settle_outputs(options);
 
     Warnings warnings;
-    const Mesh mesh = read_meshes(meshes_, guard_, warnings);
+    const Mesh mesh = read_meshes(session.host(), meshes_, guard_, warnings);
     Scene scene = cameras_.scene(mesh, warnings);
     Session::warn(warnings);
     style_.apply(scene.look);

@@ -24,15 +24,15 @@ void OutputGuard::protect(const fs::path& path, const Scene& scene) {
   }
 }
 
-Mesh OutputGuard::read(const fs::path& path, Warnings& warnings) {
+Mesh OutputGuard::read(const Device& device, const fs::path& path, Warnings& warnings) {
   std::vector<fs::path> files{path};
-  Mesh mesh = read_mesh(path, warnings, &files);
+  Mesh mesh = read_mesh(device, path, warnings, &files);
   for (const fs::path& file : files) protect(file);
   return mesh;
 }
 
-Warnings OutputGuard::write(const fs::path& path, const Mesh& mesh, MeshEncoding encoding) const {
-  return write_mesh(path, mesh, encoding,
+Warnings OutputGuard::write(const Device& device, const fs::path& path, const Mesh& mesh, MeshEncoding encoding) const {
+  return write_mesh(device, path, mesh, encoding,
                     [&](const fs::path& file) { return is_input(file) || claimed_.contains(canonical_name(file)); });
 }
 

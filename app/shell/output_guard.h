@@ -22,7 +22,7 @@ class OutputGuard {
   /// What `scene` was read from at `path`, and every file that its views name, whether the command reads it or not.
   void protect(const std::filesystem::path& path, const Scene& scene);
   /// Reads a mesh, and protects it with its materials, textures and buffers.
-  Mesh read(const std::filesystem::path& path, Warnings& warnings);
+  Mesh read(const Device& device, const std::filesystem::path& path, Warnings& warnings);
 
   /// Throws ArgumentError if the file or folder is an input.
   void check(const std::filesystem::path& output) const;
@@ -30,7 +30,7 @@ class OutputGuard {
   void claim(const std::filesystem::path& output);
   /// Writes a mesh whose own file has been checked. Its materials and textures take names that no input or claimed
   /// output has.
-  [[nodiscard]] Warnings write(const std::filesystem::path& path, const Mesh& mesh,
+  [[nodiscard]] Warnings write(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
                                MeshEncoding encoding = MeshEncoding::binary) const;
   [[nodiscard]] bool is_input(const std::filesystem::path& path) const;
 

@@ -1,5 +1,7 @@
 #include "geometry/mesh/mesh.h"
 
+#include <fmt/format.h>
+
 #include "geometry/mesh/used_positions.h"
 #include "penumbra/error.h"
 
@@ -8,15 +10,13 @@ namespace penumbra::internal {
 void check_mesh(const Mesh& mesh, const std::string& argument) {
   const auto check_size = [&](const char* name, size_t size, size_t complete) {
     if (size == 0 || size == complete) return;
-    throw ArgumentError(argument + "." + name,
-                        "has " + std::to_string(size) + " elements, not 0 or " + std::to_string(complete));
+    throw ArgumentError(argument + "." + name, fmt::format("has {} elements, not 0 or {}", size, complete));
   };
   const auto check_indices = [&](const char* name, const std::vector<Face>& faces, size_t count, bool optional) {
     for (size_t row = 0; row < faces.size(); ++row) {
       const Vec3<uint32_t> indices = cast<uint32_t>(faces[row]);
       if (max(indices.x, max(indices.y, indices.z)) < count || (optional && faces[row] == Face{-1, -1, -1})) continue;
-      throw ArgumentError(argument + "." + name,
-                          "face " + std::to_string(row) + " has an index outside [0, " + std::to_string(count) + ")");
+      throw ArgumentError(argument + "." + name, fmt::format("face {} has an index outside [0, {})", row, count));
     }
   };
   check_size("colors", mesh.colors.size(), mesh.positions.size());
@@ -29,7 +29,7 @@ void check_mesh(const Mesh& mesh, const std::string& argument) {
   check_indices("uv_faces", mesh.uv_faces, mesh.uvs.size(), true);
   for (const int32_t material : mesh.face_materials) {
     if (material < -1 || material >= std::ssize(mesh.materials))
-      throw ArgumentError(argument + ".face_materials", "there is no material " + std::to_string(material));
+      throw ArgumentError(argument + ".face_materials", fmt::format("there is no material {}", material));
   }
   for (const Material& material : mesh.materials) {
     const Image8* texture = material.texture.get();

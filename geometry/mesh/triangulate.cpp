@@ -168,9 +168,9 @@ void triangulate_fan(Mesh& mesh, const Fan& fan) {
 
 std::vector<Face> triangulate(std::span<const Vec3d> corners) { return EarClipper(flattened(corners)).triangles(); }
 
-void triangulate_fans(Mesh& mesh, std::span<const Fan> fans) {
+void triangulate_fans(int threads, Mesh& mesh, std::span<const Fan> fans) {
   constexpr int64_t fans_a_task = 4096;
-  parallel_for(hardware_threads(), divide_up<int64_t>(std::ssize(fans), fans_a_task), [&](int64_t task) {
+  parallel_for(threads, divide_up<int64_t>(std::ssize(fans), fans_a_task), [&](int64_t task) {
     const int64_t end = min<int64_t>(std::ssize(fans), (task + 1) * fans_a_task);
     for (int64_t i = task * fans_a_task; i < end; ++i) triangulate_fan(mesh, fans[i]);
   });

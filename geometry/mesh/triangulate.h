@@ -20,6 +20,6 @@ struct Fan {
 };
 
 /// Replaces each fan by the triangulation of its polygon, in `faces`, `uv_faces` and `normal_faces` alike.
-void triangulate_fans(Mesh& mesh, std::span<const Fan> fans);
+void triangulate_fans(int threads, Mesh& mesh, std::span<const Fan> fans);
 
 }  // namespace penumbra::internal

@@ -1,5 +1,7 @@
 #include "io/mesh/mesh_file.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <functional>
 
@@ -69,8 +71,8 @@ bool is_finite(const V& v) {
 void check_positions(const Mesh& mesh, const std::filesystem::path& path) {
   const auto bad = std::ranges::find_if_not(mesh.positions, is_finite<Vec3d>);
   if (bad == mesh.positions.end()) return;
-  throw Error(path.string() + ": vertex " + std::to_string(bad - mesh.positions.begin()) +
-              " (counting from 0) has a coordinate that is NaN, infinite or beyond 3.4e38");
+  throw Error(fmt::format("{}: vertex {} (counting from 0) has a coordinate that is NaN, infinite or beyond 3.4e38",
+                          path.string(), bad - mesh.positions.begin()));
 }
 
 /// Drops the attributes that cannot be used, and the indices of those that no face has.
@@ -101,9 +103,9 @@ void tidy_attributes(Mesh& mesh, const MeshSource& source) {
 
 }  // namespace
 
-Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings,
+Mesh decode_mesh(const Device& device, std::string bytes, const std::filesystem::path& path, Warnings& warnings,
                  std::vector<std::filesystem::path>* named_files) {
-  const MeshSource source{path, warnings, named_files};
+  const MeshSource source{path, warnings, named_files, device.threads()};
   if (bytes.empty()) source.fail("the file is empty, so it has no points or faces");
   if (bytes.starts_with("version https://git-lfs"))
     source.fail("is a Git LFS pointer; run 'git lfs pull' to get the file");
@@ -116,15 +118,16 @@ Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings&
   return mesh;
 }
 
-Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings, std::vector<std::filesystem::path>* named_files) {
-  return decode_mesh(read_file(path), path, warnings, named_files);
+Mesh read_mesh(const Device& device, const std::filesystem::path& path, Warnings& warnings,
+               std::vector<std::filesystem::path>* named_files) {
+  return decode_mesh(device, read_file(path), path, warnings, named_files);
 }
 
-Warnings write_mesh(const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding,
+Warnings write_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding,
                     const KeptFiles& is_kept) {
   const Format& format = output_format(path);
   check_positions(mesh, path);
-  MeshOutput output(path, encoding, is_kept);
+  MeshOutput output(path, encoding, is_kept, device.threads());
   format.write(mesh, output);
   return output.commit();
 }

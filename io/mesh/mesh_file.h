@@ -1,4 +1,5 @@
-// Meshes and point clouds in files. docs/meshes.md says what each format carries.
+// Meshes and point clouds in files. docs/meshes.md says what each format carries. Of a device, only the number of
+// threads is used.
 #pragma once
 
 #include <filesystem>
@@ -14,11 +15,11 @@ namespace penumbra::internal {
 /// only finite numbers and only indices that are in range. Vertices keep the file's order; polygons are triangulated.
 /// A material file or texture that is missing gives a warning; those that are there, and a glTF's buffers, are added to
 /// `named_files`.
-Mesh read_mesh(const std::filesystem::path& path, Warnings& warnings,
+Mesh read_mesh(const Device& device, const std::filesystem::path& path, Warnings& warnings,
                std::vector<std::filesystem::path>* named_files = nullptr);
 
 /// The same from the file's bytes. `path` tells the format, and where the files that it names are.
-Mesh decode_mesh(std::string bytes, const std::filesystem::path& path, Warnings& warnings,
+Mesh decode_mesh(const Device& device, std::string bytes, const std::filesystem::path& path, Warnings& warnings,
                  std::vector<std::filesystem::path>* named_files = nullptr);
 
 /// For PLY and, but for `big_endian`, STL. The other formats are always text.
@@ -30,8 +31,8 @@ using KeptFiles = std::function<bool(const std::filesystem::path&)>;
 /// Writes OBJ, PLY, STL or OFF, by the extension. Materials and textures go into files beside it, named after it, and
 /// never into a file that `is_kept`. No file is replaced until all are written. Returns a note of anything that the
 /// format cannot hold.
-Warnings write_mesh(const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding = MeshEncoding::binary,
-                    const KeptFiles& is_kept = {});
+Warnings write_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
+                    MeshEncoding encoding = MeshEncoding::binary, const KeptFiles& is_kept = {});
 
 /// Throws now if `write_mesh` would refuse the extension, or could not create the file.
 void check_mesh_output(const std::filesystem::path& path);

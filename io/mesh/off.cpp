@@ -1,4 +1,6 @@
 // Geomview's Object File Format, as text.
+#include <fmt/format.h>
+
 #include "image/srgb.h"
 #include "io/mesh/formats.h"
 #include "io/text.h"
@@ -62,8 +64,8 @@ void read_corners(LineReader& lines, int64_t vertex_count, std::vector<int32_t>&
   for (const int64_t count = lines.integer(); std::ssize(corners) < count;) {
     const int64_t index = lines.integer();
     if (index < 0 || index >= vertex_count) {
-      lines.fail("a face has the vertex index " + std::to_string(index) + ", but the vertices are numbered 0 to " +
-                 std::to_string(vertex_count - 1));
+      lines.fail(fmt::format("a face has the vertex index {}, but the vertices are numbered 0 to {}", index,
+                             vertex_count - 1));
     }
     corners.push_back(static_cast<int32_t>(index));
   }
@@ -83,9 +85,8 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
   if (!lines.next_filled_line()) return {};
   const Header header = read_header(lines, source);
   const auto next_record = [&](int64_t index, int64_t count, const char* things) {
-    if (lines.next_filled_line()) return;
-    source.fail("is truncated: it ends after " + std::to_string(index) + " of its " + std::to_string(count) + " " +
-                things);
+    if (!lines.next_filled_line())
+      source.fail(fmt::format("is truncated: it ends after {} of its {} {}", index, count, things));
   };
 
   Mesh mesh;
@@ -109,7 +110,7 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
   }
   if (lines.next_filled_line()) source.warn("there are more lines than the header lists, and they are left out");
 
-  triangulate_fans(mesh, fans);
+  triangulate_fans(source.threads, mesh, fans);
   if (header.uvs) mesh.uv_faces = mesh.faces;
   scale_colors(mesh.colors);
   if (!header.colors && !face_colors.empty()) {
@@ -122,8 +123,8 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
 void write_off(const Mesh& mesh, MeshOutput& output) {
   if (!mesh.uvs.empty()) output.warn("UVs and textures are not written to OFF; write .obj or .ply to keep them");
   const int digits = position_digits(mesh);
-  output.write((mesh.colors.empty() ? "OFF\n" : "COFF\n") + std::to_string(mesh.positions.size()) + " " +
-               std::to_string(mesh.faces.size()) + " 0\n");
+  output.write(
+      fmt::format("{}OFF\n{} {} 0\n", mesh.colors.empty() ? "" : "C", mesh.positions.size(), mesh.faces.size()));
   output.write_records(mesh.positions.size(), [&](std::string& text, size_t i) {
     append_text(text, mesh.positions[i], digits);
     if (!mesh.colors.empty()) append_color(text, mesh.colors[i]);

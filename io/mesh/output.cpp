@@ -1,5 +1,7 @@
 #include "io/mesh/output.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <charconv>
 
@@ -18,14 +20,14 @@ void append_number(std::string& text, Arguments... arguments) {
 
 }  // namespace
 
-MeshOutput::MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept)
-    : path_(path), encoding_(encoding), is_kept_(std::move(is_kept)), file_(path) {}
+MeshOutput::MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept, int threads)
+    : path_(path), encoding_(encoding), is_kept_(std::move(is_kept)), threads_(threads), file_(path) {}
 
 void MeshOutput::write_records(size_t count, const std::function<void(std::string&, size_t)>& append) {
   constexpr size_t records_a_piece = 4096;
-  std::vector<std::string> pieces(hardware_threads());
+  std::vector<std::string> pieces(threads_);
   for (size_t first = 0; first < count; first += pieces.size() * records_a_piece) {
-    parallel_for(hardware_threads(), std::ssize(pieces), [&](int64_t piece) {
+    parallel_for(threads_, std::ssize(pieces), [&](int64_t piece) {
       std::string bytes = std::move(pieces[piece]);  // Neighbours in `pieces` share a cache line.
       bytes.clear();
       const size_t begin = first + piece * records_a_piece;
@@ -50,7 +52,7 @@ std::string MeshOutput::write_beside(const std::string& ending, std::string_view
 std::string MeshOutput::write_texture(const Image8& texture) {
   const auto [entry, is_new] = texture_names_.try_emplace(&texture);
   const std::string number = texture_names_.size() > 1 ? std::to_string(texture_names_.size()) : "";
-  if (is_new) entry->second = write_beside("_texture" + number + ".png", encode_png(texture));
+  if (is_new) entry->second = write_beside(fmt::format("_texture{}.png", number), encode_png(texture));
   return entry->second;
 }
 

@@ -13,7 +13,7 @@ namespace penumbra::internal {
 /// A mesh file and the files beside it, which all take their names at the end.
 class MeshOutput {
  public:
-  MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept);
+  MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept, int threads);
 
   [[nodiscard]] MeshEncoding encoding() const { return encoding_; }
 
@@ -35,6 +35,7 @@ class MeshOutput {
   std::filesystem::path path_;
   MeshEncoding encoding_;
   KeptFiles is_kept_;
+  int threads_;
   OutputFile file_;
   std::deque<OutputFile> others_;
   std::map<const Image8*, std::string> texture_names_;

@@ -1,5 +1,7 @@
 #include "io/mesh/source.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <map>
 
@@ -20,8 +22,7 @@ void MeshSource::warn(const std::string& note) const {
 void MeshSource::check_counts(int64_t vertices, int64_t triangles) const {
   const auto check = [&](int64_t count, int64_t limit, const std::string& things) {
     if (count < 0) fail("gives a negative number of " + things);
-    if (count > limit)
-      fail("has " + std::to_string(count) + " " + things + ", and the limit is " + std::to_string(limit));
+    if (count > limit) fail(fmt::format("has {} {}, and the limit is {}", count, things, limit));
   };
   check(triangles, limits::triangles, "triangles");
   check(vertices, limits::vertices, "vertices");
@@ -41,7 +42,7 @@ std::optional<std::filesystem::path> MeshSource::find(std::string_view name) con
 }
 
 std::shared_ptr<const Image8> MeshSource::read_texture(std::string_view name) const {
-  std::string cause = "the texture " + in_quotes(name) + " is missing";
+  std::string cause = fmt::format("the texture {} is missing", in_quotes(name));
   if (const auto file = find(name)) {
     try {
       return std::make_shared<const Image8>(read_rgba(*file));

@@ -19,6 +19,7 @@ struct MeshSource {
   Warnings& warnings;
   /// If set, it gains every file that `find` finds.
   std::vector<std::filesystem::path>* named_files = nullptr;
+  int threads = 1;
 
   [[noreturn]] void fail(const std::string& cause) const;
   /// Adds a warning, unless it is there already.

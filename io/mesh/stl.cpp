@@ -1,4 +1,6 @@
 // STL has no indices: each triangle brings three vertices of its own. Its normals say no more than the winding does.
+#include <fmt/format.h>
+
 #include "io/binary.h"
 #include "io/mesh/formats.h"
 #include "io/text.h"
@@ -25,8 +27,8 @@ Mesh decode_binary(std::string_view bytes, const MeshSource& source) {
   if (bytes.size() < header_bytes) source.fail("is truncated, or is not an STL file");
   const size_t count = listed_facets(bytes), present = (bytes.size() - header_bytes) / facet_bytes;
   if (present < count) {
-    source.fail("is truncated, or is not an STL file: it holds " + std::to_string(present) + " of the " +
-                std::to_string(count) + " triangles that its header lists");
+    source.fail(fmt::format(
+        "is truncated, or is not an STL file: it holds {} of the {} triangles that its header lists", present, count));
   }
   source.check_counts(0, static_cast<int64_t>(count));
   if (present > count) source.warn("there is more data than the header lists, and it is left out");
@@ -66,7 +68,7 @@ Mesh decode_ascii(std::string_view text, const MeshSource& source) {
     }
   }
   if (!ended || !corners.empty()) source.fail("is truncated: it does not close with 'endfacet' and 'endsolid'");
-  triangulate_fans(mesh, fans);
+  triangulate_fans(source.threads, mesh, fans);
   return mesh;
 }
 

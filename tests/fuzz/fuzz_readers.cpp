@@ -30,7 +30,7 @@ void check_faces(const std::vector<Face>& faces, size_t count, bool may_be_blank
 
 void try_mesh(std::string_view bytes, const fs::path& path) {
   Warnings warnings;
-  const Mesh mesh = decode_mesh(std::string(bytes), path, warnings);
+  const Mesh mesh = decode_mesh(Device::cpu(1), std::string(bytes), path, warnings);
   check_faces(mesh.faces, mesh.positions.size(), false);
   check_faces(mesh.uv_faces, mesh.uvs.size(), true);
   check_faces(mesh.normal_faces, mesh.normals.size(), true);

@@ -57,7 +57,7 @@ TEST_CASE("A full disk leaves a mesh and its material file as they were", "[host
   mesh.face_materials.assign(mesh.faces.size(), 0);
   const std::string error = test::error_of([&] {
     const FileSizeLimit limit(1000);
-    write_mesh(obj, mesh);
+    write_mesh(test::device(), obj, mesh);
   });
   CHECK(error.starts_with(obj.string() + ": cannot write"));
   CHECK(read_file(obj) == "earlier mesh");

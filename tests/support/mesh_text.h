@@ -17,7 +17,7 @@ struct DecodedMesh : Mesh {
 
 inline DecodedMesh decoded_mesh(const std::filesystem::path& path, const std::string& bytes) {
   Warnings warnings;
-  return {decode_mesh(bytes, path, warnings), warnings};
+  return {decode_mesh(test::device(), bytes, path, warnings), warnings};
 }
 
 /// Checks that the file is refused with a message that begins with its name and `start`.

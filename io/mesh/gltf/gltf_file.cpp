@@ -1,11 +1,14 @@
 #include "io/mesh/gltf/gltf_file.h"
 
+#include <fmt/format.h>
+
+#include <array>
 #include <charconv>
 
 #include "io/binary.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
-#include "io/json_reader.h"
+#include "io/limits.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -34,18 +37,19 @@ std::string_view json_chunk(std::string_view bytes, const MeshSource& source) {
   return json;
 }
 
-/// Refuses what the library would misread, or describe badly.
-void check_document(const JsonField& document, const MeshSource& source) {
-  const auto asset = document.is_object() ? document.find("asset") : std::nullopt;
-  const auto version = asset ? asset->find("version") : std::nullopt;
-  if (!version || !version->string().starts_with('2')) source.fail("is not glTF 2.0; export it again");
-  const auto required = document.find("extensionsRequired");
-  if (!required) return;
-  for (const JsonField& extension : required->items()) {
-    if (extension.string().ends_with("_compression")) {
-      source.fail("needs " + in_quotes(extension.string()) + "; export it without mesh compression");
+/// The library copies nested values by recursion, which a damaged file must not drive through the stack.
+void check_nesting(std::string_view json, const MeshSource& source) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') in_string = !in_string;
+    if (json[i] == '\\') {
+      ++i;
+    } else if (!in_string && (json[i] == ']' || json[i] == '}')) {
+      depth = max(depth - 1, 0);
+    } else if (!in_string && (json[i] == '[' || json[i] == '{') && ++depth > limits::json_depth) {
+      source.fail(fmt::format("JSON nesting is deeper than the limit of {}", limits::json_depth));
     }
-    if (extension.string() == "EXT_mesh_gpu_instancing") source.fail("uses GPU instancing; export it without");
   }
 }
 
@@ -91,24 +95,16 @@ std::string without_percent_escapes(std::string_view uri) {
 
 NumberType number_type(int component_type, const MeshSource& source) {
   using enum NumberType::Kind;
-  switch (component_type) {
-    case TINYGLTF_COMPONENT_TYPE_BYTE:
-      return {signed_integer, 1};
-    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_BYTE:
-      return {unsigned_integer, 1};
-    case TINYGLTF_COMPONENT_TYPE_SHORT:
-      return {signed_integer, 2};
-    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_SHORT:
-      return {unsigned_integer, 2};
-    case TINYGLTF_COMPONENT_TYPE_INT:
-      return {signed_integer, 4};
-    case TINYGLTF_COMPONENT_TYPE_UNSIGNED_INT:
-      return {unsigned_integer, 4};
-    case TINYGLTF_COMPONENT_TYPE_FLOAT:
-      return {real, 4};
-    default:
-      source.fail("an accessor has the unknown componentType " + std::to_string(component_type));
-  }
+  constexpr std::array<NumberType, 7> types{{{signed_integer, 1},
+                                             {unsigned_integer, 1},
+                                             {signed_integer, 2},
+                                             {unsigned_integer, 2},
+                                             {signed_integer, 4},
+                                             {unsigned_integer, 4},
+                                             {real, 4}}};
+  if (component_type < TINYGLTF_COMPONENT_TYPE_BYTE || component_type > TINYGLTF_COMPONENT_TYPE_FLOAT)
+    source.fail(fmt::format("an accessor has the unknown componentType {}", component_type));
+  return types[component_type - TINYGLTF_COMPONENT_TYPE_BYTE];
 }
 
 }  // namespace
@@ -117,34 +113,46 @@ GltfFile::GltfFile(std::string bytes, const MeshSource& source) : source_(source
   const bool is_binary = bytes.starts_with("glTF");
   if (!is_binary) bytes = decode_text(std::move(bytes));
   if (bytes.size() > UINT32_MAX) source.fail("is larger than 4 GiB, the limit for glTF");
-  check_document(JsonField::parse(is_binary ? json_chunk(bytes, source) : bytes, source.path.string()), source);
+  check_nesting(is_binary ? json_chunk(bytes, source) : bytes, source);
 
   tinygltf::TinyGLTF loader;
   loader.SetFsCallbacks(file_system(source));
   loader.SetImageLoader(keep_image, nullptr);
   std::string error, ignored;
-  const auto size = static_cast<uint32_t>(bytes.size());
+  bool loaded = false;
   try {
     const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
-    if (is_binary ? loader.LoadBinaryFromMemory(&model_, &error, &ignored, data, size)
-                  : loader.LoadASCIIFromString(&model_, &error, &ignored, bytes.data(), size, "")) {
-      // Pictures that are never read are among the named files too.
-      for (const tinygltf::Image& image : model_.images) {
-        if (!image.uri.empty()) std::ignore = source.find(without_percent_escapes(image.uri));
-      }
-      return;
-    }
+    const auto size = static_cast<uint32_t>(bytes.size());
+    loaded = is_binary ? loader.LoadBinaryFromMemory(&model_, &error, &ignored, data, size)
+                       : loader.LoadASCIIFromString(&model_, &error, &ignored, bytes.data(), size, "");
   } catch (const std::logic_error&) {
     error = "a buffer or picture is empty";
   }
-  source.fail("cannot be read as glTF: " + in_quotes(error.substr(0, error.find('\n'))));
+  // The library reads these first, and they explain a failure better than it does.
+  if (const std::string& version = model_.asset.version; !version.starts_with('2') && (loaded || !version.empty()))
+    source.fail("is not glTF 2.0; export it again");
+  for (const std::string& extension : model_.extensionsRequired) {
+    if (extension.ends_with("_compression"))
+      source.fail(fmt::format("needs {}; export it without mesh compression", in_quotes(extension)));
+    if (extension == "EXT_mesh_gpu_instancing") source.fail("uses GPU instancing; export it without");
+  }
+  if (error.starts_with("[json")) error.erase(0, error.find(' ') + 1);  // The exception's class.
+  if (!loaded) source.fail("cannot be read as glTF: " + in_quotes(error.substr(0, error.find('\n'))));
+  // Pictures that are never read are among the named files too.
+  for (const tinygltf::Image& image : model_.images) {
+    if (!image.uri.empty()) std::ignore = source.find(without_percent_escapes(image.uri));
+  }
+}
+
+void GltfFile::fail(const char* list, int index, std::string_view cause) const {
+  source_.fail(fmt::format("{}[{}] {}", list, index, cause));
 }
 
 std::string_view GltfFile::view_bytes(int view) const {
   const tinygltf::BufferView& part = at(model_.bufferViews, view, "bufferViews");
   const std::string_view buffer = as_text(at(model_.buffers, part.buffer, "buffers").data);
   if (part.byteOffset > buffer.size() || part.byteLength > buffer.size() - part.byteOffset) {
-    source_.fail("bufferViews[" + std::to_string(view) + "] runs past the end of its buffer");
+    fail("bufferViews", view, "runs past the end of its buffer");
   }
   return buffer.substr(part.byteOffset, part.byteLength);
 }
@@ -152,17 +160,16 @@ std::string_view GltfFile::view_bytes(int view) const {
 const char* GltfFile::elements(int view, size_t offset, size_t count, size_t size, size_t stride) const {
   const std::string_view bytes = view_bytes(view);
   if (offset > bytes.size() || size > bytes.size() - offset || count - 1 > (bytes.size() - offset - size) / stride) {
-    source_.fail("an accessor runs past the end of bufferViews[" + std::to_string(view) + "]");
+    source_.fail(fmt::format("an accessor runs past the end of bufferViews[{}]", view));
   }
   return bytes.data() + offset;
 }
 
 std::vector<double> GltfFile::numbers(int accessor, size_t width) const {
   const tinygltf::Accessor& layout = at(model_.accessors, accessor, "accessors");
-  const auto fail = [&](const char* cause) { source_.fail("accessors[" + std::to_string(accessor) + "] " + cause); };
   const NumberType type = number_type(layout.componentType, source_);
   const int components = tinygltf::GetNumComponentsInType(layout.type);
-  if (components < static_cast<int>(width)) fail("has too few components for its use");
+  if (components < static_cast<int>(width)) fail("accessors", accessor, "has too few components for its use");
   if (layout.count == 0) return {};
 
   const size_t size = components * type.size;
@@ -178,7 +185,8 @@ std::vector<double> GltfFile::numbers(int accessor, size_t width) const {
     for (size_t i = 0; i < layout.count; ++i) load(i, first + i * stride);
   } else {
     const auto is_large_enough = [&](const tinygltf::Buffer& buffer) { return buffer.data.size() >= layout.count; };
-    if (!layout.sparse.isSparse || std::ranges::none_of(model_.buffers, is_large_enough)) fail("has no data");
+    if (!layout.sparse.isSparse || std::ranges::none_of(model_.buffers, is_large_enough))
+      fail("accessors", accessor, "has no data");
     values.resize(layout.count * width);
   }
 
@@ -189,7 +197,8 @@ std::vector<double> GltfFile::numbers(int accessor, size_t width) const {
   const char* first = elements(changes.bufferView, changes.byteOffset, count, size, size);
   for (int i = 0; i < count; ++i) {
     const double place = index_type.load(places + i * index_type.size);
-    if (!(place >= 0 && place < static_cast<double>(layout.count))) fail("has a sparse index that is out of range");
+    if (!(place >= 0 && place < static_cast<double>(layout.count)))
+      fail("accessors", accessor, "has a sparse index that is out of range");
     load(static_cast<size_t>(place), first + i * size);
   }
   return values;
@@ -209,7 +218,7 @@ std::shared_ptr<const Image8> GltfFile::decode_picture(int image) const {
     if (!stored.uri.empty()) return source_.read_texture(without_percent_escapes(stored.uri));
     const std::string_view bytes = stored.bufferView >= 0 ? view_bytes(stored.bufferView) : as_text(stored.image);
     try {
-      return std::make_shared<const Image8>(decode_rgba(bytes, "images[" + std::to_string(image) + "]"));
+      return std::make_shared<const Image8>(decode_rgba(bytes, fmt::format("images[{}]", image)));
     } catch (const Error& error) {
       cause = error.what();
     }

@@ -16,10 +16,11 @@ class GltfFile {
   /// Element `index` of one of the model's lists, which the file calls `name`.
   template <class T>
   const T& at(const std::vector<T>& list, int index, const char* name) const {
-    if (index < 0 || index >= std::ssize(list))
-      source_.fail(name + ("[" + std::to_string(index)) + "] is used but missing");
+    if (index < 0 || index >= std::ssize(list)) fail(name, index, "is used but missing");
     return list[index];
   }
+
+  [[noreturn]] void fail(const char* list, int index, std::string_view cause) const;
 
   /// The first `width` components of each of an accessor's elements.
   [[nodiscard]] std::vector<double> numbers(int accessor, size_t width) const;

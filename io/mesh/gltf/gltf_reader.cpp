@@ -1,4 +1,6 @@
 // Flattens a glTF scene into one mesh, by the glTF 2.0 specification.
+#include <fmt/format.h>
+
 #include <functional>
 #include <numeric>
 
@@ -153,7 +155,7 @@ class GltfReader {
       const auto [index, parent] = waiting.back();
       waiting.pop_back();
       const tinygltf::Node& node = file_.at(model().nodes, index, "nodes");
-      if (visited[index]) source_.fail("nodes[" + std::to_string(index) + "] has two parents, or is its own ancestor");
+      if (visited[index]) file_.fail("nodes", index, "has two parents, or is its own ancestor");
       visited[index] = true;
       const Transform transform = parent * own_transform(node);
       if (node.skin >= 0) source_.warn("skins are not applied: the mesh is as it was before posing");
@@ -199,7 +201,7 @@ class GltfReader {
     const std::vector<double> numbers = file_.numbers(found->second, width);
     std::vector<Vec3d> vectors(numbers.size() / width);
     if (vectors.size() != model().accessors[primitive.attributes.at("POSITION")].count) {
-      source_.fail("a primitive's " + name + " and POSITION differ in length");
+      source_.fail(fmt::format("a primitive's {} and POSITION differ in length", name));
     }
     for (size_t i = 0; i < numbers.size(); ++i) vectors[i / width][static_cast<int>(i % width)] = numbers[i];
     return vectors;
@@ -210,7 +212,7 @@ class GltfReader {
     std::iota(corners.begin(), corners.end(), 0);
     for (const double index : primitive.indices < 0 ? std::vector<double>() : file_.numbers(primitive.indices, 1)) {
       if (!(index >= 0 && index < static_cast<double>(vertex_count))) {
-        source_.fail("accessors[" + std::to_string(primitive.indices) + "] has a vertex index that is out of range");
+        file_.fail("accessors", primitive.indices, "has a vertex index that is out of range");
       }
       corners.push_back(static_cast<int32_t>(index));
     }
@@ -243,7 +245,7 @@ class GltfReader {
     for (const Vec3d& color : attribute(primitive, "COLOR_0", 3)) {
       part.colors.push_back(map(encoded, cast<float>(color) * paint.factor));
     }
-    for (const Vec3d& uv : attribute(primitive, "TEXCOORD_" + std::to_string(paint.uv_set), 2)) {
+    for (const Vec3d& uv : attribute(primitive, fmt::format("TEXCOORD_{}", paint.uv_set), 2)) {
       part.uvs.push_back(cast<float>(paint.uv_transform(uv).xy()));
     }
     if (!part.uvs.empty()) part.uv_faces = part.faces;

@@ -1,9 +1,13 @@
 #include "io/mesh/obj/mtl.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <map>
 #include <set>
+#include <sstream>
 
+#include "io/mesh/obj/spelling.h"
 #include "io/mesh/obj/tinyobjloader.h"
 #include "io/text.h"
 
@@ -24,6 +28,14 @@ std::string_view without_comment(std::string_view text) {
 /// The ways to read the rest of a line as a file name, the most literal first.
 std::array<std::string_view, 3> readings(std::string_view text) {
   return {text, without_comment(text), before_hash(text)};
+}
+
+/// The first reading that names a file.
+std::string_view first_found(std::string_view text, const MeshSource& file) {
+  for (const std::string_view name : readings(text)) {
+    if (file.find(name)) return name;
+  }
+  return without_comment(text);
 }
 
 /// The words of the text, where a space after a backslash is part of a word.
@@ -47,7 +59,7 @@ std::string with_full_options(std::string_view text) {
   for (std::string_view word = take_word(rest); !word.empty(); word = take_word(rest)) {
     if (word != "-o" && word != "-s" && word != "-t") continue;
     int given = 0;
-    for (std::string_view ahead = rest; given < 3 && parse_number(take_word(ahead)); ++given) rest = ahead;
+    for (std::string_view ahead = rest; given < 3 && is_decimal(take_word(ahead)); ++given) rest = ahead;
     full += text.substr(0, text.size() - rest.size());
     for (; given < 3; ++given) full += word == "-s" ? " 1" : " 0";
     text = rest;
@@ -55,34 +67,19 @@ std::string with_full_options(std::string_view text) {
   return full += text;
 }
 
-/// A material as its file gives it.
-struct Definition {
-  Material material;
-  std::filesystem::path file;
-  std::string texture_name;
-  Vec2f uv_scale{1, 1};
-  Vec2f uv_offset{};
-};
-
-Vec3f read_color(std::string_view words, const LineReader& lines) {
-  Vec3f color{};
-  for (int k = 0; k < 3; ++k) {
-    const std::string_view word = take_word(words);
-    if (k == 1 && word.empty()) return {color.x, color.x, color.x};
-    const auto value = parse_number(word);
-    if (!value) lines.fail(why_not_a_number(word));
-    color[k] = static_cast<float>(*value);
+/// The three numbers of a color, of which a file may give one for all.
+std::string full_color(std::string_view words, const LineReader& lines) {
+  const std::string_view red = take_word(words);
+  const auto color = words.empty() ? std::array{red, red, red} : std::array{red, take_word(words), take_word(words)};
+  for (const std::string_view word : color) {
+    if (!is_decimal(word)) lines.fail(why_not_a_number(word));
   }
-  return color;
+  return fmt::format("{}", fmt::join(color, " "));
 }
 
-void read_texture_line(std::string_view text, Definition& definition) {
-  tinyobj::texture_option_t options{};
-  std::ranges::fill(options.scale, 1);
-  tinyobj::ParseTextureNameAndOption(&definition.texture_name, &options, with_full_options(text).c_str());
-  definition.uv_scale = cast<float>(Vec2d{options.scale[0], options.scale[1]});
-  definition.uv_offset = cast<float>(Vec2d{options.origin_offset[0], options.origin_offset[1]});
-}
+struct Definition : tinyobj::material_t {
+  std::filesystem::path file;
+};
 
 bool names_a_picture(const std::string& keyword) {
   constexpr std::array others{"bump", "disp", "decal", "norm", "refl"};
@@ -103,7 +100,7 @@ class Library {
       missing = {std::string(without_comment(line))};
     }
     for (const std::string& name : missing) {
-      source_.warn("the material file " + in_quotes(name) + " is missing; its faces get the default colour");
+      source_.warn(fmt::format("the material file {} is missing; its faces get the default colour", in_quotes(name)));
       incomplete_ = true;
     }
   }
@@ -114,8 +111,8 @@ class Library {
       if (const auto found = numbers_.find(as_utf8(name)); found != numbers_.end()) return found->second;
     }
     if (!incomplete_ && !line.empty() && line != no_material_name) {
-      source_.warn("no material file defines " + in_quotes(without_comment(line)) +
-                   "; such faces get the default colour");
+      source_.warn(fmt::format("no material file defines {}; such faces get the default colour",
+                               in_quotes(without_comment(line))));
       incomplete_ = true;
     }
     return -1;
@@ -130,43 +127,50 @@ class Library {
     return file.has_value();
   }
 
-  void read(const std::filesystem::path& file) {
-    const std::string text = read_text(file);
-    const size_t first = definitions_.size();
-    for (LineReader lines(text, file.string(), 0); lines.next_line();) {
+  /// The lines that matter, spelt as the library needs them. It would lose a material without a name, so each name
+  /// gets a mark before it.
+  [[nodiscard]] static std::string prepared(const MeshSource& file) {
+    const std::string text = read_text(file.path);
+    std::string result;
+    for (LineReader lines(text, file.path.string(), 0); lines.next_line();) {
       const std::string keyword = lower_case(lines.word());
-      if (keyword == "newmtl") define(lines.rest(), file);
-      if (names_a_picture(keyword)) note_picture(lines.rest(), file);
-      if (keyword != "kd" && keyword != "map_kd") continue;
-      if (definitions_.size() == first) define("", file);
+      const std::string_view rest = lines.rest();
+      if (keyword == "newmtl" || (result.empty() && (keyword == "kd" || keyword == "map_kd")))
+        result += fmt::format("newmtl ={}\nKd -1 -1 -1\n", keyword == "newmtl" ? rest : "");
+      if (names_a_picture(keyword)) note_picture(rest, file);
       if (keyword == "map_kd") {
-        read_texture_line(lines.rest(), definitions_.back());
-      } else if (lines.rest().starts_with("spectral") || lines.rest().starts_with("xyz")) {
-        MeshSource{file, source_.warnings}.warn("only RGB colours are read; other materials get the default colour");
-      } else {
-        std::vector color{read_color(before_hash(lines.rest()), lines)};
-        scale_colors(color);
-        definitions_.back().material.color = color[0];
+        result += fmt::format("map_Kd {}\n", with_full_options(rest));
+      } else if (keyword == "kd" && (rest.starts_with("spectral") || rest.starts_with("xyz"))) {
+        file.warn("only RGB colours are read; other materials get the default colour");
+      } else if (keyword == "kd") {
+        result += fmt::format("Kd {}\n", full_color(before_hash(rest), lines));
       }
     }
+    return result;
   }
 
-  /// Adds it to the source's named files, whether or not it is ever read.
-  void note_picture(std::string_view text, const std::filesystem::path& file) const {
-    if (source_.named_files == nullptr) return;
-    Definition definition;
-    read_texture_line(text, definition);
-    const MeshSource library{file, source_.warnings, source_.named_files};
-    for (const std::string_view name : readings(definition.texture_name)) {
-      if (library.find(name)) return;
+  /// Adds it to the named files, whether or not it is ever read.
+  static void note_picture(std::string_view text, const MeshSource& file) {
+    std::string picture;
+    tinyobj::texture_option_t options{};
+    tinyobj::ParseTextureNameAndOption(&picture, &options, with_full_options(text).c_str());
+    std::ignore = first_found(picture, file);
+  }
+
+  void read(const std::filesystem::path& file) {
+    std::istringstream text(prepared({file, source_.warnings, source_.named_files}));
+    std::map<std::string, int> unused;
+    std::vector<tinyobj::material_t> materials;
+    tinyobj::LoadMtl(&unused, &materials, &text, nullptr, nullptr);
+    for (tinyobj::material_t& material : materials) {
+      if (material.name.empty()) continue;
+      const std::string line = material.name.substr(1);
+      const auto number = static_cast<int32_t>(definitions_.size());
+      material.name = as_utf8(without_comment(line));
+      numbers_[material.name] = number;
+      numbers_.try_emplace(as_utf8(before_hash(line)), number);
+      definitions_.push_back({std::move(material), file});
     }
-  }
-
-  void define(std::string_view line, const std::filesystem::path& file) {
-    const auto number = static_cast<int32_t>(definitions_.size());
-    definitions_.push_back({.material = {.name = as_utf8(without_comment(line))}, .file = file});
-    numbers_[definitions_.back().material.name] = number;
-    numbers_.try_emplace(as_utf8(before_hash(line)), number);
   }
 
   const MeshSource& source_;
@@ -185,11 +189,9 @@ void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, Warni
   }
   std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
   for (size_t i = 0; i < definitions.size(); ++i) {
-    if (!used[i] || definitions[i].texture_name.empty()) continue;
+    if (!used[i] || definitions[i].diffuse_texname.empty()) continue;
     const MeshSource file{definitions[i].file, warnings};
-    const auto names = readings(definitions[i].texture_name);
-    const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return file.find(name).has_value(); });
-    const std::string_view name = found == names.end() ? names[1] : *found;
+    const std::string_view name = first_found(definitions[i].diffuse_texname, file);
     const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
     if (is_new) entry->second = file.read_texture(name);
     mesh.materials[i].texture = entry->second;
@@ -200,10 +202,12 @@ void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, Warni
 void transform_uvs(Mesh& mesh, const std::vector<Definition>& definitions) {
   for (size_t face = 0; face < mesh.uv_faces.size(); ++face) {
     if (mesh.face_materials[face] < 0 || mesh.uv_faces[face].x < 0) continue;
-    const Definition& definition = definitions[mesh.face_materials[face]];
-    if (definition.uv_scale == Vec2f{1, 1} && definition.uv_offset == Vec2f{}) continue;
+    const tinyobj::texture_option_t& options = definitions[mesh.face_materials[face]].diffuse_texopt;
+    const Vec2f scale = cast<float>(Vec2d{options.scale[0], options.scale[1]});
+    const Vec2f offset = cast<float>(Vec2d{options.origin_offset[0], options.origin_offset[1]});
+    if (scale == Vec2f{1, 1} && offset == Vec2f{}) continue;
     for (int k = 0; k < 3; ++k) {
-      mesh.uvs.push_back(mesh.uvs[mesh.uv_faces[face][k]] * definition.uv_scale + definition.uv_offset);
+      mesh.uvs.push_back(mesh.uvs[mesh.uv_faces[face][k]] * scale + offset);
       mesh.uv_faces[face][k] = static_cast<int32_t>(mesh.uvs.size() - 1);
     }
   }
@@ -216,7 +220,11 @@ void apply_materials(Mesh& mesh, std::span<const std::string_view> library_lines
   if (library_lines.empty() && uses.empty()) return;
   Library library(source);
   for (const std::string_view line : library_lines) library.read_files(line);
-  for (const Definition& definition : library.definitions()) mesh.materials.push_back(definition.material);
+  for (const Definition& definition : library.definitions()) {
+    std::vector color{cast<float>(Vec3d{definition.diffuse[0], definition.diffuse[1], definition.diffuse[2]})};
+    scale_colors(color);
+    mesh.materials.push_back({.name = definition.name, .color = color[0]});
+  }
 
   int32_t current = uses.empty() && mesh.materials.size() == 1 ? 0 : -1;
   for (const MaterialUse& use : uses) {

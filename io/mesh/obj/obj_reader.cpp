@@ -1,14 +1,18 @@
 // The file is cut into pieces at line ends. A census of each tells where its vertices go and what a negative index
 // means there, so that tinyobjloader can then read all the pieces at once.
+#include <fmt/format.h>
+
 #include <array>
+#include <cstring>
 #include <istream>
 #include <utility>
 
 #include "compute/runtime/parallel.h"
 #include "io/mesh/formats.h"
 #include "io/mesh/obj/mtl.h"
-#include "io/mesh/obj/obj_guard.h"
+#include "io/mesh/obj/spelling.h"
 #include "io/mesh/obj/tinyobjloader.h"
+#include "io/text.h"
 
 namespace penumbra::internal {
 namespace {
@@ -28,8 +32,9 @@ struct Counts {
 /// A line that is not for tinyobjloader.
 struct Statement {
   std::string_view keyword, rest;
-  /// Both count within the piece.
-  int64_t line = 0, first_face = 0;
+  int64_t line = 0;
+  /// Counted within the piece.
+  int64_t first_face = 0;
 };
 
 struct Piece {
@@ -46,6 +51,39 @@ struct Piece {
 
 constexpr Face no_corners{-1, -1, -1};
 
+/// Joins each line that ends in a backslash to the next. The lines that follow keep their numbers.
+void join_continued_lines(std::string& text) {
+  if (text.find('\\') == std::string::npos) return;
+  size_t kept = 0, joined = 0;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = trimmed(std::string_view(text).substr(start, end - start));
+    const bool continues = line.ends_with('\\') && line.find('#') == std::string::npos;
+    std::memmove(&text[kept], line.data(), line.size());
+    kept += line.size();
+    if (continues) text[kept - 1] = ' ';
+    ++joined;
+    if (!continues && end < text.size()) {
+      std::fill_n(&text[kept], joined, '\n');
+      kept += std::exchange(joined, 0);
+    }
+    start = end + 1;
+  }
+  text.resize(kept);
+}
+
+/// Removes a line's first word and returns it, without a comment or the byte-order mark that joining two files leaves.
+std::string_view take_keyword(std::string_view& line) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  std::string_view word = take_word(line);
+  if (const size_t hash = word.find('#'); hash != std::string::npos) {
+    word = word.substr(0, hash);
+    line = {};
+  }
+  return word;
+}
+
 std::vector<Piece> cut_into_pieces(std::string_view text) {
   constexpr size_t piece_bytes = 256 << 10;
   std::vector<Piece> pieces;
@@ -58,69 +96,115 @@ std::vector<Piece> cut_into_pieces(std::string_view text) {
 }
 
 void take_census(Piece& piece) {
-  // These change nothing that is drawn.
-  constexpr std::array<std::string_view, 9> ignored{"", "g", "o", "s", "t", "vw", "mg", "usemap", "maplib"};
   Counts counts;
   for (LineReader lines(piece.text, "", 0); lines.next_line();) {
-    ++counts.lines;
     std::string_view rest = lines.rest();
-    std::string_view keyword = take_keyword(rest);
-    keyword = keyword.substr(0, keyword.find('#'));
-    if (keyword == "f") {
-      ++counts.faces;
-    } else if (keyword == "v") {
-      ++counts.positions;
-    } else if (keyword == "vt") {
-      ++counts.uvs;
-    } else if (keyword == "vn") {
-      ++counts.normals;
-    } else if (std::ranges::find(ignored, keyword) == ignored.end()) {
-      piece.statements.push_back({.keyword = keyword, .rest = trimmed(rest), .line = counts.lines});
-    }
+    const std::string_view keyword = take_keyword(rest);
+    counts += {1, keyword == "v", keyword == "vt", keyword == "vn", keyword == "f"};
   }
   piece.own = counts;
 }
 
-class PieceReader {
+/// It is also the stream that the library reads, a line at a time, so that an error can name its line.
+class PieceReader : std::streambuf {
  public:
   /// `mesh` has room for all the file's positions, UVs and normals.
   PieceReader(Piece& piece, Mesh& mesh, const std::string& file_name)
-      : piece_(piece), mesh_(mesh), lines_(piece.text, file_name, '#', piece.before.lines), seen_(piece.before) {}
+      : piece_(piece), mesh_(mesh), lines_(piece.text, file_name, 0, piece.before.lines), seen_(piece.before) {}
 
   void read() {
     tinyobj::callback_t callbacks;
-    callbacks.vertex_cb = [](void* self, double x, double y, double z, double) { of(self).add_position({x, y, z}); };
-    callbacks.texcoord_cb = [](void* self, double u, double v, double) { of(self).add_uv({u, v}); };
-    callbacks.normal_cb = [](void* self, double x, double y, double z) { of(self).add_normal({x, y, z}); };
+    callbacks.vertex_cb = [](void* self, double x, double y, double z, double) {
+      of(self).mesh_.positions[of(self).seen_.positions++] = {x, y, z};
+    };
+    callbacks.texcoord_cb = [](void* self, double u, double v, double) {
+      of(self).mesh_.uvs[of(self).seen_.uvs++] = cast<float>(Vec2d{u, v});
+    };
+    callbacks.normal_cb = [](void* self, double x, double y, double z) {
+      of(self).mesh_.normals[of(self).seen_.normals++] = cast<float>(Vec3d{x, y, z});
+    };
     callbacks.index_cb = [](void* self, tinyobj::index_t* corners, int count) {
       of(self).add_face({corners, static_cast<size_t>(count)});
     };
     piece_.part.faces.reserve(piece_.own.faces);
-    std::istream stream(&guard_);
-    stream.exceptions(std::ios::badbit);  // Lets the guard's errors through.
+    std::istream stream(this);
+    stream.exceptions(std::ios::badbit);  // Lets our errors through.
     tinyobj::LoadObjWithCallback(stream, callbacks, this);
-    place_statements();
   }
 
  private:
   static PieceReader& of(void* self) { return *static_cast<PieceReader*>(self); }
 
-  void add_position(const Vec3d& position) {
-    if (const auto& color = guard_.color()) {
-      piece_.part.colors.resize(piece_.own.positions, no_color);
-      piece_.part.colors[seen_.positions - piece_.before.positions] = *color;
+  int_type underflow() override {
+    while (lines_.next_line()) {
+      if (!prepare_line()) continue;
+      line_ += '\n';
+      setg(line_.data(), line_.data(), line_.data() + line_.size());
+      return traits_type::to_int_type(line_[0]);
     }
-    mesh_.positions[seen_.positions++] = position;
+    return traits_type::eof();
   }
 
-  void add_uv(const Vec2d& uv) { mesh_.uvs[seen_.uvs++] = cast<float>(uv); }
+  /// Puts what the library is to read into `line_`. False if the line is not for it.
+  bool prepare_line() {
+    // These change nothing that is drawn.
+    constexpr std::array<std::string_view, 9> ignored{"", "g", "o", "s", "t", "vw", "mg", "usemap", "maplib"};
+    std::string_view rest = lines_.rest();
+    const std::string_view keyword = take_keyword(rest);
+    std::string_view words = rest.substr(0, rest.find('#'));
+    line_ = keyword;
+    if (keyword == "f") {
+      pass_corners(words);
+    } else if (keyword == "v") {
+      pass_numbers(words, 3);
+      read_color(words);
+    } else if (keyword == "vt") {
+      pass_numbers(words, 1);
+      if (!trimmed(words).empty()) pass_numbers(words, 1);
+    } else if (keyword == "vn" && (words.find_first_of("nN") != std::string::npos || trimmed(words) == "-1.")) {
+      mesh_.normals[seen_.normals++].x = std::nanf("");  // Exporters write "nan" or "-1.#IND" for degenerate faces.
+    } else if (keyword == "vn") {
+      pass_numbers(words, 3);
+    } else if (std::ranges::find(ignored, keyword) == ignored.end()) {
+      piece_.statements.push_back({keyword, trimmed(rest), lines_.line_number(), std::ssize(piece_.part.faces)});
+    }
+    return line_.size() > keyword.size();
+  }
 
-  void add_normal(const Vec3d& normal) {
-    mesh_.normals[seen_.normals++] = cast<float>(guard_.normal_is_undefined() ? normal * std::nan("") : normal);
+  void pass_numbers(std::string_view& words, int count) {
+    for (int k = 0; k < count; ++k) {
+      const std::string_view word = take_word(words);
+      if (!is_decimal(word)) lines_.fail(why_not_a_number(word));
+      (line_ += ' ') += word;
+    }
+  }
+
+  void pass_corners(std::string_view words) {
+    for (std::string_view word = take_word(words); !word.empty(); word = take_word(words)) {
+      const std::string_view corner = word.substr(0, word.find_last_not_of('/') + 1);
+      if (!is_corner(corner))
+        lines_.fail(in_quotes(word) + " is not a corner of a face, such as 7, 7/2, 7//3 or 7/2/3");
+      (line_ += ' ') += corner;
+    }
+  }
+
+  /// What follows a position, which the library does not pass on: a weight, or a color with or without alpha.
+  void read_color(std::string_view words) {
+    Vec3f color{};
+    int count = 0;
+    for (std::string_view word = take_word(words); !word.empty(); word = take_word(words), ++count) {
+      const auto value = parse_number(word);
+      if (!value) lines_.fail(why_not_a_number(word));
+      if (count < 3) color[count] = static_cast<float>(*value);
+    }
+    if (count < 2) return;
+    if (count == 2 || count > 4)
+      lines_.fail(fmt::format("a vertex has {} numbers; give x y z, or x y z red green blue", 3 + count));
+    piece_.part.colors.resize(piece_.own.positions, no_color);
+    piece_.part.colors[seen_.positions - piece_.before.positions] = color;
   }
 
   void add_face(std::span<const tinyobj::index_t> corners) {
-    place_statements();
     if (!resolve(corners, &tinyobj::index_t::vertex_index, seen_.positions, mesh_.positions.size())) {
       fail_on_vertex(corners[indices_.size()].vertex_index);
     }
@@ -155,26 +239,17 @@ class PieceReader {
   }
 
   [[noreturn]] void fail_on_vertex(int index) const {
-    const std::string start = "a face has the vertex index " + std::to_string(index);
-    if (index == 0) lines_.fail(start + ", but OBJ counts from 1");
-    if (index < 0) lines_.fail(start + ", but only " + std::to_string(seen_.positions) + " vertices come before it");
-    lines_.fail(start + ", but the file has only " + std::to_string(mesh_.positions.size()) + " vertices");
-  }
-
-  /// Tells the statements above this line which face comes next.
-  void place_statements() {
-    const int64_t line = lines_.line_number() - piece_.before.lines;
-    for (; placed_ < piece_.statements.size() && piece_.statements[placed_].line <= line; ++placed_) {
-      piece_.statements[placed_].first_face = std::ssize(piece_.part.faces);
-    }
+    const std::string reason = index == 0  ? "OBJ counts from 1"
+                               : index < 0 ? fmt::format("only {} vertices come before it", seen_.positions)
+                                           : fmt::format("the file has only {} vertices", mesh_.positions.size());
+    lines_.fail(fmt::format("a face has the vertex index {}, but {}", index, reason));
   }
 
   Piece& piece_;
   Mesh& mesh_;
   LineReader lines_;
-  ObjGuard guard_{lines_};
   Counts seen_;
-  size_t placed_ = 0;
+  std::string line_;
   std::vector<int32_t> indices_;
 };
 
@@ -220,7 +295,7 @@ void gather_faces(std::vector<Piece>& pieces, Mesh& mesh, const MeshSource& sour
       source.warn("some faces name normals (vn) or texture coordinates (vt) that the file lacks, and go without");
     }
   }
-  triangulate_fans(mesh, fans);
+  triangulate_fans(source.threads, mesh, fans);
 }
 
 void follow_statements(const std::vector<Piece>& pieces, Mesh& mesh, const MeshSource& source) {
@@ -234,9 +309,9 @@ void follow_statements(const std::vector<Piece>& pieces, Mesh& mesh, const MeshS
       } else if (statement.keyword == "usemtl") {
         uses.push_back({.name = statement.rest, .first_face = piece.before.faces + statement.first_face});
       } else if (!std::exchange(warned, true)) {
-        source.warn("line " + std::to_string(piece.before.lines + statement.line) + ": " +
-                    in_quotes(statement.keyword) +
-                    " and any other lines that are not vertices, faces or materials are left out");
+        source.warn(
+            fmt::format("line {}: {} and any other lines that are not vertices, faces or materials are left out",
+                        statement.line, in_quotes(statement.keyword)));
       }
     }
   }
@@ -249,14 +324,14 @@ Mesh decode_obj(std::string bytes, const MeshSource& source) {
   std::string text = decode_text(std::move(bytes));
   join_continued_lines(text);
   std::vector<Piece> pieces = cut_into_pieces(text);
-  parallel_for(hardware_threads(), std::ssize(pieces), [&](int64_t i) { take_census(pieces[i]); });
+  parallel_for(source.threads, std::ssize(pieces), [&](int64_t i) { take_census(pieces[i]); });
   const Counts total = add_up(pieces, source);
 
   Mesh mesh;
   mesh.positions.resize(total.positions);
   mesh.uvs.resize(total.uvs);
   mesh.normals.resize(total.normals);
-  parallel_for(hardware_threads(), std::ssize(pieces),
+  parallel_for(source.threads, std::ssize(pieces),
                [&](int64_t i) { PieceReader(pieces[i], mesh, source.path.string()).read(); });
   gather_faces(pieces, mesh, source);
   mesh.colors = gathered(pieces, &Mesh::colors, &Counts::positions, no_color);

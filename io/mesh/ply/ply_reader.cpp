@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "io/mesh/formats.h"
 #include "io/mesh/ply/ply_records.h"
 
@@ -49,7 +51,7 @@ class PlyReader {
       mesh_.uvs = std::move(vertex_uvs_);
       mesh_.uv_faces = mesh_.faces;
     }
-    triangulate_fans(mesh_, fans_);
+    triangulate_fans(source_.threads, mesh_, fans_);
     make_materials();
     return std::move(mesh_);
   }
@@ -85,9 +87,8 @@ class PlyReader {
 
   [[nodiscard]] int32_t vertex_index(double value) const {
     if (!(value >= 0 && value < static_cast<double>(vertex_count_)) || value != std::floor(value)) {
-      std::string cause = "a face has the vertex index";
-      append_text(cause, static_cast<float>(value));
-      records_.fail(cause + ", but the vertices are numbered 0 to " + std::to_string(vertex_count_ - 1));
+      records_.fail(fmt::format("a face has the vertex index {}, but the vertices are numbered 0 to {}", value,
+                                vertex_count_ - 1));
     }
     return static_cast<int32_t>(value);
   }

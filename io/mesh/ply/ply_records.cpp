@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "io/mesh/ply/ply_records.h"
 
 namespace penumbra::internal {
@@ -101,8 +103,9 @@ void PlyRecords::check_sizes() const {
       smallest_record += is_text_ ? 2 : property.length_type.value_or(property.type).size;
     }
     if (static_cast<size_t>(element.count) > left / max<size_t>(smallest_record, 1)) {
-      source_.fail("is truncated: it is too short for the " + std::to_string(element.count) + " " +
-                   in_quotes(element.name) + " records that its header lists; copy or export it again");
+      source_.fail(fmt::format(
+          "is truncated: it is too short for the {} {} records that its header lists; copy or export it again",
+          element.count, in_quotes(element.name)));
     }
     left -= element.count * smallest_record;
   }
@@ -148,12 +151,12 @@ void PlyRecords::check_end() {
 
 void PlyRecords::fail(const std::string& cause) const {
   if (is_text_) lines_.fail(cause);
-  source_.fail(in_quotes(element_->name) + " record " + std::to_string(index_) + " (counting from 0): " + cause);
+  source_.fail(fmt::format("{} record {} (counting from 0): {}", in_quotes(element_->name), index_, cause));
 }
 
 void PlyRecords::fail_cut_short() const {
-  source_.fail("is truncated: it ends after " + std::to_string(index_) + " of its " + std::to_string(element_->count) +
-               " " + in_quotes(element_->name) + " records; copy or export it again");
+  source_.fail(fmt::format("is truncated: it ends after {} of its {} {} records; copy or export it again", index_,
+                           element_->count, in_quotes(element_->name)));
 }
 
 }  // namespace penumbra::internal

@@ -1,4 +1,4 @@
-#include <array>
+#include <fmt/format.h>
 
 #include "image/srgb.h"
 #include "io/binary.h"
@@ -74,24 +74,17 @@ void write_textures(const Mesh& mesh, Layout& layout, MeshOutput& output) {
 }
 
 std::string header(const Mesh& mesh, const Layout& layout, MeshEncoding encoding) {
-  const auto properties = [](const std::string& type, const std::array<const char*, 3>& names) {
-    std::string lines;
-    for (const char* name : names) lines += "property " + type + " " + name + "\n";
-    return lines;
-  };
-  const std::string color = properties("uchar", {"red", "green", "blue"});
-  std::string text = "ply\nformat ";
-  text += encoding == MeshEncoding::text     ? "ascii"
-          : encoding == MeshEncoding::binary ? "binary_little_endian"
-                                             : "binary_big_endian";
-  text += " 1.0\n";
-  for (const std::string& name : layout.texture_names) text += "comment TextureFile " + name + "\n";
-  text += "element vertex " + std::to_string(mesh.positions.size()) + "\n";
-  text += properties(layout.digits > float_digits ? "double" : "float", {"x", "y", "z"});
-  if (layout.normals) text += properties("float", {"nx", "ny", "nz"});
+  constexpr const char* color = "property uchar red\nproperty uchar green\nproperty uchar blue\n";
+  std::string text = fmt::format("ply\nformat {} 1.0\n", encoding == MeshEncoding::text     ? "ascii"
+                                                         : encoding == MeshEncoding::binary ? "binary_little_endian"
+                                                                                            : "binary_big_endian");
+  for (const std::string& name : layout.texture_names) text += fmt::format("comment TextureFile {}\n", name);
+  text += fmt::format("element vertex {0}\nproperty {1} x\nproperty {1} y\nproperty {1} z\n", mesh.positions.size(),
+                      layout.digits > float_digits ? "double" : "float");
+  if (layout.normals) text += "property float nx\nproperty float ny\nproperty float nz\n";
   if (layout.colors) text += color;
   if (!mesh.faces.empty()) {
-    text += "element face " + std::to_string(mesh.faces.size()) + "\nproperty list uchar int vertex_indices\n";
+    text += fmt::format("element face {}\nproperty list uchar int vertex_indices\n", mesh.faces.size());
     if (layout.uvs) text += "property list uchar float texcoord\n";
     if (!layout.texture_names.empty()) text += "property int texnumber\n";
     if (layout.face_colors) text += color;

@@ -92,7 +92,7 @@ TEST_CASE("distance colours a mesh, and a picture shows what lies between its ve
 
   figures(a, folder.write("corner.xyz", "-1 -1 -1\n"), {"-o", folder / "map.ply"});
   Warnings warnings;
-  const Mesh colored = read_mesh(folder / "map.ply", warnings);
+  const Mesh colored = read_mesh(test::device(), folder / "map.ply", warnings);
   REQUIRE(colored.colors.size() == 8);
   CHECK(colored.faces.size() == 12);
   CHECK(colored.colors[0].x < 0.1);

@@ -37,9 +37,9 @@ int count_color(const Image8& image, int red, int green, int blue) {
 TEST_CASE("fit previews a pose and its colours, and reports the transform and the PSNR") {
   const TemporaryFolder folder;
   Mesh mesh = lump(1);
-  write_mesh(folder / "true.obj", mesh);
+  write_mesh(test::device(), folder / "true.obj", mesh);
   for (Vec3d& position : mesh.positions) position.x += 2;
-  write_mesh(folder / "start.obj", mesh);
+  write_mesh(test::device(), folder / "start.obj", mesh);
   REQUIRE(run_command({"render", folder / "true.obj", "--orbit", "4", "--size", "96x64", "-o", folder / "views"})
               .exit_code == 0);
   std::vector<std::string> arguments{"fit",        folder / "views/scene.json",
@@ -81,7 +81,7 @@ TEST_CASE("fit does not write over its inputs, and previews without photos") {
   namespace fs = std::filesystem;
   const TemporaryFolder folder;
   const std::string mesh = folder / "m.obj", scene = folder / "v/scene.json", out = folder / "out.obj";
-  write_mesh(mesh, lump(1));
+  write_mesh(test::device(), mesh, lump(1));
   REQUIRE(run_command({"render", mesh, "--orbit", "3", "--size", "48x32", "-o", folder / "v"}).exit_code == 0);
 
   SECTION("an output that is an input or another output is refused") {

@@ -15,7 +15,7 @@ JsonField info_json(const std::filesystem::path& file) {
 
 TEST_CASE("info describes a mesh, before and after convert", "[host]") {
   const test::TemporaryFolder folder;
-  write_mesh(folder / "ring.obj", torus(2, 0.5, 8, 4));
+  write_mesh(test::device(), folder / "ring.obj", torus(2, 0.5, 8, 4));
   REQUIRE(
       test::run_command({"convert", folder / "ring.obj", "-o", folder / "ring.stl", "--encoding", "ascii"}).exit_code ==
       0);

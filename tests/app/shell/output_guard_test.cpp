@@ -69,7 +69,7 @@ TEST_CASE("a written mesh's materials step aside for the report") {
               {"fit", "--points", model.mesh, "--init", model.mesh, "--steps", "0", "-o", output, "--report", report})
               .exit_code == 0);
   Warnings warnings;
-  CHECK(read_mesh(output, warnings).materials.at(0).texture != nullptr);
+  CHECK(read_mesh(test::device(), output, warnings).materials.at(0).texture != nullptr);
   CHECK(contents_of(report).starts_with("{"));
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("a written mesh's materials and textures take names that no input has"
 
   Warnings warnings;
   std::vector<fs::path> named;
-  const Mesh written = read_mesh(output, warnings, &named);
+  const Mesh written = read_mesh(test::device(), output, warnings, &named);
   CHECK(warnings.empty());
   CHECK(std::ranges::count(named, fs::path(output.string() + "_texture.png")) > 0);
   REQUIRE(written.face_materials.size() == 4);

@@ -220,7 +220,7 @@ TEST_CASE("three masks place real meshes from starts 40 degrees and half a radiu
   const int starts = device().is_cuda() ? 100 : name == "spot" ? 1 : 0;
   if (starts == 0) return;
   Warnings warnings;
-  const Mesh read = read_mesh(data_path("data/meshes/" + name + ".obj"), warnings);
+  const Mesh read = read_mesh(test::device(), data_path("data/meshes/" + name + ".obj"), warnings);
   const Mesh truth = moved(read, to_world(unit_frame(read)).inverted());
   const FitInput input = views_of(truth, three_cameras(512));
   int missed = 0;

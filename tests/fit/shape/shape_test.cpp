@@ -209,7 +209,7 @@ struct Capture {
   std::string output = folder / "out.obj";
 
   Capture() {
-    write_mesh(folder / "truth.obj", ellipsoid());
+    write_mesh(test::device(), folder / "truth.obj", ellipsoid());
     REQUIRE(run_command({"render", folder / "truth.obj", "--orbit", "12", "--size", "96x96", "--outputs", "mask", "-o",
                          folder / "views"})
                 .exit_code == 0);
@@ -231,7 +231,7 @@ TEST_CASE("fit reads what render wrote, and reports") {
   REQUIRE(capture.fit({"--steps", "40", "--triangles", "2000", "--hold-out", "4", "--report", file}).exit_code == 0);
   const JsonField report = JsonField::parse(contents_of(file), file);
   Warnings warnings;
-  const Mesh mesh = read_mesh(capture.output, warnings);
+  const Mesh mesh = read_mesh(test::device(), capture.output, warnings);
   CHECK(report.at("iou").number() > 0.97);
   CHECK(report.at("held_out_iou").number() > 0.94);
   CHECK(report.at("steps").number() == 40);
@@ -293,7 +293,7 @@ TEST_CASE("an interrupted fit saves its mesh") {
                   {.interrupt_when = [](const std::string& err) { return err.find("fitting") != std::string::npos; }});
   CHECK(result.exit_code == 130);
   Warnings warnings;
-  CHECK(chamfer_distance(read_mesh(capture.output, warnings), ellipsoid()) < 0.05);
+  CHECK(chamfer_distance(read_mesh(test::device(), capture.output, warnings), ellipsoid()) < 0.05);
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ TEST_CASE("normal maps that disagree, or are too few, hardly pull") {
 
 TEST_CASE("masks and normals give a coarse model, whose normals are smoother than its facets", "[data]") {
   Warnings warnings;
-  Mesh truth = read_mesh(data_path("data/meshes/spot.obj"), warnings);
+  Mesh truth = read_mesh(test::device(), data_path("data/meshes/spot.obj"), warnings);
   const Frame frame = unit_frame(truth);
   for (Vec3d& position : truth.positions) position = frame.to_local(position);
   const FitInput input = views_of(truth, cameras_on_sphere(24, 512), {.mask = true, .normal = true});

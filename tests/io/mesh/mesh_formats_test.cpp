@@ -70,7 +70,7 @@ TEST_CASE("Every sample mesh gives its listed triangles, vertices and bounds", "
       Vec3d low{}, high{};
       table >> triangles >> low.x >> low.y >> low.z >> high.x >> high.y >> high.z >> vertices;
       Warnings warnings;
-      const Mesh mesh = read_mesh(test::data_path(folder) / name, warnings);
+      const Mesh mesh = read_mesh(test::device(), test::data_path(folder) / name, warnings);
       CHECK(mesh.faces.size() == triangles);
       CHECK(mesh.positions.size() == vertices);
       const Box box = bounds(mesh);
@@ -87,7 +87,7 @@ TEST_CASE("The textured sample meshes find their textures", "[host][data]") {
   for (const char* name : {"obj/assimp/spider.obj", "obj/trimesh/fuze.obj", "formats/Duck.glb"}) {
     CAPTURE(name);
     Warnings warnings;
-    const Mesh mesh = read_mesh(test::data_path("data") / name, warnings);
+    const Mesh mesh = read_mesh(test::device(), test::data_path("data") / name, warnings);
     CHECK((warnings.empty() && !mesh.uv_faces.empty() && !mesh.face_materials.empty()));
     CHECK(std::ranges::all_of(mesh.face_materials, [&](int32_t i) { return mesh.materials.at(i).texture != nullptr; }));
   }
@@ -102,7 +102,7 @@ TEST_CASE("Each format keeps a mesh's detail far from the origin, or says that i
       for (const MeshEncoding encoding : {MeshEncoding::binary, MeshEncoding::big_endian, MeshEncoding::text}) {
         CAPTURE(distance, name, encoding);
         const bool is_lossy = distance > 0 && name == "a.stl" && encoding != MeshEncoding::text;
-        CHECK(write_mesh(folder / name, mesh, encoding).size() == (is_lossy ? 1 : 0));
+        CHECK(write_mesh(test::device(), folder / name, mesh, encoding).size() == (is_lossy ? 1 : 0));
         const Mesh copy = decoded_mesh(name, read_file(folder / name));
         CHECK((largest_corner_difference(mesh, copy) < 1e-7) != is_lossy);
         if (name != "a.stl") CHECK(copy.faces == mesh.faces);
@@ -123,15 +123,15 @@ TEST_CASE("PLY keeps colours, normals, UVs and textures in each encoding", "[hos
                   .materials = {{.texture = std::make_shared<Image8>(2, 2, 4, 9)}},
                   .face_materials = {0, -1}};
   for (const MeshEncoding encoding : {MeshEncoding::binary, MeshEncoding::big_endian, MeshEncoding::text}) {
-    write_mesh(folder / "a b.ply", mesh, encoding);
+    write_mesh(test::device(), folder / "a b.ply", mesh, encoding);
     const auto copy = decoded_mesh(folder / "a b.ply", read_file(folder / "a b.ply"));
     CHECK((copy.colors == mesh.colors && copy.normals == mesh.normals && copy.warnings.empty()));
     CHECK((copy.uvs == mesh.uvs && copy.uv_faces == mesh.uv_faces));
     REQUIRE(copy.face_materials == mesh.face_materials);
     CHECK(*copy.materials[0].texture == *mesh.materials[0].texture);
   }
-  CHECK(write_mesh(folder / "a.stl", mesh).size() == 1);
-  write_mesh(folder / "a.off", mesh);
+  CHECK(write_mesh(test::device(), folder / "a.stl", mesh).size() == 1);
+  write_mesh(test::device(), folder / "a.off", mesh);
   CHECK(decoded_mesh("a.off", read_file(folder / "a.off")).colors == mesh.colors);
 }
 

@@ -138,7 +138,7 @@ TEST_CASE("A written OBJ keeps everything, whatever the names", "[host]") {
                     {.name = "a\nv 9 9 9", .color = {0, 1, 1}}};
   mesh.face_materials = {0, -1, 1};
   const std::filesystem::path path = folder / "-my é #1\n.obj";
-  CHECK(write_mesh(path, mesh).empty());
+  CHECK(write_mesh(test::device(), path, mesh).empty());
 
   const auto copy = decoded_mesh(path, read_file(path));
   CHECK(copy.warnings.empty());
