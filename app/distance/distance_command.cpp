@@ -1,8 +1,11 @@
+#include "app/distance/distance_command.h"
+
+#include <fmt/format.h>
+
 #include <iostream>
 
 #include "app/distance/distance_picture.h"
 #include "app/distance/distance_report.h"
-#include "app/shell/command.h"
 #include "app/shell/output_guard.h"
 #include "geometry/mesh/mesh_statistics.h"
 #include "geometry/mesh/surface_samples.h"
@@ -27,8 +30,8 @@ struct Shape {
   }
   [[nodiscard]] std::string description() const {
     const bool cloud = mesh.faces.empty();
-    return path.string() + " (" + std::to_string(cloud ? mesh.positions.size() : mesh.faces.size()) +
-           (cloud ? " points)" : " triangles)");
+    return fmt::format("{} ({} {})", path.string(), cloud ? mesh.positions.size() : mesh.faces.size(),
+                       cloud ? "points" : "triangles");
   }
   [[nodiscard]] double diagonal() const {
     const Box used = bounds(mesh);
@@ -64,117 +67,92 @@ double round_up(double value) {
   return power * (value <= power ? 1 : 2 * std::ceil(value / power / 2));
 }
 
-class DistanceCommand : public Command {
- public:
-  void declare(Options& options) override {
-    options.add("A", a_.path, "The mesh or cloud to judge").required();
-    options.add("B", b_.path, "The mesh or cloud to judge it against").required();
-    options.flag("--json", json_, "Print the figures as JSON");
-    options.add("-o,--output", output_,
-                "A coloured by distance (.ply, or a picture as .png), or a row for each of its vertices with the "
-                "distance and B's nearest face or point (.npy)");
-    options.add("--threshold", threshold_, "The distance for the F-score (default: 1% of the diagonal of B's box)")
-        .positive();
-    options.add("--samples", samples_, "How many points to spread over a mesh (default: 200000)").range(1, 1e8);
-    options.flag("--signed", signed_, "In the output file, make distances negative inside B, which must be closed");
-    options.add("--range", range_, "The distance that gets the last colour (default: the 99th percentile, rounded up)")
-        .positive();
-    options.example("distance scan.ply part.stl", "Compare a scan with its design");
-    options.example("distance scan.ply part.stl --signed -o map.png", "Show where there is too much or too little");
-    options.example("distance fitted.obj truth.obj --threshold 0.002 --json", "Score a reconstruction");
+void check_output(const DistanceArguments& arguments, OutputGuard& guard) {
+  const std::string kind = lower_case_extension(arguments.output);
+  if (arguments.range && kind != ".ply" && kind != ".png")
+    throw ArgumentError("--range sets colours; add -o FILE.ply or -o FILE.png");
+  if (arguments.output.empty()) return;
+  if (kind != ".ply" && kind != ".png" && kind != ".npy") {
+    throw ArgumentError(arguments.output.string() + ": the output must end in .ply, .png or .npy");
   }
+  guard.protect(arguments.a);
+  guard.protect(arguments.b);
+  guard.check(arguments.output);
+  check_writable(arguments.output);
+}
 
-  ExitCode run(Session& session, const Options& /*options*/) override {
-    check_output();
-    a_.read(session.host(), guard_);
-    b_.read(session.host(), guard_);
-    guard_.check(output_);
-    const Inside inside = inside_of(b_.mesh);
-    if (signed_ && inside == Inside::unknown) {
-      throw Error(b_.path.string() + ": not a closed mesh, so it has no inside; leave out --signed");
+OneWay measure(const Shape& from, const Reference& to, int64_t samples, double threshold, bool has_signs) {
+  OneWay way{.at_positions = to.measure(from.mesh.positions)};
+  const std::vector<double>& distances = way.at_positions.distances;
+  way.summary = from.mesh.faces.empty() ? summarize(distances, {}, threshold, has_signs)
+                                        : summarize(to.measure(surface_samples(from.mesh, samples)).distances,
+                                                    at_used_vertices(from.mesh, distances), threshold, has_signs);
+  return way;
+}
+
+ColorScale color_scale(const DistanceArguments& arguments, const Shape& a, const DistanceSummary& summary) {
+  // Below this share of A's size, a picture of equal shapes would show rounding.
+  constexpr double least_share = 1e-4;
+  const double wanted = max(summary.percentiles.back(), least_share * a.diagonal());
+  return {arguments.range.value_or(wanted > 0 ? round_up(wanted) : 1), arguments.with_signs};
+}
+
+void write_output(const Session& session, const DistanceArguments& arguments, const Shape& a,
+                  const Reference& reference, const OneWay& way) {
+  const auto& [distances, nearest] = way.at_positions;
+  const std::string kind = lower_case_extension(arguments.output);
+  const ColorScale scale = color_scale(arguments, a, way.summary);
+  if (kind == ".npy") {
+    std::vector<double> rows;
+    rows.reserve(2 * distances.size());
+    for (size_t k = 0; k < distances.size(); ++k) {
+      rows.insert(rows.end(),
+                  {arguments.with_signs ? distances[k] : std::fabs(distances[k]), static_cast<double>(nearest[k])});
     }
-    DistanceReport report{.threshold = threshold_.value_or(0.01 * b_.diagonal())};
-    report.b_to_a = measure(b_, Reference(session.device(), a_.mesh, b_.box), report.threshold, false).summary;
-    const Reference reference(session.device(), b_.mesh, a_.box, inside);
-    const OneWay there = measure(a_, reference, report.threshold, inside != Inside::unknown);
-    report.a_to_b = there.summary;
-    if (!output_.empty()) write_output(session, reference, there);
-    if (json_) {
-      std::cout << report.json();
-    } else {
-      std::cout << "A: " << a_.description() << "\nB: " << b_.description() << "\n\n" << report.table();
-    }
-    return ExitCode::done;
+    write_npy(arguments.output, {std::ssize(distances), 2}, rows);
+  } else if (kind == ".png") {
+    const std::string caption = fmt::format("{} from {} to {}", arguments.with_signs ? "Signed distance" : "Distance",
+                                            arguments.a.filename().string(), arguments.b.filename().string());
+    write_png(arguments.output, distance_picture(session.device(), a.mesh, distances, reference, scale, caption));
+  } else {
+    Mesh colored{.positions = a.mesh.positions, .faces = a.mesh.faces};
+    if (a.mesh.normal_faces.empty()) colored.normals = a.mesh.normals;
+    for (const double distance : distances) colored.colors.push_back(scale.color(distance));
+    Warnings warnings = write_mesh(session.host(), arguments.output, colored);
+    Session::warn(warnings);
+    session.note(
+        fmt::format("The colours run from {:.4g} to {:.4g}", arguments.with_signs ? -scale.range : 0, scale.range));
   }
-
- private:
-  void check_output() {
-    const std::string kind = lower_case_extension(output_);
-    if (range_ && kind != ".ply" && kind != ".png")
-      throw ArgumentError("--range sets colours; add -o FILE.ply or -o FILE.png");
-    if (output_.empty()) return;
-    if (kind != ".ply" && kind != ".png" && kind != ".npy") {
-      throw ArgumentError(output_.string() + ": the output must end in .ply, .png or .npy");
-    }
-    guard_.protect(a_.path);
-    guard_.protect(b_.path);
-    guard_.check(output_);
-    check_writable(output_);
-  }
-
-  [[nodiscard]] OneWay measure(const Shape& from, const Reference& to, double threshold, bool has_signs) const {
-    OneWay way{.at_positions = to.measure(from.mesh.positions)};
-    const std::vector<double>& distances = way.at_positions.distances;
-    way.summary = from.mesh.faces.empty() ? summarize(distances, {}, threshold, has_signs)
-                                          : summarize(to.measure(surface_samples(from.mesh, samples_)).distances,
-                                                      at_used_vertices(from.mesh, distances), threshold, has_signs);
-    return way;
-  }
-
-  [[nodiscard]] ColorScale color_scale(const DistanceSummary& summary) const {
-    // Below this share of A's size, a picture of equal shapes would show rounding.
-    constexpr double least_share = 1e-4;
-    const double wanted = max(summary.percentiles.back(), least_share * a_.diagonal());
-    return {range_.value_or(wanted > 0 ? round_up(wanted) : 1), signed_};
-  }
-
-  void write_output(const Session& session, const Reference& reference, const OneWay& way) const {
-    const auto& [distances, nearest] = way.at_positions;
-    const std::string kind = lower_case_extension(output_);
-    const ColorScale scale = color_scale(way.summary);
-    if (kind == ".npy") {
-      std::vector<double> rows;
-      rows.reserve(2 * distances.size());
-      for (size_t k = 0; k < distances.size(); ++k) {
-        rows.insert(rows.end(), {signed_ ? distances[k] : std::fabs(distances[k]), static_cast<double>(nearest[k])});
-      }
-      write_npy(output_, {std::ssize(distances), 2}, rows);
-    } else if (kind == ".png") {
-      const std::string caption = std::string(signed_ ? "Signed distance" : "Distance") + " from " +
-                                  a_.path.filename().string() + " to " + b_.path.filename().string();
-      write_png(output_, distance_picture(session.device(), a_.mesh, distances, reference, scale, caption));
-    } else {
-      Mesh colored{.positions = a_.mesh.positions, .faces = a_.mesh.faces};
-      if (a_.mesh.normal_faces.empty()) colored.normals = a_.mesh.normals;
-      for (const double distance : distances) colored.colors.push_back(scale.color(distance));
-      Warnings warnings = guard_.write(session.host(), output_, colored);
-      Session::warn(warnings);
-      session.note("The colours run from " + short_number(signed_ ? -scale.range : 0) + " to " +
-                   short_number(scale.range));
-    }
-    session.note("Wrote " + output_.string());
-  }
-
-  OutputGuard guard_;
-  Shape a_, b_;
-  std::filesystem::path output_;
-  std::optional<double> threshold_, range_;
-  int64_t samples_ = 200'000;
-  bool json_ = false;
-  bool signed_ = false;
-};
-
-const Listed<DistanceCommand> listed("distance", "Measure how far two meshes or point clouds are from each other");
+  session.note("Wrote " + arguments.output.string());
+}
 
 }  // namespace
+
+ExitCode run_distance(Session& session, const DistanceArguments& arguments) {
+  session.start_device();
+  OutputGuard guard;
+  check_output(arguments, guard);
+  Shape a{arguments.a}, b{arguments.b};
+  a.read(session.host(), guard);
+  b.read(session.host(), guard);
+  guard.check(arguments.output);
+  const Inside inside = inside_of(b.mesh);
+  if (arguments.with_signs && inside == Inside::unknown) {
+    throw Error(b.path.string() + ": not a closed mesh, so it has no inside; leave out --signed");
+  }
+  DistanceReport report{.threshold = arguments.threshold.value_or(0.01 * b.diagonal())};
+  report.b_to_a =
+      measure(b, Reference(session.device(), a.mesh, b.box), arguments.samples, report.threshold, false).summary;
+  const Reference reference(session.device(), b.mesh, a.box, inside);
+  const OneWay there = measure(a, reference, arguments.samples, report.threshold, inside != Inside::unknown);
+  report.a_to_b = there.summary;
+  if (!arguments.output.empty()) write_output(session, arguments, a, reference, there);
+  if (arguments.json) {
+    std::cout << report.json();
+  } else {
+    std::cout << fmt::format("A: {}\nB: {}\n\n{}", a.description(), b.description(), report.table());
+  }
+  return ExitCode::done;
+}
+
 }  // namespace penumbra::internal

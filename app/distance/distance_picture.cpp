@@ -1,6 +1,7 @@
 #include "app/distance/distance_picture.h"
 
-#include "app/distance/distance_report.h"
+#include <fmt/format.h>
+
 #include "app/figures/lettering.h"
 #include "geometry/camera/framing.h"
 #include "image/color_map.h"
@@ -84,7 +85,7 @@ void draw_legend(Image8& sheet, const ColorScale& scale, const std::string& capt
     for (int y = 0; y < bar_height; ++y) put(sheet, {margin + x, top + y}, scale.color(distance));
     if (x % (width / spans) != 0) continue;
     for (int y = 0; y < gap; ++y) put(sheet, {margin + x, top + bar_height + y}, {});
-    label(margin + x, top + bar_height + 2 * gap, short_number(distance, 3));
+    label(margin + x, top + bar_height + 2 * gap, fmt::format("{:.3g}", distance));
   }
   label(sheet.width / 2, sheet.height - legend_height + gap, caption);
 }

@@ -1,7 +1,6 @@
 #include "app/distance/distance_report.h"
 
-#include <iomanip>
-#include <sstream>
+#include <fmt/format.h>
 
 #include "geometry/query/deviation.h"
 #include "io/json.h"
@@ -31,19 +30,9 @@ Json json_of(const DistanceSummary& summary) {
   return json;
 }
 
-std::string percentage(double share) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(2) << 100 * share << '%';
-  return text.str();
-}
+std::string percentage(double share) { return fmt::format("{:.2f}%", 100 * share); }
 
 }  // namespace
-
-std::string short_number(double value, int digits) {
-  std::ostringstream text;
-  text << std::setprecision(digits) << value;
-  return text.str();
-}
 
 DistanceSummary summarize(std::span<const double> at_samples, std::span<const double> at_vertices, double threshold,
                           bool has_signs) {
@@ -85,30 +74,26 @@ std::string DistanceReport::json() const {
 }
 
 std::string DistanceReport::table() const {
-  std::ostringstream text;
-  const auto row = [&](const std::string& label, const std::string& first, const std::string& second) {
-    text << std::left << std::setw(20) << label << std::right << std::setw(12) << first << std::setw(12) << second
-         << '\n';
-  };
+  std::string text = fmt::format("{:20}{:>12}{:>12}\n", "", "A to B", "B to A");
+  text += fmt::format("{:20}{:12}{:12}\n", "Samples", a_to_b.samples, b_to_a.samples);
   const auto numbers = [&](const std::string& label, double first, double second) {
-    row(label, short_number(first), short_number(second));
+    text += fmt::format("{:20}{:12.4g}{:12.4g}\n", label, first, second);
   };
-  row("", "A to B", "B to A");
-  row("Samples", std::to_string(a_to_b.samples), std::to_string(b_to_a.samples));
   numbers("Mean", a_to_b.mean, b_to_a.mean);
   numbers("RMS", a_to_b.rms, b_to_a.rms);
   for (size_t k = 0; k < reported_percentiles.size(); ++k) {
-    numbers(std::to_string(reported_percentiles[k]) + "th percentile", a_to_b.percentiles[k], b_to_a.percentiles[k]);
+    numbers(fmt::format("{}th percentile", reported_percentiles[k]), a_to_b.percentiles[k], b_to_a.percentiles[k]);
   }
   numbers("Max", a_to_b.largest, b_to_a.largest);
-  row("Within " + short_number(threshold), percentage(a_to_b.within), percentage(b_to_a.within));
-  text << "\nChamfer    " << short_number(chamfer(*this)) << "\nHausdorff  " << short_number(hausdorff(*this))
-       << "\nF-score    " << short_number(f_score(*this)) << " at " << short_number(threshold) << '\n';
+  text +=
+      fmt::format("Within {:<13.4g}{:>12}{:>12}\n", threshold, percentage(a_to_b.within), percentage(b_to_a.within));
+  text += fmt::format("\nChamfer    {:.4g}\nHausdorff  {:.4g}\nF-score    {:.4g} at {:.4g}\n", chamfer(*this),
+                      hausdorff(*this), f_score(*this), threshold);
   if (const auto& signs = a_to_b.with_signs) {
-    text << "Signed     mean " << short_number(signs->mean) << ", from " << short_number(signs->lowest) << " to "
-         << short_number(signs->highest) << "; " << percentage(signs->inside) << " of A is inside B\n";
+    text += fmt::format("Signed     mean {:.4g}, from {:.4g} to {:.4g}; {} of A is inside B\n", signs->mean,
+                        signs->lowest, signs->highest, percentage(signs->inside));
   }
-  return text.str();
+  return text;
 }
 
 }  // namespace penumbra::internal

@@ -39,7 +39,4 @@ struct DistanceReport {
   [[nodiscard]] std::string table() const;
 };
 
-/// With up to `digits` significant digits.
-std::string short_number(double value, int digits = 4);
-
 }  // namespace penumbra::internal

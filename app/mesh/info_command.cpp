@@ -1,10 +1,9 @@
-#include <iomanip>
+#include <fmt/format.h>
+
 #include <iostream>
 #include <set>
-#include <sstream>
 
-#include "app/shell/command.h"
-#include "app/shell/scene_options.h"
+#include "app/mesh/mesh_commands.h"
 #include "geometry/mesh/mesh_statistics.h"
 #include "io/json.h"
 #include "io/mesh/mesh_file.h"
@@ -13,30 +12,24 @@
 namespace penumbra::internal {
 namespace {
 
-std::string text_of(double value, int digits = 7) {
-  std::ostringstream text;
-  text << std::setprecision(digits) << value + 0.0;
-  return text.str();
-}
+std::string text_of(double value, int digits = 7) { return fmt::format("{:.{}g}", value + 0.0, digits); }
 
 std::string text_of(const Vec3d& v, const char* between = " ") {
-  return text_of(v.x) + between + text_of(v.y) + between + text_of(v.z);
+  return fmt::format("{1}{0}{2}{0}{3}", between, text_of(v.x), text_of(v.y), text_of(v.z));
 }
 
 std::string counted(size_t count, const std::string& thing) {
-  return std::to_string(count) + " " + thing + (count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
 /// Joins the parts that are not empty.
-std::string joined(const std::vector<std::string>& parts) {
-  std::string text;
-  for (const std::string& part : parts) text += (text.empty() || part.empty() ? "" : ", ") + part;
-  return text.empty() ? "none" : text;
+std::string joined(std::vector<std::string> parts) {
+  std::erase(parts, "");
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
 void print_row(const std::string& label, const std::string& value) {
-  constexpr int label_width = 13;
-  std::cout << std::left << std::setw(label_width) << label << value << '\n';
+  std::cout << fmt::format("{:13}{}\n", label, value);
 }
 
 size_t count_textures(const Mesh& mesh) {
@@ -103,8 +96,7 @@ void print_files(const std::string& label, const std::vector<View>& views, std::
     std::error_code error;
     if (!std::filesystem::exists(view.*file, error)) ++missing;
   }
-  if (named > 0)
-    print_row(label, std::to_string(named) + (missing > 0 ? " (" + std::to_string(missing) + " missing)" : ""));
+  if (named > 0) print_row(label, missing > 0 ? fmt::format("{} ({} missing)", named, missing) : fmt::to_string(named));
 }
 
 void print_scene(const Scene& scene) {
@@ -136,53 +128,34 @@ void print_scene(const Scene& scene) {
   print_files("ignore masks", scene.views, &View::ignore);
 }
 
-class InfoCommand : public Command {
- public:
-  void declare(Options& options) override {
-    options.add("FILE", file_, "A mesh, a point cloud, or cameras in any format that Penumbra reads").required();
-    options.flag("--json", json_, "Print JSON; for cameras, the same scene as a scene file");
-    declare_scene_options(options, scene_options_);
-    options.example("info scan.ply", "Size, bounds, and whether the surface is closed");
-    options.example("info sparse/0 --json > scene.json", "Turn a COLMAP model into a scene file");
+void describe_mesh(const Device& host, const InfoArguments& arguments) {
+  Warnings warnings;
+  const Mesh mesh = read_mesh(host, arguments.file, warnings);
+  Session::warn(warnings);
+  const MeshStatistics statistics = mesh_statistics(mesh);
+  if (arguments.json) {
+    std::cout << json_text(mesh_json(mesh, statistics));
+  } else {
+    print_mesh(mesh, statistics);
   }
+}
 
-  ExitCode run(Session& session, const Options&) override {
-    is_scene(file_) ? describe_scene() : describe_mesh(session.host());
-    return ExitCode::done;
+void describe_scene(const InfoArguments& arguments) {
+  Warnings warnings;
+  const Scene scene = read_scene(arguments.file, arguments.reading, warnings);
+  Session::warn(warnings);
+  if (arguments.json) {
+    std::cout << scene_json(scene, std::nullopt);
+  } else {
+    print_scene(scene);
   }
-
-  [[nodiscard]] bool uses_device() const override { return false; }
-
- private:
-  void describe_mesh(const Device& host) const {
-    Warnings warnings;
-    const Mesh mesh = read_mesh(host, file_, warnings);
-    Session::warn(warnings);
-    const MeshStatistics statistics = mesh_statistics(mesh);
-    if (json_) {
-      std::cout << json_text(mesh_json(mesh, statistics));
-    } else {
-      print_mesh(mesh, statistics);
-    }
-  }
-
-  void describe_scene() const {
-    Warnings warnings;
-    const Scene scene = read_scene(file_, scene_options_, warnings);
-    Session::warn(warnings);
-    if (json_) {
-      std::cout << scene_json(scene, std::nullopt);
-    } else {
-      print_scene(scene);
-    }
-  }
-
-  std::filesystem::path file_;
-  bool json_ = false;
-  SceneOptions scene_options_;
-};
-
-const Listed<InfoCommand> listed("info", "Describe a mesh, a point cloud or cameras");
+}
 
 }  // namespace
+
+ExitCode run_info(Session& session, const InfoArguments& arguments) {
+  is_scene(arguments.file) ? describe_scene(arguments) : describe_mesh(session.host(), arguments);
+  return ExitCode::done;
+}
+
 }  // namespace penumbra::internal

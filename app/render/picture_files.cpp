@@ -1,5 +1,7 @@
 #include "app/render/picture_files.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 #include "compute/runtime/parallel.h"
@@ -7,7 +9,6 @@
 #include "io/files.h"
 #include "io/image/exr.h"
 #include "io/npy.h"
-#include "io/text.h"
 
 namespace penumbra::internal {
 namespace {
@@ -40,8 +41,8 @@ void write_depth_png(const fs::path& path, const Image<float>& depth, double sca
     if (depth.values[pixel] <= 0) continue;
     const double count = std::rint(depth.values[pixel] / scale);
     if (count > UINT16_MAX) {
-      throw Error(path.string() + ": a depth of " + std::to_string(depth.values[pixel]) +
-                  " does not fit in 16 bits; raise --depth-scale, or leave it out");
+      throw Error(fmt::format("{}: a depth of {:f} does not fit in 16 bits; raise --depth-scale, or leave it out",
+                              path.string(), depth.values[pixel]));
     }
     // 0 would mean that there is nothing.
     steps.values[pixel] = static_cast<uint16_t>(max(count, 1.0));
@@ -79,13 +80,6 @@ bool has(const std::vector<Output>& outputs, Output output) {
 
 }  // namespace
 
-const Choices<Output>& output_names() {
-  static const Choices<Output> names{{"color", Output::color},   {"mask", Output::mask},
-                                     {"depth", Output::depth},   {"depth-preview", Output::depth_preview},
-                                     {"normal", Output::normal}, {"face", Output::face}};
-  return names;
-}
-
 bool PictureFiles::is_one_file() const { return lower_case_extension(target) == ".png"; }
 
 Layers PictureFiles::layers() const {
@@ -99,10 +93,9 @@ Layers PictureFiles::layers() const {
 fs::path PictureFiles::path(Output output, size_t view) const {
   if (is_one_file()) return target;
   constexpr size_t least_digits = 4;
-  const std::string name =
-      zero_padded(static_cast<int64_t>(view), max(least_digits, std::to_string(view_count - 1).size()));
-  const std::string& folder = std::ranges::find(output_names(), output, &Choices<Output>::value_type::second)->first;
-  return target / folder / (name + extension(output, depth_format));
+  const size_t digits = max(least_digits, fmt::formatted_size("{}", view_count - 1));
+  return target / output_names[static_cast<size_t>(output)].first /
+         fmt::format("{:0{}}{}", view, digits, extension(output, depth_format));
 }
 
 View PictureFiles::listed(const Camera& camera, size_t view) const {
@@ -118,7 +111,7 @@ View PictureFiles::listed(const Camera& camera, size_t view) const {
 
 std::vector<fs::path> PictureFiles::leftovers() const {
   std::vector<fs::path> files;
-  for (const auto& [folder, output] : output_names()) {
+  for (const auto& [folder, output] : output_names) {
     std::error_code error;
     for (fs::directory_iterator entry(target / folder, error), end; !error && entry != end; entry.increment(error)) {
       const fs::path& file = entry->path();

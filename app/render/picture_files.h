@@ -1,11 +1,11 @@
 // The files that `render` makes of a picture.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
 
-#include "app/shell/command_line.h"
 #include "render/picture/renderer.h"
 
 namespace penumbra::internal {
@@ -13,8 +13,13 @@ namespace penumbra::internal {
 enum class Output { color, mask, depth, depth_preview, normal, face };
 enum class DepthFormat { npy, png, exr };
 
-/// Each output's name on the command line, which is also its folder's.
-const Choices<Output>& output_names();
+/// Each output's name on the command line, which is also its folder's. In the order of Output.
+constexpr auto output_names = std::to_array<std::pair<const char*, Output>>({{"color", Output::color},
+                                                                             {"mask", Output::mask},
+                                                                             {"depth", Output::depth},
+                                                                             {"depth-preview", Output::depth_preview},
+                                                                             {"normal", Output::normal},
+                                                                             {"face", Output::face}});
 
 /// Where each view's files go, and in which formats.
 struct PictureFiles {

@@ -1,17 +1,16 @@
-// penumbra render: pictures, masks, depth, normals and face numbers of meshes.
+#include "app/render/render_command.h"
+
+#include <fmt/format.h>
+
 #include <iostream>
 
-#include "app/render/picture_files.h"
 #include "app/render/picture_queue.h"
-#include "app/render/render_cameras.h"
-#include "app/render/render_style.h"
-#include "app/shell/command.h"
 #include "app/shell/interrupt.h"
 #include "app/shell/output_guard.h"
 #include "app/shell/remedies.h"
 #include "geometry/mesh/merge.h"
 #include "io/files.h"
-#include "io/scene/scene_file.h"
+#include "render/picture/soft_painter.h"
 
 namespace penumbra::internal {
 namespace {
@@ -48,152 +47,129 @@ Look needed_of(Look look, Layers layers) {
   return look;
 }
 
-std::string views_text(size_t count) { return std::to_string(count) + (count == 1 ? " view" : " views"); }
+std::string views_text(size_t count) { return fmt::format("{} view{}", count, count == 1 ? "" : "s"); }
 
-class RenderCommand : public Command {
- public:
-  void declare(Options& options) override {
-    options.list("MESH", meshes_, "Mesh files, drawn together").required();
-    options.add("-o,--output", files_.target, "A folder for all outputs and their scene.json, or one picture")
-        .shown_as("DIR|FILE.png")
-        .required();
-    options.choice_list("--outputs", files_.outputs, output_names(), "What to write (default: color,mask,depth)");
-    options.choice("--depth-format", files_.depth_format,
-                   {{"npy", DepthFormat::npy}, {"png", DepthFormat::png}, {"exr", DepthFormat::exr}},
-                   "Depth as a float array, a 16-bit PNG, or OpenEXR");
-    options
-        .add("--depth-scale", files_.depth_scale,
-             "The mesh's units in one step of a depth PNG (default: the finest that fits)")
-        .positive();
-    cameras_.declare(options);
-    style_.declare(options);
-    options.example("render model.obj -o picture.png", "One picture, framed automatically.");
-    options.example("render model.obj --orbit 24 --size 512x512 -o views",
-                    "Colour, mask and depth from all around, ready for 'penumbra fit views/scene.json'.");
-    options.example("render part.stl table.ply --camera scene.json --outputs mask,normal,face -o out",
-                    "Two meshes, seen by given cameras.");
-    options.example("render model.obj --orbit 1000 --shard 3/8 -o views", "One machine's share of a large job.");
-    options.example("render model.obj --renderer soft --sigma 1e-4 --gamma 1e-2 -o soft.png",
-                    "Blurred and see-through.");
-  }
+std::unique_ptr<Painter> painter_for(RenderStyle style) {
+  if (!style.is_soft) return hard_painter(style.samples, style.cull ? Culling::back : Culling::none);
+  style.soft.sides = style.cull ? SoftSides::front : SoftSides::both;
+  return soft_painter(style.soft, style.samples);
+}
 
-  ExitCode run(Session& session, const Options& options) override {
-    cameras_.check(options);
-    style_.check(options);
-    settle_outputs(options);
-
-    Warnings warnings;
-    const Mesh mesh = read_meshes(session.host(), meshes_, guard_, warnings);
-    Scene scene = cameras_.scene(mesh, warnings);
-    Session::warn(warnings);
-    style_.apply(scene.look);
-    const std::vector<size_t> chosen = cameras_.chosen(scene.views.size());
-    if (files_.is_one_file() && chosen.size() != 1) {
-      throw ArgumentError("-o: " + views_text(chosen.size()) +
-                          " cannot go to one picture; give a folder, or choose one with --view");
-    }
-    if (!options.given("--depth-scale")) files_.depth_scale = finest_depth_scale(mesh, scene.views);
-    files_.view_count = scene.views.size();
-    protect_inputs(scene, chosen);
-    for (size_t view = 0; view < scene.views.size(); ++view)
-      scene.views[view] = files_.listed(scene.views[view].camera, view);
-
-    Renderer renderer(session.device(), mesh, needed_of(scene.look, files_.layers()), style_.painter());
-    files_.prepare(chosen.empty() ? 0 : chosen.front());
-    const InterruptGuard guard;
-    report_blank(draw(session, renderer, scene, chosen), chosen.size(), mesh, scene);
-    if (!files_.is_one_file()) {
-      write_scene(listing_path(), scene);
-      report_leftovers();
-    }
-    if (!session.quiet()) {
-      std::cout << "Rendered " << views_text(chosen.size()) << " on " << session.device().name() << " to "
-                << files_.target.string() << '\n';
-    }
-    return ExitCode::done;
-  }
-
- private:
-  void settle_outputs(const Options& options) {
-    const std::string extension = lower_case_extension(files_.target);
-    for (const char* other :
-         {".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".exr", ".npy", ".json", ".obj"}) {
-      if (extension == other && !fs::is_directory(files_.target)) {
-        throw ArgumentError("-o: cannot write a " + extension + " file; give a .png file, or a folder");
-      }
-    }
-    if (!options.given("--outputs") && files_.is_one_file()) files_.outputs = {Output::color};
-    const Output first = files_.outputs.front();
-    if (files_.is_one_file() && (files_.outputs.size() > 1 || first == Output::depth || first == Output::face)) {
-      throw ArgumentError(
-          "--outputs: one picture can hold one of color, mask, normal and depth-preview; give -o a folder");
-    }
-    if (options.given("--depth-format") && std::ranges::count(files_.outputs, Output::depth) == 0) {
-      throw ArgumentError("--depth-format needs a folder for -o, and depth among --outputs");
-    }
-    if (options.given("--depth-scale") && files_.depth_format != DepthFormat::png) {
-      throw ArgumentError("--depth-scale needs --depth-format png");
+PictureFiles files_asked_for(const RenderArguments& arguments) {
+  PictureFiles files{arguments.target, arguments.outputs, arguments.depth_format.value_or(DepthFormat::npy)};
+  const std::string extension = lower_case_extension(files.target);
+  for (const char* other :
+       {".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".exr", ".npy", ".json", ".obj"}) {
+    if (extension == other && !fs::is_directory(files.target)) {
+      throw ArgumentError("-o: cannot write a " + extension + " file; give a .png file, or a folder");
     }
   }
-
-  [[nodiscard]] fs::path listing_path() const { return files_.target / "scene.json"; }
-
-  void protect_inputs(const Scene& scene, const std::vector<size_t>& chosen) {
-    guard_.protect(cameras_.file(), scene);
-    guard_.check(listing_path());
-    guard_.check(files_.target);
-    for (const size_t view : chosen) {
-      for (const Output output : files_.outputs) guard_.check(files_.path(output, view));
-    }
+  if (files.outputs.empty()) {
+    files.outputs =
+        files.is_one_file() ? std::vector{Output::color} : std::vector{Output::color, Output::mask, Output::depth};
   }
-
-  /// Draws and writes the chosen views, and returns those that show nothing.
-  std::vector<size_t> draw(const Session& session, Renderer& renderer, const Scene& scene,
-                           const std::vector<size_t>& chosen) const {
-    std::vector<Camera> cameras(chosen.size());
-    std::ranges::transform(chosen, cameras.begin(), [&](size_t view) { return scene.views[view].camera; });
-    const int threads_a_view = max(1, session.threads() / max(1, static_cast<int>(chosen.size())));
-    PictureQueue queue(session.threads(),
-                       [&](size_t view, const Picture& picture) { files_.write(picture, view, threads_a_view); });
-    Progress progress(session, "rendering", static_cast<int64_t>(chosen.size()));
-    std::vector<size_t> blank;
-    renderer.draw(cameras, files_.layers(), [&](size_t index, Picture& picture) {
-      if (interrupted()) throw Interrupted();
-      if (picture.blank) blank.push_back(chosen[index]);
-      queue.push(chosen[index], picture);
-      if (chosen.size() > 1) progress.update(static_cast<int64_t>(index) + 1);
-    });
-    queue.finish();
-    return blank;
+  const Output first = files.outputs.front();
+  if (files.is_one_file() && (files.outputs.size() > 1 || first == Output::depth || first == Output::face)) {
+    throw ArgumentError(
+        "--outputs: one picture can hold one of color, mask, normal and depth-preview; give -o a folder");
   }
-
-  void report_blank(const std::vector<size_t>& blank, size_t drawn, const Mesh& mesh, const Scene& scene) const {
-    if (blank.empty()) return;
-    const std::string view = "view " + std::to_string(blank.front());
-    std::string subject = scene.views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
-    if (blank.size() > 1)
-      subject = std::to_string(blank.size()) + " of " + views_text(drawn) + " show nothing; in " + view;
-    Session::warn(subject + ": " + worded(why_unseen(mesh, scene.views[blank.front()].camera, style_.culls())));
+  if (arguments.depth_format && std::ranges::count(files.outputs, Output::depth) == 0) {
+    throw ArgumentError("--depth-format needs a folder for -o, and depth among --outputs");
   }
-
-  void report_leftovers() const {
-    std::vector<fs::path> files = files_.leftovers();
-    std::erase_if(files, [&](const fs::path& file) { return guard_.is_input(file); });
-    if (files.empty()) return;
-    Session::warn(
-        files.front().string() +
-        (files.size() == 1 ? " is" : " and " + std::to_string(files.size() - 1) + " more are") +
-        " not of this render, and not in its scene.json; delete what an earlier one left, or use a new folder");
+  if (arguments.depth_scale && files.depth_format != DepthFormat::png) {
+    throw ArgumentError("--depth-scale needs --depth-format png");
   }
+  return files;
+}
 
-  std::vector<fs::path> meshes_;
-  PictureFiles files_{.outputs = {Output::color, Output::mask, Output::depth}};
-  RenderCameras cameras_;
-  RenderStyle style_;
-  OutputGuard guard_;
-};
+void check_outputs(const PictureFiles& files, const std::vector<size_t>& chosen, const OutputGuard& guard) {
+  guard.check(files.target / "scene.json");
+  guard.check(files.target);
+  for (const size_t view : chosen) {
+    for (const Output output : files.outputs) guard.check(files.path(output, view));
+  }
+}
 
-const Listed<RenderCommand> listed("render", "Draw meshes as pictures, masks, depth maps and normal maps");
+/// Draws and writes the chosen views, and returns those that show nothing.
+std::vector<size_t> draw(const Session& session, Renderer& renderer, const Scene& scene, const PictureFiles& files,
+                         const std::vector<size_t>& chosen) {
+  std::vector<Camera> cameras(chosen.size());
+  std::ranges::transform(chosen, cameras.begin(), [&](size_t view) { return scene.views[view].camera; });
+  const int threads_a_view = max(1, session.threads() / max(1, static_cast<int>(chosen.size())));
+  PictureQueue queue(session.threads(),
+                     [&](size_t view, const Picture& picture) { files.write(picture, view, threads_a_view); });
+  Progress progress(session, "rendering", static_cast<int64_t>(chosen.size()));
+  std::vector<size_t> blank;
+  renderer.draw(cameras, files.layers(), [&](size_t index, Picture& picture) {
+    if (interrupted()) throw Interrupted();
+    if (picture.blank) blank.push_back(chosen[index]);
+    queue.push(chosen[index], picture);
+    if (chosen.size() > 1) progress.update(static_cast<int64_t>(index) + 1);
+  });
+  queue.finish();
+  return blank;
+}
+
+void report_blank(const std::vector<size_t>& blank, size_t drawn, const Mesh& mesh, const Scene& scene, bool culls) {
+  if (blank.empty()) return;
+  const std::string view = fmt::format("view {}", blank.front());
+  std::string subject = scene.views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
+  if (blank.size() > 1) subject = fmt::format("{} of {} show nothing; in {}", blank.size(), views_text(drawn), view);
+  Session::warn(subject + ": " + worded(why_unseen(mesh, scene.views[blank.front()].camera, culls)));
+}
+
+void report_leftovers(std::vector<fs::path> files, const OutputGuard& guard) {
+  std::erase_if(files, [&](const fs::path& file) { return guard.is_input(file); });
+  if (files.empty()) return;
+  Session::warn(fmt::format(
+      "{} {} not of this render, and not in its scene.json; delete what an earlier one left, or use a new folder",
+      files.front().string(), files.size() == 1 ? "is" : fmt::format("and {} more are", files.size() - 1)));
+}
 
 }  // namespace
+
+ExitCode run_render(Session& session, const RenderArguments& arguments) {
+  session.start_device();
+  const RenderCameras& cameras = arguments.cameras;
+  const RenderStyle& style = arguments.style;
+  if (!cameras.orbit && cameras.elevations.size() > 1)
+    throw ArgumentError("--elevation: a list of angles needs --orbit");
+  if (style.samples % 2 == 0)
+    throw ArgumentError("--samples: must be odd, so that one lies at the pixel's centre; try 5, 9 or 17");
+  PictureFiles files = files_asked_for(arguments);
+
+  OutputGuard guard;
+  Warnings warnings;
+  const Mesh mesh = read_meshes(session.host(), arguments.meshes, guard, warnings);
+  Scene scene = cameras.scene(mesh, warnings);
+  Session::warn(warnings);
+  if (style.look.shading) scene.look.shading = style.look.shading;
+  if (style.look.background) scene.look.background = style.look.background;
+  const std::vector<size_t> chosen = cameras.chosen(scene.views.size());
+  if (files.is_one_file() && chosen.size() != 1) {
+    throw ArgumentError("-o: " + views_text(chosen.size()) +
+                        " cannot go to one picture; give a folder, or choose one with --view");
+  }
+  files.depth_scale = arguments.depth_scale ? *arguments.depth_scale : finest_depth_scale(mesh, scene.views);
+  files.view_count = scene.views.size();
+  guard.protect(cameras.file, scene);
+  check_outputs(files, chosen, guard);
+  for (size_t view = 0; view < scene.views.size(); ++view)
+    scene.views[view] = files.listed(scene.views[view].camera, view);
+
+  Renderer renderer(session.device(), mesh, needed_of(scene.look, files.layers()), painter_for(style));
+  files.prepare(chosen.empty() ? 0 : chosen.front());
+  const InterruptGuard finishes_files;
+  report_blank(draw(session, renderer, scene, files, chosen), chosen.size(), mesh, scene, style.cull);
+  if (!files.is_one_file()) {
+    write_scene(files.target / "scene.json", scene);
+    report_leftovers(files.leftovers(), guard);
+  }
+  if (!session.quiet()) {
+    std::cout << fmt::format("Rendered {} on {} to {}\n", views_text(chosen.size()), session.device().name(),
+                             files.target.string());
+  }
+  return ExitCode::done;
+}
+
 }  // namespace penumbra::internal

@@ -1,94 +1,302 @@
+// Every command's flags. They are all here because CLI11 is slow to compile.
 #include "app/shell/command_line.h"
 
-#include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "penumbra/error.h"
+#include "app/distance/distance_command.h"
+#include "app/fit/fit_command.h"
+#include "app/mesh/mesh_commands.h"
+#include "app/render/render_command.h"
+#include "app/segment/segment_command.h"
+#include "app/shell/flag_values.h"
+#include "io/limits.h"
 
 namespace penumbra::internal {
 namespace {
 
-constexpr const char* overview_examples = R"(Examples:
-  penumbra render model.obj -o picture.png
-  penumbra render model.obj --orbit 24 -o views
-  penumbra fit views/scene.json -o fitted.obj
+/// Far beyond any machine, yet few enough to start.
+constexpr int most_threads = 1024;
+/// Beyond this many, more samples no longer show.
+constexpr int most_color_samples = 65;
 
-'penumbra COMMAND --help' lists a command's options.)";
-
-/// Empty items are kept, so that "a,,b" is refused rather than read as "a,b".
-std::vector<std::string> split_at_commas(const std::vector<std::string>& texts) {
-  std::vector<std::string> items;
-  for (const std::string& text : texts) {
-    for (size_t start = 0; start <= text.size();) {
-      const size_t end = std::min(text.find(',', start), text.size());
-      items.push_back(CLI::detail::trim_copy(text.substr(start, end - start)));
-      start = end + 1;
-    }
-  }
-  return items;
+CLI::Option* add_path(CLI::App& command, const std::string& names, std::filesystem::path& path, const char* help) {
+  return command.add_option(names, path, help)->each(check_named)->type_name(names.starts_with('-') ? "FILE" : "");
 }
 
-void store(Option& option, const std::vector<std::string>& texts) {
-  option.given = true;
-  try {
-    option.store(option, option.arity == Option::Arity::comma_list ? split_at_commas(texts) : texts);
-  } catch (const ArgumentError& error) {
-    throw ArgumentError(option.name() + ": " + error.what());
-  }
+CLI::Option* add_images(CLI::App& command, SceneOptions& scene) {
+  return add_path(command, "--images", scene.images, "A folder of photos, paired with the views by name")
+      ->type_name("DIR");
 }
 
-void declare(CLI::App& parser, Option& option) {
-  if (option.arity == Option::Arity::flag) {
-    parser.add_flag_callback(option.names, [&option] { store(option, {}); }, option.help);
-    return;
-  }
-  const CLI::callback_t callback = [&option](const CLI::results_t& texts) {
-    store(option, texts);
-    return true;
+std::vector<CLI::Option*> declare_scene(CLI::App& command, SceneOptions& scene) {
+  return {
+      add_path(command, "--masks", scene.masks, "A folder of masks, paired with the views by name")->type_name("DIR"),
+      add_images(command, scene),
+      command.add_flag("--invert-masks", scene.invert_masks, "Take black for the object in the masks"),
+      command.add_option("--object", scene.object, "The object of a BOP scene to follow (default: the first)")
+          ->transform(whole())
+          ->type_name("ID")};
+}
+
+void declare(CLI::App& command, ConvertArguments& to) {
+  add_path(command, "MESH", to.input, "A mesh or a point cloud in any format that Penumbra reads")->required();
+  add_path(command, "-o,--output", to.output, "The file to write: .obj, .ply, .stl or .off")->required();
+  one_of(command.add_option("--encoding", "For PLY and STL; binary is little-endian, which is the only order for STL"),
+         to.encoding,
+         {{"binary", MeshEncoding::binary}, {"big-endian", MeshEncoding::big_endian}, {"ascii", MeshEncoding::text}});
+}
+
+void declare(CLI::App& command, DistanceArguments& to) {
+  add_path(command, "A", to.a, "The mesh or cloud to judge")->required();
+  add_path(command, "B", to.b, "The mesh or cloud to judge it against")->required();
+  command.add_flag("--json", to.json, "Print the figures as JSON");
+  add_path(command, "-o,--output", to.output,
+           "A coloured by distance (.ply, or a picture as .png), or a row for each of its vertices with the "
+           "distance and B's nearest face or point (.npy)");
+  command
+      .add_option("--threshold", to.threshold, "The distance for the F-score (default: 1% of the diagonal of B's box)")
+      ->transform(positive);
+  command.add_option("--samples", to.samples, "How many points to spread over a mesh (default: 200000)")
+      ->transform(whole<int64_t>(1, 1e8));
+  command.add_flag("--signed", to.with_signs,
+                   "In the output file, make distances negative inside B, which must be closed");
+  command
+      .add_option("--range", to.range,
+                  "The distance that gets the last colour (default: the 99th percentile, rounded up)")
+      ->transform(positive);
+}
+
+void declare(CLI::App& command, FitArguments& to) {
+  add_path(command, "SCENE", to.scene,
+           "Cameras and masks: a scene file, a COLMAP model, transforms.json, BOP or Middlebury");
+  add_path(command, "-o,--output", to.output, "The mesh to write: OBJ, PLY, STL or OFF")->type_name("MESH")->required();
+  command.add_option("--init", to.init, "The start shape. A file keeps its vertex order, faces, UVs and colours")
+      ->type_name("hull|sphere|FILE");
+  one_of(command.add_option("--gradient", "The masks' gradient"), to.options.gradient,
+         {{"edge", MaskGradient::edge}, {"soft", MaskGradient::soft}, {"scan", MaskGradient::scan}});
+  some_of(
+      command.add_option("--solve", "What to solve for"), to.solve,
+      {{"shape", &Unknowns::shape}, {"sdf", &Unknowns::sdf}, {"pose", &Unknowns::pose}, {"color", &Unknowns::color}});
+  some_of(
+      command.add_option("--use", "What to compare with (default: the masks, depths and normals that the scene has)"),
+      to.use,
+      {{"mask", &Evidence::mask},
+       {"depth", &Evidence::depth},
+       {"normal", &Evidence::normal},
+       {"image", &Evidence::image}});
+  add_path(command, "--points", to.points, "A scan to fit to, alone or with a scene");
+  command.add_flag("--scale", to.options.pose_scale, "Let the pose scale the mesh too");
+  command.add_option("--triangles", to.options.triangles, "The most triangles that the mesh may have")
+      ->transform(whole<int64_t>(20, limits::triangles));
+  command.add_option("--hold-out", to.options.hold_out, "Keep every Nth view out of the fit, and score it")
+      ->transform(whole(2));
+  command.add_option("--steps", to.options.steps, "Steps of descent; 0 writes the start shape")
+      ->transform(whole(0, 1e7));
+  add_path(command, "--report", to.report, "Write scores and times as JSON")->type_name("FILE.json");
+  add_path(command, "--preview", to.preview,
+           "Write outlines over the views, a turntable, the loss curve and an animation")
+      ->type_name("DIR");
+  declare_scene(command, to.reading);
+}
+
+void declare(CLI::App& command, InfoArguments& to) {
+  add_path(command, "FILE", to.file, "A mesh, a point cloud, or cameras in any format that Penumbra reads")->required();
+  command.add_flag("--json", to.json, "Print JSON; for cameras, the same scene as a scene file");
+  declare_scene(command, to.reading);
+}
+
+void declare(CLI::App& command, RenderCameras& to) {
+  const auto set_size = [&to](const std::string& text) {
+    const bool square = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+    const auto [width, height] =
+        parse_pair(square ? text + 'x' + text : text, "xX", "1920x1080", 1, limits::image_side);
+    to.size = {width, height};
   };
-  CLI::Option* declared = parser.add_option(option.names, callback, option.help)->required(option.is_required);
-  if (option.names.starts_with('-')) declared->type_name(option.value_name);
-  if (option.arity == Option::Arity::many)
-    declared->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
-  if (option.arity == Option::Arity::comma_list) declared->take_all();
+  const auto set_shard = [&to](const std::string& text) {
+    std::tie(to.shard, to.shards) = parse_pair(text, "/", "0/8", 0, INT32_MAX);
+    if (to.shard < to.shards) return;
+    throw CLI::ValidationError(fmt::format("K must be less than N in '{}', since shards count from 0", text));
+  };
+  const auto add_elevation = [&to](const std::string& text) {
+    to.elevations.push_back(parse_decimal<double>(text, -90, 90));
+  };
+  CLI::Option* file =
+      add_path(command, "--camera", to.file, "Take the views from a scene file, or from another tool's cameras")
+          ->type_name("SCENE");
+  command.add_option("--orbit", to.orbit, "Take this many views from around the mesh")
+      ->transform(whole(1, limits::views))
+      ->excludes(file);
+  command.add_option("--size", "The size of the pictures; one number for a square (default: the scene's, or 1024)")
+      ->each(set_size)
+      ->type_name("WxH");
+  command.add_option("--azimuth", to.framing.azimuth, "Look from this angle around the mesh (default: 30)")
+      ->transform(real)
+      ->type_name("DEGREES")
+      ->excludes(file);
+  command.add_option("--elevation", "Look from this far above (default: 20); an orbit takes a list in turn")
+      ->take_all()
+      ->each(items(add_elevation))
+      ->type_name("DEGREES")
+      ->excludes(file);
+  one_of(command.add_option("--up", "The mesh's upward axis"), to.framing.up, {{"y", UpAxis::y}, {"z", UpAxis::z}})
+      ->excludes(file);
+  CLI::Option* view =
+      command.add_option("--view", to.view, "Render only this view, counting from 0")->transform(whole(0));
+  command.add_option("--shard", "Render every Nth view from the Kth, counting from 0")
+      ->each(set_shard)
+      ->type_name("K/N")
+      ->excludes(view);
+  for (CLI::Option* option : declare_scene(command, to.reading)) option->needs(file);
 }
 
-void require_known_command(const std::string& word, const std::deque<Subcommand>& subcommands) {
-  std::string known;
-  for (const Subcommand& subcommand : subcommands) {
-    if (subcommand.name == word) return;
-    known += (known.empty() ? "" : ", ") + subcommand.name;
-  }
-  throw ArgumentError((word.empty() ? "no command was given" : "'" + word + "' is not a command") +
-                      ": start with one of " + known + ", or see 'penumbra --help'");
+void declare(CLI::App& command, RenderStyle& to) {
+  one_of(command.add_option("--shading", "How to light the faces, in place of the scene's choice"), to.look.shading,
+         {{"smooth", Shading::smooth}, {"flat", Shading::flat}, {"unlit", Shading::unlit}});
+  command.add_option("--background", "transparent, black, white or hexadecimal RRGGBB, in place of the scene's choice")
+      ->each([&to](const std::string& text) { to.look.background = parse_color(text); })
+      ->type_name("COLOR");
+  command
+      .add_option("--samples", to.samples,
+                  "Colour samples in a pixel, an odd number; 1 turns anti-aliasing off (default: 9)")
+      ->transform(whole(1, most_color_samples));
+  command.add_flag("--cull", to.cull, "Leave out the faces that point away from the camera");
+  one_of(command.add_option("--renderer", "soft blurs outlines and blends colours through depth"), to.is_soft,
+         {{"hard", false}, {"soft", true}});
+  // Values are stored in the order of their declaration, so the renderer is known by now.
+  const auto require_soft = [&to](const std::string&) {
+    if (!to.is_soft) throw CLI::ValidationError("only the soft rasterizer has it; add --renderer soft");
+  };
+  command
+      .add_option("--sigma", to.soft.sigma,
+                  "Soft: the blur, as a squared share of half the shorter side (default: 1e-5)")
+      ->transform(positive)
+      ->each(require_soft);
+  command
+      .add_option("--gamma", to.soft.gamma, "Soft: how far colours mix, as a share of the depth range (default: 1e-4)")
+      ->transform(positive)
+      ->each(require_soft);
+  one_of(command.add_option("--distance", "Soft: how a pixel's distance from a face is measured"), to.soft.distance,
+         {{"euclidean", SoftDistance::euclidean},
+          {"barycentric", SoftDistance::barycentric},
+          {"hard", SoftDistance::hard}})
+      ->each(require_soft);
+  one_of(command.add_option("--alpha",
+                            "Soft: how the faces' coverages make alpha; seamless is 1 wherever the hard mask is"),
+         to.soft.alpha,
+         {{"product", SoftAlpha::product},
+          {"seamless", SoftAlpha::seamless},
+          {"sum", SoftAlpha::sum},
+          {"hard", SoftAlpha::hard}})
+      ->each(require_soft);
+  one_of(command.add_option("--blend", "Soft: mix the faces' colours by depth, or take the nearest"), to.soft.blend,
+         {{"softmax", SoftBlend::softmax}, {"hard", SoftBlend::hard}})
+      ->each(require_soft);
+}
+
+void declare(CLI::App& command, RenderArguments& to) {
+  command.add_option("MESH", to.meshes, "Mesh files, drawn together")->each(check_named)->type_name("")->required();
+  add_path(command, "-o,--output", to.target, "A folder for all outputs and their scene.json, or one picture")
+      ->type_name("DIR|FILE.png")
+      ->required();
+  some_of(command.add_option("--outputs", "What to write (default: color,mask,depth)"), to.outputs,
+          {output_names.begin(), output_names.end()});
+  one_of(command.add_option("--depth-format", "Depth as a float array, a 16-bit PNG, or OpenEXR"), to.depth_format,
+         {{"npy", DepthFormat::npy}, {"png", DepthFormat::png}, {"exr", DepthFormat::exr}});
+  command
+      .add_option("--depth-scale", to.depth_scale,
+                  "The mesh's units in one step of a depth PNG (default: the finest that fits)")
+      ->transform(positive);
+  declare(command, to.cameras);
+  declare(command, to.style);
+}
+
+void declare(CLI::App& command, SegmentArguments& to) {
+  add_path(command, "PHOTO|SCENE", to.input, "A photo, or cameras with photos")->required();
+  add_path(command, "-o,--output", to.output, "The mask, a PNG; for a scene, a folder for the masks and scene.json")
+      ->type_name("MASK.png|DIR")
+      ->required();
+  command.add_option("--box", "The object lies within X0 <= x < X1 and Y0 <= y < Y1, in pixels from the top left")
+      ->take_all()
+      ->each(items([&to](const std::string& text) { to.box.push_back(parse_decimal<int>(text)); }))
+      ->type_name("X0,Y0,X1,Y1");
+  add_path(command, "--hints", to.hints,
+           "A picture with green strokes on the object and red ones on the background; for a scene, a folder of "
+           "them named like the photos");
+  command.add_option("--superpixels", to.options.superpixels, "About how many superpixels a photo gets (default 2000)")
+      ->transform(whole(1, most_superpixels));
+  command.add_flag("--learn-features", to.options.learn_features,
+                   "Learn how much each colour channel counts from a first cut, then cut again");
+  add_path(command, "--labels", to.labels, "Write the superpixels as int32 [H, W]; for a scene, a folder")
+      ->type_name("FILE.npy");
+  add_path(command, "--preview", to.preview, "Write the outline over the photo; for a scene, a folder")
+      ->type_name("FILE.png");
+  add_images(command, to.reading);
+}
+
+/// Once the whole line is parsed, the command runs and sets `code`.
+template <class Arguments>
+void add_command(CLI::App& program, const char* name, ExitCode (*run)(Session&, const Arguments&), ExitCode& code) {
+  const auto arguments = std::make_shared<Arguments>();
+  const auto common = std::make_shared<CommonOptions>();
+  CLI::App& command = *program.add_subcommand(name, Arguments::summary)->footer(Arguments::examples);
+  declare(command, *arguments);
+  command.add_option("--device", common->device, "Where to compute; auto is the first GPU if there is one")
+      ->each(check_device_name)
+      ->type_name("auto|cpu|cuda[:N]");
+  command.add_option("--threads", common->threads, "How many threads to use (default: all)")
+      ->transform(whole(1, most_threads));
+  command.add_flag("-q,--quiet", common->quiet, "Print only results, warnings and errors");
+  command.callback([=, &code] {
+    Session session(*common);
+    code = run(session, *arguments);
+  });
+}
+
+void require_command(const CLI::App& program, const std::string& word) {
+  std::vector<std::string> known;
+  for (const CLI::App* command : program.get_subcommands({})) known.push_back(command->get_name());
+  if (std::ranges::count(known, word) > 0) return;
+  throw ArgumentError(fmt::format("{}: start with one of {}, or see 'penumbra --help'",
+                                  word.empty() ? "no command was given" : "'" + word + "' is not a command",
+                                  fmt::join(known, ", ")));
 }
 
 }  // namespace
 
-std::optional<size_t> parse_command_line(int argc, const char* const* argv, std::deque<Subcommand>& subcommands) {
+ExitCode run_command_line(int argc, const char* const* argv) {
   CLI::App program("Penumbra renders meshes, and fits them to masks, photos and scans.", "penumbra");
   program.set_version_flag("--version", "penumbra " PENUMBRA_VERSION);
-  program.require_subcommand(0, 1);
-  for (Subcommand& subcommand : subcommands) {
-    CLI::App* parser = program.add_subcommand(subcommand.name, subcommand.summary);
-    parser->footer("Examples:" + subcommand.options.examples());
-    for (Option& option : subcommand.options.all()) declare(*parser, option);
-  }
-  program.footer(overview_examples);
+  program.require_subcommand(0, 1)->footer(R"(Examples:
+  penumbra render model.obj -o picture.png
+  penumbra render model.obj --orbit 24 -o views
+  penumbra fit views/scene.json -o fitted.obj
 
-  const std::string first = argc > 1 ? argv[1] : "";
-  if (first != "-h" && first != "--help" && first != "--version") require_known_command(first, subcommands);
+'penumbra help COMMAND' lists a command's options.)");
+  ExitCode code = ExitCode::done;
+  add_command(program, "convert", run_convert, code);
+  add_command(program, "distance", run_distance, code);
+  add_command(program, "fit", run_fit, code);
+  add_command(program, "info", run_info, code);
+  add_command(program, "render", run_render, code);
+  add_command(program, "segment", run_segment, code);
+
+  std::vector<const char*> words(argv, argv + argc);
+  if (argc > 1 && words[1] == std::string_view("help")) {
+    words.erase(words.begin() + 1);
+    words.push_back("--help");
+  }
+  const std::string first = words.size() > 1 ? words[1] : "";
+  if (first != "-h" && first != "--help" && first != "--version") require_command(program, first);
   try {
-    program.parse(argc, argv);
+    program.parse(argc, words.data());
   } catch (const CLI::Success& request) {
     program.exit(request);
-    return std::nullopt;
+  } catch (const CLI::ValidationError& error) {
+    throw ArgumentError(error.what());
   } catch (const CLI::ParseError& error) {
-    throw ArgumentError(std::string(error.what()) + "; see 'penumbra " + first + " --help'");
+    throw ArgumentError(fmt::format("{}; see 'penumbra {} --help'", error.what(), first));
   }
-  size_t index = 0;
-  while (subcommands[index].name != first) ++index;
-  return index;
+  return code;
 }
 
 }  // namespace penumbra::internal

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <string_view>
 
-#include "app/shell/command.h"
+#include "app/shell/exit_code.h"
 
 namespace penumbra::internal {
 namespace {

@@ -1,13 +1,14 @@
 #include "app/shell/session.h"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 
+#include "app/shell/automatic_device.h"
 #include "app/shell/remedies.h"
-#include "compute/runtime/parallel.h"
 
 namespace penumbra::internal {
 namespace {
@@ -44,14 +45,20 @@ void print_line(const std::string& message) {
   write_error_stream(erase_line() + line + '\n');
 }
 
-Session::Session(const CommonOptions& options, bool open_now)
-    : device_(std::async(open_now && options.device != "cpu" ? std::launch::async : std::launch::deferred,
-                         [options] { return Device::open(options.device, options.threads); })),
-      host_(Device::cpu(options.threads)),
-      quiet_(options.quiet) {}
+Session::Session(CommonOptions options) : options_(std::move(options)), host_(Device::cpu(options_.threads)) {}
+
+void Session::start_device() {
+  device_ = std::async(options_.device == "cpu" ? std::launch::deferred : std::launch::async, [options = options_] {
+    if (options.device != "auto") return Device::open(options.device, options.threads);
+    Warnings warnings;
+    Device device = gpu_or_cpu([&] { return Device::cuda(0, options.threads); }, options.threads, warnings);
+    warn(warnings);
+    return device;
+  });
+}
 
 void Session::note(const std::string& message) const {
-  if (!quiet_) print_line(message);
+  if (!quiet()) print_line(message);
 }
 
 void Session::warn(const std::string& message) { print_line("penumbra: warning: " + message); }
@@ -71,9 +78,7 @@ Progress::~Progress() {
 void Progress::update(int64_t done, const std::string& detail) {
   if (quiet_) return;
   done = std::clamp<int64_t>(done, 0, total_);
-  const auto count = [&] {
-    return std::to_string(done) + "/" + std::to_string(total_) + (detail.empty() ? "" : "  " + detail);
-  };
+  const auto count = [&] { return fmt::format("{}/{}{}{}", done, total_, detail.empty() ? "" : "  ", detail); };
   if (!on_terminal()) {
     const int64_t parts = done * plain_parts / total_;
     if (parts > parts_printed_) print_line(label_ + " " + count());
@@ -84,10 +89,10 @@ void Progress::update(int64_t done, const std::string& detail) {
   if (now - drawn_ < redraw_interval) return;
   drawn_ = now;
   const auto filled = static_cast<size_t>(done * bar_width / total_);
-  std::string line = label_ + " [" + std::string(filled, '#') + std::string(bar_width - filled, '-') + "] " + count();
+  std::string line = fmt::format("{} [{:-<{}}] {}", label_, std::string(filled, '#'), bar_width, count());
   if (done > 0) {
     const auto left = std::chrono::duration_cast<std::chrono::seconds>((now - start_) / done * (total_ - done));
-    if (left.count() > 0) line += "  " + std::to_string(left.count()) + " s left";
+    if (left.count() > 0) line += fmt::format("  {} s left", left.count());
   }
   write_error_stream(erase_line() + line.substr(0, terminal_columns() - 1));
 }

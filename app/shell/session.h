@@ -2,6 +2,7 @@
 // here writes to standard error.
 #pragma once
 
+#include <chrono>
 #include <future>
 #include <string>
 
@@ -19,15 +20,16 @@ struct CommonOptions {
 
 class Session {
  public:
-  /// With `open_now`, the device opens on another thread while the command reads its files.
-  Session(const CommonOptions& options, bool open_now);
+  explicit Session(CommonOptions options);
 
-  /// Waits for the device. Throws Error if it cannot be used.
+  /// Opens the device on another thread, while the command reads its files.
+  void start_device();
+  /// Waits for the device, which must have been started. Throws Error if it cannot be used.
   [[nodiscard]] const Device& device() const { return device_.get(); }
   /// The CPU, to read and write files with. Does not wait.
   [[nodiscard]] const Device& host() const { return host_; }
   [[nodiscard]] int threads() const { return host_.threads(); }
-  [[nodiscard]] bool quiet() const { return quiet_; }
+  [[nodiscard]] bool quiet() const { return options_.quiet; }
 
   /// Prints a line, unless the user asked for quiet.
   void note(const std::string& message) const;
@@ -37,9 +39,9 @@ class Session {
   static void warn(Warnings& warnings);
 
  private:
-  std::shared_future<Device> device_;
+  CommonOptions options_;
   Device host_;
-  bool quiet_;
+  std::shared_future<Device> device_;
 };
 
 /// Writes `message` to standard error as one line, whatever it holds, in place of any live progress bar.

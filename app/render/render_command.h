@@ -1,0 +1,38 @@
+// penumbra render: pictures, masks, depth, normals and face numbers of meshes.
+#pragma once
+
+#include "app/render/picture_files.h"
+#include "app/render/render_cameras.h"
+#include "app/render/render_style.h"
+#include "app/shell/exit_code.h"
+#include "app/shell/session.h"
+
+namespace penumbra::internal {
+
+struct RenderArguments {
+  static constexpr const char* summary = "Draw meshes as pictures, masks, depth maps and normal maps";
+  static constexpr const char* examples = R"(Examples:
+  penumbra render model.obj -o picture.png
+      One picture, framed automatically.
+  penumbra render model.obj --orbit 24 --size 512 -o views
+      Colour, mask and depth from all around, ready for 'penumbra fit views/scene.json'.
+  penumbra render part.stl table.ply --camera scene.json --outputs mask,normal,face -o out
+      Two meshes, seen by given cameras.
+  penumbra render model.obj --orbit 1000 --shard 3/8 -o views
+      One machine's share of a large job.
+  penumbra render model.obj --renderer soft --sigma 1e-4 --gamma 1e-2 -o soft.png
+      Blurred and see-through.)";
+
+  std::vector<std::filesystem::path> meshes;
+  std::filesystem::path target;
+  /// Empty for the usual ones.
+  std::vector<Output> outputs;
+  std::optional<DepthFormat> depth_format;
+  std::optional<double> depth_scale;
+  RenderCameras cameras;
+  RenderStyle style;
+};
+
+ExitCode run_render(Session& session, const RenderArguments& arguments);
+
+}  // namespace penumbra::internal
