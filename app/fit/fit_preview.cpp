@@ -176,7 +176,7 @@ Warnings FitPreview::keep_views(const FitInput& input, int threads) {
       {"the preview shows masks in place of " + std::to_string(failures.size()) + " of the photos: " + failures[0]}};
 }
 
-void FitPreview::write_outlines(const Device& device, const FitResult& result) const {
+void FitPreview::write_outlines(const Device& device, const FitResult& result, OutputFolder& outputs) const {
   std::vector<Image8> masks;
   const Mesh bare{.positions = result.mesh.positions, .faces = result.mesh.faces};
   Renderer(device, bare, {.shading = Shading::flat}).draw(cameras_, {.mask = true}, [&](size_t last, Picture& picture) {
@@ -184,8 +184,8 @@ void FitPreview::write_outlines(const Device& device, const FitResult& result) c
     if (std::ssize(masks) < device.threads() && last + 1 < cameras_.size()) return;
     parallel_for(device.threads(), std::ssize(masks), [&](int64_t k) {
       const size_t view = last + 1 - masks.size() + k;
-      write_png(view_path(folder_, view, cameras_.size()),
-                outlined(backdrops_[view], masks[k], view, result.views[view]));
+      outputs.write_png(view_path(folder_, view, cameras_.size()),
+                        outlined(backdrops_[view], masks[k], view, result.views[view]));
     });
     masks.clear();
   });
@@ -196,8 +196,9 @@ void FitPreview::write(const Device& device, const FitResult& result, bool unlit
   constexpr int rows = 2;
   constexpr uint16_t step_milliseconds = 100;
   constexpr uint16_t end_milliseconds = 2000;
-  write_outlines(device, result);
-  write_png(folder_ / loss_file, loss_chart(result.losses));
+  OutputFolder outputs("fit");
+  write_outlines(device, result, outputs);
+  outputs.write_png(folder_ / loss_file, loss_chart(result.losses));
 
   const std::vector<Camera> cameras = turntable_cameras(result.mesh, cameras_, columns * rows);
   std::vector<AnimationFrame> frames;
@@ -212,8 +213,8 @@ void FitPreview::write(const Device& device, const FitResult& result, bool unlit
                   &sheet(tile / columns * tile_side + y, tile % columns * tile_side));
     if (tile == 0) frames.push_back({picture.color, end_milliseconds});
   });
-  write_png(folder_ / turntable_file, sheet);
-  write_file(folder_ / animation_file, encode_animation(frames));
+  outputs.write_png(folder_ / turntable_file, sheet);
+  outputs.write(folder_ / animation_file, [&](const auto& file) { write_file(file, encode_animation(frames)); });
 }
 
 }  // namespace penumbra::internal

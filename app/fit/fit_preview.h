@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "app/shell/output_folder.h"
 #include "fit/fit.h"
 
 namespace penumbra::internal {
@@ -26,7 +27,7 @@ class FitPreview {
   void write(const Device& device, const FitResult& result, bool unlit) const;
 
  private:
-  void write_outlines(const Device& device, const FitResult& result) const;
+  void write_outlines(const Device& device, const FitResult& result, OutputFolder& outputs) const;
 
   std::filesystem::path folder_;
   /// Scaled to their backdrops, which are RGB.

@@ -135,10 +135,12 @@ void PictureFiles::prepare(size_t view) const {
   }
 }
 
-void PictureFiles::write(const Picture& picture, size_t view, int threads) const {
+void PictureFiles::write(const Picture& picture, size_t view, int threads, OutputFolder& folder) const {
   const auto count = static_cast<int>(outputs.size());
-  parallel_for(min(threads, count), count,
-               [&](int64_t index) { write_output(*this, outputs[index], picture, path(outputs[index], view)); });
+  parallel_for(min(threads, count), count, [&](int64_t index) {
+    const auto writer = [&](const fs::path& file) { write_output(*this, outputs[index], picture, file); };
+    is_one_file() ? writer(target) : folder.write(path(outputs[index], view), writer);
+  });
 }
 
 }  // namespace penumbra::internal

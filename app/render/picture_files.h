@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "app/shell/output_folder.h"
 #include "render/picture/renderer.h"
 
 namespace penumbra::internal {
@@ -43,7 +44,7 @@ struct PictureFiles {
   /// Makes the folders, and throws if the files of `view` could not be written.
   void prepare(size_t view) const;
   /// Writes each output, on up to `threads` threads.
-  void write(const Picture& picture, size_t view, int threads) const;
+  void write(const Picture& picture, size_t view, int threads, OutputFolder& folder) const;
 };
 
 }  // namespace penumbra::internal

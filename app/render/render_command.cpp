@@ -92,12 +92,12 @@ void check_outputs(const PictureFiles& files, const std::vector<size_t>& chosen,
 
 /// Draws and writes the chosen views, and returns those that show nothing.
 std::vector<size_t> draw(const Session& session, Renderer& renderer, const Scene& scene, const PictureFiles& files,
-                         const std::vector<size_t>& chosen) {
+                         const std::vector<size_t>& chosen, OutputFolder& folder) {
   std::vector<Camera> cameras(chosen.size());
   std::ranges::transform(chosen, cameras.begin(), [&](size_t view) { return scene.views[view].camera; });
   const int threads_a_view = max(1, session.threads() / max(1, static_cast<int>(chosen.size())));
   PictureQueue queue(session.threads(),
-                     [&](size_t view, const Picture& picture) { files.write(picture, view, threads_a_view); });
+                     [&](size_t view, const Picture& picture) { files.write(picture, view, threads_a_view, folder); });
   Progress progress(session, "rendering", static_cast<int64_t>(chosen.size()));
   std::vector<size_t> blank;
   renderer.draw(cameras, files.layers(), [&](size_t index, Picture& picture) {
@@ -159,11 +159,15 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
 
   Renderer renderer(session.device(), mesh, needed_of(scene.look, files.layers()), painter_for(style));
   files.prepare(chosen.empty() ? 0 : chosen.front());
+  OutputFolder folder("render");
+  const bool held_another = !files.is_one_file() && folder.list_in(files.target / "scene.json", scene);
   const InterruptGuard finishes_files;
-  report_blank(draw(session, renderer, scene, files, chosen), chosen.size(), mesh, scene, style.cull);
-  if (!files.is_one_file()) {
-    write_scene(files.target / "scene.json", scene);
-    report_leftovers(files.leftovers(), guard);
+  report_blank(draw(session, renderer, scene, files, chosen, folder), chosen.size(), mesh, scene, style.cull);
+  folder.finish();
+  if (!files.is_one_file()) report_leftovers(files.leftovers(), guard);
+  if (held_another && chosen.size() < scene.views.size()) {
+    Session::warn(files.target.string() +
+                  " held another scene; until the other views are rendered too, any files of theirs are its");
   }
   if (!session.quiet()) {
     std::cout << fmt::format("Rendered {} on {} to {}\n", views_text(chosen.size()), session.device().name(),

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "app/shell/stamp.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/scene_keys.h"
 
@@ -32,8 +33,19 @@ Mesh OutputGuard::read(const Device& device, const fs::path& path, Warnings& war
 }
 
 Warnings OutputGuard::write(const Device& device, const fs::path& path, const Mesh& mesh, MeshEncoding encoding) const {
-  return write_mesh(device, path, mesh, encoding,
-                    [&](const fs::path& file) { return is_input(file) || claimed_.contains(canonical_name(file)); });
+  // If the mesh is gone it may have been renamed, and then still uses the files that were written for it.
+  std::error_code error;
+  const bool replaces = fs::exists(path, error);
+  const std::string purpose = "beside " + path.filename().string();
+  std::vector<fs::path> beside;
+  Warnings warnings = write_mesh(device, path, mesh, encoding, [&](const fs::path& file) {
+    const bool in_use = replaces ? is_users(file, purpose) : fs::exists(fs::symlink_status(file, error));
+    if (in_use || is_input(file) || claimed_.contains(canonical_name(file))) return true;
+    beside.push_back(file);
+    return false;
+  });
+  for (const fs::path& file : beside) stamp(file, purpose);
+  return warnings;
 }
 
 bool OutputGuard::is_input(const fs::path& path) const {

@@ -28,8 +28,8 @@ class OutputGuard {
   void check(const std::filesystem::path& output) const;
   /// The same, and also if the file was claimed before.
   void claim(const std::filesystem::path& output);
-  /// Writes a mesh whose own file has been checked. Its materials and textures take names that no input or claimed
-  /// output has.
+  /// Writes a mesh whose own file has been checked. Its materials and textures take names that are free, or
+  /// replace those that were written for the mesh that it replaces.
   [[nodiscard]] Warnings write(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
                                MeshEncoding encoding = MeshEncoding::binary) const;
   [[nodiscard]] bool is_input(const std::filesystem::path& path) const;
