@@ -42,10 +42,21 @@ function(penumbra_relocatable result target archive)
   set(${result} ${copy} PARENT_SCOPE)
 endfunction()
 
-# Gives `target` the C library lib<library>. The remaining arguments are options for its own build.
+# Passes over a header that lacks the word in the caller's `given_NEEDS`, as one of too old a version does.
+function(penumbra_check_header result folder)
+  if(given_NEEDS)
+    file(STRINGS ${folder}/${header} lines REGEX ${given_NEEDS})
+    if(NOT lines)
+      set(${result} FALSE PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
+
+# Gives `target` the C library lib<library>. `NEEDS word` may follow; other arguments are options for its own build.
 function(penumbra_use_library target library header repository version)
+  cmake_parse_arguments(PARSE_ARGV 5 given "" NEEDS "")
   macro(find_this_library)
-    find_path(PENUMBRA_INCLUDE_${library} ${header})
+    find_path(PENUMBRA_INCLUDE_${library} ${header} VALIDATOR penumbra_check_header)
     find_library(PENUMBRA_LIBRARY_${library} NAMES lib${library}.a ${library})
   endmacro()
   find_this_library()
@@ -55,7 +66,8 @@ function(penumbra_use_library target library header repository version)
     execute_process(COMMAND ${CMAKE_COMMAND} -S ${source} -B ${build} -G ${CMAKE_GENERATOR} -DCMAKE_BUILD_TYPE=Release
                             -DCMAKE_INSTALL_PREFIX=${fetched_prefix} -DCMAKE_INSTALL_LIBDIR=${fetched_prefix}/lib
                             -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5
-                            "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" --no-warn-unused-cli ${ARGN}
+                            "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" --no-warn-unused-cli
+                            ${given_UNPARSED_ARGUMENTS}
                     OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
     execute_process(COMMAND ${CMAKE_COMMAND} --build ${build} --target install OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
     unset(PENUMBRA_INCLUDE_${library} CACHE)
@@ -91,6 +103,14 @@ find_path(PENUMBRA_INCLUDE_jconfig jconfig.h REQUIRED)
 target_include_directories(penumbra_file_formats SYSTEM INTERFACE ${PENUMBRA_INCLUDE_jconfig})
 penumbra_use_library(penumbra_file_formats deflate libdeflate.h ebiggers/libdeflate v1.19
                      -DLIBDEFLATE_BUILD_SHARED_LIB=OFF -DLIBDEFLATE_BUILD_GZIP=OFF)
+set(webp_options -DBUILD_SHARED_LIBS=OFF -DWEBP_BUILD_CWEBP=OFF -DWEBP_BUILD_DWEBP=OFF -DWEBP_BUILD_ANIM_UTILS=OFF
+                 -DWEBP_BUILD_GIF2WEBP=OFF -DWEBP_BUILD_IMG2WEBP=OFF -DWEBP_BUILD_VWEBP=OFF -DWEBP_BUILD_EXTRAS=OFF)
+penumbra_use_library(penumbra_file_formats webp webp/decode.h webmproject/libwebp v1.3.2 ${webp_options})
+penumbra_use_library(penumbra_file_formats webpdemux webp/demux.h webmproject/libwebp v1.3.2 ${webp_options})
+# io/image/tiff.cpp keeps the compressions that need further libraries out of the link.
+penumbra_use_library(penumbra_file_formats tiff tiffio.h libsdl-org/libtiff v4.6.0 NEEDS TIFFOpenOptions
+                     -DBUILD_SHARED_LIBS=OFF -Dtiff-tools=OFF -Dtiff-tests=OFF -Dtiff-contrib=OFF -Dtiff-docs=OFF
+                     -Djbig=OFF -Dlerc=OFF -Dlzma=OFF -Dwebp=OFF -Dzstd=OFF)
 penumbra_use_library(penumbra_file_formats utf8proc utf8proc.h JuliaStrings/utf8proc v2.8.0)
 # For its Unicode streams alone, which tell UTF-16 and UTF-32 even without a byte-order mark.
 penumbra_use_headers(penumbra_file_formats rapidjson rapidjson/encodedstream.h Tencent/rapidjson v1.1.0 include)

@@ -17,10 +17,12 @@ libraries=(
   png.h:libpng-dev
   rapidjson/encodedstream.h:rapidjson-dev
   stb/stb_image.h:libstb-dev
+  tiffio.h:libtiff-dev
   tiny_gltf.h:libtinygltf-dev
   tiny_obj_loader.h:libtinyobjloader-dev
   tinyexr.h:libtinyexr-dev
   utf8proc.h:libutf8proc-dev
+  webp/demux.h:libwebp-dev
   zlib.h:zlib1g-dev
 )
 
@@ -31,7 +33,13 @@ fail() {
   exit 1
 }
 
-have_header() { [[ -e /usr/include/$1 || -e /usr/local/include/$1 || -e $unpacked/usr/include/$1 ]]; }
+have_header() {
+  local folder
+  for folder in {,"$unpacked"}/usr/include{,/"$(uname -m)"-linux-gnu} /usr/local/include; do
+    [[ -e $folder/$1 ]] && return
+  done
+  return 1
+}
 
 have_recent_cmake() {
   have cmake && printf '3.25\n%s\n' "$(cmake --version | awk '{ print $3; exit }')" | sort --version-sort --check=quiet

@@ -69,8 +69,9 @@ StoredImage decode_bitmap(std::string_view bytes, const std::string& name) {
 
 }  // namespace
 
-const ImageCodec bitmap_codec{.recognises = [](std::string_view bytes) { return stated_size(bytes).width != 0; },
-                              .size = bitmap_size,
-                              .decode = decode_bitmap};
+const ImageCodec bitmap_codec{
+    .recognises = [](std::string_view bytes) { return stated_size(bytes).width != 0; },
+    .header = [](std::string_view bytes, const std::string& name) { return ImageHeader{bitmap_size(bytes, name)}; },
+    .decode = decode_bitmap};
 
 }  // namespace penumbra::internal

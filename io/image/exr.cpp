@@ -7,6 +7,8 @@
 #define TINYEXR_USE_OPENMP 0
 #include <tinyexr.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 
 #include "io/files.h"
@@ -19,6 +21,23 @@ namespace {
 
 ImageSize size_of(const EXRBox2i& window, const std::string& name) {
   return checked_image_size(int64_t{window.max_x} - window.min_x + 1, int64_t{window.max_y} - window.min_y + 1, name);
+}
+
+/// How surely a channel holds depth, from its name in lower case: [layer.][pass.]component. 0 if it does not.
+int depth_rank(std::string_view channel) {
+  const auto take_last = [&channel] {
+    const size_t start = channel.rfind('.') + 1;
+    const std::string_view part = channel.substr(start);
+    channel = channel.substr(0, std::max<size_t>(start, 1) - 1);
+    return part;
+  };
+  const bool mentions_depth = channel.find("depth") != std::string_view::npos;
+  const std::string_view component = take_last(), pass = take_last();
+  if (component == "a") return 0;
+  const std::array surest_first{pass == "depth" && component == "z", pass == "depth" || component == "depth",
+                                pass.empty() && component == "z", mentions_depth,
+                                pass.empty() && (component == "y" || component == "r")};
+  return static_cast<int>(surest_first.end() - std::ranges::find(surest_first, true));
 }
 
 class ExrReader {
@@ -91,11 +110,7 @@ class ExrReader {
     int best = 0;
     int best_rank = header_.num_channels == 1 ? 1 : 0;
     for (int k = 0; k < header_.num_channels; ++k) {
-      const std::string channel = lower_case(header_.channels[k].name);
-      const int rank = channel.find("depth") != std::string::npos ? 4
-                       : channel == "z"                           ? 3
-                       : channel == "y" || channel == "r"         ? 2
-                                                                  : 0;
+      const int rank = depth_rank(lower_case(header_.channels[k].name));
       if (rank > best_rank) std::tie(best, best_rank) = std::pair(k, rank);
     }
     if (best_rank == 0) throw Error(name_ + ": no channel holds depth; name it Z");

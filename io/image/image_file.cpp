@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "image/srgb.h"
 #include "io/files.h"
 #include "io/image/exr.h"
 #include "io/image/image_codecs.h"
@@ -13,15 +17,32 @@ namespace {
 
 const ImageCodec& codec_for(std::string_view bytes, const std::string& name) {
   if (bytes.empty()) throw Error(name + ": the file is empty");
-  for (const ImageCodec* codec : {&png_codec, &jpeg_codec, &pnm_codec, &bitmap_codec}) {
+  for (const ImageCodec* codec :
+       {&png_codec, &jpeg_codec, &tiff_codec, &webp_codec, &pnm_codec, &pfm_codec, &bitmap_codec}) {
     if (codec->recognises(bytes)) return *codec;
   }
   if (is_exr(bytes)) throw Error(name + ": EXR is read only as depth; convert this picture to PNG");
-  throw Error(name + ": not a PNG, JPEG, PGM, PPM, BMP or TGA image; convert it to PNG");
+  throw Error(name + ": not a PNG, JPEG, TIFF, WebP, PGM, PPM, PFM, BMP or TGA image; convert it to PNG");
 }
 
-ImageSize size_in(std::string_view bytes, const std::string& name) {
-  return is_exr(bytes) ? exr_size(bytes, name) : codec_for(bytes, name).size(bytes, name);
+ImageHeader header_in(std::string_view bytes, const std::string& name) {
+  return is_exr(bytes) ? ImageHeader{exr_size(bytes, name)} : codec_for(bytes, name).header(bytes, name);
+}
+
+Image8 floats_to_8_bits(const Image<float>& image) {
+  float most = 0;
+  for (const float value : image.values) most = std::max(most, value);
+  // Such a picture was one of 8 or 16 bits, saved in a wider type.
+  const bool is_counted =
+      most > 1 && std::ranges::all_of(image.values, [](float value) { return value == std::rint(value); });
+  const float white = !is_counted ? 1 : most > UINT8_MAX ? UINT16_MAX : UINT8_MAX;
+  Image8 narrow(image.width, image.height, image.channels);
+  for (size_t i = 0; i < narrow.values.size(); ++i) {
+    const bool is_alpha = image.channels % 2 == 0 && (i + 1) % image.channels == 0;
+    const float value = image.values[i] > 0 ? image.values[i] / white : 0;
+    narrow.values[i] = to_byte(is_counted || is_alpha ? value : linear_to_srgb(value));
+  }
+  return narrow;
 }
 
 template <int Channels>
@@ -63,6 +84,7 @@ StoredImage decode_image(std::string_view bytes, const std::string& name) {
 }
 
 Image8 to_8_bits(StoredImage image) {
+  if (!image.real.empty()) return floats_to_8_bits(image.real);
   if (image.wide.empty()) return std::move(image.narrow);
   Image8 narrow(image.wide.width, image.wide.height, image.wide.channels);
   for (size_t i = 0; i < narrow.values.size(); ++i) {
@@ -84,14 +106,16 @@ Image8 decode_rgba(std::string_view bytes, const std::string& name) {
 
 Image8 read_rgba(const std::filesystem::path& path) { return decode_rgba(read_file(path), path.string()); }
 
-ImageSize read_image_size(const std::filesystem::path& path) {
+ImageHeader read_image_header(const std::filesystem::path& path) {
   // Holds most headers. One that has a thumbnail or a profile may be longer.
   constexpr size_t usual_header = 1 << 14;
   try {
-    return size_in(read_file_start(path, usual_header), path.string());
+    return header_in(read_file_start(path, usual_header), path.string());
   } catch (const Error&) {
-    return size_in(read_file(path), path.string());
+    return header_in(read_file(path), path.string());
   }
 }
+
+ImageSize read_image_size(const std::filesystem::path& path) { return read_image_header(path).size; }
 
 }  // namespace penumbra::internal

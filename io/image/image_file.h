@@ -1,11 +1,13 @@
-// Pictures in files. Formats are recognised by content: PNG of every kind, JPEG, PBM, PGM, PPM, BMP and TGA.
-// Pixels are as stored: color profiles and EXIF orientation are not applied. Every function is thread-safe.
+// Pictures in files. Formats are recognised by content: PNG of every kind, JPEG, TIFF, WebP, PBM, PGM, PPM, PFM, BMP
+// and TGA. Pixels are as stored: color profiles and EXIF orientation are not applied. Every function is thread-safe.
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <string>
 #include <string_view>
 
+#include "io/image/orientation.h"
 #include "penumbra/image.h"
 
 namespace penumbra::internal {
@@ -19,21 +21,33 @@ struct ImageSize {
 /// Such as "640x480".
 std::string to_string(const ImageSize& size);
 
-/// A file's own samples: grey, grey and alpha, RGB or RGBA. A palette is looked up.
+struct ImageHeader {
+  /// As stored.
+  ImageSize size;
+  Orientation orientation = upright;
+};
+
+/// A file's own samples: grey, grey and alpha, RGB or RGBA. A palette is looked up. One of the three images is filled.
 struct StoredImage {
-  /// Filled if the file has up to 8 bits a sample; 255 is white.
+  /// For up to 8 bits a sample; 255 is white.
   Image8 narrow;
-  /// Filled otherwise, with the values unscaled.
+  /// For up to 16 bits, with the values unscaled.
   Image<uint16_t> wide;
   /// The value of white in `wide`.
   int wide_maximum = UINT16_MAX;
+  /// For floats, and for integers that are signed or wider.
+  Image<float> real;
+  /// The largest value that the file's type of integer holds.
+  float real_ceiling = std::numeric_limits<float>::infinity();
   bool has_palette = false;
+  bool is_lossy = false;
+  Orientation orientation = upright;
 };
 
 /// `name` stands for the file in errors.
 StoredImage decode_image(std::string_view bytes, const std::string& name);
 
-/// The same channels at 8 bits.
+/// The same channels at 8 bits. Floats are linear light up to 1, unless they are all whole and some are larger.
 Image8 to_8_bits(StoredImage image);
 
 /// Any of the four layouts of channels as RGBA.
@@ -42,13 +56,14 @@ Image8 to_rgba(Image8 image);
 Image8 decode_rgba(std::string_view bytes, const std::string& name);
 Image8 read_rgba(const std::filesystem::path& path);
 
-/// The size of a picture or an EXR file, from its header alone.
+/// Of a picture or an EXR file, without decoding it.
+ImageHeader read_image_header(const std::filesystem::path& path);
 ImageSize read_image_size(const std::filesystem::path& path);
 
-/// The image has 1 to 4 channels.
-std::string encode_png(const Image8& image);
+/// The image has 1 to 4 channels. `orientation` is noted in the file, and moves no pixel.
+std::string encode_png(const Image8& image, Orientation orientation = upright);
 std::string encode_png(const Image<uint16_t>& image);
-void write_png(const std::filesystem::path& path, const Image8& image);
+void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation = upright);
 void write_png(const std::filesystem::path& path, const Image<uint16_t>& image);
 
 }  // namespace penumbra::internal

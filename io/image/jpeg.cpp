@@ -26,19 +26,27 @@ class JpegReader {
   JpegReader& operator=(const JpegReader&) = delete;
   ~JpegReader() { jpeg_destroy_decompress(&state_); }
 
-  ImageSize read_header() {
+  ImageHeader read_header() {
+    constexpr int exif_marker = JPEG_APP0 + 1;
     guard([&] {
       jpeg_create_decompress(&state_);
       jpeg_mem_src(&state_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
+      jpeg_save_markers(&state_, exif_marker, UINT16_MAX);
       jpeg_read_header(&state_, TRUE);
     });
-    return checked_image_size(state_.image_width, state_.image_height, name_);
+    ImageHeader header{checked_image_size(state_.image_width, state_.image_height, name_)};
+    // XMP data has the same marker.
+    for (auto* marker = state_.marker_list; marker != nullptr && header.orientation == upright; marker = marker->next) {
+      header.orientation = exif_orientation({reinterpret_cast<const char*>(marker->data), marker->data_length});
+    }
+    return header;
   }
 
-  Image8 decode() {
+  StoredImage decode() {
     // A block of 64 pixels takes at least a bit.
     constexpr double most_pixels_per_byte = 512;
-    const ImageSize size = read_header();
+    const ImageHeader header = read_header();
+    const ImageSize size = header.size;
     check_image_fits(size, bytes_.size(), most_pixels_per_byte, name_);
     guard([&] { jpeg_start_decompress(&state_); });
     Image8 image(size.width, size.height, state_.output_components);
@@ -49,7 +57,7 @@ class JpegReader {
       }
     });
     if (state_.out_color_space == JCS_CMYK) inks_to_rgba(image);
-    return image;
+    return {.narrow = std::move(image), .is_lossy = true, .orientation = header.orientation};
   }
 
  private:
@@ -93,8 +101,7 @@ class JpegReader {
 
 const ImageCodec jpeg_codec{
     .recognises = [](std::string_view bytes) { return bytes.starts_with("\xFF\xD8\xFF"); },
-    .size = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).read_header(); },
-    .decode = [](std::string_view bytes,
-                 const std::string& name) { return StoredImage{.narrow = JpegReader(bytes, name).decode()}; }};
+    .header = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).read_header(); },
+    .decode = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).decode(); }};
 
 }  // namespace penumbra::internal

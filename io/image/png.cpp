@@ -32,9 +32,13 @@ class PngStream {
     calls();
   }
 
-  ImageSize read_header() {
+  ImageHeader read_header() {
     guard([&] { png_read_info(png, info); });
-    return checked_image_size(png_get_image_width(png, info), png_get_image_height(png, info), name_);
+    png_uint_32 exif_bytes = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png, info, &exif_bytes, &exif);
+    return {checked_image_size(png_get_image_width(png, info), png_get_image_height(png, info), name_),
+            exif_orientation({reinterpret_cast<const char*>(exif), exif_bytes})};
   }
 
   png_structp png = nullptr;
@@ -73,11 +77,13 @@ Image<T> read_rows(PngStream& stream, const ImageSize& size, int passes) {
 StoredImage decode_png(std::string_view bytes, const std::string& name) {
   constexpr double best_deflate_ratio = 1032;
   PngStream stream(bytes, name);
-  const ImageSize size = stream.read_header();
+  const ImageHeader header = stream.read_header();
+  const ImageSize size = header.size;
   const int bits = png_get_bit_depth(stream.png, stream.info);
   const int bits_per_pixel = bits * png_get_channels(stream.png, stream.info);
   check_image_fits(size, bytes.size(), best_deflate_ratio * CHAR_BIT / bits_per_pixel, name);
-  StoredImage image{.has_palette = png_get_color_type(stream.png, stream.info) == PNG_COLOR_TYPE_PALETTE};
+  StoredImage image{.has_palette = png_get_color_type(stream.png, stream.info) == PNG_COLOR_TYPE_PALETTE,
+                    .orientation = header.orientation};
   int passes = 1;
   stream.guard([&] {
     png_set_expand(stream.png);
@@ -97,7 +103,7 @@ StoredImage decode_png(std::string_view bytes, const std::string& name) {
 
 const ImageCodec png_codec{
     .recognises = [](std::string_view bytes) { return bytes.starts_with("\x89PNG"); },
-    .size = [](std::string_view bytes, const std::string& name) { return PngStream(bytes, name).read_header(); },
+    .header = [](std::string_view bytes, const std::string& name) { return PngStream(bytes, name).read_header(); },
     .decode = decode_png};
 
 }  // namespace penumbra::internal

@@ -63,17 +63,20 @@ std::string compressed_pixels(const Image<T>& image) {
 }
 
 template <class T>
-std::string encode_still(const Image<T>& image) {
-  return header(image) + chunk("IDAT", compressed_pixels(image)) + chunk("IEND", "");
+std::string encode_still(const Image<T>& image, Orientation orientation) {
+  const std::string exif = orientation == upright ? "" : chunk("eXIf", exif_block(orientation));
+  return header(image) + exif + chunk("IDAT", compressed_pixels(image)) + chunk("IEND", "");
 }
 
 }  // namespace
 
-std::string encode_png(const Image8& image) { return encode_still(image); }
+std::string encode_png(const Image8& image, Orientation orientation) { return encode_still(image, orientation); }
 
-std::string encode_png(const Image<uint16_t>& image) { return encode_still(image); }
+std::string encode_png(const Image<uint16_t>& image) { return encode_still(image, upright); }
 
-void write_png(const std::filesystem::path& path, const Image8& image) { write_file(path, encode_png(image)); }
+void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation) {
+  write_file(path, encode_png(image, orientation));
+}
 
 void write_png(const std::filesystem::path& path, const Image<uint16_t>& image) { write_file(path, encode_png(image)); }
 

@@ -92,7 +92,8 @@ bool is_pnm(std::string_view bytes) {
 
 const ImageCodec pnm_codec{
     .recognises = is_pnm,
-    .size = [](std::string_view bytes, const std::string& name) { return PnmReader(bytes, name).size(); },
+    .header = [](std::string_view bytes,
+                 const std::string& name) { return ImageHeader{PnmReader(bytes, name).size()}; },
     .decode = [](std::string_view bytes, const std::string& name) { return PnmReader(bytes, name).decode(); }};
 
 }  // namespace penumbra::internal

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "io/files.h"
+#include "io/find_file.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -14,11 +15,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where one name has several files, the earlier kind is taken: lossless first.
-constexpr std::array picture_extensions{".png", ".pgm", ".ppm", ".pbm", ".pnm",
-                                        ".bmp", ".tga", ".npy", ".jpg", ".jpeg"};
+/// Where one name has several files, the earlier kind is taken.
+constexpr std::array picture_extensions{".png", ".pgm", ".ppm",  ".pbm", ".pnm",  ".bmp",  ".tga",
+                                        ".npy", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".pfm"};
 
 bool is_picture(const fs::path& path) { return std::ranges::count(picture_extensions, lower_case_extension(path)) > 0; }
+
+/// The name without an extension of any kind, such as a raw photo's. The ".001" of a numbered frame is none.
+std::string without_extension(const std::string& name) {
+  constexpr size_t longest = 5;
+  const std::string extension = fs::path(name).extension().string();
+  const bool is_one = extension.size() <= longest && extension.find_first_not_of(".0123456789") != std::string::npos;
+  return is_one ? name.substr(0, name.size() - extension.size()) : name;
+}
 
 /// Relative to `folder`, in natural order. Hidden files and folders are left out.
 std::vector<std::string> pictures_under(const fs::path& folder) {
@@ -39,13 +48,13 @@ std::vector<std::string> pictures_under(const fs::path& folder) {
   return names;
 }
 
-/// `pictures` maps names in lower case to the true ones.
+/// `pictures` maps folded names to the true ones.
 std::string partner_of(std::string name, const std::unordered_map<std::string, std::string>& pictures) {
-  name = lower_case(name);
+  name = folded_name(name);
   std::ranges::replace(name, '\\', '/');
   for (size_t start = 0; start < name.size(); start = std::min(name.find('/', start), name.size()) + 1) {
     const std::string whole = name.substr(start);
-    const std::string stem = is_picture(whole) ? whole.substr(0, whole.rfind('.')) : whole;
+    const std::string stem = without_extension(whole);
     if (const auto found = pictures.find(whole); found != pictures.end()) return found->second;
     for (const std::string& base : {whole, stem, stem + "_mask", stem + "-mask", stem + ".mask", "mask_" + stem}) {
       for (const char* extension : picture_extensions) {
@@ -77,9 +86,16 @@ bool natural_less(std::string_view a, std::string_view b) {
 }
 
 std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs::path& folder) {
-  const std::vector<std::string> pictures = pictures_under(folder);
+  std::vector<std::string> pictures = pictures_under(folder);
+  std::unordered_map<std::string, std::string> by_folded_name;
+  for (const std::string& picture : pictures) by_folded_name.emplace(folded_name(picture), picture);
   std::vector<fs::path> paths(names.size());
   if (std::ranges::all_of(names, &std::string::empty)) {
+    if (pictures.size() > names.size()) {
+      // The same pictures may be there in several formats.
+      for (std::string& picture : pictures) picture = partner_of(without_extension(picture), by_folded_name);
+      pictures.erase(std::ranges::unique(pictures).begin(), pictures.end());
+    }
     if (pictures.size() != names.size()) {
       throw Error(fmt::format("{}: {} pictures for {} views that name no file; name each view's 'image' in the scene",
                               folder.string(), pictures.size(), names.size()));
@@ -87,11 +103,9 @@ std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs
     std::ranges::transform(pictures, paths.begin(), [&](const std::string& picture) { return folder / picture; });
     return paths;
   }
-  std::unordered_map<std::string, std::string> by_lower_case;
-  for (const std::string& picture : pictures) by_lower_case.emplace(lower_case(picture), picture);
   std::unordered_map<std::string, std::string> owners;
   for (size_t i = 0; i < names.size(); ++i) {
-    const std::string partner = partner_of(names[i], by_lower_case);
+    const std::string partner = partner_of(names[i], by_folded_name);
     if (partner.empty()) continue;
     paths[i] = folder / partner;
     const std::string& owner = owners.emplace(partner, names[i]).first->second;

@@ -11,7 +11,7 @@ namespace penumbra::internal {
 /// The order in which people count: "view2" comes before "view10".
 bool natural_less(std::string_view a, std::string_view b);
 
-/// For each name, its picture under `folder`, or an empty path. Case and the kind of extension do not matter:
+/// For each name, its picture under `folder`, or an empty path. Case, accents' form and extensions do not matter:
 /// "left/7.JPG" pairs with left/7.jpg, left/7.jpg.png, left/7.png, left/7_mask.png and then the same without left/.
 /// If all names are empty, the pictures are taken in natural order and must be as many. Throws if two different names
 /// lead to one file.

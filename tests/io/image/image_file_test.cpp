@@ -221,9 +221,9 @@ TEST_CASE("A view's files are decoded and checked against its camera", "[host]")
   write_npy(view.normal, {1, 2, 3}, std::vector<float>{0, 0, 0, 0, 0, -2});
   CHECK(read().normal.values == Bytes{0, 0, 0, 128, 128, 0});
 
-  view.camera = {.width = 4, .height = 2};
+  view.camera = {.width = 4, .height = 8};
   CHECK(test::error_of(read).starts_with(view.mask.string() +
-                                         ": its size is 2x1, but its camera's is 4x2; if it was resized"));
+                                         ": its size is 2x1, but its camera's is 4x8; it is turned"));
 }
 
 }  // namespace

@@ -1,0 +1,78 @@
+// Tells depths from the values that programs write where they have none.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/image/maps/maps.h"
+#include "io/image/maps/pixels.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Whether the value is the largest of its type, or of a 16-bit type that it may have been widened from, or Blender's
+/// background.
+bool is_marker(float value, float ceiling) {
+  constexpr float largest_half = 65504, blender_background = 1e10;
+  return value == ceiling ||
+         (ceiling > UINT16_MAX && (value == UINT16_MAX || value == largest_half || value == blender_background));
+}
+
+template <class T>
+Image<float> readings(const Image<T>& image, float ceiling, const std::string& name) {
+  if (!is_grey(image)) throw Error(name + ": a depth map must have one channel, not colours");
+  return per_pixel<float>(image, [ceiling](const T* pixel) {
+    const auto value = static_cast<float>(*pixel);
+    return value > 0 && std::isfinite(value) && !is_marker(value, ceiling) ? value : 0;
+  });
+}
+
+/// Clears stand-ins for infinity, such as 1e30 or the largest float. A world in tiny units is huge throughout, and
+/// stays.
+void clear_huge(Image<float>& depth) {
+  constexpr float huge = 1e9, most_spread = 1000;
+  const float farthest = largest(depth);
+  if (farthest < huge) return;
+  float nearest = farthest;
+  for (const float value : depth.values) nearest = value > 0 ? std::min(nearest, value) : nearest;
+  const float limit = nearest < farthest ? std::max(huge, most_spread * nearest) : huge;
+  std::ranges::replace_if(depth.values, [limit](float value) { return value >= limit; }, 0);
+}
+
+/// Clears one value that many pixels share far behind all others: a far plane, or a marker after a change of units.
+void clear_far_plane(Image<float>& depth, const std::string& name, Warnings& warnings) {
+  constexpr float least_gap = 10;
+  constexpr double least_share = 0.01;
+  const float farthest = largest(depth);
+  float next = 0;
+  int64_t count = 0;
+  for (const float value : depth.values) {
+    count += value == farthest ? 1 : 0;
+    next = value < farthest ? std::max(next, value) : next;
+  }
+  const double least_count = std::max(2.0, least_share * static_cast<double>(depth.values.size()));
+  if (next == 0 || farthest < least_gap * next || static_cast<double>(count) < least_count) return;
+  std::ranges::replace(depth.values, farthest, 0);
+  warnings.push_back({fmt::format("{}: {} pixels hold {}, and no other more than {}; that value is taken for no depth",
+                                  name, count, farthest, next)});
+}
+
+}  // namespace
+
+Image<float> as_depth(const StoredImage& image, double scale, const std::string& name, Warnings& warnings) {
+  if (!image.narrow.empty() && scale == 1) {
+    throw Error(name + ": an 8-bit picture is only a preview of depth; use 16 bits or floats, or give 'depth_scale'");
+  }
+  Image<float> depth = !image.real.empty()   ? readings(image.real, image.real_ceiling, name)
+                       : !image.wide.empty() ? readings(image.wide, UINT16_MAX, name)
+                                             : readings(image.narrow, UINT8_MAX, name);
+  clear_huge(depth);
+  clear_far_plane(depth, name, warnings);
+  for (float& value : depth.values) {
+    value = static_cast<float>(value * scale);
+    if (!std::isfinite(value)) value = 0;
+  }
+  return depth;
+}
+
+}  // namespace penumbra::internal

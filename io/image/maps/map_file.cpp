@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "io/files.h"
+#include "io/image/exr.h"
+#include "io/image/image_codecs.h"
+#include "io/image/maps/maps.h"
+#include "io/npy.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+
+/// Leading axes of length 1 are passed over.
+StoredImage decode_array(std::string_view bytes, const std::string& name) {
+  constexpr int64_t most_channels = 4;
+  const NpyArray array = decode_npy(bytes, name);
+  std::span<const int64_t> shape = array.shape;
+  while (shape.size() > 2 && shape[0] == 1 && (shape.size() > 3 || shape[2] > most_channels)) shape = shape.subspan(1);
+  if (shape.size() < 2 || shape.size() > 3 || (shape.size() == 3 && (shape[2] < 1 || shape[2] > most_channels))) {
+    throw Error(fmt::format("{}: the array's shape is {}, not (height, width)", name, shape_text(array.shape)));
+  }
+  const ImageSize size = checked_image_size(shape[1], shape[0], name);
+  StoredImage image{.real = Image<float>(size.width, size.height, shape.size() == 3 ? static_cast<int>(shape[2]) : 1)};
+  std::ranges::copy(array.values, image.real.values.begin());
+  if (array.type.kind != NumberType::Kind::real) image.real_ceiling = static_cast<float>(array.type.full_scale());
+  return image;
+}
+
+StoredImage decode_map(std::string_view bytes, const std::string& name) {
+  return bytes.starts_with(npy_magic) ? decode_array(bytes, name) : decode_image(bytes, name);
+}
+
+}  // namespace
+
+StoredImage read_map(const fs::path& path) { return decode_map(read_file(path), path.string()); }
+
+StoredImage read_depth_map(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  return is_exr(bytes) ? StoredImage{.real = decode_exr_depth(bytes, path.string())} : decode_map(bytes, path.string());
+}
+
+ImageSize read_map_size(const fs::path& path) {
+  if (read_file_start(path, npy_magic.size()) != npy_magic) return read_image_size(path);
+  const Image<float> array = read_map(path).real;
+  return {array.width, array.height};
+}
+
+Image8 read_mask(const fs::path& path, Warnings& warnings) { return as_mask(read_map(path), path.string(), warnings); }
+
+Image<float> read_depth(const fs::path& path, double scale) {
+  Warnings unused;
+  return as_depth(read_depth_map(path), scale, path.string(), unused);
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,117 @@
+#include "io/image/maps/resample.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace penumbra::internal {
+namespace {
+
+/// Where the centre of pixel `index` of `to` lies on an axis of `from` pixels whose first spans [0, 1].
+double centre(int index, int to, int from) { return (index + 0.5) * from / to; }
+
+int pixel_at(double position, int count) { return std::clamp(static_cast<int>(std::floor(position)), 0, count - 1); }
+
+struct Tap {
+  int index;
+  float weight;
+};
+
+/// For each new pixel, the old ones under a box as wide as the larger of the two kinds, and their overlaps with it.
+std::vector<std::vector<Tap>> box_taps(int from, int to) {
+  const double radius = std::max(1.0, static_cast<double>(from) / to) / 2;
+  std::vector<std::vector<Tap>> taps(to);
+  for (int i = 0; i < to; ++i) {
+    const double low = std::max(0.0, centre(i, to, from) - radius),
+                 high = std::min<double>(from, centre(i, to, from) + radius);
+    for (int k = static_cast<int>(low); k < high; ++k) {
+      taps[i].push_back({k, static_cast<float>((std::min(high, k + 1.0) - std::max<double>(low, k)) / (high - low))});
+    }
+  }
+  return taps;
+}
+
+/// How much the surface at (x, y) deepens over one pixel in the direction (dx, dy).
+float slope_towards(const Image<float>& depth, int x, int y, int dx, int dy) {
+  // A step is an edge if it is this much steeper than one beside it, and above a sensor's noise for its depth.
+  constexpr float most_steepening = 3, noise = 0.002F, unknown = std::numeric_limits<float>::infinity();
+  const auto at = [&](int k) {
+    const int column = x + k * dx, row = y + k * dy;
+    return column >= 0 && column < depth.width && row >= 0 && row < depth.height ? depth(row, column) : 0;
+  };
+  const auto step = [&](int k) { return at(k) > 0 && at(k + 1) > 0 ? at(k + 1) - at(k) : unknown; };
+  for (const int k : {0, -1}) {
+    const float beside = std::min(std::abs(step(k - 1)), std::abs(step(k + 1)));
+    if (std::abs(step(k)) <= noise * at(0) + (beside == unknown ? 0 : most_steepening * beside)) return step(k);
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool is_scaled_copy(const ImageSize& a, const ImageSize& b) {
+  const auto& [small, large] = a.width < b.width ? std::pair(a, b) : std::pair(b, a);
+  // The factors that bring each side within a pixel of the smaller size's must overlap.
+  return (small.width - 1) * int64_t{large.height} < (small.height + 1) * int64_t{large.width} &&
+         (small.height - 1) * int64_t{large.width} < (small.width + 1) * int64_t{large.height};
+}
+
+Image8 resample_blended(const Image8& image, const ImageSize& size) {
+  constexpr int alpha = 3;
+  // Lets a wholly clear area keep its color.
+  constexpr float least_alpha = 1e-3F;
+  const auto rows = box_taps(image.height, size.height), columns = box_taps(image.width, size.width);
+  const int colors = std::min(image.channels, alpha);
+  Image8 result(size.width, size.height, image.channels);
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      std::array<float, alpha> sums{};
+      float total = 0;
+      for (const Tap& row : rows[y]) {
+        for (const Tap& column : columns[x]) {
+          const uint8_t* pixel = &image(row.index, column.index);
+          const float weight = row.weight * column.weight * (image.channels > alpha ? least_alpha + pixel[alpha] : 1);
+          for (int k = 0; k < colors; ++k) sums[k] += weight * pixel[k];
+          total += weight;
+        }
+      }
+      for (int k = 0; k < image.channels; ++k)
+        result(y, x, k) = static_cast<uint8_t>(std::rint(k < colors ? sums[k] / total : total));
+    }
+  }
+  return result;
+}
+
+Image8 resample_nearest(const Image8& image, const ImageSize& size) {
+  Image8 result(size.width, size.height, image.channels);
+  for (int y = 0; y < size.height; ++y) {
+    const int row = pixel_at(centre(y, size.height, image.height), image.height);
+    for (int x = 0; x < size.width; ++x) {
+      std::copy_n(&image(row, pixel_at(centre(x, size.width, image.width), image.width)), image.channels,
+                  &result(y, x));
+    }
+  }
+  return result;
+}
+
+Image<float> resample_depth(const Image<float>& depth, const ImageSize& size, double offset) {
+  Image<float> result(size.width, size.height);
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      const double u = centre(x, size.width, depth.width) + offset, v = centre(y, size.height, depth.height) + offset;
+      const int column = pixel_at(u, depth.width), row = pixel_at(v, depth.height);
+      const float nearest = depth(row, column);
+      if (nearest == 0) continue;
+      const double right = u - (column + 0.5), down = v - (row + 0.5);
+      const auto value =
+          static_cast<float>(nearest + std::abs(right) * slope_towards(depth, column, row, right < 0 ? -1 : 1, 0) +
+                             std::abs(down) * slope_towards(depth, column, row, 0, down < 0 ? -1 : 1));
+      result(y, x) = value > 0 && std::isfinite(value) ? value : nearest;
+    }
+  }
+  return result;
+}
+
+}  // namespace penumbra::internal

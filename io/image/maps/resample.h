@@ -1,0 +1,22 @@
+// Changing a picture's size by any factor. Its outer edges stay where they are.
+#pragma once
+
+#include "io/image/image_file.h"
+
+namespace penumbra::internal {
+
+/// Whether one common factor takes one size to the other, with each side rounded up or down.
+bool is_scaled_copy(const ImageSize& a, const ImageSize& b);
+
+/// Averages over areas when it shrinks, and interpolates linearly when it enlarges. Of four channels, the last is
+/// alpha and weights the others.
+Image8 resample_blended(const Image8& image, const ImageSize& size);
+
+/// For values that must not be mixed.
+Image8 resample_nearest(const Image8& image, const ImageSize& size);
+
+/// Follows the slope of the surface at the nearest pixel, so no depth is mixed with a hole's 0 or with one across an
+/// edge. Each sample is taken `offset` pixels of `depth` further right and down.
+Image<float> resample_depth(const Image<float>& depth, const ImageSize& size, double offset = 0);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,109 @@
+#include "io/scene/camera_frame.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "io/files.h"
+#include "io/image/maps/maps.h"
+#include "io/image/maps/resample.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<ImageHeader> header_if_readable(const fs::path& photo) {
+  // A pipe can be read only once.
+  if (std::error_code error; !fs::is_regular_file(photo, error)) return std::nullopt;
+  try {
+    return read_image_header(photo);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+CameraFrame::CameraFrame(const View& view) : CameraFrame(view.camera, header_if_readable(view.image)) {}
+
+Orientation CameraFrame::orientation() const {
+  return photo_ && is_scaled_copy(photo_->size, size()) ? photo_->orientation : upright;
+}
+
+/// Whether a file with this orientation, whose stored shape is the camera's, may yet be meant to be turned.
+bool CameraFrame::is_in_doubt(Orientation own) const {
+  const Orientation tag = own != upright ? own : orientation();
+  if (tag == upright) return false;
+  if (photo_ && tag != orientation()) return true;
+  // Where the size was taken from the file, only the principal point tells the camera's shape.
+  const double x = camera_.intrinsics[0].z, y = camera_.intrinsics[1].z;
+  const double half_width = camera_.width / 2.0, half_height = camera_.height / 2.0;
+  return !swaps_sides(tag) ||
+         std::hypot(x - half_height, y - half_width) <= std::hypot(x - half_width, y - half_height);
+}
+
+Orientation CameraFrame::turn_for(const ImageHeader& file, const fs::path& path, Warnings& warnings) const {
+  if (is_scaled_copy(file.size, size())) {
+    if (is_in_doubt(file.orientation)) {
+      warnings.push_back(
+          {fmt::format("{}: by its EXIF orientation or its photo's it is shown turned, which may be how "
+                       "the camera or the other files have it; the pixels are used as stored",
+                       path.string())});
+    }
+    return upright;
+  }
+  Orientation turn = file.orientation;
+  if (!swaps_sides(turn) && photo_) turn = orientation() == upright ? photo_->orientation : undoing(orientation());
+  const bool is_on_its_side = is_scaled_copy({file.size.height, file.size.width}, size());
+  if (!is_on_its_side || !swaps_sides(turn)) {
+    throw Error(fmt::format(
+        "{}: its size is {}, but its camera's is {}; {}", path.string(), to_string(file.size), to_string(size()),
+        is_on_its_side ? "it is turned on its side, or width and height are swapped"
+                       : "use the file that the camera was calibrated with, or correct the camera's size"));
+  }
+  warnings.push_back(
+      {fmt::format("{}: it lies on its side in its camera; it is turned by the EXIF orientation", path.string())});
+  return turn;
+}
+
+template <class T, class Resample>
+Image<T> CameraFrame::fitted(Image<T> image, Orientation own, const fs::path& path, Warnings& warnings,
+                             const Resample& resample) const {
+  const Orientation turn = turn_for({{image.width, image.height}, own}, path, warnings);
+  if (turn != upright) image = turned(image, turn);
+  const ImageSize found{image.width, image.height};
+  if (found == size()) return image;
+  warnings.push_back({fmt::format("{}: its size is {}, but its camera's is {}; it is scaled to the camera's",
+                                  path.string(), to_string(found), to_string(size()))});
+  return resample(image, size());
+}
+
+Image8 CameraFrame::read_picture(const fs::path& path, Warnings& warnings) const {
+  StoredImage image = decode_image(read_file(path), path.string());
+  const Orientation own = image.orientation;
+  return fitted(to_rgba(to_8_bits(std::move(image))), own, path, warnings, resample_blended);
+}
+
+Image8 CameraFrame::read_mask(const fs::path& path, Warnings& warnings) const {
+  StoredImage image = read_map(path);
+  const Orientation own = image.orientation;
+  return fitted(as_mask(std::move(image), path.string(), warnings), own, path, warnings, resample_blended);
+}
+
+Image8 CameraFrame::read_normals(const fs::path& path, Warnings& warnings) const {
+  StoredImage image = read_map(path);
+  const Orientation own = image.orientation;
+  return fitted(as_normals(std::move(image), path.string()), own, path, warnings, resample_nearest);
+}
+
+Image<float> CameraFrame::read_depth(const fs::path& path, double scale, double offset, Warnings& warnings) const {
+  const StoredImage image = read_depth_map(path);
+  const auto unchanged = [](Image<float>& depth, const ImageSize& /*size*/) { return std::move(depth); };
+  Image<float> depth =
+      fitted(as_depth(image, scale, path.string(), warnings), image.orientation, path, warnings, unchanged);
+  if (offset == 0 && ImageSize{depth.width, depth.height} == size()) return depth;
+  return resample_depth(depth, size(), offset);
+}
+
+}  // namespace penumbra::internal
