@@ -24,7 +24,7 @@ std::string to_string(const ImageSize& size);
 struct ImageHeader {
   /// As stored.
   ImageSize size;
-  Orientation orientation = upright;
+  Orientation orientation = Orientation::upright;
 };
 
 /// A file's own samples: grey, grey and alpha, RGB or RGBA. A palette is looked up. One of the three images is filled.
@@ -41,7 +41,11 @@ struct StoredImage {
   float real_ceiling = std::numeric_limits<float>::infinity();
   bool has_palette = false;
   bool is_lossy = false;
-  Orientation orientation = upright;
+  Orientation orientation = Orientation::upright;
+
+  [[nodiscard]] ImageSize size() const {
+    return {narrow.width + wide.width + real.width, narrow.height + wide.height + real.height};
+  }
 };
 
 /// `name` stands for the file in errors.
@@ -61,9 +65,9 @@ ImageHeader read_image_header(const std::filesystem::path& path);
 ImageSize read_image_size(const std::filesystem::path& path);
 
 /// The image has 1 to 4 channels. `orientation` is noted in the file, and moves no pixel.
-std::string encode_png(const Image8& image, Orientation orientation = upright);
+std::string encode_png(const Image8& image, Orientation orientation = Orientation::upright);
 std::string encode_png(const Image<uint16_t>& image);
-void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation = upright);
+void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation = Orientation::upright);
 void write_png(const std::filesystem::path& path, const Image<uint16_t>& image);
 
 }  // namespace penumbra::internal

@@ -36,7 +36,8 @@ class JpegReader {
     });
     ImageHeader header{checked_image_size(state_.image_width, state_.image_height, name_)};
     // XMP data has the same marker.
-    for (auto* marker = state_.marker_list; marker != nullptr && header.orientation == upright; marker = marker->next) {
+    for (auto* marker = state_.marker_list; marker != nullptr && header.orientation == Orientation::upright;
+         marker = marker->next) {
       header.orientation = exif_orientation({reinterpret_cast<const char*>(marker->data), marker->data_length});
     }
     return header;

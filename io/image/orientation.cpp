@@ -14,7 +14,7 @@ constexpr uint16_t orientation_tag = 0x112;
 Orientation exif_orientation(std::string_view exif) {
   if (constexpr std::string_view label("Exif\0\0", 6); exif.starts_with(label)) exif.remove_prefix(label.size());
   const bool big_endian = exif.starts_with("MM");
-  if (exif.size() < header_bytes || (!big_endian && !exif.starts_with("II"))) return upright;
+  if (exif.size() < header_bytes || (!big_endian && !exif.starts_with("II"))) return Orientation::upright;
   const auto short_at = [&](size_t at) {
     return at + 2 <= exif.size() ? load_bytes<uint16_t>(&exif[at], big_endian) : 0;
   };
@@ -23,7 +23,7 @@ Orientation exif_orientation(std::string_view exif) {
     const size_t entry = directory + 2 + k * entry_bytes;
     if (short_at(entry) == orientation_tag) return orientation_of(short_at(entry + value_offset));
   }
-  return upright;
+  return Orientation::upright;
 }
 
 std::string exif_block(Orientation orientation) {

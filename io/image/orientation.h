@@ -9,9 +9,10 @@
 
 namespace penumbra::internal {
 
-/// The tag's values. Each names the sides, as shown, on which the first stored row and the first stored column lie.
+/// The tag's values. A turned one names the sides, as shown, on which the first stored row and the first stored column
+/// lie.
 enum class Orientation {
-  top_left = 1,
+  upright = 1,
   top_right,
   bottom_right,
   bottom_left,
@@ -21,11 +22,10 @@ enum class Orientation {
   left_bottom
 };
 
-constexpr Orientation upright = Orientation::top_left;
-
 /// Upright for a value that the tag cannot have.
 constexpr Orientation orientation_of(int tag) {
-  return tag >= 1 && tag <= static_cast<int>(Orientation::left_bottom) ? static_cast<Orientation>(tag) : upright;
+  return tag >= 1 && tag <= static_cast<int>(Orientation::left_bottom) ? static_cast<Orientation>(tag)
+                                                                       : Orientation::upright;
 }
 
 constexpr bool swaps_sides(Orientation orientation) { return orientation >= Orientation::left_top; }

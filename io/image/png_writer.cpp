@@ -64,7 +64,7 @@ std::string compressed_pixels(const Image<T>& image) {
 
 template <class T>
 std::string encode_still(const Image<T>& image, Orientation orientation) {
-  const std::string exif = orientation == upright ? "" : chunk("eXIf", exif_block(orientation));
+  const std::string exif = orientation == Orientation::upright ? "" : chunk("eXIf", exif_block(orientation));
   return header(image) + exif + chunk("IDAT", compressed_pixels(image)) + chunk("IEND", "");
 }
 
@@ -72,7 +72,7 @@ std::string encode_still(const Image<T>& image, Orientation orientation) {
 
 std::string encode_png(const Image8& image, Orientation orientation) { return encode_still(image, orientation); }
 
-std::string encode_png(const Image<uint16_t>& image) { return encode_still(image, upright); }
+std::string encode_png(const Image<uint16_t>& image) { return encode_still(image, Orientation::upright); }
 
 void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation) {
   write_file(path, encode_png(image, orientation));

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
+#include "compute/math/vec.h"
 #include "io/files.h"
 #include "io/image/maps/maps.h"
 #include "io/image/maps/resample.h"
@@ -25,22 +24,33 @@ std::optional<ImageHeader> header_if_readable(const fs::path& photo) {
 
 }  // namespace
 
-CameraFrame::CameraFrame(const View& view) : CameraFrame(view.camera, header_if_readable(view.image)) {}
+CameraFrame::CameraFrame(const fs::path& photo, const ImageSize& size)
+    : camera_{.width = size.width, .height = size.height}, photo_(header_if_readable(photo)) {
+  camera_.intrinsics[0].z = size.width / 2.0;
+  camera_.intrinsics[1].z = size.height / 2.0;
+}
+
+CameraFrame::CameraFrame(const View& view) : camera_(view.camera), photo_(header_if_readable(view.image)) {}
+
+bool CameraFrame::is_size_of_photo(const ImageSize& other) const {
+  if (other == size() || !photo_) return other == size();
+  return other == photo_->size ||
+         (swaps_sides(photo_->orientation) && ImageSize{other.height, other.width} == photo_->size);
+}
 
 Orientation CameraFrame::orientation() const {
-  return photo_ && is_scaled_copy(photo_->size, size()) ? photo_->orientation : upright;
+  return photo_ && is_scaled_copy(photo_->size, size()) ? photo_->orientation : Orientation::upright;
 }
 
 /// Whether a file with this orientation, whose stored shape is the camera's, may yet be meant to be turned.
 bool CameraFrame::is_in_doubt(Orientation own) const {
-  const Orientation tag = own != upright ? own : orientation();
-  if (tag == upright) return false;
+  const Orientation tag = own != Orientation::upright ? own : orientation();
+  if (tag == Orientation::upright) return false;
   if (photo_ && tag != orientation()) return true;
   // Where the size was taken from the file, only the principal point tells the camera's shape.
-  const double x = camera_.intrinsics[0].z, y = camera_.intrinsics[1].z;
-  const double half_width = camera_.width / 2.0, half_height = camera_.height / 2.0;
-  return !swaps_sides(tag) ||
-         std::hypot(x - half_height, y - half_width) <= std::hypot(x - half_width, y - half_height);
+  const Vec2d point{camera_.intrinsics[0].z, camera_.intrinsics[1].z};
+  const Vec2d middle{camera_.width / 2.0, camera_.height / 2.0};
+  return !swaps_sides(tag) || squared_length(point - Vec2d{middle.y, middle.x}) <= squared_length(point - middle);
 }
 
 Orientation CameraFrame::turn_for(const ImageHeader& file, const fs::path& path, Warnings& warnings) const {
@@ -51,10 +61,11 @@ Orientation CameraFrame::turn_for(const ImageHeader& file, const fs::path& path,
                        "the camera or the other files have it; the pixels are used as stored",
                        path.string())});
     }
-    return upright;
+    return Orientation::upright;
   }
   Orientation turn = file.orientation;
-  if (!swaps_sides(turn) && photo_) turn = orientation() == upright ? photo_->orientation : undoing(orientation());
+  if (!swaps_sides(turn) && photo_)
+    turn = orientation() == Orientation::upright ? photo_->orientation : undoing(orientation());
   const bool is_on_its_side = is_scaled_copy({file.size.height, file.size.width}, size());
   if (!is_on_its_side || !swaps_sides(turn)) {
     throw Error(fmt::format(
@@ -71,7 +82,7 @@ template <class T, class Resample>
 Image<T> CameraFrame::fitted(Image<T> image, Orientation own, const fs::path& path, Warnings& warnings,
                              const Resample& resample) const {
   const Orientation turn = turn_for({{image.width, image.height}, own}, path, warnings);
-  if (turn != upright) image = turned(image, turn);
+  if (turn != Orientation::upright) image = turned(image, turn);
   const ImageSize found{image.width, image.height};
   if (found == size()) return image;
   warnings.push_back({fmt::format("{}: its size is {}, but its camera's is {}; it is scaled to the camera's",
@@ -80,7 +91,10 @@ Image<T> CameraFrame::fitted(Image<T> image, Orientation own, const fs::path& pa
 }
 
 Image8 CameraFrame::read_picture(const fs::path& path, Warnings& warnings) const {
-  StoredImage image = decode_image(read_file(path), path.string());
+  return picture(decode_image(read_file(path), path.string()), path, warnings);
+}
+
+Image8 CameraFrame::picture(StoredImage image, const fs::path& path, Warnings& warnings) const {
   const Orientation own = image.orientation;
   return fitted(to_rgba(to_8_bits(std::move(image))), own, path, warnings, resample_blended);
 }

@@ -15,15 +15,19 @@ namespace penumbra::internal {
 /// shapes cannot check each get a warning, and a file of any other shape is an error.
 class CameraFrame {
  public:
-  /// `photo` is the header of the view's photo, if it has one.
-  CameraFrame(const Camera& camera, const std::optional<ImageHeader>& photo) : camera_(camera), photo_(photo) {}
   /// A photo that cannot be read counts as none.
   explicit CameraFrame(const View& view);
+  /// For a photo that was read at `size`, with or without a camera.
+  CameraFrame(const std::filesystem::path& photo, const ImageSize& size);
 
   /// How a picture in this frame must be turned to be shown as the photo is.
   [[nodiscard]] Orientation orientation() const;
 
+  /// Whether a copy of the photo may have this size: as stored, as shown, or as the camera has it.
+  [[nodiscard]] bool is_size_of_photo(const ImageSize& other) const;
+
   /// As RGBA.
+  Image8 picture(StoredImage image, const std::filesystem::path& path, Warnings& warnings) const;
   Image8 read_picture(const std::filesystem::path& path, Warnings& warnings) const;
   Image8 read_mask(const std::filesystem::path& path, Warnings& warnings) const;
   Image8 read_normals(const std::filesystem::path& path, Warnings& warnings) const;

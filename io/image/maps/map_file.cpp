@@ -46,9 +46,7 @@ StoredImage read_depth_map(const fs::path& path) {
 }
 
 ImageSize read_map_size(const fs::path& path) {
-  if (read_file_start(path, npy_magic.size()) != npy_magic) return read_image_size(path);
-  const Image<float> array = read_map(path).real;
-  return {array.width, array.height};
+  return read_file_start(path, npy_magic.size()) == npy_magic ? read_map(path).size() : read_image_size(path);
 }
 
 Image8 read_mask(const fs::path& path, Warnings& warnings) { return as_mask(read_map(path), path.string(), warnings); }

@@ -38,7 +38,8 @@ TEST_CASE("TIFF and WebP photos are read, as they are stored", "[host]") {
         (name.starts_with("lossy") ? 0.05 : 0));
   const ImageHeader header = read_image_header(sample(name));
   CHECK(header.size == ImageSize{20, 18});
-  CHECK(header.orientation == (name.find("turned") != std::string::npos ? Orientation::right_top : upright));
+  CHECK(header.orientation ==
+        (name.find("turned") != std::string::npos ? Orientation::right_top : Orientation::upright));
   CHECK(read_map(sample(name)).orientation == header.orientation);
 }
 
@@ -131,7 +132,7 @@ TEST_CASE("Each EXIF orientation turns a picture as the standard says", "[host]"
     CHECK(decode_image(encode_png(stored, orientation), "").orientation == orientation);
   }
   const std::string block = exif_block(Orientation::right_top);
-  for (size_t kept = 0; kept < 20; ++kept) CHECK(exif_orientation(block.substr(0, kept)) == upright);
+  for (size_t kept = 0; kept < 20; ++kept) CHECK(exif_orientation(block.substr(0, kept)) == Orientation::upright);
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ TEST_CASE("An orientation that shapes cannot check is named, and a turn without 
   CHECK(warnings_for(camera_of(8, 4), Orientation::bottom_right) == 1);
   CHECK(warnings_for(camera_of(4, 4), Orientation::right_top) == 1);
   CHECK(warnings_for({.width = 8, .height = 4, .intrinsics = camera_of(4, 8).intrinsics}, Orientation::right_top) == 1);
-  CHECK(warnings_for(camera_of(8, 4), upright) == 0);
+  CHECK(warnings_for(camera_of(8, 4), Orientation::upright) == 0);
   Warnings warnings;
   const View view{.camera = camera_of(4, 8), .mask = folder / "photo.png"};
   CHECK(test::error_of([&] {
