@@ -1,5 +1,6 @@
 #include "app/mesh/mesh_commands.h"
 #include "app/shell/output_guard.h"
+#include "geometry/mesh/polygons.h"
 
 namespace penumbra::internal {
 
@@ -9,7 +10,8 @@ ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
   guard.check(arguments.output);
   check_mesh_output(arguments.output);
   Warnings warnings;
-  const Mesh mesh = guard.read(session.host(), arguments.input, warnings);
+  Mesh mesh = guard.read(session.host(), arguments.input, warnings);
+  forget_polygons(mesh);
   Session::warn(warnings);
   guard.check(arguments.output);
   warnings = guard.write(session.host(), arguments.output, mesh, arguments.encoding);

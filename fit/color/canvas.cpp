@@ -146,7 +146,7 @@ void apply_canvas(const Canvas& canvas, const std::vector<Rgba8>& colors, Mesh& 
   }
   for (size_t k = 0; k < mesh.materials.size(); ++k) {
     // Most programs multiply a texture or a vertex color by the material's.
-    mesh.materials[k].color = {1, 1, 1};
+    mesh.materials[k] = {.name = mesh.materials[k].name, .color = {1, 1, 1}};
     mesh.materials[k].texture = canvas.material_textures[k] < 0 ? nullptr : images[canvas.material_textures[k]];
   }
 }

@@ -8,6 +8,7 @@ namespace penumbra::internal {
 
 /// The meshes as one, with vertices and faces in order. Where only some have vertex colors, the others' vertices
 /// take their materials' colors, or the default one; a vertex between two materials is repeated after its part's own.
+/// Of several parts, no polygons or groups are kept.
 Mesh merged(std::vector<Mesh> parts);
 
 }  // namespace penumbra::internal

@@ -6,6 +6,21 @@
 #include "penumbra/error.h"
 
 namespace penumbra::internal {
+namespace {
+
+bool polygons_match_faces(const Mesh& mesh) {
+  if (mesh.polygon_corners.size() != (mesh.polygon_sizes.empty() ? 0 : mesh.faces.size())) return false;
+  auto corners = mesh.polygon_corners.begin();
+  for (const int32_t size : mesh.polygon_sizes) {
+    if (size < 3 || size - 2 > mesh.polygon_corners.end() - corners) return false;
+    for (const auto end = corners + size - 2; corners != end; ++corners) {
+      if (*corners != min(max(*corners, Face{}), Face{size - 1, size - 1, size - 1})) return false;
+    }
+  }
+  return corners == mesh.polygon_corners.end();
+}
+
+}  // namespace
 
 void check_mesh(const Mesh& mesh, const std::string& argument) {
   const auto check_size = [&](const char* name, size_t size, size_t complete) {
@@ -23,14 +38,22 @@ void check_mesh(const Mesh& mesh, const std::string& argument) {
   if (mesh.normal_faces.empty()) check_size("normals", mesh.normals.size(), mesh.positions.size());
   check_size("normal_faces", mesh.normal_faces.size(), mesh.faces.size());
   check_size("uv_faces", mesh.uv_faces.size(), mesh.faces.size());
-  check_size("face_materials", mesh.face_materials.size(), mesh.faces.size());
   check_indices("faces", mesh.faces, mesh.positions.size(), false);
   check_indices("normal_faces", mesh.normal_faces, mesh.normals.size(), true);
   check_indices("uv_faces", mesh.uv_faces, mesh.uvs.size(), true);
-  for (const int32_t material : mesh.face_materials) {
-    if (material < -1 || material >= std::ssize(mesh.materials))
-      throw ArgumentError(argument + ".face_materials", fmt::format("there is no material {}", material));
-  }
+  const auto check_numbers = [&](const char* name, const std::vector<int32_t>& numbers, const char* thing,
+                                 int64_t count) {
+    check_size(name, numbers.size(), mesh.faces.size());
+    for (const int32_t number : numbers) {
+      if (number < -1 || number >= count)
+        throw ArgumentError(argument + "." + name, fmt::format("there is no {} {}", thing, number));
+    }
+  };
+  check_numbers("face_materials", mesh.face_materials, "material", std::ssize(mesh.materials));
+  check_numbers("face_groups", mesh.face_groups, "group", std::ssize(mesh.groups));
+  if (!polygons_match_faces(mesh))
+    throw ArgumentError(argument + ".polygon_sizes",
+                        "the polygons do not match the faces; clear them with polygon_corners");
   for (const Material& material : mesh.materials) {
     const Image8* texture = material.texture.get();
     if (texture == nullptr) continue;

@@ -156,12 +156,25 @@ void triangulate_fan(Mesh& mesh, const Fan& fan) {
   std::vector<Vec2d> points = flattened(positions);
   if (is_convex(points)) return;
   const std::vector<Face> triangles = EarClipper(std::move(points)).triangles();
-  for (std::vector<Face>* faces : {&mesh.faces, &mesh.uv_faces, &mesh.normal_faces}) {
+  for (std::vector<Face>* faces : {&mesh.faces, &mesh.uv_faces, &mesh.normal_faces, &mesh.polygon_corners}) {
     if (faces->empty()) continue;
     const std::vector<int32_t> corners = corners_of(*faces, fan);
     std::ranges::transform(triangles, faces->begin() + fan.first_face,
                            [&](const Face& face) { return Face{corners[face.x], corners[face.y], corners[face.z]}; });
   }
+}
+
+void note_polygons(Mesh& mesh, std::span<const Fan> fans) {
+  mesh.polygon_sizes.clear();
+  mesh.polygon_corners.assign(mesh.faces.size(), {0, 1, 2});
+  int64_t next_face = 0;
+  for (const Fan& fan : fans) {
+    mesh.polygon_sizes.insert(mesh.polygon_sizes.end(), fan.first_face - next_face, 3);
+    mesh.polygon_sizes.push_back(static_cast<int32_t>(fan.corners));
+    next_face = fan.first_face;
+    for (int32_t k = 2; k < fan.corners; ++k) mesh.polygon_corners[next_face++] = {0, k - 1, k};
+  }
+  mesh.polygon_sizes.insert(mesh.polygon_sizes.end(), std::ssize(mesh.faces) - next_face, 3);
 }
 
 }  // namespace
@@ -170,6 +183,7 @@ std::vector<Face> triangulate(std::span<const Vec3d> corners) { return EarClippe
 
 void triangulate_fans(int threads, Mesh& mesh, std::span<const Fan> fans) {
   constexpr int64_t fans_a_task = 4096;
+  if (!fans.empty()) note_polygons(mesh, fans);
   parallel_for(threads, divide_up<int64_t>(std::ssize(fans), fans_a_task), [&](int64_t task) {
     const int64_t end = min<int64_t>(std::ssize(fans), (task + 1) * fans_a_task);
     for (int64_t i = task * fans_a_task; i < end; ++i) triangulate_fan(mesh, fans[i]);

@@ -19,7 +19,8 @@ struct Fan {
   int64_t corners = 0;
 };
 
-/// Replaces each fan by the triangulation of its polygon, in `faces`, `uv_faces` and `normal_faces` alike.
+/// Replaces each fan by the triangulation of its polygon, in `faces`, `uv_faces` and `normal_faces` alike, and sets
+/// the mesh's polygons. The fans are in the order of their faces.
 void triangulate_fans(int threads, Mesh& mesh, std::span<const Fan> fans);
 
 }  // namespace penumbra::internal

@@ -31,6 +31,7 @@ constexpr std::array formats{
     Format{".xyz", "", decode_text_cloud, nullptr},
     Format{".pts", "", decode_text_cloud, nullptr},
     Format{".csv", "", decode_text_cloud, nullptr},
+    Format{".tsv", "", decode_text_cloud, nullptr},
     Format{".asc", "", decode_text_cloud, nullptr},
     Format{".txt", "", decode_text_cloud, nullptr},
 };
@@ -75,6 +76,20 @@ void check_positions(const Mesh& mesh, const std::filesystem::path& path) {
                           path.string(), bad - mesh.positions.begin()));
 }
 
+/// Scanners write NaN where they got no return.
+void leave_out_undefined_points(Mesh& cloud, const MeshSource& source) {
+  const int64_t kept = std::ranges::count_if(cloud.positions, is_defined);
+  source.note_undefined_points(std::ssize(cloud.positions) - kept, kept);
+  for (std::vector<Vec3f>* values : {&cloud.colors, &cloud.normals}) {
+    size_t next = 0;
+    for (size_t i = 0; i < values->size(); ++i) {
+      if (is_defined(cloud.positions[i])) (*values)[next++] = (*values)[i];
+    }
+    values->resize(next);
+  }
+  std::erase_if(cloud.positions, std::not_fn(is_defined));
+}
+
 /// Drops the attributes that cannot be used, and the indices of those that no face has.
 void tidy_attributes(Mesh& mesh, const MeshSource& source) {
   const auto is_blank = [](const Face& face) { return face.x < 0; };
@@ -113,6 +128,7 @@ Mesh decode_mesh(const Device& device, std::string bytes, const std::filesystem:
   Mesh mesh = format.decode(std::move(bytes), source);
   if (mesh.positions.empty()) source.fail("is empty: it has no points or vertices");
   source.check_counts(std::ssize(mesh.positions), std::ssize(mesh.faces));
+  if (mesh.faces.empty()) leave_out_undefined_points(mesh, source);
   check_positions(mesh, path);
   tidy_attributes(mesh, source);
   return mesh;
@@ -126,6 +142,7 @@ Mesh read_mesh(const Device& device, const std::filesystem::path& path, Warnings
 Warnings write_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh, MeshEncoding encoding,
                     const KeptFiles& is_kept) {
   const Format& format = output_format(path);
+  check_mesh(mesh, "mesh");
   check_positions(mesh, path);
   MeshOutput output(path, encoding, is_kept, device.threads());
   format.write(mesh, output);

@@ -12,7 +12,8 @@
 namespace penumbra::internal {
 
 /// Reads OBJ, PLY, STL, OFF, glTF or GLB, or a cloud as XYZ, PTS, CSV or NPY. The result has at least one vertex,
-/// only finite numbers and only indices that are in range. Vertices keep the file's order; polygons are triangulated.
+/// only finite numbers and only indices that are in range. Vertices keep the file's order; polygons are triangulated,
+/// and noted in `polygon_sizes`. A cloud's points that are NaN or infinite are left out, with a warning.
 /// A material file or texture that is missing gives a warning; those that are there, and a glTF's buffers, are added to
 /// `named_files`.
 Mesh read_mesh(const Device& device, const std::filesystem::path& path, Warnings& warnings,
@@ -30,7 +31,7 @@ using KeptFiles = std::function<bool(const std::filesystem::path&)>;
 
 /// Writes OBJ, PLY, STL or OFF, by the extension. Materials and textures go into files beside it, named after it, and
 /// never into a file that `is_kept`. No file is replaced until all are written. Returns a note of anything that the
-/// format cannot hold.
+/// format cannot hold. Polygons are written whole, except to STL.
 Warnings write_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
                     MeshEncoding encoding = MeshEncoding::binary, const KeptFiles& is_kept = {});
 

@@ -41,7 +41,17 @@ Header read_header(LineReader& lines, const MeshSource& source) {
   return header;
 }
 
-Vec3d read_vector(LineReader& lines) { return {lines.number(), lines.number(), lines.number()}; }
+/// In a cloud it may be NaN.
+Vec3d read_vector(LineReader& lines, const Header& header) {
+  Vec3d vector{};
+  for (int k = 0; k < 3; ++k) {
+    const std::string_view word = lines.word();
+    const auto value = parse_number(word);
+    if (!value && !(header.faces == 0 && means_no_value(word))) lines.fail(why_not_a_number(word));
+    vector[k] = value.value_or(std::nan(""));
+  }
+  return vector;
+}
 
 std::vector<float> remaining_numbers(LineReader& lines) {
   std::vector<float> numbers;
@@ -50,8 +60,8 @@ std::vector<float> remaining_numbers(LineReader& lines) {
 }
 
 void read_vertex(LineReader& lines, const Header& header, Mesh& mesh) {
-  mesh.positions.push_back(read_vector(lines));
-  if (header.normals) mesh.normals.push_back(cast<float>(read_vector(lines)));
+  mesh.positions.push_back(read_vector(lines, header));
+  if (header.normals) mesh.normals.push_back(cast<float>(read_vector(lines, header)));
   if (!header.colors && !header.uvs) return;
   const std::vector<float> rest = remaining_numbers(lines);
   if (rest.size() < (header.colors ? 3U : 0U) + (header.uvs ? 2U : 0U)) lines.fail("a number is missing");
@@ -122,18 +132,20 @@ Mesh decode_off(std::string bytes, const MeshSource& source) {
 
 void write_off(const Mesh& mesh, MeshOutput& output) {
   if (!mesh.uvs.empty()) output.warn("UVs and textures are not written to OFF; write .obj or .ply to keep them");
+  warn_of_groups(mesh, output);
+  const Polygons polygons(mesh);
   const int digits = position_digits(mesh);
-  output.write(
-      fmt::format("{}OFF\n{} {} 0\n", mesh.colors.empty() ? "" : "C", mesh.positions.size(), mesh.faces.size()));
+  output.write(fmt::format("{}OFF\n{} {} 0\n", mesh.colors.empty() ? "" : "C", mesh.positions.size(), polygons.size()));
   output.write_records(mesh.positions.size(), [&](std::string& text, size_t i) {
     append_text(text, mesh.positions[i], digits);
     if (!mesh.colors.empty()) append_color(text, mesh.colors[i]);
     text += '\n';
   });
-  output.write_records(mesh.faces.size(), [&](std::string& text, size_t face) {
-    text += '3';
-    for (int k = 0; k < 3; ++k) append_text(text, int64_t{mesh.faces[face][k]});
-    const Material* material = material_of(mesh, face);
+  output.write_records(polygons.size(), [&](std::string& text, size_t polygon) {
+    append_text(text, polygons.corner_count(polygon));
+    polygons.for_each_corner(polygon,
+                             [&](const FaceCorner& corner) { append_text(text, int64_t{corner.in(mesh.faces)}); });
+    const Material* material = material_of(mesh, polygons.first_face(polygon));
     if (!mesh.face_materials.empty()) append_color(text, material == nullptr ? Material{}.color : material->color);
     text += '\n';
   });

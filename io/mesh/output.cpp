@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -86,6 +87,38 @@ void append_text(std::string& text, const Vec3f& vector) {
 
 void append_text(std::string& text, const Vec3d& position, int digits) {
   for (int k = 0; k < 3; ++k) append_number(text, position[k], std::chars_format::general, digits);
+}
+
+std::vector<bool> clamped_textures(const Mesh& mesh, bool format_clamps, MeshOutput& output) {
+  constexpr float rounding = 1e-4F;
+  std::vector<std::array<bool, 2>> leaves(mesh.materials.size());
+  for (size_t face = 0; face < mesh.uv_faces.size(); ++face) {
+    if (material_of(mesh, face) == nullptr || mesh.uv_faces[face].x < 0) continue;
+    for (int k = 0; k < 3; ++k) {
+      const Vec2f uv = mesh.uvs[mesh.uv_faces[face][k]];
+      for (int axis = 0; axis < 2; ++axis)
+        leaves[mesh.face_materials[face]][axis] |= std::abs(uv[axis] - 0.5F) > 0.5F + rounding;
+    }
+  }
+  std::vector<bool> clamped;
+  bool loses_wrap = false;
+  for (const Material& material : mesh.materials) {
+    const auto looks_like = [&, &shows = leaves[clamped.size()]](Material::Wrap wrap) {
+      return !material.texture || ((!shows[0] || material.wrap_u == wrap) && (!shows[1] || material.wrap_v == wrap));
+    };
+    const bool repeats = looks_like(Material::Wrap::repeat),
+               clamps = format_clamps && looks_like(Material::Wrap::clamp);
+    loses_wrap |= !repeats && !clamps;
+    clamped.push_back(!repeats && clamps);
+  }
+  if (loses_wrap) output.warn("this format cannot hold a texture's wrap mode, so the texture repeats");
+  if (std::ranges::any_of(mesh.materials, &Material::vertex_colors_tint))
+    output.warn("this format cannot say that the vertex colours tint the texture");
+  return clamped;
+}
+
+void warn_of_groups(const Mesh& mesh, MeshOutput& output) {
+  if (mesh.groups.size() > 1) output.warn("this format holds no groups; write .obj to keep them");
 }
 
 const Material* material_of(const Mesh& mesh, size_t face) {

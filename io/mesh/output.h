@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "geometry/mesh/polygons.h"
 #include "io/files.h"
 #include "io/mesh/mesh_file.h"
 
@@ -53,6 +54,12 @@ void append_text(std::string& text, int64_t value);
 void append_text(std::string& text, float value);
 void append_text(std::string& text, const Vec3f& vector);
 void append_text(std::string& text, const Vec3d& position, int digits);
+
+/// For each material, whether its texture must be clamped, since UVs leave it. Warns of a tint, and of any wrap that
+/// shows and that the format cannot hold.
+std::vector<bool> clamped_textures(const Mesh& mesh, bool format_clamps, MeshOutput& output);
+/// For a format without groups. The name of a whole mesh is no great loss.
+void warn_of_groups(const Mesh& mesh, MeshOutput& output);
 
 /// The face's material, or null.
 const Material* material_of(const Mesh& mesh, size_t face);

@@ -19,6 +19,17 @@ void MeshSource::warn(const std::string& note) const {
   if (std::ranges::find(warnings, line, &Notice::text) == warnings.end()) warnings.push_back({line});
 }
 
+void MeshSource::note_unapplied(const Unapplied& features) const {
+  if (!features.empty()) warn(fmt::format("these are not applied: {}", fmt::join(features, ", ")));
+}
+
+void MeshSource::note_undefined_points(int64_t left_out, int64_t kept) const {
+  if (left_out == 0) return;
+  if (kept == 0) fail("is empty: every point has a coordinate that is missing, NaN or infinite");
+  warn(fmt::format("{} of {} points are left out, since a coordinate is missing, NaN or infinite", left_out,
+                   left_out + kept));
+}
+
 void MeshSource::check_counts(int64_t vertices, int64_t triangles) const {
   const auto check = [&](int64_t count, int64_t limit, const std::string& things) {
     if (count < 0) fail("gives a negative number of " + things);
@@ -52,6 +63,16 @@ std::shared_ptr<const Image8> MeshSource::read_texture(std::string_view name) co
   }
   warn(cause + "; the material's colour is used");
   return nullptr;
+}
+
+bool means_no_value(std::string_view word) {
+  constexpr std::array spellings{"",        "nan",   "nan(ind)", "nan(snan)", "inf",   "infinity",
+                                 "na",      "n/a",   "null",     "none",      "#n/a",  "#div/0!",
+                                 "#value!", "#ref!", "#num!",    "#name?",    "#null!"};
+  if (word.empty()) return false;
+  const std::string bare = lower_case(word.substr(word[0] == '-' || word[0] == '+' ? 1 : 0));
+  return bare.starts_with("1.#in") || bare.starts_with("1.#qnan") ||
+         std::ranges::find(spellings, bare) != spellings.end();
 }
 
 void append_fan(std::vector<Face>& faces, std::span<const int32_t> corners) {

@@ -1,8 +1,10 @@
 // What the mesh readers share.
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +14,9 @@
 #include "penumbra/error.h"
 
 namespace penumbra::internal {
+
+/// The names of things in a file that would change its shape or color, and are not read.
+using Unapplied = std::set<std::string>;
 
 /// The file that is being read. Its name goes before every message.
 struct MeshSource {
@@ -24,6 +29,10 @@ struct MeshSource {
   [[noreturn]] void fail(const std::string& cause) const;
   /// Adds a warning, unless it is there already.
   void warn(const std::string& note) const;
+  /// Each adds one warning, if there is anything to tell.
+  void note_unapplied(const Unapplied& features) const;
+  /// Fails if no point is kept.
+  void note_undefined_points(int64_t left_out, int64_t kept) const;
   /// Refuses counts that are negative or past the limits.
   void check_counts(int64_t vertices, int64_t triangles) const;
   /// The ordinary file that this one calls `name`: where the name says or, since models are often moved with their
@@ -32,6 +41,13 @@ struct MeshSource {
   /// The picture that this file calls `name`. Null, with a warning, if it is missing or unreadable.
   [[nodiscard]] std::shared_ptr<const Image8> read_texture(std::string_view name) const;
 };
+
+/// Whether the word is one that programs write for a missing number, such as "nan", "-inf", "1.#QNAN" or "#N/A".
+bool means_no_value(std::string_view word);
+
+inline bool is_defined(const Vec3d& point) {
+  return std::isfinite(point.x) && std::isfinite(point.y) && std::isfinite(point.z);
+}
 
 /// Appends the faces (0, 1, 2), (0, 2, 3), ... of a polygon's corners.
 void append_fan(std::vector<Face>& faces, std::span<const int32_t> corners);

@@ -10,8 +10,10 @@ namespace {
 
 constexpr size_t title_bytes = 80;
 constexpr size_t header_bytes = title_bytes + sizeof(uint32_t);
-/// A normal, three corners and an unused word.
+/// A normal, three corners and a spare word.
 constexpr size_t facet_bytes = 4 * sizeof(Vec3f) + sizeof(uint16_t);
+/// VisCAM sets this in that word when it holds a color. Magics says so in the title.
+constexpr uint16_t color_bit = 0x8000;
 
 size_t listed_facets(std::string_view bytes) { return load_bytes<uint32_t>(&bytes[title_bytes]); }
 
@@ -25,24 +27,32 @@ bool is_text(std::string_view bytes) {
 
 Mesh decode_binary(std::string_view bytes, const MeshSource& source) {
   if (bytes.size() < header_bytes) source.fail("is truncated, or is not an STL file");
-  const size_t count = listed_facets(bytes), present = (bytes.size() - header_bytes) / facet_bytes;
+  const size_t present = (bytes.size() - header_bytes) / facet_bytes;
+  // A program that writes to a pipe cannot go back to fill in the count.
+  const size_t count = listed_facets(bytes) == 0 ? present : listed_facets(bytes);
+  if (listed_facets(bytes) == 0 && header_bytes + present * facet_bytes < bytes.size())
+    source.warn("its header lists no triangles, and it ends within one; it may be cut short");
   if (present < count) {
     source.fail(fmt::format(
         "is truncated, or is not an STL file: it holds {} of the {} triangles that its header lists", present, count));
   }
   source.check_counts(0, static_cast<int64_t>(count));
   if (present > count) source.warn("there is more data than the header lists, and it is left out");
+  bool has_colors = bytes.substr(0, title_bytes).find("COLOR=") != std::string::npos;
   Mesh mesh;
   mesh.positions.reserve(3 * count);
   mesh.faces.reserve(count);
   for (size_t facet = 0; facet < count; ++facet) {
     const auto first = static_cast<int32_t>(mesh.positions.size());
     mesh.faces.push_back({first, first + 1, first + 2});
+    has_colors |=
+        (load_bytes<uint16_t>(&bytes[header_bytes + (facet + 1) * facet_bytes - sizeof(uint16_t)]) & color_bit) != 0;
     for (size_t k = 1; k <= 3; ++k) {
       mesh.positions.push_back(
           cast<double>(load_bytes<Vec3f>(&bytes[header_bytes + facet * facet_bytes + k * sizeof(Vec3f)])));
     }
   }
+  if (has_colors) source.note_unapplied({"the triangles' colours"});
   return mesh;
 }
 
@@ -116,6 +126,7 @@ void write_stl(const Mesh& mesh, MeshOutput& output) {
   if (!mesh.colors.empty() || !mesh.uvs.empty() || !mesh.materials.empty()) {
     output.warn("STL holds no colours, UVs or materials; write .obj or .ply to keep them");
   }
+  warn_of_groups(mesh, output);
   output.encoding() == MeshEncoding::text ? write_ascii(mesh, output) : write_binary(mesh, output);
 }
 

@@ -55,7 +55,11 @@ void ShadedMesh::upload_materials(const Device& device, const Mesh& mesh) {
   std::vector<ShadedMaterial> materials;
   int64_t end = 0;
   for (const Material& material : mesh.materials) {
-    MipLevel& texture = materials.emplace_back(ShadedMaterial{.color = srgb_to_linear(material.color)}).texture;
+    materials.push_back({.color = srgb_to_linear(material.color),
+                         .wrap_u = material.wrap_u,
+                         .wrap_v = material.wrap_v,
+                         .vertex_colors_tint = material.vertex_colors_tint && !mesh.colors.empty()});
+    MipLevel& texture = materials.back().texture;
     const Image8* image = material.texture.get();
     if (image == nullptr || image->empty() || mesh.uv_faces.empty()) continue;
     texture = places.try_emplace(image, MipLevel{image->width, image->height, end}).first->second;

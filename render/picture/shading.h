@@ -23,6 +23,8 @@ struct ShadedMaterial {
   Vec3f color;
   /// Of no size if there is no texture.
   MipLevel texture;
+  Material::Wrap wrap_u, wrap_v;
+  bool vertex_colors_tint;
 };
 
 struct ShadedLight {
@@ -78,11 +80,12 @@ struct Shader {
     return normalized(dot(smooth, plane) < 0 ? -smooth : smooth);
   }
 
-  /// The surface's own color: its texture, else its vertex colors, else its material's color.
+  /// The surface's own color: its texture, perhaps tinted, else its vertex colors, else its material's color.
   [[nodiscard]] PENUMBRA_HD Vec3f albedo(int view, int face, Vec3f weights) const {
     const int material = face_materials.empty() ? -1 : face_materials[face];
     if (material >= 0 && materials[material].texture.size() > 0 && !uv_faces.empty() && uv_faces[face].x >= 0) {
-      return filtered(materials[material].texture, view, face, weights);
+      const Vec3f color = filtered(materials[material], view, face, weights);
+      return materials[material].vertex_colors_tint ? color * mix(vertex_colors, mesh.faces[face], weights) : color;
     }
     if (!vertex_colors.empty()) return mix(vertex_colors, mesh.faces[face], weights);
     return material >= 0 ? materials[material].color : plain_color;
@@ -119,18 +122,45 @@ struct Shader {
             (second_uv * first.x - first_uv * second.x) * inverse_area};
   }
 
+  /// Where a repeating texture, whose side has `size` texels, shows what one with this wrap shows at `place`.
+  PENUMBRA_HD static float wrapped(float place, Material::Wrap wrap, int size) {
+    if (wrap == Material::Wrap::repeat) return place;
+    if (wrap == Material::Wrap::mirror) place = std::fabs(place - 2 * std::rint(place / 2));
+    const float half_texel = 0.5F / static_cast<float>(size);
+    return clamp(place, half_texel, 1 - half_texel);
+  }
+
+  /// A trilinear sample. Each level has its own edge texels, so the two of a texture that does not repeat are read
+  /// apart.
+  [[nodiscard]] PENUMBRA_HD Vec3f sample(const ShadedMaterial& material, Vec2f uv, float level) const {
+    MipLevel texture = material.texture;
+    if (material.wrap_u == Material::Wrap::repeat && material.wrap_v == Material::Wrap::repeat)
+      return texture_color(texture, texels, uv, level);
+    while (level >= 1 && !texture.is_last()) {
+      texture = texture.next();
+      level -= 1;
+    }
+    const float coarse_share = texture.is_last() ? 0 : level;
+    Vec3f sum{};
+    for (int coarse = 0; coarse < (coarse_share > 0 ? 2 : 1); ++coarse, texture = texture.next()) {
+      const Vec2f inside{wrapped(uv.x, material.wrap_u, texture.width), wrapped(uv.y, material.wrap_v, texture.height)};
+      sum += texture_color(texture, texels, inside, 0.0F) * (coarse == 0 ? 1 - coarse_share : coarse_share);
+    }
+    return sum;
+  }
+
   /// The mean of the texture over a pixel: trilinear samples along the footprint's longer side, so that a surface seen
   /// at a slant stays sharp across it.
-  [[nodiscard]] PENUMBRA_HD Vec3f filtered(MipLevel texture, int view, int face, Vec3f weights) const {
+  [[nodiscard]] PENUMBRA_HD Vec3f filtered(const ShadedMaterial& material, int view, int face, Vec3f weights) const {
     constexpr float most_taps = 8;
     const Vec2f uv = mix(uvs, uv_faces[face], weights);
     const Footprint steps = footprint(view, face, weights);
-    const Vec2f size = cast<float>(Vec2i{texture.width, texture.height});
+    const Vec2f size = cast<float>(Vec2i{material.texture.width, material.texture.height});
     const float along_x = length(steps.by_x * size);
     const float along_y = length(steps.by_y * size);
     const float longer = max(along_x, along_y);
     // An edge-on face has no footprint.
-    if (!(longer > 1 && std::isfinite(along_x + along_y))) return texture_color(texture, texels, uv, 0.0F);
+    if (!(longer > 1 && std::isfinite(along_x + along_y))) return sample(material, uv, 0.0F);
     const float shorter = std::fabs(cross(steps.by_x * size, steps.by_y * size)) / longer;
     const float width = max(max(shorter, 1.0F), longer / most_taps);
     const auto taps = static_cast<int>(std::rint(longer / width));
@@ -138,8 +168,7 @@ struct Shader {
     const float level = std::log2(width);
     Vec3f sum{};
     for (int tap = 0; tap < taps; ++tap) {
-      sum +=
-          texture_color(texture, texels, scale_add(0.5F * static_cast<float>(2 * tap + 1 - taps), stride, uv), level);
+      sum += sample(material, scale_add(0.5F * static_cast<float>(2 * tap + 1 - taps), stride, uv), level);
     }
     return sum / static_cast<float>(max(taps, 1));
   }

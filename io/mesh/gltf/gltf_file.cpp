@@ -9,6 +9,7 @@
 #include "io/files.h"
 #include "io/image/image_file.h"
 #include "io/limits.h"
+#include "io/mesh/gltf/extensions.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -131,10 +132,9 @@ GltfFile::GltfFile(std::string bytes, const MeshSource& source) : source_(source
   // The library reads these first, and they explain a failure better than it does.
   if (const std::string& version = model_.asset.version; !version.starts_with('2') && (loaded || !version.empty()))
     source.fail("is not glTF 2.0; export it again");
-  for (const std::string& extension : model_.extensionsRequired) {
-    if (extension.ends_with("_compression"))
-      source.fail(fmt::format("needs {}; export it without mesh compression", in_quotes(extension)));
-    if (extension == "EXT_mesh_gpu_instancing") source.fail("uses GPU instancing; export it without");
+  for (const std::string& name : model_.extensionsRequired) {
+    if (name.ends_with("_compression"))
+      source.fail(fmt::format("needs {}; export it without mesh compression", in_quotes(name)));
   }
   if (error.starts_with("[json")) error.erase(0, error.find(' ') + 1);  // The exception's class.
   if (!loaded) source.fail("cannot be read as glTF: " + in_quotes(error.substr(0, error.find('\n'))));
@@ -205,14 +205,16 @@ std::vector<double> GltfFile::numbers(int accessor, size_t width) const {
 }
 
 std::shared_ptr<const Image8> GltfFile::picture(int texture) {
-  const int image = at(model_.textures, texture, "textures").source;
+  const tinygltf::Texture& use = at(model_.textures, texture, "textures");
+  const int image =
+      use.source >= 0 ? use.source : index_or(member(extension(use.extensions, "EXT_texture_webp"), "source"), -1);
   const auto [entry, is_new] = pictures_.try_emplace(image);
   if (is_new) entry->second = decode_picture(image);
   return entry->second;
 }
 
 std::shared_ptr<const Image8> GltfFile::decode_picture(int image) const {
-  std::string cause = "a texture is not a PNG or JPEG";
+  std::string cause = "a texture is not a PNG, JPEG or WebP";
   if (image >= 0) {
     const tinygltf::Image& stored = at(model_.images, image, "images");
     if (!stored.uri.empty()) return source_.read_texture(without_percent_escapes(stored.uri));

@@ -1,6 +1,8 @@
 // A glTF file as tinygltf reads it, and checked access to its parts, since the library checks few indices or sizes.
 #pragma once
 
+#include <map>
+
 #include "io/mesh/gltf/tinygltf.h"
 #include "io/mesh/source.h"
 

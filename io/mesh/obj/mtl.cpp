@@ -4,7 +4,6 @@
 
 #include <array>
 #include <map>
-#include <set>
 #include <sstream>
 
 #include "io/mesh/obj/spelling.h"
@@ -15,15 +14,6 @@ namespace penumbra::internal {
 namespace {
 
 std::string_view before_hash(std::string_view text) { return trimmed(text.substr(0, text.find('#'))); }
-
-/// A name may hold a hash, as "Material #25" does, so here a comment begins only at one that stands alone.
-std::string_view without_comment(std::string_view text) {
-  std::string_view rest = text;
-  for (std::string_view word = take_word(rest); !word.empty(); word = take_word(rest)) {
-    if (word == "#") return trimmed(text.substr(0, word.data() - text.data()));
-  }
-  return text;
-}
 
 /// The ways to read the rest of a line as a file name, the most literal first.
 std::array<std::string_view, 3> readings(std::string_view text) {
@@ -52,17 +42,35 @@ std::vector<std::string> escaped_words(std::string_view text) {
   return words;
 }
 
-/// Fills in the numbers that -o, -s and -t may omit, since tinyobjloader would take the file name for one.
+/// The names on an mtllib line, each of which ends at a word that ends in ".mtl".
+std::vector<std::string> library_names(std::string_view line) {
+  std::vector<std::string> names;
+  bool is_open = false;
+  for (const std::string& word : escaped_words(without_comment(line))) {
+    is_open ? names.back() += " " + word : names.emplace_back(word);
+    is_open = !lower_case(word).ends_with(".mtl") && !word.ends_with('"');
+  }
+  return names;
+}
+
+/// tinyobjloader would take the file name for a number that an option omits, and -cc for the start of the name.
 std::string with_full_options(std::string_view text) {
+  const std::map<std::string_view, std::string_view> defaults{
+      {"-o", " 0 0 0"}, {"-s", " 1 1 1"}, {"-t", " 0 0 0"}, {"-mm", " 0 1"}};
   std::string full;
   std::string_view rest = text;
   for (std::string_view word = take_word(rest); !word.empty(); word = take_word(rest)) {
-    if (word != "-o" && word != "-s" && word != "-t") continue;
-    int given = 0;
-    for (std::string_view ahead = rest; given < 3 && is_decimal(take_word(ahead)); ++given) rest = ahead;
-    full += text.substr(0, text.size() - rest.size());
-    for (; given < 3; ++given) full += word == "-s" ? " 1" : " 0";
-    text = rest;
+    if (word == "-cc") {
+      full += text.substr(0, word.data() - text.data());
+      take_word(rest);
+      text = rest;
+    } else if (const auto option = defaults.find(word); option != defaults.end()) {
+      std::string_view omitted = option->second;
+      for (std::string_view ahead = rest; !omitted.empty() && is_decimal(take_word(ahead)); take_word(omitted))
+        rest = ahead;
+      (full += text.substr(0, text.size() - rest.size())) += omitted;
+      text = rest;
+    }
   }
   return full += text;
 }
@@ -92,12 +100,15 @@ class Library {
 
   /// An mtllib line names one file, perhaps with spaces, or several.
   void read_files(std::string_view line) {
-    for (const std::string_view name : readings(line)) {
-      if (read_if_found(name)) return;
-    }
-    std::vector<std::string> missing = escaped_words(before_hash(line));
-    if (std::erase_if(missing, [&](const std::string& name) { return read_if_found(name); }) == 0) {
-      missing = {std::string(without_comment(line))};
+    ++lines_;
+    const auto read_some = [&](std::vector<std::string>& names) {
+      return std::erase_if(names, [&](const std::string& name) { return read_if_found(name); }) > 0;
+    };
+    std::vector<std::string> missing = library_names(line);
+    if (missing.size() < 2 || !read_some(missing)) {
+      if (std::ranges::any_of(readings(line), [&](std::string_view name) { return read_if_found(name); })) return;
+      missing = escaped_words(before_hash(line));
+      if (!read_some(missing)) missing = {std::string(without_comment(line))};
     }
     for (const std::string& name : missing) {
       source_.warn(fmt::format("the material file {} is missing; its faces get the default colour", in_quotes(name)));
@@ -106,9 +117,13 @@ class Library {
   }
 
   /// The number of the material that a usemtl line names, or -1.
-  [[nodiscard]] int32_t number_of(std::string_view line) {
+  [[nodiscard]] int32_t number_of(const MaterialUse& use) {
+    const std::string_view line = use.name;
     for (const std::string_view name : readings(line)) {
-      if (const auto found = numbers_.find(as_utf8(name)); found != numbers_.end()) return found->second;
+      const auto found = numbers_.find(as_utf8(name));
+      if (found == numbers_.end()) continue;
+      const auto later = found->second.upper_bound(use.libraries_before);
+      return (later == found->second.begin() ? later : std::prev(later))->second;
     }
     if (!incomplete_ && !line.empty() && line != no_material_name) {
       source_.warn(fmt::format("no material file defines {}; such faces get the default colour",
@@ -121,16 +136,24 @@ class Library {
   [[nodiscard]] const std::vector<Definition>& definitions() const { return definitions_; }
 
  private:
+  /// Of materials, by name.
+  using Numbers = std::map<std::string, int32_t>;
+
   bool read_if_found(std::string_view name) {
     const auto file = source_.find(name);
-    if (file && files_.insert(*file).second) read(*file);
-    return file.has_value();
+    if (!file) return false;
+    const auto [entry, is_new] = files_.try_emplace(*file);
+    if (is_new) entry->second = read(*file);
+    for (const auto& [material, number] : entry->second) numbers_[material].try_emplace(lines_, number);
+    return true;
   }
 
   /// The lines that matter, spelt as the library needs them. It would lose a material without a name, so each name
   /// gets a mark before it.
   [[nodiscard]] static std::string prepared(const MeshSource& file) {
     const std::string text = read_text(file.path);
+    constexpr std::array<std::string_view, 10> others{"d",    "Tr",       "map_d", "Ke",   "map_Ke",
+                                                      "bump", "map_bump", "norm",  "disp", "map_disp"};
     std::string result;
     for (LineReader lines(text, file.path.string(), 0); lines.next_line();) {
       const std::string keyword = lower_case(lines.word());
@@ -144,6 +167,11 @@ class Library {
         file.warn("only RGB colours are read; other materials get the default colour");
       } else if (keyword == "kd") {
         result += fmt::format("Kd {}\n", full_color(before_hash(rest), lines));
+      } else if (keyword == "tr" && parse_number(rest) == 1.0) {
+        continue;  // MeshLab writes this for what is opaque.
+      } else if (const auto* other = std::ranges::find(others, keyword, lower_case);
+                 other != others.end() && !result.empty()) {
+        result += fmt::format("{} {}\n", *other, rest);
       }
     }
     return result;
@@ -157,7 +185,8 @@ class Library {
     std::ignore = first_found(picture, file);
   }
 
-  void read(const std::filesystem::path& file) {
+  Numbers read(const std::filesystem::path& file) {
+    Numbers numbers;
     std::istringstream text(prepared({file, source_.warnings, source_.named_files}));
     std::map<std::string, int> unused;
     std::vector<tinyobj::material_t> materials;
@@ -167,35 +196,60 @@ class Library {
       const std::string line = material.name.substr(1);
       const auto number = static_cast<int32_t>(definitions_.size());
       material.name = as_utf8(without_comment(line));
-      numbers_[material.name] = number;
-      numbers_.try_emplace(as_utf8(before_hash(line)), number);
+      numbers[material.name] = number;
+      numbers.try_emplace(as_utf8(before_hash(line)), number);
       definitions_.push_back({std::move(material), file});
     }
+    return numbers;
   }
 
   const MeshSource& source_;
-  std::set<std::filesystem::path> files_;
+  std::map<std::filesystem::path, Numbers> files_;
   std::vector<Definition> definitions_;
-  std::map<std::string, int32_t> numbers_;
+  /// By name, and then by the count of mtllib lines when it was defined.
+  std::map<std::string, std::map<size_t, int32_t>> numbers_;
+  size_t lines_ = 0;
   /// Whether a warning has said that some faces lack their material.
   bool incomplete_ = false;
 };
 
+void note_unapplied(const Definition& material, Unapplied& unapplied) {
+  const auto note = [&](bool is_there, const char* name) {
+    if (is_there) unapplied.insert(name);
+  };
+  const auto is_positive = [](double value) { return value > 0; };
+  const tinyobj::texture_option_t& options = material.diffuse_texopt;
+  note(material.dissolve < 1 || !material.alpha_texname.empty(), "transparency (d, Tr, map_d)");
+  note(std::ranges::any_of(material.emission, is_positive) || !material.emissive_texname.empty(),
+       "emissive colours (Ke)");
+  note(!material.bump_texname.empty() || !material.normal_texname.empty(), "bump and normal maps");
+  note(!material.displacement_texname.empty(), "displacement maps");
+  note(options.brightness != 0 || options.contrast != 1, "a texture's -mm");
+  note(std::ranges::any_of(options.turbulence, is_positive), "a texture's -t");
+  note(options.imfchan != 'm', "a texture's -imfchan");
+  note(lower_case(options.colorspace).starts_with("lin"), "a texture's -colorspace");
+}
+
 /// Reads the textures that faces use, each once.
-void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, Warnings& warnings) {
+void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, const MeshSource& source) {
   std::vector<bool> used(definitions.size());
   for (const int32_t material : mesh.face_materials) {
     if (material >= 0) used[material] = true;
   }
   std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
+  Unapplied unapplied;
   for (size_t i = 0; i < definitions.size(); ++i) {
+    if (used[i]) note_unapplied(definitions[i], unapplied);
     if (!used[i] || definitions[i].diffuse_texname.empty()) continue;
-    const MeshSource file{definitions[i].file, warnings};
+    const MeshSource file{definitions[i].file, source.warnings};
     const std::string_view name = first_found(definitions[i].diffuse_texname, file);
     const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
     if (is_new) entry->second = file.read_texture(name);
     mesh.materials[i].texture = entry->second;
+    if (definitions[i].diffuse_texopt.clamp)
+      mesh.materials[i].wrap_u = mesh.materials[i].wrap_v = Material::Wrap::clamp;
   }
+  source.note_unapplied(unapplied);
 }
 
 /// Materials may share UVs, so a face whose texture is scaled or moved gets new ones.
@@ -229,10 +283,10 @@ void apply_materials(Mesh& mesh, std::span<const std::string_view> library_lines
   int32_t current = uses.empty() && mesh.materials.size() == 1 ? 0 : -1;
   for (const MaterialUse& use : uses) {
     mesh.face_materials.resize(use.first_face, current);
-    current = library.number_of(use.name);
+    current = library.number_of(use);
   }
   mesh.face_materials.resize(mesh.faces.size(), current);
-  read_textures(mesh, library.definitions(), source.warnings);
+  read_textures(mesh, library.definitions(), source);
   transform_uvs(mesh, library.definitions());
 }
 

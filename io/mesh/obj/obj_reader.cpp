@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstring>
 #include <istream>
 #include <utility>
 
 #include "compute/runtime/parallel.h"
 #include "io/mesh/formats.h"
-#include "io/mesh/obj/mtl.h"
 #include "io/mesh/obj/spelling.h"
+#include "io/mesh/obj/statements.h"
 #include "io/mesh/obj/tinyobjloader.h"
 #include "io/text.h"
 
@@ -29,18 +28,11 @@ struct Counts {
   }
 };
 
-/// A line that is not for tinyobjloader.
-struct Statement {
-  std::string_view keyword, rest;
-  int64_t line = 0;
-  /// Counted within the piece.
-  int64_t first_face = 0;
-};
-
 struct Piece {
   std::string_view text;
   Counts own, before;
-  std::vector<Statement> statements;
+  /// Their faces count within the piece.
+  std::vector<ObjStatement> statements;
 
   /// The piece's faces, and its colors. An array that would hold only blanks stays empty.
   Mesh part;
@@ -50,39 +42,6 @@ struct Piece {
 };
 
 constexpr Face no_corners{-1, -1, -1};
-
-/// Joins each line that ends in a backslash to the next. The lines that follow keep their numbers.
-void join_continued_lines(std::string& text) {
-  if (text.find('\\') == std::string::npos) return;
-  size_t kept = 0, joined = 0;
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find('\n', start), text.size());
-    const std::string_view line = trimmed(std::string_view(text).substr(start, end - start));
-    const bool continues = line.ends_with('\\') && line.find('#') == std::string::npos;
-    std::memmove(&text[kept], line.data(), line.size());
-    kept += line.size();
-    if (continues) text[kept - 1] = ' ';
-    ++joined;
-    if (!continues && end < text.size()) {
-      std::fill_n(&text[kept], joined, '\n');
-      kept += std::exchange(joined, 0);
-    }
-    start = end + 1;
-  }
-  text.resize(kept);
-}
-
-/// Removes a line's first word and returns it, without a comment or the byte-order mark that joining two files leaves.
-std::string_view take_keyword(std::string_view& line) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-  std::string_view word = take_word(line);
-  if (const size_t hash = word.find('#'); hash != std::string::npos) {
-    word = word.substr(0, hash);
-    line = {};
-  }
-  return word;
-}
 
 std::vector<Piece> cut_into_pieces(std::string_view text) {
   constexpr size_t piece_bytes = 256 << 10;
@@ -109,8 +68,12 @@ void take_census(Piece& piece) {
 class PieceReader : std::streambuf {
  public:
   /// `mesh` has room for all the file's positions, UVs and normals.
-  PieceReader(Piece& piece, Mesh& mesh, const std::string& file_name)
-      : piece_(piece), mesh_(mesh), lines_(piece.text, file_name, 0, piece.before.lines), seen_(piece.before) {}
+  PieceReader(Piece& piece, Mesh& mesh, bool is_cloud, const std::string& file_name)
+      : piece_(piece),
+        mesh_(mesh),
+        is_cloud_(is_cloud),
+        lines_(piece.text, file_name, 0, piece.before.lines),
+        seen_(piece.before) {}
 
   void read() {
     tinyobj::callback_t callbacks;
@@ -148,13 +111,15 @@ class PieceReader : std::streambuf {
   /// Puts what the library is to read into `line_`. False if the line is not for it.
   bool prepare_line() {
     // These change nothing that is drawn.
-    constexpr std::array<std::string_view, 9> ignored{"", "g", "o", "s", "t", "vw", "mg", "usemap", "maplib"};
+    constexpr std::array<std::string_view, 7> ignored{"", "s", "t", "vw", "mg", "usemap", "maplib"};
     std::string_view rest = lines_.rest();
     const std::string_view keyword = take_keyword(rest);
     std::string_view words = rest.substr(0, rest.find('#'));
     line_ = keyword;
     if (keyword == "f") {
       pass_corners(words);
+    } else if (keyword == "v" && is_cloud_ && has_no_value(words)) {
+      mesh_.positions[seen_.positions++].x = std::nan("");
     } else if (keyword == "v") {
       pass_numbers(words, 3);
       read_color(words);
@@ -169,6 +134,13 @@ class PieceReader : std::streambuf {
       piece_.statements.push_back({keyword, trimmed(rest), lines_.line_number(), std::ssize(piece_.part.faces)});
     }
     return line_.size() > keyword.size();
+  }
+
+  static bool has_no_value(std::string_view words) {
+    for (int k = 0; k < 3; ++k) {
+      if (const std::string_view word = take_word(words); !is_decimal(word) && means_no_value(word)) return true;
+    }
+    return false;
   }
 
   void pass_numbers(std::string_view& words, int count) {
@@ -247,6 +219,7 @@ class PieceReader : std::streambuf {
 
   Piece& piece_;
   Mesh& mesh_;
+  bool is_cloud_;
   LineReader lines_;
   Counts seen_;
   std::string line_;
@@ -298,26 +271,6 @@ void gather_faces(std::vector<Piece>& pieces, Mesh& mesh, const MeshSource& sour
   triangulate_fans(source.threads, mesh, fans);
 }
 
-void follow_statements(const std::vector<Piece>& pieces, Mesh& mesh, const MeshSource& source) {
-  std::vector<std::string_view> libraries;
-  std::vector<MaterialUse> uses;
-  bool warned = false;
-  for (const Piece& piece : pieces) {
-    for (const Statement& statement : piece.statements) {
-      if (statement.keyword == "mtllib") {
-        libraries.push_back(statement.rest);
-      } else if (statement.keyword == "usemtl") {
-        uses.push_back({.name = statement.rest, .first_face = piece.before.faces + statement.first_face});
-      } else if (!std::exchange(warned, true)) {
-        source.warn(
-            fmt::format("line {}: {} and any other lines that are not vertices, faces or materials are left out",
-                        statement.line, in_quotes(statement.keyword)));
-      }
-    }
-  }
-  if (!mesh.faces.empty()) apply_materials(mesh, libraries, uses, source);
-}
-
 }  // namespace
 
 Mesh decode_obj(std::string bytes, const MeshSource& source) {
@@ -332,11 +285,16 @@ Mesh decode_obj(std::string bytes, const MeshSource& source) {
   mesh.uvs.resize(total.uvs);
   mesh.normals.resize(total.normals);
   parallel_for(source.threads, std::ssize(pieces),
-               [&](int64_t i) { PieceReader(pieces[i], mesh, source.path.string()).read(); });
+               [&](int64_t i) { PieceReader(pieces[i], mesh, total.faces == 0, source.path.string()).read(); });
   gather_faces(pieces, mesh, source);
   mesh.colors = gathered(pieces, &Mesh::colors, &Counts::positions, no_color);
   scale_colors(mesh.colors);
-  follow_statements(pieces, mesh, source);
+  std::vector<ObjStatement> statements;
+  for (const Piece& piece : pieces) {
+    for (const ObjStatement& statement : piece.statements)
+      statements.emplace_back(statement).first_face += piece.before.faces;
+  }
+  follow_statements(statements, mesh, source);
   return mesh;
 }
 

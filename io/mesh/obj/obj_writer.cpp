@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <set>
 
 #include "io/mesh/formats.h"
@@ -6,13 +9,20 @@
 namespace penumbra::internal {
 namespace {
 
+/// Without what would end a line, or join the next one to it.
+std::string on_one_line(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return static_cast<uint8_t>(c) < ' '; }, '_');
+  if (const size_t last = name.find_last_not_of(' '); last != std::string::npos && name[last] == '\\') name[last] = '_';
+  return name;
+}
+
 /// A name for each material that is its own, and one word on one line.
 std::vector<std::string> material_names(const Mesh& mesh) {
   std::vector<std::string> names;
   std::set<std::string, std::less<>> taken{"", std::string(no_material_name)};
   for (const Material& material : mesh.materials) {
-    std::string name = material.name;
-    std::ranges::replace_if(name, [](char c) { return static_cast<uint8_t>(c) <= ' ' || c == '#' || c == '\\'; }, '_');
+    std::string name = on_one_line(material.name);
+    std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '#' || c == '\\'; }, '_');
     while (!taken.insert(name).second) name += (name.empty() ? "material_" : "_") + std::to_string(names.size());
     names.push_back(name);
   }
@@ -21,13 +31,15 @@ std::vector<std::string> material_names(const Mesh& mesh) {
 
 /// Returns the file's name.
 std::string write_mtl(const Mesh& mesh, const std::vector<std::string>& names, MeshOutput& output) {
+  const std::vector<bool> clamped = clamped_textures(mesh, true, output);
   std::string text;
   for (size_t i = 0; i < names.size(); ++i) {
     const Material& material = mesh.materials[i];
     text += "newmtl " + names[i] + "\nKd";
     append_text(text, material.color);
     text += "\nKs 0 0 0\nillum 1\n";
-    if (material.texture) text += "map_Kd " + output.write_texture(*material.texture) + "\n";
+    if (material.texture)
+      text += fmt::format("map_Kd {}{}\n", clamped[i] ? "-clamp on " : "", output.write_texture(*material.texture));
     text += '\n';
   }
   return output.write_beside(".mtl", text);
@@ -51,18 +63,26 @@ void write_vertices(const Mesh& mesh, MeshOutput& output) {
   });
 }
 
-void append_face(std::string& text, const Mesh& mesh, size_t face) {
-  const std::vector<Face>& normal_faces = mesh.normal_faces.empty() ? mesh.faces : mesh.normal_faces;
-  const bool has_uvs = !mesh.uv_faces.empty() && mesh.uv_faces[face].x >= 0;
-  const bool has_normals = !mesh.normals.empty() && normal_faces[face].x >= 0;
-  text += 'f';
-  for (int k = 0; k < 3; ++k) {
-    append_text(text, int64_t{mesh.faces[face][k]} + 1);
-    if (has_uvs || has_normals) text += '/';
-    if (has_uvs) text += std::to_string(mesh.uv_faces[face][k] + 1);
-    if (has_normals) (text += '/') += std::to_string(normal_faces[face][k] + 1);
+/// The `o` and `g` lines that lead from one face's group to the next one's. A new object is in no group.
+void append_group(std::string& text, const Mesh& mesh, int32_t before, int32_t now) {
+  if (before == now) return;
+  FaceGroup from = before < 0 ? FaceGroup{} : mesh.groups[before];
+  const FaceGroup to = now < 0 ? FaceGroup{} : mesh.groups[now];
+  if (to.object != from.object) {
+    text += fmt::format("o {}\n", on_one_line(to.object));
+    from.name.clear();
   }
-  text += '\n';
+  if (to.name != from.name) text += fmt::format("g {}\n", on_one_line(to.name));
+}
+
+void append_corner(std::string& text, const Mesh& mesh, const FaceCorner& corner) {
+  const int32_t uv = mesh.uv_faces.empty() ? -1 : corner.in(mesh.uv_faces);
+  const int32_t normal =
+      mesh.normals.empty() ? -1 : corner.in(mesh.normal_faces.empty() ? mesh.faces : mesh.normal_faces);
+  append_text(text, int64_t{corner.in(mesh.faces)} + 1);
+  if (uv >= 0 || normal >= 0) text += '/';
+  if (uv >= 0) text += std::to_string(uv + 1);
+  if (normal >= 0) (text += '/') += std::to_string(normal + 1);
 }
 
 }  // namespace
@@ -72,11 +92,16 @@ void write_obj(const Mesh& mesh, MeshOutput& output) {
   const std::vector<int32_t>& materials = mesh.face_materials;
   if (!materials.empty()) output.write("mtllib " + write_mtl(mesh, names, output) + "\n");
   write_vertices(mesh, output);
-  output.write_records(mesh.faces.size(), [&](std::string& text, size_t face) {
-    if (!materials.empty() && (face == 0 || materials[face] != materials[face - 1])) {
-      text += "usemtl " + (materials[face] < 0 ? std::string(no_material_name) : names[materials[face]]) + "\n";
-    }
-    append_face(text, mesh, face);
+  const Polygons polygons(mesh);
+  output.write_records(polygons.size(), [&](std::string& text, size_t polygon) {
+    const size_t face = polygons.first_face(polygon);
+    if (!mesh.face_groups.empty())
+      append_group(text, mesh, face == 0 ? -1 : mesh.face_groups[face - 1], mesh.face_groups[face]);
+    if (!materials.empty() && (face == 0 || materials[face] != materials[face - 1]))
+      text += fmt::format("usemtl {}\n", materials[face] < 0 ? no_material_name : names[materials[face]]);
+    text += 'f';
+    polygons.for_each_corner(polygon, [&](const FaceCorner& corner) { append_corner(text, mesh, corner); });
+    text += '\n';
   });
 }
 

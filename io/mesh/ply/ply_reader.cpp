@@ -12,8 +12,16 @@ struct Triple {
 
   explicit operator bool() const { return x != nullptr && y != nullptr && z != nullptr; }
   [[nodiscard]] Vec3d value() const { return {x->values[0], y->values[0], z->values[0]}; }
-  /// Bytes and shorts use their whole range. The range of wider types is found later, from the values.
-  [[nodiscard]] Vec3f color() const { return cast<float>(value() / (x->type.size <= 2 ? x->type.full_scale() : 1)); }
+  [[nodiscard]] Vec3f color() const { return cast<float>(value()); }
+
+  /// Bytes use their whole range, and shorts unless all would fit a byte. `scale_colors` finds that of wider types.
+  void divide_by_range(std::vector<Vec3f>& colors) const {
+    if (colors.empty() || x->type.size > 2) return;
+    const auto fits_bytes = [](const Vec3f& color) { return std::max({color.x, color.y, color.z}) <= UINT8_MAX; };
+    const double white =
+        x->type.size == 2 && std::ranges::all_of(colors, fits_bytes) ? UINT8_MAX : x->type.full_scale();
+    for (Vec3f& color : colors) color = cast<float>(cast<double>(color) / white);
+  }
 };
 
 Triple color_of(PlyElement& element) {
@@ -37,7 +45,7 @@ class PlyReader {
     const bool has_faces = std::ranges::count(elements, "face", &PlyElement::name) > 0;
     for (PlyElement& element : elements) {
       if (element.name == "vertex") {
-        read_vertices(element);
+        read_vertices(element, has_faces);
       } else if (element.name == "face") {
         read_faces(element);
       } else if (element.name == "tristrips" && !has_faces) {
@@ -57,7 +65,7 @@ class PlyReader {
   }
 
  private:
-  void read_vertices(PlyElement& element) {
+  void read_vertices(PlyElement& element, bool has_faces) {
     const Triple position{element.number({"x"}), element.number({"y"}), element.number({"z"})};
     const Triple normal{element.number({"nx", "normal_x"}), element.number({"ny", "normal_y"}),
                         element.number({"nz", "normal_z"})};
@@ -69,14 +77,17 @@ class PlyReader {
     for (int64_t i = 0; i < element.count; ++i) {
       records_.read(element, i);
       const Vec3d point = position.value();
-      if (!std::isfinite(point.x + point.y + point.z))
-        records_.fail("a coordinate is NaN or infinite; remove such points");
+      if (has_faces && !is_defined(point))
+        records_.fail("a coordinate is NaN or infinite, which only a cloud may have");
       mesh_.positions.push_back(point);
       if (normal) mesh_.normals.push_back(cast<float>(normal.value()));
       if (color) mesh_.colors.push_back(color.color());
       if (u != nullptr && v != nullptr) vertex_uvs_.push_back(cast<float>(Vec2d{u->values[0], v->values[0]}));
     }
+    color.divide_by_range(mesh_.colors);
     scale_colors(mesh_.colors);
+    if (!color && element.number({"rgb", "rgba", "f_dc_0"}) != nullptr)
+      source_.note_unapplied({"colours that are packed, or spherical harmonics"});
   }
 
   const PlyProperty& index_list(PlyElement& element) const {
@@ -113,6 +124,7 @@ class PlyReader {
                               number >= 0 && number < texture_count ? static_cast<int>(number) : -1);
       }
     }
+    color.divide_by_range(face_colors_);
   }
 
   void add_corner_uvs(const std::vector<double>& values) {

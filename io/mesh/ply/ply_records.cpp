@@ -112,9 +112,11 @@ void PlyRecords::check_sizes() const {
 }
 
 void PlyRecords::read(PlyElement& element, int64_t index) {
+  const bool shares_line = is_text_ && element_ != nullptr && has_words();
+  if (shares_line) note_uneven_line("more");
   element_ = &element;
   index_ = index;
-  if (is_text_ && !lines_.next_filled_line()) fail_cut_short();
+  if (is_text_ && !shares_line && !lines_.next_filled_line()) fail_cut_short();
   for (PlyProperty& property : element.properties) {
     const double length = property.length_type ? read_number(*property.length_type, true) : 1;
     if (!(length >= 0) || length != std::floor(length)) fail("a list's length is not a count");
@@ -123,9 +125,14 @@ void PlyRecords::read(PlyElement& element, int64_t index) {
       property.values.push_back(read_number(property.type, property.wanted));
     }
   }
-  if (is_text_ && !lines_.rest().empty() && !lines_.rest().starts_with('#')) {
-    fail("there are more numbers than the header lists for " + in_quotes(element.name) + "; check its counts");
-  }
+}
+
+bool PlyRecords::has_words() const { return !lines_.rest().empty() && !lines_.rest().starts_with('#'); }
+
+void PlyRecords::note_uneven_line(const char* how) {
+  if (!uneven_line_.empty()) return;
+  uneven_line_ = fmt::format("line {}: there are {} numbers than the header lists for {}; check its counts",
+                             lines_.line_number(), how, in_quotes(element_->name));
 }
 
 double PlyRecords::read_number(const NumberType& type, bool wanted) {
@@ -135,28 +142,35 @@ double PlyRecords::read_number(const NumberType& type, bool wanted) {
     body_.remove_prefix(type.size);
     return value;
   }
-  const std::string_view word = lines_.word();
-  if (word.empty() && trimmed(lines_.unread()).empty()) fail_cut_short();
-  if (!wanted && !word.empty()) return 0;
+  std::string_view word = lines_.word();
+  while (word.empty() || word.starts_with('#')) {
+    if (trimmed(lines_.unread()).empty()) fail_cut_short();
+    note_uneven_line("fewer");
+    lines_.next_filled_line();
+    word = lines_.word();
+  }
+  if (!wanted) return 0;
   if (const auto value = parse_number(word)) return *value;
-  if (word.find_first_of("nN") == std::string::npos) fail(why_not_a_number(word));
+  if (word.find_first_of("nN") == std::string::npos) lines_.fail(why_not_a_number(word));
   return std::nan("");  // Whether that matters depends on the property.
 }
 
 void PlyRecords::check_end() {
-  if (!trimmed(is_text_ ? lines_.unread() : body_).empty()) {
-    source_.warn("there is more data than the header lists, and it is left out; check the header's counts");
-  }
+  const bool ends_within_line = is_text_ && element_ != nullptr && has_words();
+  if (ends_within_line) note_uneven_line("more");
+  if (!ends_within_line && trimmed(is_text_ ? lines_.unread() : body_).empty()) return;
+  if (!uneven_line_.empty()) source_.fail(uneven_line_);
+  source_.warn("there is more data than the header lists, and it is left out; check the header's counts");
 }
 
 void PlyRecords::fail(const std::string& cause) const {
-  if (is_text_) lines_.fail(cause);
+  if (is_text_) lines_.fail(uneven_line_.empty() ? cause : fmt::format("{} ({})", cause, uneven_line_));
   source_.fail(fmt::format("{} record {} (counting from 0): {}", in_quotes(element_->name), index_, cause));
 }
 
 void PlyRecords::fail_cut_short() const {
-  source_.fail(fmt::format("is truncated: it ends after {} of its {} {} records; copy or export it again", index_,
-                           element_->count, in_quotes(element_->name)));
+  source_.fail(fmt::format("is truncated: it ends after {} of its {} {} records; {}", index_, element_->count,
+                           in_quotes(element_->name), uneven_line_.empty() ? "copy or export it again" : uneven_line_));
 }
 
 }  // namespace penumbra::internal

@@ -59,6 +59,9 @@ class PlyRecords {
   void read_property();
   [[nodiscard]] NumberType type_named(std::string_view name) const;
   void check_sizes() const;
+  /// Whether the current line has more than a comment left.
+  [[nodiscard]] bool has_words() const;
+  void note_uneven_line(const char* how);
   double read_number(const NumberType& type, bool wanted);
   [[noreturn]] void fail_cut_short() const;
 
@@ -72,6 +75,8 @@ class PlyRecords {
   std::vector<std::string_view> texture_names_;
   const PlyElement* element_ = nullptr;
   int64_t index_ = 0;
+  /// Describes the first line that is not one whole record. Records may be wrapped, if the file then comes out even.
+  std::string uneven_line_;
 };
 
 }  // namespace penumbra::internal

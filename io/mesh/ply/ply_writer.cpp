@@ -57,6 +57,9 @@ std::vector<Vec3f> normal_per_vertex(const Mesh& mesh) {
 struct Layout {
   int digits = float_digits;
   bool normals = false, colors = false, uvs = false, face_colors = false;
+  size_t polygons = 0;
+  /// Whether some list has more numbers than a byte can count.
+  bool long_lists = false;
   std::vector<std::string> texture_names;
   /// Per material, into `texture_names`; -1 for none.
   std::vector<int32_t> texture_numbers;
@@ -84,22 +87,28 @@ std::string header(const Mesh& mesh, const Layout& layout, MeshEncoding encoding
   if (layout.normals) text += "property float nx\nproperty float ny\nproperty float nz\n";
   if (layout.colors) text += color;
   if (!mesh.faces.empty()) {
-    text += fmt::format("element face {}\nproperty list uchar int vertex_indices\n", mesh.faces.size());
-    if (layout.uvs) text += "property list uchar float texcoord\n";
+    const char* length = layout.long_lists ? "int" : "uchar";
+    text += fmt::format("element face {}\nproperty list {} int vertex_indices\n", layout.polygons, length);
+    if (layout.uvs) text += fmt::format("property list {} float texcoord\n", length);
     if (!layout.texture_names.empty()) text += "property int texnumber\n";
     if (layout.face_colors) text += color;
   }
   return text + "end_header\n";
 }
 
-void add_face(const Record& record, const Mesh& mesh, size_t face, const Layout& layout) {
-  record.add<uint8_t>(3);
-  record.add(mesh.faces[face]);
-  if (layout.uvs) {
-    const int corners = mesh.uv_faces[face].x < 0 ? 0 : 3;
-    record.add<uint8_t>(2 * corners);
-    for (int k = 0; k < corners; ++k) record.add(mesh.uvs[mesh.uv_faces[face][k]]);
-  }
+void add_polygon(const Record& record, const Mesh& mesh, const Polygons& polygons, size_t polygon,
+                 const Layout& layout) {
+  const size_t face = polygons.first_face(polygon);
+  const auto add_length = [&](int64_t length) {
+    layout.long_lists ? record.add(static_cast<int32_t>(length)) : record.add(static_cast<uint8_t>(length));
+  };
+  add_length(polygons.corner_count(polygon));
+  polygons.for_each_corner(polygon, [&](const FaceCorner& corner) { record.add(corner.in(mesh.faces)); });
+  const bool has_uvs = layout.uvs && mesh.uv_faces[face].x >= 0;
+  if (layout.uvs) add_length(has_uvs ? 2 * polygons.corner_count(polygon) : 0);
+  if (has_uvs)
+    polygons.for_each_corner(polygon,
+                             [&](const FaceCorner& corner) { record.add(mesh.uvs[corner.in(mesh.uv_faces)]); });
   const Material* material = material_of(mesh, face);
   if (!layout.texture_names.empty())
     record.add(material == nullptr ? -1 : layout.texture_numbers[mesh.face_materials[face]]);
@@ -116,6 +125,11 @@ void write_ply(const Mesh& mesh, MeshOutput& output) {
                 .colors = !mesh.colors.empty(),
                 .uvs = !mesh.uv_faces.empty(),
                 .face_colors = !mesh.face_materials.empty()};
+  const Polygons polygons(mesh);
+  layout.polygons = polygons.size();
+  layout.long_lists = std::ranges::any_of(mesh.polygon_sizes, [](int32_t size) { return size > UINT8_MAX / 2; });
+  warn_of_groups(mesh, output);
+  clamped_textures(mesh, false, output);
   write_textures(mesh, layout, output);
   output.write(header(mesh, layout, output.encoding()));
   output.write_records(mesh.positions.size(), [&](std::string& bytes, size_t i) {
@@ -125,8 +139,8 @@ void write_ply(const Mesh& mesh, MeshOutput& output) {
     if (layout.colors) record.add_color(mesh.colors[i]);
     record.end();
   });
-  output.write_records(mesh.faces.size(), [&](std::string& bytes, size_t face) {
-    add_face({bytes, output.encoding()}, mesh, face, layout);
+  output.write_records(polygons.size(), [&](std::string& bytes, size_t polygon) {
+    add_polygon({bytes, output.encoding()}, mesh, polygons, polygon, layout);
   });
 }
 

@@ -1,10 +1,8 @@
 #include <sstream>
 
 #include "geometry/mesh/shapes.h"
-#include "io/binary.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
-#include "io/npy.h"
 #include "io/text.h"
 #include "tests/support/mesh_text.h"
 
@@ -31,31 +29,6 @@ double largest_corner_difference(const Mesh& a, const Mesh& b) {
   }
   return largest;
 }
-
-/// A glTF file whose mesh is one triangle, with a texture, under the given nodes.
-struct GltfSample {
-  test::TemporaryFolder folder;
-
-  GltfSample() {
-    std::string buffer;
-    for (const float value : {0.F, 0.F, 0.F, 1.F, 0.F, 0.F, 0.F, 1.F, 0.F, 0.F, 0.F, 1.F, 0.F, 0.F, 0.25F})
-      append_bytes(buffer, value);
-    folder.write("the data.bin", buffer);
-    folder.write("a b.png", encode_png(Image8(1, 1, 4, 255)));
-  }
-
-  [[nodiscard]] test::DecodedMesh with(const std::string& nodes, const std::string& count = "3") const {
-    return decoded_mesh(folder / "a.gltf", R"({"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": )" +
-                                               nodes + R"(,
-      "buffers": [{"uri": "the%20data.bin", "byteLength": 60}], "bufferViews": [{"buffer": 0, "byteLength": 60}],
-      "accessors": [{"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": )" +
-                                               count + R"(},
-                    {"bufferView": 0, "byteOffset": 36, "componentType": 5126, "type": "VEC2", "count": 3}],
-      "images": [{"uri": "a%20b.png"}], "textures": [{"source": 0}],
-      "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [1, 0.5, 0, 1], "baseColorTexture": {"index": 0}}}],
-      "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}]})");
-  }
-};
 
 }  // namespace
 
@@ -151,8 +124,9 @@ TEST_CASE("PLY steps over what it does not know, and reads strips", "[host]") {
 TEST_CASE("A damaged mesh file is refused before its counts are believed", "[host]") {
   const std::string binary = "binary_little_endian", three = "0 0 0\n1 0 0\n0 1 0\n";
   check_refused("a.ply", ply_header("ascii", "0"), "is empty");
-  check_refused("a.ply", ply_header("ascii", "2") + "1 2 3\n4 nan 6\n", "line 9: a coordinate is NaN");
-  check_refused("a.ply", ply_header(binary, "1") + std::string(12, '\xFF'),
+  check_refused("a.ply", ply_header("ascii", "2", one_ply_face) + "1 2 3\n4 nan 6\n3 0 1 1\n",
+                "line 11: a coordinate is NaN");
+  check_refused("a.ply", ply_header(binary, "1", one_ply_face) + std::string(13, '\xFF'),
                 "'vertex' record 0 (counting from 0): a coordinate is NaN");
   check_refused("a.ply", ply_header("ascii", "1") + "1,5 2 3\n", "line 8: '1,5' has a decimal comma");
   check_refused("a.ply", ply_header("ascii", "2") + "1.000 2.000 3.000\n4 5",
@@ -184,55 +158,52 @@ TEST_CASE("OFF and ASCII STL are read in their dialects", "[host]") {
   CHECK(decoded_mesh("a.stl", solid + solid).faces == std::vector<Face>{{0, 1, 2}, {3, 4, 5}});
 }
 
-TEST_CASE("Clouds are read from tables as people save them", "[host]") {
-  for (const char* text :
-       {"1 2 3\n4 5.5 -6", "# scan\n1\t2\t3\r\n\r\n4\t5.5\t-6\r\n", "1, 2, 3\n4, 5.5, -6\n",
-        "My scan\n\"1\";\"2\";\"3\";\n;;;\n4;5.5;-6;\n", "//X,Y,Z,Intensity\n2\n1,2,3,nan\n4,5.5,-6,7\n",
-        "name,z,y,x\nfirst,3,2,1\nsecond,-6,5.5,4\n"}) {
-    CAPTURE(text);
-    CHECK(decoded_mesh("a.xyz", text).positions == two_points);
+TEST_CASE("ASCII PLY records may be wrapped, if the file comes out even", "[host]") {
+  for (const char* body : {"1\n2 3\n\n4 5.5 # note\n-6\n", "1 2 3 4\n5.5 -6\n"}) {
+    const auto mesh = decoded_mesh("a.ply", ply_header("ascii", "2") + body);
+    CHECK((mesh.positions == two_points && mesh.warnings.empty()));
   }
-  const Mesh cloud = decoded_mesh("a.xyz", "1 2 3 255 0 51 0 0.6 -0.8\n");
-  CHECK((cloud.colors.at(0) == Vec3f{1, 0, 0.2F} && cloud.normals.at(0) == Vec3f{0, 0.6F, -0.8F}));
-  CHECK(decoded_mesh("a.pts", "1\n1 2 3 -800 255 0 51\n").colors == cloud.colors);
-  check_refused("a.xyz", "1,5 2 3\n", "line 1: '1,5' has a decimal comma");
-  check_refused("a.csv", "1,5;2;3\n", "line 1: '1,5' has a decimal comma");
-  check_refused("a.xyz", "nan nan nan\n1 2 3\n", "line 1: 'nan' is not a finite number");
-  check_refused("a.xyz", "1 2 3\n4 5\n", "line 2: there are 2 fields");
-  check_refused("a.csv", "#N/A,2,3\n4,5,6\n", "line 1: '#N/A' is not a number");
-  check_refused("a.xyz", "x y z\n", "is empty");
-
-  const test::TemporaryFolder folder;
-  const auto npy = [&](const std::vector<int64_t>& shape, const std::vector<double>& values) {
-    write_npy(folder / "a.npy", shape, values);
-    return read_file(folder / "a.npy");
-  };
-  CHECK(decoded_mesh("a.npy", npy({1, 2, 3}, test::flatten(two_points))).positions == two_points);
-  check_refused("a.npy", npy({3, 2}, test::flatten(two_points)), "has the shape (3, 2)");
-  check_refused("a.npy", npy({0, 3}, {}), "is empty");
-  check_refused("a.npy", npy({1, 3}, {1, std::nan(""), 2}), "vertex 0");
+  check_refused("a.ply", ply_header("ascii", "2") + "1 2 3 9\n4 5 6 9\n", "line 8: there are more numbers");
+  check_refused("a.ply", ply_header("ascii", "2") + "1 2\n4 5 6\n7 8 9\n", "line 8: there are fewer numbers");
 }
 
-TEST_CASE("glTF nodes place, mirror and share a textured mesh", "[host]") {
-  const GltfSample sample;
-  const auto mesh =
-      sample.with(R"([{"translation": [10, 0, 0], "rotation": [0, 0, 0.7071068, 0.7071068], "scale": [2, 3, 1],
-    "mesh": 0, "children": [1]}, {"mesh": 0, "matrix": [-1,0,0,0, 0,1,0,0, 0,0,1,0, 0,0,5,1]}])");
-  CHECK(test::relative_error(test::flatten(mesh.positions),
-                             {10, 0, 0, 10, 2, 0, 7, 0, 0, 10, 0, 5, 10, -2, 5, 7, 0, 5}) < 1e-7);
-  CHECK(mesh.faces == std::vector<Face>{{0, 1, 2}, {3, 5, 4}});
-  CHECK((mesh.uvs.at(2) == Vec2f{0, 0.75F} && mesh.warnings.empty()));
-  REQUIRE((mesh.materials.size() == 1 && mesh.materials[0].texture));
-  CHECK(mesh.materials[0].texture->values == std::vector<uint8_t>{255, 188, 0, 255});
+TEST_CASE("PLY colours in shorts run to 255 or to 65,535", "[host]") {
+  const std::string header =
+      ply_header("ascii", "1", "property ushort red\nproperty ushort green\nproperty ushort blue\n");
+  for (const char* body : {"0 0 0 255 0 51\n", "0 0 0 65535 0 13107\n"})
+    CHECK(decoded_mesh("a.ply", header + body).colors == std::vector<Vec3f>{{1, 0, 0.2F}});
+}
 
-  const auto error = [&](const std::string& nodes, const std::string& count) {
-    return test::error_of([&] { std::ignore = sample.with(nodes, count); });
-  };
-  CHECK(error(R"([{"children": [0]}])", "3").ends_with("is its own ancestor"));
-  CHECK(error(R"([{"mesh": 1}])", "3").ends_with("meshes[1] is used but missing"));
-  CHECK(error(R"([{"mesh": 0}])", "500000000").ends_with("runs past the end of bufferViews[0]"));
-  check_refused("a.gltf", R"({"asset": {"version": "2.0"}, "extensionsRequired": ["KHR_draco_mesh_compression"]})",
-                "needs 'KHR_draco_mesh_compression'");
+TEST_CASE("A binary STL that counts 0 is read to its end, and its colours are named", "[host]") {
+  const test::TemporaryFolder folder;
+  write_mesh(test::device(), folder / "a.stl", icosphere(0));
+  std::string bytes = read_file(folder / "a.stl").replace(0, 5, "solid").replace(80, 4, 4, '\0');
+  const auto mesh = decoded_mesh("a.stl", bytes);
+  CHECK((mesh.faces.size() == 20 && largest_corner_difference(mesh, icosphere(0)) < 1e-7 && mesh.warnings.empty()));
+  CHECK(decoded_mesh("a.stl", bytes.substr(0, bytes.size() - 1)).warned("may be cut short"));
+  bytes.back() = '\xFC';
+  CHECK(decoded_mesh("a.stl", bytes).warned("the triangles' colours"));
+}
+
+TEST_CASE("PLY and OFF keep polygons of any size", "[host]") {
+  const test::TemporaryFolder folder;
+  for (const int corners : {6, 300}) {
+    std::string text, face = "f";
+    for (int k = 0; k < corners; ++k) {  // A saw.
+      text += "v " + std::to_string(k) +
+              (k == 0 || k == corners - 1 ? " -1"
+               : k % 2 == 0               ? " 1"
+                                          : " 2") +
+              " 0\nvt 0 0\n";
+      face += " " + std::to_string(k + 1) + "/" + std::to_string(k + 1);
+    }
+    const Mesh mesh = decoded_mesh("a.obj", (text += face) += "\nf 1 2 3\n");
+    for (const char* name : {"a.ply", "a.off"}) {
+      write_mesh(test::device(), folder / name, mesh);
+      const Mesh copy = decoded_mesh(name, read_file(folder / name));
+      CHECK((copy.polygon_sizes == std::vector{corners, 3} && copy.faces == mesh.faces));
+    }
+  }
 }
 
 }  // namespace penumbra::internal

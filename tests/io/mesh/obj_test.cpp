@@ -1,3 +1,4 @@
+#include "geometry/mesh/polygons.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
 #include "tests/support/mesh_text.h"
@@ -42,7 +43,8 @@ TEST_CASE("A bad OBJ line is an error with its number", "[host]") {
   check_refused("a.obj", square_vertices + "f 1 2 4294967299\n", "line 5: '4294967299' is not a corner");
   check_refused("a.obj", square_vertices + "f 1,2,3\n", "line 5: '1,2,3' is not a corner");
   check_refused("a.obj", "\nv 0,5 1 2\n", "line 2: '0,5' has a decimal comma");
-  check_refused("a.obj", "v 0 nan 2\n", "line 1: 'nan' is not a finite number");
+  check_refused("a.obj", "v 0 nan 2\nf 1 1 1\n", "line 1: 'nan' is not a finite number");
+  check_refused("a.obj", "v 0 1.2.3 4\n", "line 1: '1.2.3' is not a number");
   check_refused("a.obj", "v 0 1\n", "line 1: a number is missing");
   check_refused("a.obj", "v 0 1 1e200\n", "vertex 0");
   check_refused("a.obj", "# nothing\n", "is empty");
@@ -127,6 +129,66 @@ TEST_CASE("OBJ faces get their materials and textures", "[host]") {
   CHECK(test::error_of([&] {
           decoded_mesh(folder / "a.obj", "mtllib comma.mtl\n" + square_vertices + two_faces);
         }).find("comma.mtl: line 2: '0,5' has a decimal comma") != std::string::npos);
+}
+
+TEST_CASE("A texture's options are applied or named", "[host]") {
+  const test::TemporaryFolder folder;
+  folder.write("a b.png", png(10));
+  const auto with = [&](const std::string& lines) {
+    folder.write("a.mtl", "newmtl a\n" + lines);
+    return decoded_mesh(folder / "a.obj", "mtllib a.mtl\nvt 2 0\n" + square_vertices + "f 1/1 2/1 3/1\n");
+  };
+  const auto mesh = with("d 1\nKe 0 0 0\nMAP_KD -cc on -blendu off -clamp on -mm 0 -o 1 a b.png\n");
+  REQUIRE(mesh.materials.at(0).texture);
+  CHECK((mesh.materials[0].wrap_v == Material::Wrap::clamp && mesh.uvs.back() == Vec2f{3, 0} && mesh.warnings.empty()));
+  CHECK(write_mesh(test::device(), folder / "b.obj", mesh).empty());
+  CHECK(read_file(folder / "b.mtl").find("map_Kd -clamp on b_texture.png\n") != std::string::npos);
+  CHECK(write_mesh(test::device(), folder / "b.ply", mesh).at(0).text.ends_with("so the texture repeats"));
+  CHECK(with("map_Kd -mm 0.2 0.5 a b.png\n").warned("not applied: a texture's -mm"));
+  CHECK(with("d 0.5\ndisp a b.png\n").warned("displacement maps, transparency"));
+}
+
+TEST_CASE("A material is sought in the latest mtllib line's files, from left to right", "[host]") {
+  const test::TemporaryFolder folder;
+  folder.write("parts/red one.mtl", "newmtl paint\nKd 1 0 0\n");
+  folder.write("green.mtl", "newmtl paint\nKd 0 1 0\nnewmtl other\nKd 0 0 1\n");
+  const auto colors = [&](const std::string& lines) {
+    const auto mesh = decoded_mesh(folder / "a.obj", square_vertices + lines);
+    CHECK(mesh.warnings.empty());
+    return std::vector{mesh.materials.at(mesh.face_materials.at(0)).color,
+                       mesh.materials.at(mesh.face_materials.at(1)).color};
+  };
+  const std::string paint = "usemtl paint\nf 1 2 3\n";
+  CHECK(colors("mtllib parts/red one.mtl parts/green.mtl\n" + paint + "usemtl other\nf 1 2 3\n") ==
+        std::vector<Vec3f>{{1, 0, 0}, {0, 0, 1}});
+  CHECK(colors("mtllib parts/red one.mtl\n" + paint + "mtllib green.mtl\n" + paint) ==
+        std::vector<Vec3f>{{1, 0, 0}, {0, 1, 0}});
+}
+
+TEST_CASE("A written OBJ keeps polygons, objects and groups", "[host]") {
+  const test::TemporaryFolder folder;
+  const std::string vertices = "v 0 0 0\nv 2 1 0\nv 4 0 0\nv 2 4 0\nvt 0 0\nvt 0 1\n";
+  const std::string faces =
+      "f 1 2 3\no Part #1\ng left arm\nf 1/2 2/1 3/1 4/2\nf 4 3 2\ng right\nf 2 3 4 4 1\n"
+      "g left arm\nf 1 2 3\no B\nf 3 4 1 2\n";
+  Mesh mesh = decoded_mesh("a.obj", vertices + "g unused\ng\n" + faces);
+  const auto written = [&] {
+    write_mesh(test::device(), folder / "a.obj", mesh);
+    return read_file(folder / "a.obj");
+  };
+  CHECK(written() == vertices + faces);
+  CHECK(mesh.face_groups == std::vector{-1, 0, 0, 0, 1, 1, 1, 0, 2, 2});
+  CHECK(write_mesh(test::device(), folder / "a.ply", mesh).at(0).text.ends_with("write .obj to keep them"));
+
+  mesh.face_groups.back() = 1;
+  mesh.groups[1].name = "a\nv 9 9 9\\";
+  const Mesh parted = decoded_mesh("a.obj", written());
+  CHECK((parted.polygon_sizes == std::vector{3, 4, 3, 5, 3, 3, 3} && parted.faces == mesh.faces));
+  CHECK(parted.groups.at(1).name == "a_v 9 9 9_");
+  mesh.polygon_sizes.back() = 5;
+  CHECK_THROWS_AS(written(), ArgumentError);
+  forget_polygons(mesh);
+  CHECK(decoded_mesh("a.obj", written()).polygon_sizes.empty());
 }
 
 TEST_CASE("A written OBJ keeps everything, whatever the names", "[host]") {

@@ -95,6 +95,20 @@ TEST_CASE("a texture stands upright and repeats", "[texture]") {
   CHECK(Vec4i{twice(8, 16), twice(8, 26), twice(8, 36), twice(18, 46)} == Vec4i{10, 60, 10, 160});
 }
 
+TEST_CASE("a texture may be clamped, mirrored and tinted", "[texture]") {
+  std::vector<uint8_t> quarters(256);
+  for (size_t i = 0; i < quarters.size(); ++i) quarters[i] = (i < 128 ? 10 : 110) + (i % 16 < 8 ? 0 : 50);
+  Mesh mesh = textured(square_at(2, 0.8, 2), 16, quarters);
+  mesh.colors.assign(4, {1, 0, 0});
+  mesh.materials[0].wrap_u = Material::Wrap::clamp;
+  mesh.materials[0].wrap_v = Material::Wrap::mirror;
+  const Image8 wrapped = picture_of(mesh, plain_camera(), unlit).color;
+  CHECK(Vec4i{wrapped(38, 12), wrapped(38, 36), wrapped(18, 51), wrapped(8, 16)} == Vec4i{110, 160, 60, 110});
+  CHECK(rgb(wrapped, 38, 16) == Vec3i{110, 110, 110});
+  mesh.materials[0].vertex_colors_tint = true;
+  CHECK(rgb(picture_of(mesh, plain_camera(), unlit).color, 38, 16) == Vec3i{110, 0, 0});
+}
+
 TEST_CASE("a distant chequerboard is an even half of the light", "[texture]") {
   const Image8 color = picture_of(textured(square_at(2, 2, 333.3F), 2, {0, 255, 255, 0}), plain_camera(), unlit).color;
   int wrong = 0;

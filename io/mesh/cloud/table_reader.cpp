@@ -1,0 +1,224 @@
+// Point clouds as text, a row for each point.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "io/files.h"
+#include "io/mesh/cloud/fields.h"
+#include "io/mesh/cloud/header.h"
+#include "io/mesh/cloud/layout.h"
+#include "io/mesh/formats.h"
+
+namespace penumbra::internal {
+namespace {
+
+bool is_whole(double value) { return value == std::floor(value); }
+
+/// Whether the last point is, but for rounding, the sum of the others.
+bool ends_with_sum(const std::vector<Vec3d>& points) {
+  constexpr double rounding = 1e-4;
+  const Vec3d sum = std::accumulate(points.begin(), points.end() - 1, Vec3d{});
+  return length(points.back() - sum) < rounding * length(sum);
+}
+
+class TableReader {
+ public:
+  TableReader(std::string_view text, const MeshSource& source)
+      : source_(source),
+        is_pts_(lower_case_extension(source.path) == ".pts"),
+        layout_(find_layout(text, is_pts_, source)),
+        lines_(text, source.path.string(), 0),
+        cloud_(layout_.columns) {}
+
+  Mesh read() && {
+    for (std::string_view line; next_whole_line(lines_, line);) {
+      if (!is_comment(line)) read_line(line);
+    }
+    if (listed_ && *listed_ != static_cast<double>(rows_))
+      source_.warn(fmt::format("its count of points is {}, but it has {}; it may be cut short", *listed_, rows_));
+    remove_summaries();
+    if (!other_lines_.empty()) {
+      source_.warn(fmt::format("lines of text or totals are left out: {}, beginning with line {}", other_lines_.size(),
+                               std::ranges::min(other_lines_)));
+    }
+    if (mark_ == ',' && !mark_is_certain_ && layout_.separator != ';')
+      source_.warn("commas within numbers are taken for decimal commas, not for marks between thousands");
+    Mesh cloud = std::move(cloud_).finish(source_);
+    if (cloud.colors.empty() && cloud.normals.empty()) pass_over_point_numbers(cloud.positions);
+    if (!layout_.doubt.empty()) {
+      const auto [x, y, z] = layout_.columns.position;
+      source_.warn(fmt::format("{}; columns {}, {} and {} are taken as x, y and z; to choose, name them so in a header",
+                               layout_.doubt, x + 1, y + 1, z + 1));
+    }
+    return cloud;
+  }
+
+ private:
+  void read_line(std::string_view line) {
+    const bool is_above_rows = lines_.line_number() < layout_.first_row_line;
+    const bool may_be_row = !is_above_rows || (layout_.header_line > 0 && lines_.line_number() > layout_.header_line);
+    const std::string_view content = before_comment(line);
+    if (may_be_row && (take_row(content, layout_.separator) || take_row(line, layout_.separator) ||
+                       (layout_.separator == '\t' && take_row(content, ' '))))
+      return;
+
+    part(content, layout_.separator);
+    const size_t count = filled_count(fields_);
+    if (count == 0 || trimmed(line) == trimmed(layout_.header)) return;
+    // In PTS a count comes before each scan, and in other tables it may come before the first row.
+    if (const auto number = count == 1 ? parse_number(fields_[0]) : std::nullopt;
+        number && (is_pts_ || lines_.line_number() + 1 == layout_.first_row_line)) {
+      listed_ = listed_.value_or(0) + *number;
+    } else if (!is_above_rows || (may_be_row && has_a_coordinate())) {
+      const bool is_prose = is_text(label()) && std::ranges::count_if(fields_, is_numeric) < 2;
+      if (!is_prose && !labels_a_summary(label())) fail_on_row();
+      other_lines_.push_back(lines_.line_number());
+    }
+  }
+
+  void part(std::string_view line, char separator) {
+    split(line, separator, fields_);
+    if (separator == ' ' && fields_.size() > layout_.width) join_words(fields_);
+  }
+
+  /// The first field that is not empty.
+  [[nodiscard]] std::string_view label() const {
+    const auto found = std::ranges::find_if_not(fields_, &std::string_view::empty);
+    return found == fields_.end() ? std::string_view() : *found;
+  }
+
+  /// A row of units has none.
+  [[nodiscard]] bool has_a_coordinate() const {
+    return std::ranges::any_of(layout_.columns.position,
+                               [&](size_t column) { return column < fields_.size() && is_numeric(fields_[column]); });
+  }
+
+  /// Text at the end of a row may spill over into further fields.
+  [[nodiscard]] bool has_right_width() const {
+    if (filled_count(fields_) <= layout_.width) return fields_.size() >= layout_.least_fields;
+    const bool ends_with_position = std::ranges::max(layout_.columns.position) + 1 == layout_.width;
+    return is_text(fields_[layout_.width - (ends_with_position ? 0 : 1)]);
+  }
+
+  /// Adds the line's point. False if it has none.
+  bool take_row(std::string_view line, char separator) {
+    part(line, separator);
+    if (!has_right_width() || filled_count(fields_) == 0) return false;
+    if (separator != layout_.separator && fields_.size() != layout_.width) return false;
+    std::array<Number, 3> numbers{};
+    for (int k = 0; k < 3; ++k) {
+      const std::string_view field = fields_[layout_.columns.position[k]];
+      const std::optional<Number> number = number_in(field, separator);
+      if (!number && !field.empty() && !means_no_value(field)) return false;
+      numbers[k] = number.value_or(Number{std::nan("")});
+    }
+    for (int k = 0; k < 3; ++k) note_mark(numbers[k], fields_[layout_.columns.position[k]]);
+    const auto value_in = [&](size_t column) {
+      const auto number = column < fields_.size() ? number_in(fields_[column], separator) : std::nullopt;
+      return number ? number->value : std::nan("");
+    };
+    const auto vector_in = [&](const Columns& at) { return Vec3d{value_in(at[0]), value_in(at[1]), value_in(at[2])}; };
+    ++rows_;
+    if (!cloud_.add({numbers[0].value, numbers[1].value, numbers[2].value}, vector_in)) return true;
+
+    if (layout_.is_default && layout_.width > 3) fourth_column_.push_back(value_in(3));
+    last_line_ = lines_.line_number();
+    last_is_labelled_ = std::ranges::min(layout_.columns.position) > 0 && !is_numeric(fields_[0]);
+    labelled_rows_ += last_is_labelled_ ? 1 : 0;
+    if (last_is_labelled_ && labels_a_summary(label())) {
+      summary_lines_.push_back(last_line_);
+    } else {
+      summary_lines_.clear();
+    }
+    return true;
+  }
+
+  void note_mark(const Number& number, std::string_view field) {
+    if (number.mark == 0) return;
+    if (mark_ != 0 && number.mark != mark_) {
+      lines_.fail(
+          fmt::format("{} and the numbers before it differ in their decimal mark; save the file with decimal "
+                      "points and no marks between thousands",
+                      in_quotes(field)));
+    }
+    mark_ = number.mark;
+    mark_is_certain_ |= !number.is_ambiguous;
+  }
+
+  [[noreturn]] void fail_on_row() const {
+    for (const size_t column : layout_.columns.position) {
+      if (has_right_width() && !number_in(fields_[column], layout_.separator))
+        lines_.fail(why_not_a_number(fields_[column]));
+    }
+    lines_.fail(fmt::format("there are {} fields, and the table has {} columns", filled_count(fields_), layout_.width));
+  }
+
+  /// The rows that end a table are no points if their labels say so, or if the only label stands before a sum.
+  void remove_summaries() {
+    // Among fewer points, such as a square's corners, one is often the sum of the others.
+    constexpr size_t fewest_for_suspicion = 5;
+    const std::vector<Vec3d>& points = cloud_.positions();
+    if (summary_lines_.size() == points.size()) return;
+    if (summary_lines_.empty() && points.size() > 2 && ends_with_sum(points)) {
+      if (last_is_labelled_ && labelled_rows_ == 1) {
+        summary_lines_.push_back(last_line_);
+      } else if (points.size() >= fewest_for_suspicion) {
+        source_.warn(fmt::format("line {} is read as a point, but is the sum of the others; remove it if it is a total",
+                                 last_line_));
+      }
+    }
+    for (const int64_t line : summary_lines_) {
+      cloud_.remove_last();
+      other_lines_.push_back(line);
+    }
+  }
+
+  /// Whole numbers that rise in the first of four or more columns may number the points. They are taken to, if the next
+  /// three columns have fractions.
+  void pass_over_point_numbers(std::vector<Vec3d>& points) {
+    if (points.size() < 3 || fourth_column_.size() != points.size()) return;
+    std::array<bool, 3> has_fractions{};
+    for (size_t i = 0; i < points.size(); ++i) {
+      if (!is_whole(points[i].x) || (i > 0 && points[i].x <= points[i - 1].x) || std::isnan(fourth_column_[i])) return;
+      const Vec3d next{points[i].y, points[i].z, fourth_column_[i]};
+      for (int k = 0; k < 3; ++k) has_fractions[k] |= !is_whole(next[k]);
+    }
+    layout_.doubt += layout_.doubt.empty() ? "the first column seems to number the points"
+                                           : ", and the first column seems to number the points";
+    if (has_fractions != std::array{true, true, true}) return;
+    layout_.columns.position = columns_from(1);
+    for (size_t i = 0; i < points.size(); ++i) points[i] = {points[i].y, points[i].z, fourth_column_[i]};
+  }
+
+  const MeshSource& source_;
+  bool is_pts_;
+  TableLayout layout_;
+  LineReader lines_;
+  CloudBuilder cloud_;
+  Fields fields_;
+  /// The rows that the file says it has, and those that it has.
+  std::optional<double> listed_;
+  int64_t rows_ = 0;
+  /// The decimal mark of the positions so far, or 0.
+  char mark_ = 0;
+  bool mark_is_certain_ = false;
+  std::vector<double> fourth_column_;
+  /// A row is labelled if it begins with something other than a number.
+  int64_t labelled_rows_ = 0;
+  bool last_is_labelled_ = false;
+  int64_t last_line_ = 0;
+  /// The last rows, as far as all have labels such as "Total".
+  std::vector<int64_t> summary_lines_;
+  std::vector<int64_t> other_lines_;
+};
+
+}  // namespace
+
+Mesh decode_text_cloud(std::string bytes, const MeshSource& source) {
+  const std::string text = decode_text(std::move(bytes));
+  return TableReader(text, source).read();
+}
+
+}  // namespace penumbra::internal

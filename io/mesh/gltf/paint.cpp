@@ -1,0 +1,96 @@
+#include "io/mesh/gltf/paint.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "image/srgb.h"
+#include "io/mesh/gltf/extensions.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+double number_or(const tinygltf::Value& value, double fallback) {
+  return value.IsNumber() ? value.GetNumberAsDouble() : fallback;
+}
+
+double item_or(const tinygltf::Value& list, int index, double fallback) {
+  return index < static_cast<int>(list.ArrayLen()) ? number_or(list.Get(index), fallback) : fallback;
+}
+
+/// KHR_texture_transform.
+GltfTransform texture_transform(const tinygltf::Value& settings) {
+  const double angle = number_or(member(settings, "rotation"), 0), c = std::cos(angle), s = std::sin(angle);
+  const double u = item_or(member(settings, "scale"), 0, 1), v = item_or(member(settings, "scale"), 1, 1);
+  return {{{{c * u, s * v, 0}, {-s * u, c * v, 0}, {0, 0, 1}}},
+          {item_or(member(settings, "offset"), 0, 0), item_or(member(settings, "offset"), 1, 0), 0}};
+}
+
+float encoded(float linear) { return linear < 1 ? linear_to_srgb(max(linear, 0.0F)) : 1; }
+
+std::shared_ptr<const Image8> tinted(std::shared_ptr<const Image8> texture, const Vec3f& factor) {
+  if (!texture || factor == Vec3f{1, 1, 1}) return texture;
+  auto copy = std::make_shared<Image8>(*texture);
+  for (int channel = 0; channel < 3; ++channel) {
+    std::array<uint8_t, UINT8_MAX + 1> table{};
+    for (size_t i = 0; i < table.size(); ++i) table[i] = to_byte(encoded(srgb_to_linear(i / 255.0F) * factor[channel]));
+    for (size_t i = channel; i < copy->values.size(); i += copy->channels) copy->values[i] = table[copy->values[i]];
+  }
+  return copy;
+}
+
+Material::Wrap wrap_of(int mode) {
+  if (mode == TINYGLTF_TEXTURE_WRAP_CLAMP_TO_EDGE) return Material::Wrap::clamp;
+  return mode == TINYGLTF_TEXTURE_WRAP_MIRRORED_REPEAT ? Material::Wrap::mirror : Material::Wrap::repeat;
+}
+
+void follow_sampler(int texture, const GltfFile& file, Material& material, Unapplied& unapplied) {
+  const int number = file.at(file.model().textures, texture, "textures").sampler;
+  if (number < 0 || number >= std::ssize(file.model().samplers)) return;
+  const tinygltf::Sampler& sampler = file.model().samplers[number];
+  material.wrap_u = wrap_of(sampler.wrapS);
+  material.wrap_v = wrap_of(sampler.wrapT);
+  if (sampler.magFilter == TINYGLTF_TEXTURE_FILTER_NEAREST) unapplied.insert("nearest-texel filtering");
+}
+
+void note_unapplied(const tinygltf::Material& material, Unapplied& unapplied) {
+  if (material.alphaMode != "OPAQUE")
+    unapplied.insert("transparency (alphaMode " + in_quotes(material.alphaMode) + ")");
+  if (std::ranges::any_of(material.emissiveFactor, [](double value) { return value > 0; }))
+    unapplied.insert("emissive colours");
+  if (material.normalTexture.index >= 0) unapplied.insert("normal maps");
+  if (material.occlusionTexture.index >= 0) unapplied.insert("occlusion maps");
+}
+
+}  // namespace
+
+Vec3f encoded_color(const Vec3f& linear) { return map(encoded, linear); }
+
+GltfPaint read_paint(const tinygltf::Material& material, GltfFile& file, Unapplied& unapplied) {
+  note_unapplied(material, unapplied);
+  const tinygltf::TextureInfo& base = material.pbrMetallicRoughness.baseColorTexture;
+  // Older files keep their color in this extension.
+  const tinygltf::Value glossy = extension(material.extensions, "KHR_materials_pbrSpecularGlossiness");
+  const tinygltf::Value& diffuse = member(glossy, "diffuseTexture");
+  const int texture = index_or(member(diffuse, "index"), base.index);
+  const tinygltf::Value placing = diffuse.IsObject() ? member(member(diffuse, "extensions"), "KHR_texture_transform")
+                                                     : extension(base.extensions, "KHR_texture_transform");
+  const int uv_set = diffuse.IsObject() ? index_or(member(diffuse, "texCoord"), 0) : base.texCoord;
+
+  GltfPaint paint{.uv_set = index_or(member(placing, "texCoord"), uv_set)};
+  const std::vector<double>& factor = material.pbrMetallicRoughness.baseColorFactor;
+  for (int k = 0; k < 3; ++k)
+    paint.factor[k] =
+        static_cast<float>(item_or(member(glossy, "diffuseFactor"), k, k < std::ssize(factor) ? factor[k] : 1));
+  paint.uv_transform = paint.uv_transform * texture_transform(placing);
+  paint.material = {.name = material.name, .color = encoded_color(paint.factor)};
+  if (texture >= 0) paint.material.texture = tinted(file.picture(texture), paint.factor);
+  if (!paint.material.texture) return paint;
+  // Other programs multiply the two, and would tint a written copy twice.
+  paint.material.color = {1, 1, 1};
+  follow_sampler(texture, file, paint.material, unapplied);
+  return paint;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,24 @@
+// The part of a glTF material that gives its base color.
+#pragma once
+
+#include "io/mesh/gltf/gltf_file.h"
+#include "io/mesh/gltf/transform.h"
+
+namespace penumbra::internal {
+
+struct GltfPaint {
+  Material material;
+  /// Linear. The material's texture has been multiplied by it.
+  Vec3f factor{1, 1, 1};
+  int uv_set = 0;
+  /// From the file's (u, v, 0), whose v runs down, to ours.
+  GltfTransform uv_transform{{{{1, 0, 0}, {0, -1, 0}, {0, 0, 1}}}, {0, 1, 0}};
+};
+
+/// Adds to `unapplied` whatever else in the material would change a picture.
+GltfPaint read_paint(const tinygltf::Material& material, GltfFile& file, Unapplied& unapplied);
+
+/// A linear color as sRGB in [0, 1].
+Vec3f encoded_color(const Vec3f& linear);
+
+}  // namespace penumbra::internal
