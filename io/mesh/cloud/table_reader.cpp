@@ -69,10 +69,10 @@ class TableReader {
     if (count == 0 || trimmed(line) == trimmed(layout_.header)) return;
     // In PTS a count comes before each scan, and in other tables it may come before the first row.
     if (const auto number = count == 1 ? parse_number(fields_[0]) : std::nullopt;
-        number && (is_pts_ || lines_.line_number() + 1 == layout_.first_row_line)) {
+        number && (is_pts_ || (is_above_rows && may_be_row) || lines_.line_number() + 1 == layout_.first_row_line)) {
       listed_ = listed_.value_or(0) + *number;
     } else if (!is_above_rows || (may_be_row && has_a_coordinate())) {
-      const bool is_prose = is_text(label()) && std::ranges::count_if(fields_, is_numeric) < 2;
+      const bool is_prose = (is_above_rows || is_text(label())) && std::ranges::count_if(fields_, is_numeric) < 2;
       if (!is_prose && !labels_a_summary(label())) fail_on_row();
       other_lines_.push_back(lines_.line_number());
     }
