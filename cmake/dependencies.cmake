@@ -115,6 +115,7 @@ penumbra_use_library(penumbra_file_formats utf8proc utf8proc.h JuliaStrings/utf8
 # For its Unicode streams alone, which tell UTF-16 and UTF-32 even without a byte-order mark.
 penumbra_use_headers(penumbra_file_formats rapidjson rapidjson/encodedstream.h Tencent/rapidjson v1.1.0 include)
 penumbra_use_headers(penumbra_file_formats stb stb_image.h nothings/stb 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55 .)
+penumbra_use_library(penumbra_file_formats pugixml pugixml.hpp zeux/pugixml v1.13)
 penumbra_use_headers(penumbra_file_formats nlohmann_json nlohmann/json.hpp nlohmann/json v3.11.2 single_include)
 penumbra_use_headers(penumbra_file_formats tinyexr tinyexr.h syoyo/tinyexr v1.0.1 .)
 penumbra_use_headers(penumbra_file_formats tinygltf tiny_gltf.h syoyo/tinygltf v2.7.0 .)

@@ -15,6 +15,7 @@ libraries=(
   libdeflate.h:libdeflate-dev
   nlohmann/json.hpp:nlohmann-json3-dev
   png.h:libpng-dev
+  pugixml.hpp:libpugixml-dev
   rapidjson/encodedstream.h:rapidjson-dev
   stb/stb_image.h:libstb-dev
   tiffio.h:libtiff-dev

@@ -78,6 +78,7 @@ struct JsonSettings {
   [[nodiscard]] JsonField at(std::string_view key) const {
     return defaults.has(key) && !own.has(key) ? defaults.at(key) : own.at(key);
   }
+  [[nodiscard]] bool is_set(std::string_view key) const { return find(key) && at(key).boolean(); }
   [[nodiscard]] double number_or(std::string_view key, double otherwise) const {
     const std::optional<JsonField> field = find(key);
     return field ? field->number() : otherwise;

@@ -1,5 +1,7 @@
 #include "io/npy.h"
 
+#include <fmt/format.h>
+
 #include <functional>
 #include <numeric>
 
@@ -37,7 +39,7 @@ class Header {
     constexpr std::array<std::string_view, 12> known{"b1", "i1", "i2", "i4", "i8", "u1",
                                                      "u2", "u4", "u8", "f2", "f4", "f8"};
     if (std::ranges::find(known, code) == known.end()) {
-      fail("holds the type " + in_quotes(name) + "; save integers or floats of up to 64 bits");
+      fail(fmt::format("holds the type {}; save integers or floats of up to 64 bits", in_quotes(name)));
     }
     using enum NumberType::Kind;
     return {.kind = code[0] == 'f'   ? real
@@ -72,7 +74,7 @@ class Header {
   /// The header from the key's value onwards.
   [[nodiscard]] std::string_view value_of(std::string_view key) const {
     const size_t colon = text_.find(':', text_.find(key));
-    if (colon == std::string::npos) fail("has no " + in_quotes(key) + " in its header");
+    if (colon == std::string::npos) fail(fmt::format("has no '{}' in its header", key));
     return trimmed(text_.substr(colon + 1));
   }
 
@@ -93,10 +95,10 @@ size_t fortran_index(size_t index, const std::vector<int64_t>& shape) {
 template <class T>
 void write_array(const std::filesystem::path& path, const std::vector<int64_t>& shape, std::span<const T> values) {
   if (std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies()) != std::ssize(values)) {
-    throw Error(path.string() + ": " + std::to_string(values.size()) + " values do not fill " + shape_text(shape));
+    throw Error(fmt::format("{}: {} values do not fill {}", path.string(), values.size(), shape_text(shape)));
   }
-  std::string header = std::string("{'descr': '<") + (std::is_integral_v<T> ? "i" : "f") + std::to_string(sizeof(T)) +
-                       "', 'fortran_order': False, 'shape': " + shape_text(shape) + ", }";
+  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': {}, }}",
+                                   std::is_integral_v<T> ? 'i' : 'f', sizeof(T), shape_text(shape));
   constexpr size_t alignment = 64;
   std::string start = std::string(magic) + '\1' + '\0';
   header.append(alignment - 1 - (start.size() + sizeof(uint16_t) + header.size()) % alignment, ' ');
@@ -111,6 +113,8 @@ void write_array(const std::filesystem::path& path, const std::vector<int64_t>& 
 
 }  // namespace
 
+bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
+
 NpyArray decode_npy(std::string_view bytes, const std::string& file_name) {
   const Header header(bytes, file_name);
   NpyArray array{.shape = header.shape(), .values = {}, .type = header.type()};
@@ -118,8 +122,7 @@ NpyArray decode_npy(std::string_view bytes, const std::string& file_name) {
   size_t count = 1;
   for (const size_t side : array.shape) count = side > 0 && count > available / side ? available + 1 : count * side;
   if (count > available) {
-    header.fail("is cut short: it has " + std::to_string(available) + " values for the shape " +
-                shape_text(array.shape));
+    header.fail(fmt::format("is cut short: it has {} values for the shape {}", available, shape_text(array.shape)));
   }
   const bool fortran_order = header.fortran_order();
   array.values.resize(count);
@@ -144,9 +147,7 @@ void write_npy(const std::filesystem::path& path, const std::vector<int64_t>& sh
 }
 
 std::string shape_text(const std::vector<int64_t>& shape) {
-  std::string text;
-  for (const int64_t side : shape) text += (text.empty() ? "" : ", ") + std::to_string(side);
-  return "(" + text + (shape.size() == 1 ? ",)" : ")");
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
 }
 
 }  // namespace penumbra::internal

@@ -9,6 +9,7 @@
 #include "app/shell/output_guard.h"
 #include "io/files.h"
 #include "io/mesh/mesh_file.h"
+#include "io/scene/missing_files.h"
 #include "io/scene/view_images.h"
 
 namespace penumbra::internal {
@@ -28,6 +29,7 @@ FitOptions options_of(const FitArguments& arguments) {
 }
 
 Scene read_cameras(const FitArguments& arguments) {
+  if (arguments.scene.empty() && arguments.reading.object) throw ArgumentError("--object needs a BOP scene");
   if (arguments.scene.empty()) return {};
   Warnings warnings;
   Scene scene = read_scene(arguments.scene, arguments.reading, warnings);
@@ -54,11 +56,12 @@ void claim_outputs(const FitArguments& arguments, OutputGuard& guard, const Scen
   for (const std::filesystem::path& file : FitPreview::files(arguments.preview, scene.views.size())) guard.claim(file);
 }
 
-std::vector<ViewImages> read_images(const Session& session, const Scene& scene, const FitOptions& options) {
+std::vector<ViewImages> read_images(const Session& session, Scene& scene, const FitOptions& options) {
   const Evidence use = options.use.value_or(Evidence{.depth = true, .normal = true});
   const Wanted wanted{
       .mask = true, .image = use.image || options.solve.color, .depth = use.depth, .normal = use.normal};
   Warnings warnings;
+  leave_out_incomplete_views(scene, wanted, {.mask = !options.use || use.mask}, warnings);
   std::vector<ViewImages> images = read_view_images(scene.views, wanted, session.threads(), warnings);
   Session::warn(warnings);
   return images;

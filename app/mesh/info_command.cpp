@@ -108,6 +108,7 @@ void print_scene(const Scene& scene) {
     lenses.insert(camera.orthographic                         ? "orthographic"
                   : camera.lens.model == Lens::Model::fisheye ? "fisheye"
                   : camera.lens.model == Lens::Model::opencv  ? "OpenCV distortion"
+                  : camera.lens.model == Lens::Model::brown   ? "Brown's distortion"
                                                               : "pinhole");
     eyes.include(camera.eye());
     if (!camera.orthographic) focal_lengths.include({camera.intrinsics[0].x, 0, 0});
@@ -126,9 +127,11 @@ void print_scene(const Scene& scene) {
   print_files("depth maps", scene.views, &View::depth);
   print_files("normal maps", scene.views, &View::normal);
   print_files("ignore masks", scene.views, &View::ignore);
+  print_files("keep masks", scene.views, &View::keep);
 }
 
 void describe_mesh(const Device& host, const InfoArguments& arguments) {
+  if (arguments.reading.object) throw ArgumentError("--object needs a BOP scene");
   Warnings warnings;
   const Mesh mesh = read_mesh(host, arguments.file, warnings);
   Session::warn(warnings);

@@ -9,6 +9,7 @@
 #include "compute/runtime/parallel.h"
 #include "io/files.h"
 #include "io/npy.h"
+#include "io/scene/missing_files.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/view_images.h"
 #include "segment/views/segment_views.h"
@@ -189,6 +190,7 @@ Warnings for_each_view(const Session& session, const SegmentArguments& arguments
 void run_scene(const Session& session, const SegmentArguments& arguments) {
   Warnings warnings;
   Scene scene = read_scene(arguments.input, arguments.reading, warnings);
+  leave_out_incomplete_views(scene, {.image = true}, {.image = true}, warnings);
   Session::warn(warnings);
   std::vector<Camera> cameras;
   for (const View& view : scene.views) {

@@ -68,7 +68,7 @@ void declare(CLI::App& command, DistanceArguments& to) {
 
 void declare(CLI::App& command, FitArguments& to) {
   add_path(command, "SCENE", to.scene,
-           "Cameras and masks: a scene file, a COLMAP model, transforms.json, BOP or Middlebury");
+           "Cameras and masks: a scene file, or another tool's, such as a COLMAP model or transforms.json");
   add_path(command, "-o,--output", to.output, "The mesh to write: OBJ, PLY, STL or OFF")->type_name("MESH")->required();
   command.add_option("--init", to.init, "The start shape. A file keeps its vertex order, faces, UVs and colours")
       ->type_name("hull|sphere|FILE");

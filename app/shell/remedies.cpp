@@ -12,6 +12,7 @@ std::string flag_of(const std::string& argument) {
   static const std::map<std::string, std::string> flags{
       {"input.points", "--points"},
       {"input.start", "--init"},
+      {"options.object", "--object"},
   };
   const auto found = flags.find(argument);
   return found != flags.end() ? found->second : argument;

@@ -79,6 +79,7 @@ Vec2d image_centre(const Camera& camera) { return {(camera.width - 1) / 2.0, (ca
 double focal_length(int pixels, double radians) { return pixels / 2.0 / std::tan(radians / 2); }
 
 Lens make_lens(Lens::Model model, const std::array<double, 8>& coefficients) {
+  if (model == Lens::Model::brown && coefficients[5] == 0) model = Lens::Model::opencv;
   if (model == Lens::Model::opencv && coefficients == Lens{}.coefficients) return {};
   return {model, coefficients};
 }

@@ -36,7 +36,7 @@ Vec2d image_centre(const Camera& camera);
 /// The focal length at which `pixels` span a full angle of `radians`.
 double focal_length(int pixels, double radians);
 
-/// A lens of this model, or a pinhole where it is OpenCV's with no distortion.
+/// A lens of this model, or of a simpler one that is the same: OpenCV's for Brown's, and a pinhole for OpenCV's.
 Lens make_lens(Lens::Model model, const std::array<double, 8>& coefficients);
 
 }  // namespace penumbra::internal

@@ -92,6 +92,9 @@ LensMap::LensMap(const Camera& camera)
     above_ = {k[0], k[1], k[4], 0};
     below_ = {k[5], k[6], k[7]};
     tangential_ = {k[3], k[2]};
+  } else if (camera.lens.model == Lens::Model::brown) {
+    above_ = {k[0], k[1], k[4], k[5]};
+    tangential_ = {k[3], k[2]};
   }
   find_field();
 }

@@ -1,4 +1,4 @@
-// Lens distortion, OpenCV's and its fisheye. An ideal point is (x/z, y/z) in the camera.
+// Lens distortion, OpenCV's, its fisheye and Brown's. An ideal point is (x/z, y/z) in the camera.
 //
 // A lens's polynomial holds only out to where it stops spreading rays apart; past that it folds them back into the
 // image. That radius bounds the lens's field, and nothing outside the field is seen.
@@ -44,7 +44,7 @@ class LensMap {
     [[nodiscard]] PENUMBRA_HD double determinant() const { return xx * yy - xy * xy; }
   };
 
-  /// Both models are one polynomial: of the ideal point for OpenCV's, and of the ray's angle for the fisheye.
+  /// Every model is one polynomial: of the ray's angle for the fisheye, and otherwise of the ideal point.
   [[nodiscard]] PENUMBRA_HD Bent bend(Vec2d point) const {
     const double s = squared_length(point);
     const double top = 1 + s * (above_.x + s * (above_.y + s * (above_.z + s * above_.w)));

@@ -15,6 +15,7 @@ Mesh decode_off(std::string bytes, const MeshSource& source);
 Mesh decode_gltf(std::string bytes, const MeshSource& source);
 Mesh decode_text_cloud(std::string bytes, const MeshSource& source);
 Mesh decode_npy_cloud(std::string bytes, const MeshSource& source);
+Mesh decode_colmap_cloud(std::string bytes, const MeshSource& source);
 
 void write_obj(const Mesh& mesh, MeshOutput& output);
 void write_ply(const Mesh& mesh, MeshOutput& output);

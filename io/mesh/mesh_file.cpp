@@ -7,6 +7,7 @@
 
 #include "io/files.h"
 #include "io/mesh/formats.h"
+#include "io/scene/formats/colmap.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -42,6 +43,8 @@ const Format* format_named_by(const std::filesystem::path& path) {
 }
 
 const Format& input_format(std::string_view bytes, const MeshSource& source) {
+  static constexpr Format colmap{"", "", decode_colmap_cloud, nullptr};
+  if (is_colmap_cloud(bytes, source.path)) return colmap;
   for (const Format& format : formats) {
     if (!format.signature.empty() && bytes.starts_with(format.signature)) return format;
   }

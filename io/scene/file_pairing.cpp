@@ -19,8 +19,6 @@ namespace fs = std::filesystem;
 constexpr std::array picture_extensions{".png", ".pgm", ".ppm",  ".pbm", ".pnm",  ".bmp",  ".tga",
                                         ".npy", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".pfm"};
 
-bool is_picture(const fs::path& path) { return std::ranges::count(picture_extensions, lower_case_extension(path)) > 0; }
-
 /// The name without an extension of any kind, such as a raw photo's. The ".001" of a numbered frame is none.
 std::string without_extension(const std::string& name) {
   constexpr size_t longest = 5;
@@ -66,6 +64,8 @@ std::string partner_of(std::string name, const std::unordered_map<std::string, s
 }
 
 }  // namespace
+
+bool is_picture(const fs::path& path) { return std::ranges::count(picture_extensions, lower_case_extension(path)) > 0; }
 
 bool natural_less(std::string_view a, std::string_view b) {
   // A run of digits sorts by its length without leading zeros, and then as text.

@@ -8,6 +8,9 @@
 
 namespace penumbra::internal {
 
+/// Judged by the extension.
+bool is_picture(const std::filesystem::path& path);
+
 /// The order in which people count: "view2" comes before "view10".
 bool natural_less(std::string_view a, std::string_view b);
 

@@ -1,9 +1,17 @@
 #include "io/scene/scene_file.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
 #include "geometry/camera/calibration.h"
 #include "io/files.h"
-#include "io/scene/colmap.h"
-#include "io/scene/file_pairing.h"
+#include "io/npz.h"
+#include "io/scene/draft_files.h"
+#include "io/scene/formats/colmap.h"
+#include "io/scene/formats/formats.h"
 #include "io/scene/scene_keys.h"
 #include "io/scene/view_images.h"
 #include "io/text.h"
@@ -13,15 +21,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_present(const fs::path& path) {
-  std::error_code error;
-  return fs::exists(path, error);
-}
+constexpr std::string_view other_formats =
+    "the cameras of COLMAP, NeRF, BOP, Middlebury, IDR, MVSNet, LLFF or Metashape";
 
-/// Enough decoded text to tell the format, after any opening comments.
+/// Enough to tell the format, after any opening comments.
 std::string start_of(const fs::path& path) {
   constexpr size_t bytes = 1 << 14;
-  return decode_text(read_file_start(path, bytes));
+  return read_file_start(path, bytes);
 }
 
 /// Whether an object opens after any comments. Clouds have comments too, such as CloudCompare's "//X Y Z".
@@ -37,151 +43,176 @@ bool starts_like_json(std::string_view text) {
   }
 }
 
-/// The camera file of a folder that is not a COLMAP project.
-fs::path camera_file_in(const fs::path& folder) {
-  for (const char* name : {"transforms.json", "transforms_train.json", "scene_camera.json"}) {
-    if (std::optional<fs::path> found = find_file(folder, name)) return std::move(*found);
-  }
-  std::error_code error;
-  std::vector<fs::path> found;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (lower_case(entry.path().filename().string()).ends_with("_par.txt")) found.push_back(entry.path());
-  }
-  if (found.size() == 1) return found[0];
-  throw Error(folder.string() + (found.empty() ? ": the folder holds no scene.json, COLMAP model, transforms.json, "
-                                                 "BOP scene or *_par.txt"
-                                               : ": the folder holds several *_par.txt; name one"));
+bool is_named(const fs::path& path, std::string_view start, std::string_view end) {
+  const std::string name = lower_case(path.filename().string());
+  return name.starts_with(start) && name.ends_with(end);
 }
 
-DraftScene read_draft(const fs::path& path, const SceneOptions& options, Warnings& warnings) {
-  std::error_code error;
-  const bool is_folder = fs::is_directory(path, error);
-  if (is_folder) {
-    if (const auto own = find_file(path, "scene.json")) return read_draft(*own, options, warnings);
+/// Every set of cameras in a folder, in the order of preference: a file of each, or MVSNet's folder.
+std::vector<fs::path> cameras_in(const fs::path& folder, Warnings& warnings) {
+  std::vector<fs::path> found;
+  if (const auto model = find_colmap_model(folder, warnings)) found.push_back(model->cameras);
+  for (const char* name : {"transforms.json", "transforms_train.json", "scene_camera.json"}) {
+    if (std::optional<fs::path> file = find_file(folder, name)) found.push_back(std::move(*file));
   }
+  const std::vector<fs::path> entries = entries_of(folder);
+  const auto add_named = [&](std::string_view start, std::string_view end) {
+    for (const fs::path& entry : entries) {
+      if (is_named(entry, start, end) &&
+          (end != ".xml" || (!is_folder(entry) && is_metashape(decode_text(start_of(entry)))))) {
+        found.push_back(entry);
+      }
+    }
+  };
+  const bool has_none_yet = found.empty();
+  add_named("", "_par.txt");
+  if (has_none_yet && found.size() > 1) throw Error(folder.string() + ": the folder holds several *_par.txt; name one");
+  add_named("scene_camera_", ".json");
+  add_named("cameras", ".npz");
+  if (std::optional<fs::path> cameras = find_mvsnet_folder(folder)) found.push_back(std::move(*cameras));
+  add_named("poses_bounds", ".npy");
+  // Each must be opened to tell, and some data sets have one for every photo.
+  if (found.empty()) add_named("", ".xml");
+  return found;
+}
+
+/// The path itself, or the cameras that a folder stands for.
+fs::path cameras_at(const fs::path& path, Warnings& warnings) {
+  if (!is_folder(path)) return path;
+  if (std::optional<fs::path> own = find_file(path, "scene.json")) return std::move(*own);
+  const std::vector<fs::path> found = cameras_in(path, warnings);
+  if (found.empty())
+    throw Error(fmt::format("{}: the folder holds no scene.json, nor {}", path.string(), other_formats));
+  if (found.size() > 1) {
+    std::vector<std::string> names;
+    names.reserve(found.size());
+    for (const fs::path& cameras : found) names.push_back(cameras.lexically_relative(path).string());
+    warnings.push_back({fmt::format(
+        "{}: using {}; the folder also holds {}, whose world and files may differ; name the file to choose",
+        path.string(), names[0], fmt::join(names.begin() + 1, names.end(), " and "))});
+  }
+  return found[0];
+}
+
+/// Takes the object out of the options if the format has objects.
+DraftScene read_draft(const fs::path& path, SceneOptions& options, Warnings& warnings) {
+  if (is_folder(path)) return read_mvsnet_folder(path);
   if (is_present(path)) {
     if (const auto model = find_colmap_model(path, warnings)) return read_colmap(*model);
   }
-  if (is_folder) return read_draft(camera_file_in(path), options, warnings);
+  std::string bytes = read_file(path);
+  if (is_npz(bytes)) return read_idr(bytes, path, warnings);
+  if (is_npy(bytes)) return read_llff(bytes, path, warnings);
 
-  const std::string text = read_text(path);
+  const std::string text = decode_text(std::move(bytes));
   if (trimmed(text).empty()) throw Error(path.string() + ": the file is empty");
   if (is_middlebury(text)) return read_middlebury(text, path);
+  if (is_mvsnet(text)) return read_mvsnet_file(text, path);
+  if (is_metashape(text)) return read_metashape(text, path, warnings);
   if (!starts_like_json(text) && lower_case_extension(path) != ".json") {
-    throw Error(path.string() + ": not a scene file, a COLMAP model, a transforms.json, a BOP scene or a *_par.txt");
+    throw Error(fmt::format("{}: not a scene file, nor {}", path.string(), other_formats));
   }
   const JsonField root = JsonField::parse(text, path.string());
-  if (is_bop(root)) return read_bop(root, path.parent_path(), options.object, warnings);
-  if (root.is_object() && root.has("frames") && !root.has("views")) return read_transforms(root, path.parent_path());
+  if (is_bop(root)) return read_bop(root, path, options.object, options.masks.empty(), warnings);
+  if (root.is_object() && root.has("frames") && !root.has("views"))
+    return read_transforms(root, path.parent_path(), warnings);
   return read_own_scene(root, path.parent_path(), warnings);
 }
 
-/// Gives the views their files in `folder`. With `required`, it is an error if none has one.
-void pair_with(DraftScene& scene, const fs::path& folder, fs::path View::* member, bool required, Warnings& warnings) {
-  std::vector<std::string> names(scene.views.size());
-  std::ranges::transform(scene.views, names.begin(), &DraftView::name);
-  const std::vector<fs::path> files = pair_files(names, folder);
-  for (size_t i = 0; i < files.size(); ++i) scene.views[i].view.*member = files[i];
-  const auto missing = std::ranges::count(files, fs::path());
-  if (missing == 0) return;
-  const std::string note = folder.string() + ": no file pairs with " + std::to_string(missing) + " of the " +
-                           std::to_string(files.size()) + " views, such as " +
-                           in_quotes(names[std::ranges::find(files, fs::path()) - files.begin()]) +
-                           "; name each file after its view";
-  if (required && missing == std::ssize(files)) throw Error(note);
-  warnings.push_back({note});
+bool has_size(const Camera& camera) { return camera.width > 0 && camera.height > 0; }
+
+void complete_size(Camera& camera, const ImageSize& size) {
+  if (camera.width == 0) camera.width = size.width;
+  if (camera.height == 0) camera.height = size.height;
 }
 
-/// The masks folder of a project whose views have no masks of their own.
-std::optional<fs::path> masks_beside(const DraftScene& scene) {
-  const auto has_mask = [](const DraftView& draft) { return !draft.view.mask.empty(); };
-  if (scene.project.empty() || scene.views[0].name.empty() || std::ranges::any_of(scene.views, has_mask)) return {};
-  std::error_code error;
-  for (const char* name : {"masks", "mask"}) {
-    std::optional<fs::path> folder = find_file(scene.project, name);
-    if (!folder || !fs::is_directory(*folder, error)) continue;
-    // A photo's alpha certainly belongs to it, and a file of the same name may be another split's.
-    const fs::path& photo = scene.views[0].view.image;
-    const bool may_have_alpha = lower_case_extension(photo) == ".png" && is_present(photo);
-    return may_have_alpha && !alpha_as_mask(read_rgba(photo)).empty() ? std::nullopt : folder;
+/// Sizes each camera that needs it after its first file. Returns the size if there is just one.
+std::optional<ImageSize> size_from_files(DraftScene& scene) {
+  std::vector<ImageSize> sizes;
+  for (DraftView& draft : scene.views) {
+    for (const ViewFile& file : view_files) {
+      const fs::path& path = draft.view.*file.member;
+      if (!has_size(draft.view.camera) && is_present(path))
+        complete_size(draft.view.camera, sizes.emplace_back(read_map_size(path)));
+    }
   }
-  return {};
+  if (sizes.empty() || std::ranges::count(sizes, sizes[0]) < std::ssize(sizes)) return std::nullopt;
+  return sizes[0];
 }
 
-ImageSize size_from_files(const DraftView& draft, const SceneOptions& options) {
-  const fs::path* named = nullptr;
-  for (const auto& [key, member] : view_files) {
-    const fs::path& file = draft.view.*member;
-    if (is_present(file)) return read_map_size(file);
-    if (named == nullptr && !file.empty()) named = &file;
-  }
-  if (options.default_size) return *options.default_size;
-  throw Error(draft.where + ": the image size is unknown" +
-              (named != nullptr ? ", since " + named->string() + " does not exist" : "; give 'width' and 'height'"));
-}
-
-View finish(DraftView draft, const SceneOptions& options) {
+/// `common` is the size of the other views' files.
+DraftView finish(DraftView draft, const std::optional<ImageSize>& common, const SceneOptions& options) {
   Camera& camera = draft.view.camera;
-  if (camera.width == 0 || camera.height == 0) {
-    const ImageSize size = size_from_files(draft, options);
-    if (camera.width == 0) camera.width = size.width;
-    if (camera.height == 0) camera.height = size.height;
+  if (!has_size(camera)) {
+    const auto* named =
+        std::ranges::find_if(view_files, [&](const ViewFile& file) { return !(draft.view.*file.member).empty(); });
+    const bool names_files = named != view_files.end();
+    const std::optional<ImageSize> size =
+        common && (names_files || !draft.name.empty()) ? common : options.default_size;
+    if (!size && !names_files)
+      throw Error(draft.where + ": the image size is unknown; give 'width' and 'height', or a photo");
+    if (!size) {
+      throw LostView(fmt::format("{}: the image size is unknown, since {} does not exist", draft.where,
+                                 (draft.view.*named->member).string()));
+    }
+    complete_size(camera, *size);
   }
   if (draft.set_intrinsics) draft.set_intrinsics(camera);
   straighten_rotation(camera);
   const Mat3d& k = camera.intrinsics;
   if (!std::isfinite(squared_length(k[0]) + squared_length(k[1]) + squared_length(camera.translation))) {
-    throw Error(draft.where + ": the camera's numbers are too large");
+    throw LostView(draft.where + ": the camera's numbers are too large");
   }
+  if (!(k[0].x > 0 && k[1].y > 0)) throw LostView(draft.where + ": the focal length is too small");
   draft.view.invert_mask ^= options.invert_masks;
-  return std::move(draft.view);
+  return draft;
 }
 
 }  // namespace
 
 Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& warnings) {
-  DraftScene draft = read_draft(path, options, warnings);
-  if (!options.images.empty()) pair_with(draft, options.images, &View::image, true, warnings);
-  if (!options.masks.empty()) {
-    pair_with(draft, options.masks, &View::mask, true, warnings);
-  } else if (const std::optional<fs::path> folder = masks_beside(draft)) {
-    pair_with(draft, *folder, &View::mask, false, warnings);
+  SceneOptions rest = options;
+  const fs::path cameras = cameras_at(path, warnings);
+  DraftScene draft = read_draft(cameras, rest, warnings);
+  if (rest.object) {
+    throw ArgumentError("options.object",
+                        cameras.string() + " has no objects to choose from; only a BOP scene with ground truth has");
   }
+  if (!draft.views.empty()) settle_files(draft, options, warnings);
+  const std::optional<ImageSize> common = size_from_files(draft);
+  for (DraftView& view : std::exchange(draft.views, {}))
+    draft.add([&] { return finish(std::move(view), common, options); });
+  draft.lost.report(draft.views.size(), 1, "usable camera", warnings);
   Scene scene{.look = draft.look};
-  for (DraftView& view : draft.views) {
-    // Other tools' formats name a photo for every view, even where only the masks were kept.
-    if (!draft.project.empty() && !view.view.mask.empty() && !is_present(view.view.image)) view.view.image.clear();
-    scene.views.push_back(finish(std::move(view), options));
-  }
+  for (DraftView& view : draft.views) scene.views.push_back(std::move(view.view));
   return scene;
 }
 
 std::vector<fs::path> scene_sources(const fs::path& path) {
-  std::error_code error;
-  const bool is_folder = fs::is_directory(path, error);
-  if (is_folder) {
-    if (const auto own = find_file(path, "scene.json")) return {*own};
-  }
   Warnings unused;
-  if (const auto model = find_colmap_model(path, unused)) return {model->cameras, model->images};
-  std::vector<fs::path> sources{is_folder ? camera_file_in(path) : path};
-  for (const char* name : {"scene_camera.json", "scene_gt.json"}) {
-    if (const auto part = find_file(sources[0].parent_path(), name)) sources.push_back(*part);
-  }
+  const fs::path cameras = cameras_at(path, unused);
+  if (is_folder(cameras)) return mvsnet_files(cameras);
+  if (const auto model = find_colmap_model(cameras, unused)) return {model->cameras, model->images};
+  std::vector<fs::path> sources = bop_files_beside(cameras);
+  sources.insert(sources.begin(), cameras);
   return sources;
 }
 
 bool is_scene(const fs::path& path) {
   std::error_code error;
   const std::string extension = lower_case_extension(path);
-  if (fs::is_directory(path, error) || extension == ".json") return true;
+  if (is_folder(path) || extension == ".json") return true;
   if (!fs::is_regular_file(path, error) || extension == ".gltf") return false;
+  if (extension == ".npz" || is_named(path, "poses_bounds", ".npy")) return true;
+  std::string bytes = start_of(path);
+  if (is_colmap_cloud(bytes, path)) return false;
   Warnings unused;
   if (find_colmap_model(path, unused)) return true;
-  const std::string start = start_of(path);
+  const std::string start = decode_text(std::move(bytes));
   // A glTF file is JSON too, and must have this key.
-  return is_middlebury(start) || (starts_like_json(start) && start.find('\0') == std::string::npos &&
-                                  start.find("\"asset\"") == std::string::npos);
+  return is_middlebury(start) || is_mvsnet(start) || is_metashape(start) ||
+         (starts_like_json(start) && start.find('\0') == std::string::npos &&
+          start.find("\"asset\"") == std::string::npos);
 }
 
 }  // namespace penumbra::internal

@@ -1,4 +1,4 @@
-// Calibrated views in files: our scene file, COLMAP, transforms.json, BOP and Middlebury. See docs/scenes.md.
+// Calibrated views in files: our scene file, and other tools' cameras. See docs/scenes.md.
 #pragma once
 
 #include <filesystem>
@@ -17,14 +17,14 @@ struct SceneOptions {
   std::filesystem::path masks, images;
   /// Reverses every view's `invert_mask`.
   bool invert_masks = false;
-  /// Which object of a BOP scene to follow; otherwise the first.
+  /// Which object of a BOP scene to follow; otherwise the first. With other cameras it is an ArgumentError.
   std::optional<int> object;
   /// For a view that has no size and no file to take one from.
   std::optional<ImageSize> default_size;
 };
 
-/// Reads a file in any of the formats, which are recognised by content, or a folder that holds one. The result has at
-/// least one view. Image files are opened only where a camera needs its size from them.
+/// Reads a file in any of the formats, which are recognised by content, or a folder that holds one. Views without a
+/// usable camera are left out with a warning, and at least one remains. The views' files need not exist.
 Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings);
 
 /// The camera files that `read_scene` reads for this path, without those that the views name.

@@ -44,16 +44,18 @@ Json view_json(const View& view, RelativeNames& relative) {
   if (camera.orthographic) json["orthographic"] = true;
   if (camera.near > 0) json["near"] = camera.near;
   if (std::isfinite(camera.far)) json["far"] = camera.far;
-  if (camera.lens.model != Lens::Model::pinhole) {
-    const std::array<double, 8>& all = camera.lens.coefficients;
-    const int count = all[5] != 0 || all[6] != 0 || all[7] != 0 ? 8 : all[4] != 0 ? 5 : 4;
-    json[camera.lens.model == Lens::Model::fisheye ? "fisheye" : "distortion"] =
-        std::vector(all.begin(), all.begin() + count);
+  const std::array<double, 8>& all = camera.lens.coefficients;
+  const auto first = [&](int count) { return std::vector(all.begin(), all.begin() + count); };
+  if (camera.lens.model == Lens::Model::fisheye) json["fisheye"] = first(4);
+  if (camera.lens.model == Lens::Model::brown) json["brown"] = first(6);
+  if (camera.lens.model == Lens::Model::opencv) {
+    json["distortion"] = first(all[5] != 0 || all[6] != 0 || all[7] != 0 ? 8 : all[4] != 0 ? 5 : 4);
   }
   for (const auto& [key, member] : view_files) {
     if (!(view.*member).empty()) json[key] = relative(view.*member);
   }
   if (view.depth_scale != 1) json["depth_scale"] = view.depth_scale;
+  if (view.depth_offset != 0) json["depth_offset"] = view.depth_offset;
   if (view.invert_mask) json["invert_mask"] = true;
   return json;
 }

@@ -22,7 +22,8 @@ constexpr auto view_files = std::to_array<ViewFile>({{"image", &View::image},
                                                      {"normal", &View::normal},
                                                      {"ignore", &View::ignore},
                                                      {"visible", &View::visible},
-                                                     {"face", &View::face}});
+                                                     {"face", &View::face},
+                                                     {"keep", &View::keep}});
 
 /// In the order of Shading.
 constexpr auto shading_names = std::to_array<std::string_view>({"smooth", "flat", "unlit"});

@@ -7,15 +7,22 @@ cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 include(${root}/cmake/dependencies.cmake)
 
 file(GLOB_RECURSE readers CONFIGURE_DEPENDS ${root}/io/*.cpp)
-set(helpers calibration camera merge mesh mesh_statistics triangulate weld)
-list(TRANSFORM helpers REPLACE ".+" "${root}/geometry/\\0.cpp")
+# The folders that the readers call into. Without the toolkit, a .cu file is plain C++.
+set(helpers compute/runtime geometry/camera geometry/mesh)
+list(TRANSFORM helpers REPLACE ".+" "${root}/\\0/*.cpp")
+file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${root}/compute/runtime/*.cu)
+set_source_files_properties(${helpers} PROPERTIES LANGUAGE CXX)
 
-add_executable(penumbra-fuzz fuzz_readers.cpp ${readers} ${helpers} ${root}/compute/parallel.cpp)
-target_include_directories(penumbra-fuzz PRIVATE ${root} ${root}/include)
+# An archive, so that only what the readers use must link.
+add_library(penumbra_readers STATIC ${readers} ${helpers})
+target_include_directories(penumbra_readers PUBLIC ${root} ${root}/include)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-target_compile_options(penumbra-fuzz PRIVATE ${sanitizers} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
-target_link_options(penumbra-fuzz PRIVATE ${sanitizers})
-target_link_libraries(penumbra-fuzz PRIVATE penumbra_file_formats penumbra_text Threads::Threads)
+target_compile_options(penumbra_readers PUBLIC ${sanitizers} -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+target_link_options(penumbra_readers PUBLIC ${sanitizers})
+target_link_libraries(penumbra_readers PUBLIC penumbra_file_formats penumbra_text Threads::Threads)
 # Optimising these libraries' headers would take longer than building all the rest.
-set_source_files_properties(${root}/io/mesh/tinygltf.cpp ${root}/io/mesh/tinyobjloader.cpp ${root}/io/exr.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+list(FILTER readers INCLUDE REGEX "/(tiny[a-z]+|exr)\\.cpp$")
+set_source_files_properties(${readers} PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(penumbra-fuzz fuzz_readers.cpp)
+target_link_libraries(penumbra-fuzz PRIVATE penumbra_readers)

@@ -50,16 +50,21 @@ void try_picture(std::string_view bytes, const fs::path& path) {
   require(image.width > 0 && image.height > 0 && image.values.size() == size_t{4} * image.width * image.height);
 }
 
-void try_maps(std::string_view bytes, const fs::path& path) {
+void try_depth(std::string_view bytes, const fs::path& path) {
   write_file(path, bytes);
   read_map_size(path);
-  for (const float depth : read_depth(path, 1).values) require(depth >= 0 && std::isfinite(depth));
+  for (const float depth : read_depth(path, 2).values) require(depth >= 0 && std::isfinite(depth));
+}
+
+void try_mask(std::string_view bytes, const fs::path& path) {
+  write_file(path, bytes);
   Warnings warnings;
-  read_mask(path, warnings);
+  require(read_mask(path, warnings).channels == 1);
 }
 
 void try_scene(std::string_view bytes, const fs::path& path) {
   write_file(path, bytes);
+  is_scene(path);
   Warnings warnings;
   const Scene scene = read_scene(path, {.default_size = ImageSize{64, 48}}, warnings);
   require(!scene.views.empty() && !scene_json(scene, path.parent_path()).empty());
@@ -75,15 +80,36 @@ struct Kind {
   void (*attempt)(std::string_view bytes, const fs::path& path);
 };
 
-/// Only these names are written, so an input cannot reach outside the folder.
-constexpr std::array kinds{
-    Kind{"a.obj", try_mesh},         Kind{"a.mtl", try_mesh},        Kind{"a.ply", try_mesh},
-    Kind{"a.stl", try_mesh},         Kind{"a.off", try_mesh},        Kind{"a.gltf", try_mesh},
-    Kind{"a.xyz", try_mesh},         Kind{"a.pts", try_mesh},        Kind{"a.npy", try_mesh},
-    Kind{"a.png", try_picture},      Kind{"depth", try_maps},        Kind{"a.json", try_scene},
-    Kind{"a_par.txt", try_scene},    Kind{"cameras.txt", try_scene}, Kind{"images.txt", try_scene},
-    Kind{"cameras.bin", try_scene},  Kind{"images.bin", try_scene},  Kind{"scene_camera.json", try_scene},
-    Kind{"scene_gt.json", try_scene}};
+/// Only these names are written, so an input cannot reach outside the folder. Pictures of every format are told by
+/// their content.
+constexpr auto kinds = std::to_array<Kind>({{"a.obj", try_mesh},
+                                            {"a.mtl", try_mesh},
+                                            {"a.ply", try_mesh},
+                                            {"a.stl", try_mesh},
+                                            {"a.off", try_mesh},
+                                            {"a.gltf", try_mesh},
+                                            {"a.xyz", try_mesh},
+                                            {"a.pts", try_mesh},
+                                            {"a.csv", try_mesh},
+                                            {"a.tsv", try_mesh},
+                                            {"a.npy", try_mesh},
+                                            {"points3D.txt", try_mesh},
+                                            {"points3D.bin", try_mesh},
+                                            {"a.png", try_picture},
+                                            {"depth", try_depth},
+                                            {"mask.png", try_mask},
+                                            {"a.json", try_scene},
+                                            {"a_par.txt", try_scene},
+                                            {"a_cam.txt", try_scene},
+                                            {"a.xml", try_scene},
+                                            {"cameras.txt", try_scene},
+                                            {"images.txt", try_scene},
+                                            {"cameras.bin", try_scene},
+                                            {"images.bin", try_scene},
+                                            {"scene_camera.json", try_scene},
+                                            {"scene_gt.json", try_scene},
+                                            {"cameras.npz", try_scene},
+                                            {"poses_bounds.npy", try_scene}});
 
 struct File {
   const Kind* kind;

@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view npy_magic = "\x93NUMPY";
-
 /// Leading axes of length 1 are passed over.
 StoredImage decode_array(std::string_view bytes, const std::string& name) {
   constexpr int64_t most_channels = 4;
@@ -33,7 +31,7 @@ StoredImage decode_array(std::string_view bytes, const std::string& name) {
 }
 
 StoredImage decode_map(std::string_view bytes, const std::string& name) {
-  return bytes.starts_with(npy_magic) ? decode_array(bytes, name) : decode_image(bytes, name);
+  return is_npy(bytes) ? decode_array(bytes, name) : decode_image(bytes, name);
 }
 
 }  // namespace
@@ -46,7 +44,8 @@ StoredImage read_depth_map(const fs::path& path) {
 }
 
 ImageSize read_map_size(const fs::path& path) {
-  return read_file_start(path, npy_magic.size()) == npy_magic ? read_map(path).size() : read_image_size(path);
+  constexpr size_t enough_to_tell = 16;
+  return is_npy(read_file_start(path, enough_to_tell)) ? read_map(path).size() : read_image_size(path);
 }
 
 Image8 read_mask(const fs::path& path, Warnings& warnings) { return as_mask(read_map(path), path.string(), warnings); }

@@ -40,6 +40,9 @@ TEST_CASE("info prints cameras as a scene file that works from any folder", "[ho
   const JsonField view = info_json(copy).at("views").items().at(0);
   CHECK(test::relative_error(view.at("K").numbers(), {24, 0, 31.5, 0, 24, 23.5, 0, 0, 1}) < 1e-12);
   CHECK(view.at("mask").string() == std::filesystem::weakly_canonical(folder / "a/mask.png"));
+  CHECK(test::run_command({"info", scene, "--object", "1"}).failed_with(2, {"--object", "BOP"}));
+  CHECK(test::run_command({"info", folder.write("a.xyz", "0 0 0\n"), "--object", "1"})
+            .failed_with(2, {"--object", "BOP"}));
   CHECK(test::run_command({"info", scene}).out.find("1 (1 missing)") != std::string::npos);
 }
 

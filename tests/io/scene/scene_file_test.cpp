@@ -8,49 +8,12 @@
 #include "io/files.h"
 #include "io/scene/file_pairing.h"
 #include "penumbra/cause.h"
-#include "tests/support/test.h"
+#include "tests/io/scene/scene_folder.h"
 
 namespace penumbra::internal {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A folder of files, and what reading scenes from it has warned of.
-struct SceneFolder : test::TemporaryFolder {
-  Warnings warnings;
-  SceneOptions options;
-
-  Scene read(const fs::path& name) { return read_scene(path() / name, options, warnings); }
-  Scene parse(const std::string& text, const fs::path& name = "scene.json") { return read(write(name, text)); }
-  Camera camera(const std::string& text) { return parse(text).views.at(0).camera; }
-  /// Without the folder's own path.
-  std::string error(const std::string& text, const fs::path& name = "scene.json") {
-    const std::string message = test::error_of([&] { parse(text, name); });
-    return message.starts_with(path().string()) ? message.substr(path().string().size() + 1) : message;
-  }
-  fs::path picture(const fs::path& name, int width = 64, int height = 48) const {
-    return write(name, encode_png(Image8(width, height)));
-  }
-};
-
-bool mentions(const std::string& message, std::string_view part) {
-  UNSCOPED_INFO(message);
-  return message.find(part) != std::string::npos && message.find('\n') == std::string::npos;
-}
-
-bool lands_at(const Camera& camera, const Vec3d& point, const Vec2d& pixel, double tolerance = 1e-9) {
-  const Vec2d found = project(camera, point).value_or(Vec2d{NAN, NAN});
-  UNSCOPED_INFO(found.x << ", " << found.y);
-  return length(found - pixel) < tolerance;
-}
-
-const std::string camera_a = R"("width": 64, "height": 48, "K": [[50, 0, 31.5], [0, 50, 23.5], [0, 0, 1]],
-                                "R": [[1, 0, 0], [0, 1, 0], [0, 0, 1]], "t": [0, 0, 0])";
-
-bool is_camera_a(const Camera& camera) {
-  return camera.width == 64 && camera.height == 48 && lands_at(camera, {0, 0, 2}, {31.5, 23.5}) &&
-         lands_at(camera, {0.4, -0.2, 2}, {41.5, 18.5});
-}
 
 TEST_CASE("The three camera forms agree", "[host]") {
   SceneFolder folder;
@@ -261,11 +224,6 @@ TEST_CASE("Each COLMAP camera model is the same as text and binary", "[host]") {
       Case{6, "FULL_OPENCV", {20, 30, 32, 24, 0.1, 0, 0, 0, 0.1, 0.03, 0.02, 0.01}, 1.2 / 1.06},
       Case{8, "SIMPLE_RADIAL_FISHEYE", {20, 32, 24, 0.1}, a + 0.1 * std::pow(a, 3)},
       Case{9, "RADIAL_FISHEYE", {20, 32, 24, 0, 0.1}, a + 0.1 * std::pow(a, 5)});
-  const auto packed = [](const auto&... values) {
-    std::string bytes;
-    (append_bytes(bytes, values), ...);
-    return bytes;
-  };
   std::string text = "3 " + model.name + " 64 48";
   std::string binary = packed(uint64_t{1}, 3, model.id, uint64_t{64}, uint64_t{48});
   for (const double value : model.parameters) {
@@ -317,6 +275,9 @@ TEST_CASE("A BOP scene follows one object", "[host]") {
   folder.write("scene_camera.json", "{\"10\": {" + lens + "}, \"2\": {" + lens + "}}");
   for (const char* name : {"rgb/000002.jpg", "rgb/000010.png", "depth/000010.png"}) folder.picture(name);
   CHECK(is_camera_a(folder.read("").views.at(1).camera));
+  folder.options.object = 5;
+  CHECK(mentions(test::error_of([&] { folder.read(""); }), "no objects to choose from"));
+  folder.options.object.reset();
 
   const auto instance = [](const std::string& id) {
     return R"({"cam_R_m2c": [0, -1, 0, 1, 0, 0, 0, 0, 1], "cam_t_m2c": [0, 0, 500], "obj_id": )" + id + "}";
@@ -326,7 +287,8 @@ TEST_CASE("A BOP scene follows one object", "[host]") {
   const Scene scene = folder.parse(
       "{\"2\": [" + instance("5") + "], \"10\": [" + instance("8") + ", " + instance("5") + "]}", "scene_gt.json");
   REQUIRE(scene.views.size() == 2);
-  CHECK(lands_at(scene.views[1].camera, {100, 0, 0}, {31.5, 33.5}));
+  CHECK(lands_at(scene.views[1].camera, {100, 0, 0}, {31, 33}));
+  CHECK(scene.views[1].depth_offset == 0.5);
   CHECK(scene.views[1].mask == mask);
   CHECK(scene.views[1].visible == visible);
   CHECK(scene.views[1].depth == folder / "depth/000010.png");
@@ -349,16 +311,18 @@ TEST_CASE("A Middlebury file is read", "[host]") {
 }
 
 TEST_CASE("Captures have the same cameras in their original files", "[host][data]") {
-  const fs::path original = test::data_path("data/captures") /
-                            GENERATE("dino/dinoSR_par.txt", "lego/transforms_train.json", "colmap-text/cameras.txt");
+  const fs::path original =
+      test::data_path("data/captures") /
+      GENERATE("dino/dinoSR_par.txt", "lego/transforms_train.json", "colmap-text/cameras.txt", "skull/cameras.npz");
   Warnings warnings;
   const Scene actual = read_scene(original, {}, warnings);
   const Scene expected = read_scene(original.parent_path() / "scene.json", {}, warnings);
   CHECK(warnings.empty());
+  const double metre = original.extension() == ".npz" ? 1000 : 1;
   REQUIRE(actual.views.size() == expected.views.size());
   for (size_t i = 0; i < actual.views.size(); ++i) {
     const Camera& camera = expected.views[i].camera;
-    const Vec3d point = camera.eye() + transposed(camera.rotation) * Vec3d{0.03, -0.02, 0.7};
+    const Vec3d point = camera.eye() + transposed(camera.rotation) * Vec3d{0.03, -0.02, 0.7} * metre;
     CHECK(lands_at(actual.views[i].camera, point, project(camera, point).value_or(Vec2d{}), 0.01));
     CHECK(actual.views[i].camera.height == camera.height);
     const View& view = actual.views[i];

@@ -1,7 +1,7 @@
 // COLMAP's sparse models, as text and binary: https://colmap.github.io/format.html
 #pragma once
 
-#include "io/scene/scene_formats.h"
+#include "io/scene/draft.h"
 
 namespace penumbra::internal {
 
@@ -14,5 +14,8 @@ std::optional<ColmapModel> find_colmap_model(const std::filesystem::path& path, 
 
 /// The views are in the natural order of their names, which is the same for both encodings.
 DraftScene read_colmap(const ColmapModel& model);
+
+/// Whether this is a points3D file that has a point. `decode_colmap_cloud` of io/mesh/formats.h reads it.
+bool is_colmap_cloud(std::string_view start, const std::filesystem::path& path);
 
 }  // namespace penumbra::internal

@@ -1,5 +1,9 @@
 // Middlebury's *_par.txt: the number of views, then a line for each with its image, K, R and t.
-#include "io/scene/scene_formats.h"
+#include <fmt/format.h>
+
+#include <array>
+
+#include "io/scene/formats/formats.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
@@ -13,24 +17,21 @@ std::vector<std::string_view> words_of(std::string_view line) {
   return words;
 }
 
-DraftView read_view(const LineReader& lines, const std::filesystem::path& path) {
+DraftView read_view(const LineReader& lines, const std::filesystem::path& path, DraftScene& scene) {
   const std::vector<std::string_view> words = words_of(lines.rest());
   if (words.size() <= numbers_per_view) lines.fail("a view is an image's name and the 21 numbers of K, R and t");
   // Counted from the end, since the name may have spaces.
   auto word = words.end() - numbers_per_view;
   DraftView draft{.name = std::string(trimmed({words[0].begin(), word->begin()})),
-                  .where = path.string() + ":" + std::to_string(lines.line_number())};
-  const auto number = [&] {
-    const std::optional<double> value = parse_number(*word);
-    if (!value) lines.fail(why_not_a_number(*word));
-    ++word;
-    return *value;
-  };
-  const auto vector = [&] { return Vec3d{number(), number(), number()}; };
-  draft.view.camera.intrinsics = checked_intrinsics({{vector(), vector(), vector()}}, draft.where);
-  draft.view.camera.rotation = checked_rotation({{vector(), vector(), vector()}}, draft.where + ": R");
-  draft.view.camera.translation = vector();
-  draft.view.image = resolve_file(path.parent_path(), draft.name);
+                  .where = fmt::format("{}:{}", path.string(), lines.line_number())};
+  std::array<double, numbers_per_view> numbers{};
+  for (double& number : numbers) number = pose_number(*word++, draft.where);
+  check_finite(numbers, draft.where);
+  const std::span<const double> pose = std::span(numbers).subspan(9);
+  draft.view.camera.rotation = checked_rotation(left_block(pose, 3), draft.where + ": R");
+  draft.view.camera.translation = column_of(pose.subspan(9), 1, 0);
+  draft.view.camera.intrinsics = checked_intrinsics(left_block(numbers, 3), draft.where);
+  draft.view.image = scene.resolve(path.parent_path(), draft.name);
   return draft;
 }
 
@@ -49,12 +50,11 @@ DraftScene read_middlebury(std::string_view text, const std::filesystem::path& p
   lines.next_filled_line();
   const int64_t count = lines.integer();
   check_view_count(count, path.string());
-  DraftScene scene{.project = path.has_parent_path() ? path.parent_path() : "."};
-  while (lines.next_filled_line()) scene.views.push_back(read_view(lines, path));
-  if (std::ssize(scene.views) != count) {
-    throw Error(path.string() + ": the first line says " + std::to_string(count) + " views, but " +
-                std::to_string(scene.views.size()) + " follow");
-  }
+  DraftScene scene{.project = folder_of(path)};
+  int64_t found = 0;
+  for (; lines.next_filled_line(); ++found) scene.add([&] { return read_view(lines, path, scene); });
+  if (found != count)
+    throw Error(fmt::format("{}: the first line says {} views, but {} follow", path.string(), count, found));
   return scene;
 }
 

@@ -1,19 +1,39 @@
 // Reads our own scene file.
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <charconv>
 #include <numbers>
 
 #include "geometry/camera/calibration.h"
 #include "io/limits.h"
-#include "io/scene/scene_formats.h"
+#include "io/scene/formats/formats.h"
 #include "io/scene/scene_keys.h"
 #include "io/text.h"
 
 namespace penumbra::internal {
 namespace {
 
-constexpr auto camera_keys = std::to_array<std::string_view>(
-    {"width", "height", "K", "R", "t", "P", "eye", "target", "up", "fov_y", "ortho_height", "orthographic", "near",
-     "far", "distortion", "fisheye", "depth_scale", "invert_mask"});
+constexpr auto camera_keys = std::to_array<std::string_view>({"width",
+                                                              "height",
+                                                              "K",
+                                                              "R",
+                                                              "t",
+                                                              "P",
+                                                              "eye",
+                                                              "target",
+                                                              "up",
+                                                              "fov_y",
+                                                              "ortho_height",
+                                                              "orthographic",
+                                                              "near",
+                                                              "far",
+                                                              "distortion",
+                                                              "fisheye",
+                                                              "brown",
+                                                              "depth_scale",
+                                                              "depth_offset",
+                                                              "invert_mask"});
 constexpr auto scene_keys =
     std::to_array<std::string_view>({"version", "views", "shading", "ambient", "lights", "background"});
 constexpr auto light_keys = std::to_array<std::string_view>({"direction", "color", "intensity"});
@@ -24,8 +44,7 @@ std::string_view choose(const JsonSettings& view, std::initializer_list<std::str
     std::string_view chosen;
     for (const std::string_view key : keys) {
       if (!level->has(key)) continue;
-      if (!chosen.empty())
-        level->fail(in_quotes(chosen) + " and " + in_quotes(key) + " exclude each other; remove one");
+      if (!chosen.empty()) level->fail(fmt::format("'{}' and '{}' exclude each other; remove one", chosen, key));
       chosen = key;
     }
     if (!chosen.empty()) return chosen;
@@ -33,20 +52,31 @@ std::string_view choose(const JsonSettings& view, std::initializer_list<std::str
   return {};
 }
 
+bool is_written(const JsonField& object, std::string_view key) { return std::ranges::count(object.keys(), key) > 0; }
+
+/// A pose's key that is not written at all is a slip, and one without numbers marks a pose that was lost.
+JsonField pose_setting(const JsonSettings& view, std::string_view key) {
+  const JsonField& level = view.own.has(key) || !view.defaults.has(key) ? view.own : view.defaults;
+  return level.has(key) || is_written(level, key) ? pose_field(level, key) : level.at(key);
+}
+
 Camera read_projection(const JsonField& field) {
   const std::vector<double> p = field.matrix(3, 4);
-  const std::optional<Camera> camera =
-      camera_from_projection({{{p[0], p[1], p[2]}, {p[4], p[5], p[6]}, {p[8], p[9], p[10]}}}, {p[3], p[7], p[11]});
-  if (!camera) field.fail("its first three columns are singular; for an orthographic camera use 'ortho_height'");
+  const std::optional<Camera> camera = camera_from_projection(left_block(p, 4), column_of(p, 4, 3));
+  if (!camera) {
+    throw LostView(field.where() +
+                   ": its first three columns are singular; for an orthographic camera use 'ortho_height'");
+  }
   return *camera;
 }
 
 Camera read_look_at(const JsonSettings& view) {
   // The sine of the least angle between `up` and the line of sight.
   constexpr double least_sine = 1e-9;
-  const Vec3d eye = view.at("eye").vector3();
-  const Vec3d target = view.find("target") ? view.at("target").vector3() : Vec3d{};
-  const Vec3d up = view.find("up") ? view.at("up").vector3() : Vec3d{0, 1, 0};
+  const Vec3d eye = pose_setting(view, "eye").vector3();
+  const Vec3d target = view.find("target") ? pose_setting(view, "target").vector3() : Vec3d{};
+  const Vec3d up = view.find("up") ? pose_setting(view, "up").vector3() : Vec3d{0, 1, 0};
+  if (eye == Vec3d{} && target == Vec3d{}) throw LostView(view.own.where() + ": 'eye' and 'target' are the same point");
   if (eye == target) view.own.fail("'eye' and 'target' are the same point");
   if (!(length(cross(normalized(target - eye), normalized(up))) > least_sine)) {
     view.own.fail("'up' lies along the line from 'eye' to 'target'; give another 'up'");
@@ -61,12 +91,16 @@ void read_camera_form(const JsonSettings& view, DraftView& draft) {
   Camera& camera = draft.view.camera;
   const std::string_view pose = choose(view, {"P", "R", "eye"});
   const std::string_view projection = choose(view, {"P", "K", "fov_y", "ortho_height"});
+  for (const char* key : {"P", "R", "eye"}) {
+    if (pose.empty() && is_written(view.own, key))
+      throw LostView(fmt::format("{}: '{}' is null", view.own.where(), key));
+  }
   if (pose.empty()) view.own.fail("the camera has no pose; give 'eye' and 'target', or 'R' and 't', or 'P'");
   if (projection.empty()) view.own.fail("the camera has no projection; give 'fov_y', 'ortho_height' or 'K'");
-  if (pose == "P" || projection == "P") camera = read_projection(view.at("P"));
+  if (pose == "P" || projection == "P") camera = read_projection(pose_setting(view, "P"));
   if (pose == "R") {
-    camera.rotation = checked_rotation(view.at("R").matrix3(), view.at("R").where());
-    camera.translation = view.at("t").vector3();
+    camera.rotation = checked_rotation(pose_setting(view, "R").matrix3(), view.at("R").where());
+    camera.translation = pose_setting(view, "t").vector3();
   } else if (pose == "eye") {
     const Camera aimed = read_look_at(view);
     camera.rotation = aimed.rotation;
@@ -74,7 +108,7 @@ void read_camera_form(const JsonSettings& view, DraftView& draft) {
   }
 
   const JsonField field = view.at(projection);
-  const bool says_orthographic = view.find("orthographic") && view.at("orthographic").boolean();
+  const bool says_orthographic = view.is_set("orthographic");
   camera.orthographic = projection == "ortho_height" || says_orthographic;
   if (projection == "K") {
     camera.intrinsics = checked_intrinsics(field.matrix3(), field.where());
@@ -101,15 +135,18 @@ void read_depth_range(const JsonSettings& view, Camera& camera) {
 }
 
 Lens read_lens(const JsonSettings& view, bool orthographic) {
-  const std::string_view key = choose(view, {"distortion", "fisheye"});
+  const std::string_view key = choose(view, {"distortion", "fisheye", "brown"});
   if (key.empty()) return {};
   const JsonField field = view.at(key);
   std::vector<double> values = field.numbers();
-  Lens lens{.model = key == "fisheye" ? Lens::Model::fisheye : Lens::Model::opencv};
+  Lens lens{.model = key == "fisheye" ? Lens::Model::fisheye
+                     : key == "brown" ? Lens::Model::brown
+                                      : Lens::Model::opencv};
   // OpenCV's longer lists add thin-prism and tilt terms.
   while (values.size() > lens.coefficients.size() && values.back() == 0) values.pop_back();
   if (key == "fisheye" && values.size() != 4) field.fail("must be 4 numbers: k1 k2 k3 k4");
-  if (!values.empty() && values.size() != 4 && values.size() != 5 && values.size() != 8) {
+  if (key == "brown" && values.size() != 6) field.fail("must be 6 numbers: k1 k2 p1 p2 k3 k4");
+  if (key == "distortion" && !values.empty() && values.size() != 4 && values.size() != 5 && values.size() != 8) {
     field.fail("must be 4, 5 or 8 numbers: k1 k2 p1 p2 [k3 [k4 k5 k6]]");
   }
   std::ranges::copy(values, lens.coefficients.begin());
@@ -118,7 +155,7 @@ Lens read_lens(const JsonSettings& view, bool orthographic) {
   return lens;
 }
 
-DraftView read_view(const JsonSettings& settings, const std::filesystem::path& folder) {
+DraftView read_view(const JsonSettings& settings, const std::filesystem::path& folder, DraftScene& scene) {
   DraftView draft{.where = settings.own.where()};
   View& view = draft.view;
   read_camera_form(settings, draft);
@@ -129,10 +166,12 @@ DraftView read_view(const JsonSettings& settings, const std::filesystem::path& f
   for (const auto& [key, member] : view_files) {
     const std::optional<JsonField> name = settings.find(key);
     if (!name) continue;
-    view.*member = resolve_file(folder, name->string());
+    view.*member = scene.resolve(folder, name->string());
     if (draft.name.empty() && settings.own.has(key)) draft.name = name->string();
   }
   if (const auto scale = settings.find("depth_scale")) view.depth_scale = scale->positive_number();
+  view.depth_offset = settings.number_or("depth_offset", 0);
+  if (std::abs(view.depth_offset) > 1) settings.at("depth_offset").fail("must be from -1 to 1, in pixels");
   if (const auto invert = settings.find("invert_mask")) view.invert_mask = invert->boolean();
   return draft;
 }
@@ -197,7 +236,7 @@ Look read_look(const JsonField& root, Warnings& warnings) {
 DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings) {
   if (!root.is_object()) root.fail(R"(a scene is one camera object, or {"views": [...]})");
   if (const auto version = root.find("version"); version && version->number() != scene_version) {
-    version->fail("this release reads only version " + std::to_string(scene_version));
+    version->fail(fmt::format("this release reads only version {}", scene_version));
   }
   std::vector<std::string_view> view_keys(camera_keys.begin(), camera_keys.end());
   for (const auto& file : view_files) view_keys.push_back(file.key);
@@ -208,19 +247,23 @@ DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& fo
 
   DraftScene scene{.look = read_look(root, warnings)};
   if (!root.has("views")) {
-    scene.views.push_back(read_view({root, root}, folder));
+    scene.views.push_back(read_view({root, root}, folder, scene));
     return scene;
   }
   const std::vector<JsonField> views = root.at("views").items();
   check_view_count(std::ssize(views), root.at("views").where());
   for (const JsonField& view : views) {
+    if (!view.is_list() && view.lacks_numbers()) {
+      scene.lost.add({view.where() + ": is null"});
+      continue;
+    }
     for (const std::string_view key : scene_keys) {
       if (!view.has(key) || std::ranges::count(reported, key) > 0) continue;
       reported.emplace_back(key);
-      warnings.push_back({view.where() + ": " + in_quotes(key) + " is ignored here; put it beside 'views'"});
+      warnings.push_back({fmt::format("{}: '{}' is ignored here; put it beside 'views'", view.where(), key)});
     }
     view.warn_of_unknown_keys(view_keys, reported, warnings);
-    scene.views.push_back(read_view({view, root}, folder));
+    scene.add([&] { return read_view({view, root}, folder, scene); });
   }
   return scene;
 }

@@ -1,0 +1,172 @@
+#include "io/scene/formats/colmap.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "geometry/camera/calibration.h"
+#include "io/files.h"
+#include "io/image/image_codecs.h"
+#include "io/scene/file_pairing.h"
+#include "io/scene/formats/colmap_records.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The parameters are the focal lengths, the principal point and then the lens's, in the order that Lens has them.
+struct CameraModel {
+  std::string_view name;
+  /// 0 for a model that Lens cannot represent.
+  int focal_lengths = 0;
+  int coefficients = 0;
+  Lens::Model lens = Lens::Model::opencv;
+
+  [[nodiscard]] int parameters() const { return focal_lengths + 2 + coefficients; }
+};
+
+/// In the order of their numbers in binary files.
+constexpr auto camera_models = std::to_array<CameraModel>({{"SIMPLE_PINHOLE", 1, 0},
+                                                           {"PINHOLE", 2, 0},
+                                                           {"SIMPLE_RADIAL", 1, 1},
+                                                           {"RADIAL", 1, 2},
+                                                           {"OPENCV", 2, 4},
+                                                           {"OPENCV_FISHEYE", 2, 4, Lens::Model::fisheye},
+                                                           {"FULL_OPENCV", 2, 8},
+                                                           {"FOV"},
+                                                           {"SIMPLE_RADIAL_FISHEYE", 1, 1, Lens::Model::fisheye},
+                                                           {"RADIAL_FISHEYE", 1, 2, Lens::Model::fisheye},
+                                                           {"THIN_PRISM_FISHEYE"},
+                                                           {"RAD_TAN_THIN_PRISM_FISHEYE"},
+                                                           {"SIMPLE_DIVISION"},
+                                                           {"DIVISION"},
+                                                           {"SIMPLE_FISHEYE", 1, 0, Lens::Model::fisheye},
+                                                           {"FISHEYE", 2, 0, Lens::Model::fisheye}});
+
+const CameraModel& read_model(ColmapRecords& records) {
+  std::string name(records.is_binary() ? "" : records.line().word());
+  if (records.is_binary()) {
+    const int64_t id = records.integer<uint32_t>();
+    name = id < std::ssize(camera_models) ? std::string(camera_models[id].name) : fmt::format("number {}", id);
+  }
+  const auto found = std::ranges::find(camera_models, lower_case(name),
+                                       [](const CameraModel& model) { return lower_case(model.name); });
+  if (found != camera_models.end() && found->focal_lengths > 0) return *found;
+  throw Error(
+      fmt::format("{}: the camera model {} is not supported; run colmap image_undistorter, which gives PINHOLE cameras",
+                  records.where(), in_quotes(name)));
+}
+
+std::map<int64_t, Camera> read_cameras(const fs::path& path) {
+  std::map<int64_t, Camera> cameras;
+  for (ColmapRecords records(read_file(path), path); records.next_record();) {
+    const int64_t id = records.integer<uint32_t>();
+    const CameraModel& model = read_model(records);
+    const int64_t width = records.integer<uint64_t>();
+    const ImageSize size = checked_image_size(width, records.integer<uint64_t>(), records.where());
+    const double focal_x = records.number();
+    const Vec2d focal{focal_x, model.focal_lengths == 2 ? records.number() : focal_x};
+    const Vec2d centre{records.number(), records.number()};
+    std::array<double, 8> coefficients{};
+    for (int k = 0; k < model.coefficients; ++k) coefficients[k] = records.number();
+    if (const std::string_view rest = records.line().rest(); !rest.empty() && !rest.starts_with('#')) {
+      records.line().fail(fmt::format("{} has {} parameters, but there are more", model.name, model.parameters()));
+    }
+    const Camera camera{
+        .width = size.width,
+        .height = size.height,
+        .intrinsics = from_corner_origin(checked_intrinsics(intrinsics_from(focal, centre), records.where())),
+        .lens = make_lens(model.lens, coefficients)};
+    if (!cameras.emplace(id, camera).second) throw Error(fmt::format("{}: camera {} comes twice", records.where(), id));
+  }
+  return cameras;
+}
+
+std::optional<ColmapModel> model_in(const fs::path& folder, const std::string& extension) {
+  const std::optional<fs::path> cameras = find_file(folder, "cameras" + extension);
+  const std::optional<fs::path> images = find_file(folder, "images" + extension);
+  if (!cameras || !images) return std::nullopt;
+  return ColmapModel{*cameras, *images};
+}
+
+/// The folder that holds images/ and masks/: the model's own, or the one above sparse/.
+fs::path project_of(const fs::path& model_folder) {
+  fs::path folder = model_folder.empty() ? "." : model_folder;
+  std::error_code error;
+  // As deep as colmap/sparse/0.
+  constexpr int most_levels = 3;
+  for (int level = 0; level <= most_levels; ++level, folder = (folder / "..").lexically_normal()) {
+    if (find_file(folder, "images") || find_file(folder, "masks")) return folder;
+    const std::string name = lower_case(fs::weakly_canonical(folder, error).filename().string());
+    if (!parse_integer(name) && name != "colmap" && name != "text" && name.find("sparse") == std::string::npos &&
+        !name.starts_with("colmap_")) {
+      break;
+    }
+  }
+  return model_folder.empty() ? "." : model_folder;
+}
+
+}  // namespace
+
+std::optional<ColmapModel> find_colmap_model(const fs::path& path, Warnings& warnings) {
+  if (!is_folder(path)) {
+    const std::string stem = lower_case(path.stem().string());
+    const std::string extension = lower_case_extension(path);
+    if ((stem != "cameras" && stem != "images" && stem != "points3d") || (extension != ".txt" && extension != ".bin")) {
+      return std::nullopt;
+    }
+    if (auto model = model_in(path.parent_path(), extension)) return model;
+    throw Error(fmt::format("{0}: a COLMAP model needs both cameras{1} and images{1}", path.string(), extension));
+  }
+  for (const std::string below : {"", "sparse", "sparse/0", "0", "colmap/sparse/0"}) {
+    for (const char* extension : {".bin", ".txt"}) {
+      const fs::path folder = below.empty() ? path : path / below;
+      std::optional<ColmapModel> model = model_in(folder, extension);
+      if (!model) continue;
+      if (below.ends_with('0') && is_folder(folder.parent_path() / "1")) {
+        warnings.push_back(
+            {folder.string() + ": this is the first of several models; name another's folder to use it"});
+      }
+      return model;
+    }
+  }
+  return std::nullopt;
+}
+
+DraftScene read_colmap(const ColmapModel& model) {
+  const std::map<int64_t, Camera> cameras = read_cameras(model.cameras);
+  DraftScene scene{.project = project_of(model.cameras.parent_path())};
+  const fs::path photos = find_file(scene.project, "images").value_or(scene.project);
+  int64_t count = 0;
+  for (ColmapRecords records(read_file(model.images), model.images); records.next_record();) {
+    check_view_count(++count, model.images.string());
+    scene.add([&] {
+      DraftView draft{.where = records.where()};
+      records.integer<uint32_t>();
+      std::array<double, 7> pose{};
+      for (double& value : pose) value = records.any_number();
+      const int64_t id = records.integer<uint32_t>();
+      draft.name = records.end_image();
+      check_finite(pose, draft.where);
+      const Vec3d xyz{pose[1], pose[2], pose[3]};
+      if (!std::isnormal(square(pose[0]) + squared_length(xyz)))
+        throw LostView(draft.where + ": the quaternion is not a rotation");
+      if (!cameras.contains(id))
+        throw Error(fmt::format("{}: there is no camera {} in {}", draft.where, id, model.cameras.string()));
+      draft.view.camera = cameras.at(id);
+      draft.view.camera.rotation = rotation_from_quaternion(pose[0], xyz);
+      draft.view.camera.translation = {pose[4], pose[5], pose[6]};
+      draft.view.image = scene.resolve(photos, draft.name);
+      return draft;
+    });
+  }
+  check_view_count(count, model.images.string());
+  std::ranges::stable_sort(scene.views, natural_less, &DraftView::name);
+  return scene;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,167 @@
+// The XML of Metashape's and PhotoScan's "Export Cameras". A camera's transform takes OpenCV's axes to the chunk's own
+// frame, and the transform of its component, or else the chunk's, takes that to the world in which models are exported.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <pugixml.hpp>
+
+#include "geometry/camera/calibration.h"
+#include "io/limits.h"
+#include "io/scene/formats/formats.h"
+#include "io/text.h"
+
+namespace penumbra::internal {
+namespace {
+
+namespace fs = std::filesystem;
+using Node = pugi::xml_node;
+
+std::string attribute(Node node, const char* name) { return node.attribute(name).value(); }
+
+/// The numbers in a child element, which must be as many as in `otherwise`; those if there is no such element.
+std::vector<double> numbers_in(Node parent, const char* name, std::vector<double> otherwise, const std::string& where) {
+  if (!parent.child(name)) return otherwise;
+  const std::string place = fmt::format("{}: <{}>", where, name);
+  std::vector<double> values;
+  for (std::string_view rest = parent.child_value(name); !trimmed(rest).empty();)
+    values.push_back(pose_number(take_word(rest), place));
+  if (values.empty()) throw LostView(place + ": is empty");
+  if (values.size() != otherwise.size()) {
+    throw Error(fmt::format("{}: must be {} numbers, but has {}", place, otherwise.size(), values.size()));
+  }
+  check_finite(values, place);
+  return values;
+}
+
+int side_of(Node resolution, const char* name, const std::string& where) {
+  const int64_t side = parse_integer(trimmed(resolution.attribute(name).value())).value_or(0);
+  if (side < 1 || side > limits::image_side) {
+    throw Error(
+        fmt::format("{}: the resolution's {} must be a whole number from 1 to {}", where, name, limits::image_side));
+  }
+  return static_cast<int>(side);
+}
+
+/// A camera without its pose.
+Camera read_sensor(Node sensor, const std::string& where, Warnings& warnings) {
+  Node calibration = sensor.find_child_by_attribute("calibration", "class", "adjusted");
+  if (!calibration) calibration = sensor.child("calibration");
+  const std::string type = calibration.attribute("type").as_string(sensor.attribute("type").as_string("frame"));
+  const bool is_fisheye = type == "fisheye" || type == "equidistant_fisheye";
+  if (type != "frame" && !is_fisheye) {
+    throw LostView(fmt::format("{}: the type {} is not supported, only frame and fisheye", where, in_quotes(type)));
+  }
+  if (!calibration) throw LostView(where + ": there is no calibration");
+  const Node resolution = (calibration.child("resolution") ? calibration : sensor).child("resolution");
+  Camera camera{.width = side_of(resolution, "width", where), .height = side_of(resolution, "height", where)};
+  const auto term = [&](const char* name) { return numbers_in(calibration, name, {0}, where)[0]; };
+
+  // With f, the principal point counts from the middle of the image. With PhotoScan's fx, it counts from the corner.
+  const Mat3d intrinsics =
+      calibration.child("f") ? Mat3d{{{term("f") + term("b1"), term("b2"), camera.width / 2.0 + term("cx")},
+                                      {0, term("f"), camera.height / 2.0 + term("cy")},
+                                      {0, 0, 1}}}
+                             : Mat3d{{{term("fx"), term("skew"), term("cx")}, {0, term("fy"), term("cy")}, {0, 0, 1}}};
+  camera.intrinsics = from_corner_origin(checked_intrinsics(intrinsics, where));
+  // Its p1 is OpenCV's p2.
+  camera.lens = is_fisheye ? make_lens(Lens::Model::fisheye, {term("k1"), term("k2"), term("k3"), term("k4")})
+                           : make_lens(Lens::Model::brown,
+                                       {term("k1"), term("k2"), term("p2"), term("p1"), term("k3"), term("k4")});
+  if ((term("p1") != 0 || term("p2") != 0) && (is_fisheye || term("p3") != 0 || term("p4") != 0)) {
+    const Notice note{fmt::format("{}: {} are not applied; for exact results, export undistorted photos", where,
+                                  is_fisheye ? "a fisheye's p1 and p2" : "p3 and p4")};
+    if (std::ranges::count(warnings, note) == 0) warnings.push_back(note);
+  }
+  return camera;
+}
+
+/// `placement` may be null.
+void set_pose(Camera& camera, Node node, Node placement, const std::string& where) {
+  if (!node.child("transform")) throw LostView(where + ": it was not aligned");
+  const std::vector<double> pose = numbers_in(node, "transform", std::vector<double>(16), where);
+  const Mat3d axes = checked_rotation(left_block(pose, 4), where);
+  check_last_row(pose, where);
+  const std::string chunk = where + ": its chunk";
+  const Mat3d turn =
+      checked_rotation(left_block(numbers_in(placement, "rotation", {1, 0, 0, 0, 1, 0, 0, 0, 1}, chunk), 3), chunk);
+  const Vec3d shift = column_of(numbers_in(placement, "translation", {0, 0, 0}, chunk), 1, 0);
+  const double scale = numbers_in(placement, "scale", {1}, chunk)[0];
+  if (scale <= 0) throw Error(chunk + ": the scale must be positive");
+  camera.rotation = turn * axes;
+  camera.translation = turn * column_of(pose, 4, 3) * scale + shift;
+  camera = with_inverse_pose(camera);
+}
+
+/// A label is the photo's name, with or without its extension, or its path on the machine that aligned it.
+fs::path find_photo(std::string label, DraftScene& scene) {
+  std::ranges::replace(label, '\\', '/');
+  const std::string name = label.substr(label.rfind('/') + 1);
+  for (const std::string& path : {"images/" + name, "photos/" + name, label, name}) {
+    if (auto found = scene.files.find(scene.project, path); found && !is_folder(*found)) return std::move(*found);
+    if (auto found = scene.find_picture(scene.project, path)) return std::move(*found);
+  }
+  return scene.project / "images" / name;
+}
+
+/// Components were aligned apart from each other, so only one makes a scene: that with the most cameras.
+std::string largest_component(const pugi::xpath_node_set& cameras) {
+  std::map<std::string, int> sizes;
+  for (const pugi::xpath_node& camera : cameras) {
+    sizes[attribute(camera.node(), "component_id")] += camera.node().child("transform") ? 1 : 0;
+  }
+  return std::ranges::max_element(sizes, {}, [](const auto& size) { return size.second; })->first;
+}
+
+}  // namespace
+
+bool is_metashape(std::string_view start) {
+  return trimmed(start).starts_with('<') && start.find("<document") != std::string_view::npos &&
+         start.find("<chunk") != std::string_view::npos;
+}
+
+DraftScene read_metashape(std::string_view text, const fs::path& path, Warnings& warnings) {
+  const std::string file = path.string();
+  const std::string utf8 = as_utf8(text);
+  pugi::xml_document document;
+  const pugi::xml_parse_result result =
+      document.load_buffer(utf8.data(), utf8.size(), pugi::parse_default, pugi::encoding_utf8);
+  if (!result) {
+    throw Error(fmt::format("{}:{}: broken XML: {}", file, std::ranges::count(utf8.substr(0, result.offset), '\n') + 1,
+                            result.description()));
+  }
+  const Node chunk = document.child("document").child("chunk");
+  if (chunk.next_sibling("chunk")) warnings.push_back({file + ": only the first of its chunks is used"});
+  std::map<std::string, Node> sensors;
+  for (const Node sensor : chunk.child("sensors").children("sensor")) sensors.emplace(attribute(sensor, "id"), sensor);
+  pugi::xpath_node_set cameras = chunk.select_nodes("cameras/descendant::camera");
+  check_view_count(static_cast<int64_t>(cameras.size()), file);
+  const std::string component = largest_component(cameras);
+  Node placement =
+      chunk.child("components").find_child_by_attribute("component", "id", component.c_str()).child("transform");
+  if (!placement) placement = chunk.child("transform");
+
+  DraftScene scene{.project = folder_of(path)};
+  for (const pugi::xpath_node& camera : cameras) {
+    scene.add([&] {
+      const Node node = camera.node();
+      DraftView draft{.name = attribute(node, "label")};
+      draft.where = fmt::format("{}: camera {}", file, in_quotes(draft.name));
+      if (!node.attribute("enabled").as_bool(true)) throw LostView(draft.where + ": it is disabled");
+      set_pose(draft.view.camera, node, placement, draft.where);
+      if (attribute(node, "component_id") != component)
+        throw LostView(draft.where + ": it was aligned apart from most others");
+      const std::string id = attribute(node, "sensor_id");
+      if (!sensors.contains(id)) throw Error(fmt::format("{}: there is no sensor {}", draft.where, in_quotes(id)));
+      Camera calibrated = read_sensor(sensors.at(id), fmt::format("{}: sensor {}", file, in_quotes(id)), warnings);
+      calibrated.rotation = draft.view.camera.rotation;
+      calibrated.translation = draft.view.camera.translation;
+      draft.view.camera = calibrated;
+      draft.view.image = find_photo(draft.name, scene);
+      return draft;
+    });
+  }
+  return scene;
+}
+
+}  // namespace penumbra::internal
