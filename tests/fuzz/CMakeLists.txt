@@ -7,10 +7,10 @@ cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 include(${root}/cmake/dependencies.cmake)
 
 file(GLOB_RECURSE readers CONFIGURE_DEPENDS ${root}/io/*.cpp)
-# The folders that the readers call into. Without the toolkit, a .cu file is plain C++.
+# What the readers call into. Without the toolkit, a .cu file is plain C++.
 set(helpers compute/runtime geometry/camera geometry/mesh)
 list(TRANSFORM helpers REPLACE ".+" "${root}/\\0/*.cpp")
-file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${root}/compute/runtime/*.cu)
+file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${root}/compute/runtime/*.cu ${root}/geometry/topology/weld.cpp)
 set_source_files_properties(${helpers} PROPERTIES LANGUAGE CXX)
 
 # An archive, so that only what the readers use must link.
