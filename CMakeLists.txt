@@ -20,11 +20,11 @@ penumbra_library(fit penumbra_render)
 penumbra_library(io penumbra_geometry penumbra_file_formats)
 
 # These loop over a face's corners at every pixel, and -O2 alone leaves such loops rolled.
-set_source_files_properties(render/soft/rasterizer.cu render/soft/backward.cu render/picture/soft_painter.cu render/raster/rasterizer.cu
+set_source_files_properties(render/soft/forward.cu render/soft/backward.cu render/picture/soft_painter.cu render/raster/rasterize.cu
                             render/losses/image_loss.cu render/picture/hard_painter.cu
                             PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
 # At -O2, GCC vectorises only the very simplest loops.
-set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterizer.cu APPEND
+set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterize.cu APPEND
              PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-ftree-vectorize")
 
 penumbra_sources(app_sources app)

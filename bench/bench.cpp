@@ -61,6 +61,8 @@ const Mesh& Bench::mesh(const std::string& name) {
 }
 
 double Bench::time(const std::function<void()>& step, const std::function<void(int)>& change) const {
+  // A first run grows the scratch.
+  if (device_.is_cuda()) step();
   const Graph graph(device_, step);
   const auto replay = [&](int round) {
     change(round);

@@ -1,4 +1,4 @@
-#include "geometry/query/distance.h"
+#include "penumbra/distance.h"
 
 #include <numeric>
 
@@ -54,19 +54,14 @@ double nearest_faces(Bench& bench, const std::string& name, Spread spread) {
   const Mesh cloud = query_points(surface, count, spread);
   const MovingMesh mesh(device, surface);
   const MovingMesh points(device, cloud);
-  FaceTree tree(device, std::ssize(surface.faces));
-  const SpatialOrder order(device, count);
+  Scratch scratch;
   const Answers answers(device, count);
-  const double milliseconds = bench.time(
-      [&] {
-        tree.build(device, mesh.view());
-        point_to_face(device, points.view().positions, tree, answers.view(),
-                      {.order = order.sort(device, points.view())});
-      },
-      [&](int round) {
-        mesh.move(round);
-        points.move(round);
-      });
+  const double milliseconds =
+      bench.time([&] { point_mesh_distance(device, points.view().positions, mesh.view(), answers.view(), scratch); },
+                 [&](int round) {
+                   mesh.move(round);
+                   points.move(round);
+                 });
   check_answers(device, answers, std::ssize(surface.faces),
                 [&](int64_t point, int64_t face) { return distance_between(cloud, point, surface, face); });
   return milliseconds;
@@ -98,25 +93,24 @@ double step(Bench& bench, const std::string& name, int64_t count) {
   const MovingMesh mesh(device, surface);
   const MovingMesh moving_points(device, cloud);
   const Span<const Vec3f> points = moving_points.view().positions;
-  FaceTree face_tree(device, faces);
-  PointTree point_tree(device, count);
+  Scratch scratch;
   const Answers there(device, count);
   const Answers back(device, faces);
-  const auto by_there = upload(device, std::vector<float>(count, 1 / static_cast<float>(count)));
-  const auto by_back = upload(device, std::vector<float>(faces, 1 / static_cast<float>(faces)));
+  const auto grad_there = upload(device, std::vector<float>(count, 1 / static_cast<float>(count)));
+  const auto grad_back = upload(device, std::vector<float>(faces, 1 / static_cast<float>(faces)));
   const int64_t vertices = std::ssize(surface.positions);
   const Buffer<Vec3f> gradient(device, count + vertices);
   const DistanceGradients<float> out{gradient.span().subspan(0, count), gradient.span().subspan(count, vertices)};
-  const DistanceBackward<float> backward(device, count, vertices);
   const double milliseconds = bench.time(
       [&] {
-        face_tree.build(device, mesh.view());
-        point_tree.build(device, points);
+        Lease lease(device, scratch);
+        const FaceTree face_tree(lease, mesh.view());
+        const PointTree point_tree(lease, points);
         point_to_face(device, points, face_tree, there.view(), {.order = point_tree.order()});
         face_to_point(device, mesh.view(), point_tree, back.view(), {.order = face_tree.order()});
         clear(device, gradient.span());
-        backward.point_to_face(device, points, mesh.view(), there.rows, by_there, out);
-        backward.face_to_point(device, points, mesh.view(), back.rows, by_back, out);
+        point_mesh_distance_backward(device, points, mesh.view(), there.rows, grad_there, out, scratch);
+        mesh_point_distance_backward(device, points, mesh.view(), back.rows, grad_back, out, scratch);
       },
       [&](int round) {
         mesh.move(round);

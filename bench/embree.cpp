@@ -8,7 +8,7 @@
 #include "compute/runtime/parallel.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/query/triangle_distance.h"
-#include "render/raster/rasterizer.h"
+#include "penumbra/rasterize.h"
 
 namespace penumbra::internal::bench {
 namespace {

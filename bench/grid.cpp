@@ -1,7 +1,7 @@
 // Grid sampling at random points. As for the peers, a row's time includes setting its gradients to zero.
+#include "penumbra/grid.h"
 #include "bench/bench.h"
 #include "bench/noise.h"
-#include "image/grid/grid_sample.h"
 
 namespace penumbra::internal::bench {
 namespace {
@@ -13,7 +13,6 @@ class GridWorkload {
       : bench_(bench),
         device_(bench.device()),
         grid_(grid),
-        sampler_(device_, grid),
         field_(device_, grid.elements(), 1),
         points_(device_, points * Point::size, 2),
         pull_(device_, points * grid.channels, 3),
@@ -45,8 +44,9 @@ class GridWorkload {
     const Noise field_pull(device_, grad_field_.size(), 4), points_pull(device_, grad_points_.size(), 5);
     const double milliseconds = time([&] {
       clear(device_, values_.span());
-      sampler_.second_order(device_, field_.span(), points(), pull_.span(),
-                            {field_pull.span(), points_pull.span().as<Point>()}, cleared_gradients(), values_);
+      grid_sample_backward_backward(device_, samples(), pull_.span(),
+                                    {field_pull.span(), points_pull.span().as<Point>()}, cleared_gradients(), values_,
+                                    scratch_);
     });
     const double by_pull = pull_.inner(values_);
     const double by_field = field_.inner(grad_field_);
@@ -58,14 +58,16 @@ class GridWorkload {
   }
 
  private:
-  [[nodiscard]] Span<const Point> points() const { return points_.span().template as<Point>(); }
-  void sample() const { sampler_.sample(device_, field_.span(), points(), values_); }
-  void differentiate() const { sampler_.backward(device_, field_.span(), points(), pull_.span(), cleared_gradients()); }
+  [[nodiscard]] GridSamples<Point> samples() const {
+    return {grid_, field_.span(), points_.span().template as<Point>()};
+  }
+  void sample() { grid_sample(device_, samples(), values_, scratch_); }
+  void differentiate() { grid_sample_backward(device_, samples(), pull_.span(), cleared_gradients(), scratch_); }
   double time(const std::function<void()>& step) const {
     return bench_.time(step, [&](int round) { points_.move(round); });
   }
 
-  [[nodiscard]] GridSampler<Point>::Gradients cleared_gradients() const {
+  [[nodiscard]] GridGradients<Point> cleared_gradients() const {
     clear(device_, grad_field_.span());
     clear(device_, grad_points_.span());
     return {grad_field_, grad_points_.span().template as<Point>()};
@@ -95,7 +97,7 @@ class GridWorkload {
   Bench& bench_;
   Device device_;
   Grid grid_;
-  GridSampler<Point> sampler_;
+  Scratch scratch_;
   Noise field_, points_, pull_;
   Buffer<float> values_, grad_field_, grad_points_;
 };

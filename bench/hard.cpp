@@ -1,11 +1,13 @@
 // The hard rasterizer: drawing, and whole steps against the same mesh at 0.9 of its size.
 #include "bench/bench.h"
 #include "compute/math/random.h"
+#include "geometry/camera/camera.h"
 #include "geometry/mesh/shapes.h"
 #include "image/srgb.h"
+#include "penumbra/rasterize.h"
 #include "render/losses/image_loss.h"
 #include "render/losses/silhouette.h"
-#include "render/raster/rasterizer.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal::bench {
 namespace {
@@ -27,7 +29,7 @@ struct Setup {
         mesh(device, source) {}
 
   [[nodiscard]] int64_t vertices() const { return std::ssize(source.positions); }
-  [[nodiscard]] int64_t faces() const { return std::ssize(source.faces); }
+  [[nodiscard]] Drawing<float> drawing() const { return own_drawing(mesh.view(), cameras); }
   [[nodiscard]] float pixels_per_unit() const { return static_cast<float>(views[0].intrinsics[0].x / 3); }
 
   [[nodiscard]] double time(const Bench& bench, const std::function<void()>& step) const {
@@ -38,8 +40,8 @@ struct Setup {
   [[nodiscard]] std::vector<Fragment<float>> draw(const Device& where, const MovingMesh& shape, int view) const {
     const Extent one{1, extent.height, extent.width};
     const Buffer<Fragment<float>> out(where, one.pixels());
-    Rasterizer(where, one, faces())
-        .rasterize(where, shape.view(), upload(where, projections({views[view]})), out.images(one));
+    Scratch scratch;
+    rasterize(where, {shape.view(), upload(where, projections({views[view]}))}, out.images(one), scratch);
     return download(where, out);
   }
 
@@ -63,10 +65,10 @@ struct Setup {
 };
 
 double raster(const Bench& bench, const Setup& setup) {
-  const Rasterizer rasterizer(setup.device, setup.extent, setup.faces());
+  Scratch scratch;
   const Buffer<Fragment<float>> out(setup.device, setup.extent.pixels());
-  const double milliseconds = setup.time(
-      bench, [&] { rasterizer.rasterize(setup.device, setup.mesh.view(), setup.cameras, out.images(setup.extent)); });
+  const double milliseconds =
+      setup.time(bench, [&] { rasterize(setup.device, setup.drawing(), out.images(setup.extent), scratch); });
 
   const int view = setup.extent.views - 1;
   const Device cpu = Device::cpu(1);
@@ -86,15 +88,15 @@ double silhouette_step(const Bench& bench, const Setup& setup) {
       0.9, [&](int64_t pixel, const auto& fragment) { wanted[pixel] = coverage_cost(fragment.face >= 0 ? 255 : 0); });
   const auto costs = upload(device, wanted);
   const Topology topology = build_topology(device, setup.mesh.view().faces, setup.vertices());
-  Silhouette silhouette(device, setup.extent, setup.pixels_per_unit());
-  silhouette.reserve(device, setup.vertices(), setup.faces());
+  Scratch scratch;
   const Buffer<Overlap> overlaps(device, setup.extent.views);
   const Buffer<Vec3f> gradient(device, setup.vertices());
   const auto pixels = static_cast<float>(setup.extent.pixels());
   const double milliseconds = setup.time(bench, [&] {
     clear(device, gradient.span());
-    silhouette.compare(device, setup.mesh.view(), topology.edges, setup.cameras, {costs.images(setup.extent)}, overlaps,
-                       {.positions = gradient, .factor = 1 / pixels});
+    silhouette_loss(device, setup.drawing(), topology.edges, costs.images(setup.extent),
+                    {.overlaps = overlaps, .grad_positions = gradient}, scratch,
+                    {.pixels_per_unit = setup.pixels_per_unit(), .factor = 1 / pixels});
   });
 
   int64_t cost = 0;
@@ -129,16 +131,16 @@ double color_step(const Bench& bench, const Setup& setup) {
   });
   const auto target = upload(device, wanted);
   const auto attributes = upload(device, colors);
-  ImageLoss loss(device, setup.extent, setup.pixels_per_unit());
-  loss.reserve(device, setup.vertices(), setup.faces());
+  Scratch scratch;
   const Buffer<float> losses(device, setup.extent.views);
   const Buffer<Vec3f> gradients(device, 2 * setup.vertices());
   const Span<Vec3f> grad_color = gradients.span().subspan(setup.vertices(), setup.vertices());
   const auto values = static_cast<float>(4 * setup.extent.pixels());
   const double milliseconds = setup.time(bench, [&] {
     clear(device, gradients.span());
-    loss.compare(device, setup.mesh.view(), attributes, setup.cameras, ColorTarget{target.images(setup.extent)}, {},
-                 {losses, gradients.span().subspan(0, setup.vertices()), grad_color, 1 / values});
+    image_loss(device, setup.drawing(), attributes, ColorTarget{target.images(setup.extent)},
+               {losses, gradients.span().subspan(0, setup.vertices()), grad_color}, scratch,
+               {.pixels_per_unit = setup.pixels_per_unit(), .factor = 1 / values});
   });
 
   double expected_loss = 0;

@@ -3,10 +3,12 @@
 
 #include "bench/bench.h"
 #include "compute/math/random.h"
+#include "geometry/camera/camera.h"
 #include "geometry/mesh/shapes.h"
 #include "image/srgb.h"
+#include "render/losses/soft_loss.h"
+#include "render/raster/drawing.h"
 #include "render/scan/scan_gradient.h"
-#include "render/soft/squared_error.h"
 
 namespace penumbra::internal::bench {
 namespace {
@@ -31,19 +33,17 @@ double growth_slope(const Device& device, const Mesh& mesh, const Buffer<Vec3f>&
 /// Draws a target one view at a time, so that making it takes no more memory than the step does. Pixel is float or
 /// Rgba8.
 template <class Pixel>
-Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, SoftScene<float> scene, Extent extent) {
+Buffer<Pixel> draw_target(const Device& device, const SoftOptions& options, const Drawing<float>& drawing,
+                          Span<const Vec3f> colors, Extent extent) {
   constexpr bool colored = std::is_same_v<Pixel, Rgba8>;
   const Extent one{1, extent.height, extent.width};
-  const SoftRasterizer<float> rasterizer(
-      device, options, {.extent = one, .faces = scene.mesh.faces.size(), .color = colored, .backward = false});
+  Scratch scratch;
   const Buffer<float> alpha(device, one.pixels());
   const Buffer<Vec3f> color(device, one.pixels());
-  const Span<const Projection<float>> cameras = scene.cameras;
   std::vector<Pixel> target;
   for (int view = 0; view < extent.views; ++view) {
-    scene.cameras = cameras.subspan(view, 1);
-    rasterizer.draw(device, scene);
-    rasterizer.read(device, scene, alpha.images(one), colored ? color.images(one) : Images<Vec3f>());
+    soft_rasterize(device, {drawing.mesh, drawing.cameras.subspan(view, 1)}, {colors},
+                   {alpha.images(one), colored ? color.images(one) : Images<Vec3f>()}, scratch, options);
     const std::vector<float> alphas = download(device, alpha);
     if constexpr (colored) {
       const std::vector<Vec3f> rgb = download(device, color);
@@ -74,25 +74,21 @@ double soft_step(Bench& bench, const Views& views) {
   const auto colors = upload(device, paint);
   const SoftOptions options{.sigma = views.sigma};
   const auto target =
-      draw_target<Pixel>(device, options, {MovingMesh(device, shape, target_scale).view(), projected, colors}, extent);
+      draw_target<Pixel>(device, options, {MovingMesh(device, shape, target_scale).view(), projected}, colors, extent);
 
   const MovingMesh mesh(device, shape);
   const auto vertices = static_cast<int64_t>(shape.positions.size());
-  const SoftRasterizer<float> rasterizer(device, options, {extent, vertices, mesh.view().faces.size(), colored});
-  const SoftScene<float> scene{mesh.view(), projected, colors};
+  Scratch scratch;
   const Buffer<Vec3f> grad_positions(device, vertices);
   const Buffer<Vec3f> grad_colors(device, colors.size());
   const Buffer<double> errors(device, extent.views);
-  const FixedSums error_sums(device, extent.views);
   const double mean = 1.0 / static_cast<double>(extent.pixels()) / (colored ? 4 : 1);
   const auto step = [&] {
     clear(device, errors.span());
     clear(device, grad_positions.span());
     if (colored) clear(device, grad_colors.span());
-    rasterizer.draw(device, scene);
-    pull_squared_error(device, rasterizer.canvas(scene), target.images(extent), error_sums.adder());
-    error_sums.flush(device, errors.span(), mean);
-    rasterizer.backward(device, scene, grad_positions, grad_colors, mean);
+    soft_loss<Pixel>(device, own_drawing(mesh.view(), projected), {colors}, target.images(extent),
+                     {errors, {grad_positions, grad_colors}, mean}, scratch, options);
   };
   const double milliseconds = bench.time(step, [&](int round) { mesh.move(round); });
 
@@ -113,10 +109,11 @@ double scan_backward(Bench& bench, const Views& views) {
   const Extent extent = extent_of(cameras);
   const auto projected = upload(device, projections(cameras));
   const MovingMesh mesh(device, shape);
-  const Rasterizer rasterizer(device, extent, mesh.view().faces.size());
+  Scratch drawing_scratch;
+  Scratch scratch;
   const Buffer<Fragment<float>> fragments(device, extent.pixels());
   const auto draw = [&](MeshView<float> view) {
-    rasterizer.rasterize(device, view, projected, fragments.images(extent), Culling::back);
+    rasterize(device, {view, projected}, fragments.images(extent), drawing_scratch, {Culling::back});
   };
   std::vector<float> difference(extent.pixels());
   for (const double scale : {target_scale, 1.0}) {
@@ -126,10 +123,10 @@ double scan_backward(Bench& bench, const Views& views) {
   }
   const auto grad_mask = upload(device, difference);
   const Buffer<Vec3f> grad_positions(device, mesh.view().positions.size());
-  const ScanGradient scan(device, extent, grad_positions.size(), mesh.view().faces.size());
   const auto step = [&] {
     clear(device, grad_positions.span());
-    scan.backward(device, {mesh.view(), projected, fragments.images(extent)}, grad_mask.images(extent), grad_positions);
+    scan_gradient(device, own_drawing(mesh.view(), projected), fragments.images(extent), grad_mask.images(extent),
+                  {grad_positions}, scratch);
   };
   const double milliseconds = bench.time(step, [&](int round) {
     mesh.move(round);

@@ -17,13 +17,14 @@ class SuperpixelWorkload {
         device_(bench.device()),
         shape_{.channels = channels, .pixels = width * height, .columns = 64, .rows = 36},
         homes_(regular_homes(width, height, shape_.columns, shape_.rows)),
-        distance_(device_, shape_, homes_),
+        groups_(group_by_home(device_, shape_, homes_)),
         features_(device_, int64_t{channels} * shape_.pixels, 1),
         centres_(device_, int64_t{channels} * shape_.cells(), 2) {}
 
   double forward() {
     const Buffer<float> distances(device_, neighbour_cells * shape_.pixels);
-    const double milliseconds = time([&] { distance_.forward(device_, features_.span(), centres_.span(), distances); });
+    const double milliseconds = time(
+        [&] { superpixel_distance<float>(device_, groups_, features_.span(), centres_.span(), distances, scratch_); });
     const std::vector<float> found = download(device_, distances);
     constexpr int stride = 997;
     for (int index = 0; index < distances.size(); index += stride) {
@@ -44,7 +45,8 @@ class SuperpixelWorkload {
     const double milliseconds = time([&] {
       clear(device_, grad_features.span());
       clear(device_, grad_centres.span());
-      distance_.backward(device_, features_.span(), centres_.span(), pull.span(), grad_features, grad_centres);
+      superpixel_distance_backward<float>(device_, groups_, features_.span(), centres_.span(), pull.span(),
+                                          {grad_features, grad_centres}, scratch_);
     });
     const int channel = shape_.channels - 1;
     const auto grad_pixel = download(device_, grad_features.span().subspan(channel * shape_.pixels, shape_.pixels));
@@ -83,7 +85,8 @@ class SuperpixelWorkload {
   Device device_;
   SuperpixelShape shape_;
   std::vector<int32_t> homes_;
-  SuperpixelDistance<float> distance_;
+  SuperpixelGroups groups_;
+  Scratch scratch_;
   Noise features_, centres_;
 };
 

@@ -2,18 +2,9 @@
 #pragma once
 
 #include "compute/math/vec.h"
+#include "penumbra/padding.h"
 
 namespace penumbra::internal {
-
-/// What lies beyond the ends of an axis.
-enum class Padding {
-  /// Samples outside are 0.
-  zeros,
-  /// The position is clamped to the end samples. A clamped position has no slope.
-  border,
-  /// The axis starts again.
-  repeat
-};
 
 /// The two samples that surround a position along one axis. Both indices can always be read: one that `zeros` puts
 /// outside is replaced by the nearest end, and has a weight and a slope of 0.

@@ -19,8 +19,7 @@ double load_integer(const NumberType& type, const char* bytes) {
 double NumberType::load(const char* bytes) const {
   const bool real = kind == Kind::real;
   if (size == 1) return load_integer<uint8_t>(*this, bytes);
-  if (size == 2)
-    return real ? static_cast<float>(load_bytes<Half>(bytes, big_endian)) : load_integer<uint16_t>(*this, bytes);
+  if (size == 2) return real ? widened(load_bytes<Half>(bytes, big_endian)) : load_integer<uint16_t>(*this, bytes);
   if (size == 4) return real ? load_bytes<float>(bytes, big_endian) : load_integer<uint32_t>(*this, bytes);
   return real ? load_bytes<double>(bytes, big_endian) : load_integer<uint64_t>(*this, bytes);
 }

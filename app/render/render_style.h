@@ -1,8 +1,8 @@
 // How `render` draws: the rasterizer, and what the command line changes of the scene's look.
 #pragma once
 
+#include "penumbra/soft.h"
 #include "render/picture/painter.h"
-#include "render/soft/options.h"
 
 namespace penumbra::internal {
 

@@ -9,14 +9,13 @@ template <class T>
 struct MeasureValues {
   Span<const T> values;
   int64_t stride;
-  float factor;
   FixedAdder sums;
   PENUMBRA_HD void operator()(int64_t first) const {
     uint32_t largest = 0;
     for (int64_t index = first; index < values.size(); index += stride) {
       largest = max(largest, bit_cast<uint32_t>(std::fabs(static_cast<float>(values[index]))));
     }
-    sums.measure(bit_cast<float>(largest) * factor);
+    sums.measure(bit_cast<float>(largest));
   }
 };
 
@@ -34,21 +33,30 @@ struct Flush {
 
 }  // namespace
 
-FixedSums::FixedSums(const Device& device, int64_t count, float bound)
-    : cells_(zeros<int64_t>(device, count)), scale_(device, 1) {
-  set_bound(device, bound);
+FixedSums::FixedSums(Lease& lease, int64_t count, std::optional<float> bound) : size_(count) {
+  take_from(lease, bound);
 }
 
-void FixedSums::set_bound(const Device& device, float bound) const {
-  fill(device, scale_.span(), {.bound = bit_cast<uint32_t>(bound), .overflow = 0});
+FixedSums::FixedSums(const Device& device, int64_t count, std::optional<float> bound) : size_(count) {
+  Lease lease(device, own_memory_);
+  take_from(lease, bound);
 }
+
+void FixedSums::take_from(Lease& lease, std::optional<float> bound) {
+  const Span<int64_t> cells = lease.take_zeros<int64_t>(size_);
+  adder_ = {.cells = cells.empty() ? nullptr : cells.data(),
+            .measured_bound = bound ? nullptr : lease.take<uint32_t>(1).data(),
+            .known_bound = bit_cast<uint32_t>(bound.value_or(0))};
+}
+
+void FixedSums::begin_measuring(const Device& device) const { clear(device, Span<uint32_t>(adder_.measured_bound, 1)); }
 
 template <class T>
-void FixedSums::set_bound_from(const Device& device, Span<const T> values, float factor) const {
+void FixedSums::measure(const Device& device, Span<const T> values) const {
   constexpr int64_t values_per_thread = 8;
   const int64_t stride = divide_up(values.size(), values_per_thread);
-  clear(device, scale_.span());
-  for_each(device, "measure terms", stride, MeasureValues<T>{values, stride, factor, adder()});
+  begin_measuring(device);
+  for_each(device, "measure terms", stride, MeasureValues<T>{values, stride, adder_});
 }
 
 template <class T>
@@ -56,8 +64,8 @@ void FixedSums::flush(const Device& device, Span<T> out, double factor, int64_t 
   for_each(device, "flush sums", out.size(), Flush<T>{adder(), out, factor, first});
 }
 
-template void FixedSums::set_bound_from(const Device&, Span<const float>, float) const;
-template void FixedSums::set_bound_from(const Device&, Span<const double>, float) const;
+template void FixedSums::measure(const Device&, Span<const float>) const;
+template void FixedSums::measure(const Device&, Span<const double>) const;
 template void FixedSums::flush(const Device&, Span<float>, double, int64_t) const;
 template void FixedSums::flush(const Device&, Span<double>, double, int64_t) const;
 

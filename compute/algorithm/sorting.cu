@@ -17,26 +17,36 @@
 namespace penumbra::internal {
 namespace {
 
-void check_capacity(int64_t capacity) {
-  if (capacity > INT32_MAX)
-    throw Error("cannot sort or scan " + std::to_string(capacity) + " elements: the limit is 2^31 - 1");
+int checked_count(int64_t count) {
+  if (count > INT32_MAX)
+    throw Error("cannot sort or sum " + std::to_string(count) + " elements: the limit is 2^31 - 1");
+  return static_cast<int>(count);
 }
 
-template <class Key>
+#ifdef __CUDACC__
+/// Calls `run(memory, bytes, stream)` as CUB asks: once to learn how much memory it needs, and once to work.
+template <class Run>
+void run_cub(Lease& lease, const char* name, const Run& run) {
+  const CurrentGpu gpu(lease.device());
+  size_t bytes = 0;
+  cuda_check(run(nullptr, bytes, gpu.stream()), name);
+  std::byte* memory = lease.take<std::byte>(static_cast<int64_t>(bytes)).data();
+  named(lease.device(), name, [&] { cuda_check(run(memory, bytes, gpu.stream()), name); });
+}
+#endif
+
 struct Pairs {
-  Key* keys;
+  uint64_t* keys;
   uint32_t* values;
 };
 
 /// Least significant digit first, alternating between `out` and `spare` so as to end in `out`.
-template <class Key>
-void radix_sort(const Key* keys, const uint32_t* values, int64_t count, int key_bits, Pairs<Key> out,
-                Pairs<Key> spare) {
+void radix_sort(const uint64_t* keys, const uint32_t* values, int64_t count, int key_bits, Pairs out, Pairs spare) {
   constexpr int digit_bits = 11;
   const int passes = max(1, divide_up(key_bits, digit_bits));
   if (passes % 2 == 0) std::swap(out, spare);
   for (int shift = 0; shift < passes * digit_bits; shift += digit_bits) {
-    const Key mask = (Key{1} << min(digit_bits, key_bits - shift)) - 1;
+    const uint64_t mask = (uint64_t{1} << min(digit_bits, key_bits - shift)) - 1;
     std::array<uint32_t, 1 << digit_bits> next{};
     for (int64_t i = 0; i < count; ++i) ++next[(keys[i] >> shift) & mask];
     std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
@@ -53,73 +63,40 @@ void radix_sort(const Key* keys, const uint32_t* values, int64_t count, int key_
 
 }  // namespace
 
-PrefixSum::PrefixSum([[maybe_unused]] const Device& device, int64_t capacity) {
-  check_capacity(capacity);
+void exclusive_sum(const Device& device, Span<const uint32_t> in, Span<uint32_t> out, Scratch& scratch) {
+  const int count = checked_count(in.size());
+  if (count == 0) return;
+  Lease lease(device, scratch);
 #ifdef __CUDACC__
   if (device.is_cuda()) {
-    size_t bytes = 0;
-    uint32_t* none = nullptr;
-    cuda_check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, static_cast<const uint32_t*>(none), none,
-                                             static_cast<int>(capacity), CurrentGpu(device).stream()),
-               "sizing a scan");
-    scratch_ = Buffer<uint8_t>(device, static_cast<int64_t>(bytes));
+    return run_cub(lease, "prefix sum", [&](void* memory, size_t& bytes, cudaStream_t stream) {
+      return cub::DeviceScan::ExclusiveSum(memory, bytes, in.data(), out.data(), count, stream);
+    });
   }
 #endif
-}
-
-void PrefixSum::exclusive_sum(const Device& device, Span<const uint32_t> in, Span<uint32_t> out) const {
-  if (in.empty()) return;
-  named(device, "scan", [&] {
-#ifdef __CUDACC__
-    if (device.is_cuda()) {
-      size_t bytes = scratch_.size();
-      return cuda_check(cub::DeviceScan::ExclusiveSum(scratch_.data(), bytes, in.data(), out.data(),
-                                                      static_cast<int>(in.size()), CurrentGpu(device).stream()),
-                        "a scan");
-    }
-#endif
+  named(device, "prefix sum", [&] {
     uint32_t sum = 0;
-    for (int64_t i = 0; i < in.size(); ++i) sum += std::exchange(out[i] = in[i], sum);
+    for (int i = 0; i < count; ++i) sum += std::exchange(out[i] = in[i], sum);
   });
 }
 
-template <class Key>
-Sorter<Key>::Sorter(const Device& device, int64_t capacity) {
-  check_capacity(capacity);
-  size_t bytes = capacity * (sizeof(Key) + sizeof(uint32_t));
+void sort_pairs(const Device& device, Span<const uint64_t> keys, Span<const uint32_t> values,
+                Span<uint64_t> sorted_keys, Span<uint32_t> sorted_values, Scratch& scratch, int key_bits) {
+  const int count = checked_count(keys.size());
+  if (count == 0) return;
+  Lease lease(device, scratch);
 #ifdef __CUDACC__
   if (device.is_cuda()) {
-    cuda_check(cub::DeviceRadixSort::SortPairs<Key, uint32_t>(nullptr, bytes, nullptr, nullptr, nullptr, nullptr,
-                                                              static_cast<int>(capacity), 0, 8 * sizeof(Key),
-                                                              CurrentGpu(device).stream()),
-               "sizing a sort");
+    return run_cub(lease, "sort", [&](void* memory, size_t& bytes, cudaStream_t stream) {
+      return cub::DeviceRadixSort::SortPairs(memory, bytes, keys.data(), sorted_keys.data(), values.data(),
+                                             sorted_values.data(), count, 0, key_bits, stream);
+    });
   }
 #endif
-  scratch_ = Buffer<uint8_t>(device, static_cast<int64_t>(bytes));
-}
-
-template <class Key>
-void Sorter<Key>::sort(const Device& device, Span<const Key> keys, Span<const uint32_t> values, Span<Key> sorted_keys,
-                       Span<uint32_t> sorted_values, int key_bits) const {
-  if (keys.empty()) return;
+  const Pairs spare{lease.take<uint64_t>(count).data(), lease.take<uint32_t>(count).data()};
   named(device, "sort", [&] {
-#ifdef __CUDACC__
-    if (device.is_cuda()) {
-      size_t bytes = scratch_.size();
-      return cuda_check(
-          cub::DeviceRadixSort::SortPairs(scratch_.data(), bytes, keys.data(), sorted_keys.data(), values.data(),
-                                          sorted_values.data(), static_cast<int>(keys.size()), 0, key_bits,
-                                          CurrentGpu(device).stream()),
-          "a sort");
-    }
-#endif
-    Key* spare_keys = scratch_.span().template as<Key>().data();
-    radix_sort<Key>(keys.data(), values.data(), keys.size(), key_bits, {sorted_keys.data(), sorted_values.data()},
-                    {spare_keys, reinterpret_cast<uint32_t*>(spare_keys + keys.size())});
+    radix_sort(keys.data(), values.data(), count, key_bits, {sorted_keys.data(), sorted_values.data()}, spare);
   });
 }
-
-template class Sorter<uint32_t>;
-template class Sorter<uint64_t>;
 
 }  // namespace penumbra::internal

@@ -3,7 +3,7 @@
 
 #include "geometry/mesh/mesh.h"
 #include "penumbra/error.h"
-#include "render/texture/texture.h"
+#include "render/texture/mipmaps.h"
 
 namespace penumbra::internal {
 

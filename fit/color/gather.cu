@@ -1,8 +1,9 @@
 #include "fit/color/gather.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "penumbra/rasterize.h"
 #include "render/picture/shading.h"
-#include "render/raster/rasterizer.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
@@ -229,7 +230,7 @@ Buffer<Vec4f> gather_colors(const FitContext& context, const Frame& frame, MeshV
   Extent largest{1, 1, 1};
   for (const PhotoWindow& window : windows)
     largest = {1, max(largest.height, window.camera.height), max(largest.width, window.camera.width)};
-  const Rasterizer rasterizer(device, largest, mesh.faces.size());
+  Scratch scratch;
   const Buffer<Fragment<float>> fragments(device, largest.pixels());
   const Buffer<Rgba8> photo(device, largest.pixels());
   const Buffer<float> ratings(device, largest.pixels());
@@ -247,7 +248,8 @@ Buffer<Vec4f> gather_colors(const FitContext& context, const Frame& frame, MeshV
     const int ring = max(1, static_cast<int>(std::lround(ring_width * pixels_per_unit(camera))));
     read_window(device.threads(), context.input.images[windows[k].view], windows[k], pixels);
     upload(device, pixels, photo.span());
-    rasterizer.rasterize(device, mesh, upload(device, std::vector{viewpoint.projection}), fragments.images(extent));
+    const auto projected = upload(device, std::vector{viewpoint.projection});
+    rasterize(device, own_drawing(mesh, projected), fragments.images(extent), scratch);
     for_each_pixel(device, "rate pixels", extent,
                    RatePixels{viewpoint.projection, focal, ring, fragments.images(extent), photo.images(extent),
                               ratings.images(extent)});

@@ -1,5 +1,6 @@
 #include "fit/color/paint.h"
 
+#include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/for_each.cuh"
 #include "fit/color/fill.h"
 #include "fit/solver/loop.h"
@@ -84,7 +85,7 @@ struct CompareSamples {
   template <class Visit>
   PENUMBRA_HD void for_each_tap(const SurfaceSample& sample, const Visit& visit) const {
     if (const int32_t texture = face_textures[sample.face]; texture >= 0) {
-      for_each_texture_tap(textures[texture], sample.mix(uvs, uv_faces[sample.face]), 0.0F,
+      for_each_texture_tap(textures[texture], sample.mix(uvs, uv_faces[sample.face]), 0.0F, Padding::repeat,
                            [&](int64_t index, float weight, Vec2f /*slope*/) { visit(index, weight); });
     } else {
       const Face face = faces[sample.face];

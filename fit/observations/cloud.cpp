@@ -93,15 +93,13 @@ std::vector<double> areas_of(const Device& device, const std::vector<Vec3d>& poi
   const Frame frame = unit_frame(cloud);
   const Buffer<Vec3f> local = upload(device, local_positions(cloud, frame));
   const int64_t part_size = local.size() / parts;
-  PointTree tree(device, part_size);
-  const SpatialOrder sorter(device, local.size());
-  const SearchOptions options{.order = sorter.sort(device, {local})};
+  const Buffer<uint32_t> order = query_order(device, local);
   const Buffer<float> squared_distances(device, local.size());
   const Buffer<int32_t> rows(device, local.size());
   std::vector<double> areas(points.size());
   for (int64_t part = 0; part < parts_used; ++part) {
-    tree.build(device, local.span().subspan(part * part_size, part_size));
-    point_to_point(device, local, tree, {squared_distances, rows}, options);
+    const PointTree tree(device, local.span().subspan(part * part_size, part_size));
+    point_to_point(device, local, tree, {squared_distances, rows}, {.order = order});
     const std::vector<float> found = download(device, squared_distances);
     for (int64_t k = 0; k < local.size(); ++k) {
       // In its own part a point finds itself.

@@ -4,6 +4,7 @@
 
 #include "compute/runtime/image_batch.h"
 #include "fit/statistics.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
@@ -140,8 +141,7 @@ MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Fr
       host_areas_(views.size()),
       outliers_(views.size()),
       projections_(upload(device_, penumbra::projections(cameras_))),
-      weights_(device_, extent_.views),
-      silhouette_(device_, extent_, pixels_per_unit_) {
+      weights_(device_, extent_.views) {
   costs_ = make_images<int8_t>(device_, extent_, [&](int view, int8_t* costs) {
     const Sampling sampling = sampling_for(in_frame(*views[view].camera, frame), views.size());
     host_areas_[view] = write_costs(*views[view].images, sampling, cameras_[view], costs, extent_.width);
@@ -161,8 +161,7 @@ bool MaskViews::unclipped() const { return std::ranges::all_of(cameras_, sees_wh
 
 std::vector<MaskViews::Misfit> MaskViews::misfits(MeshView<float> mesh, Span<const Edge> edges) {
   const Buffer<Overlap> overlaps(device_, extent_.views);
-  silhouette_.reserve(device_, mesh.positions.size(), mesh.faces.size());
-  silhouette_.compare(device_, mesh, edges, projections_, {costs()}, overlaps, {});
+  silhouette_loss(device_, own_drawing(mesh, projections_), edges, costs(), {overlaps}, scratch_, {pixels_per_unit_});
   std::vector<Misfit> result;
   for (const Overlap& overlap : download(device_, overlaps)) {
     const auto area = static_cast<double>(max<int64_t>(host_areas_[result.size()], 1));

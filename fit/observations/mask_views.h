@@ -26,9 +26,9 @@ class MaskViews {
   [[nodiscard]] Span<const float> weights() const { return weights_; }
   [[nodiscard]] float pixel_area() const { return 1 / (square(pixels_per_unit_) * static_cast<float>(extent_.views)); }
 
-  /// Whether Silhouette is enough to draw the working ball in every view.
+  /// Whether `silhouette_loss` is enough to draw the working ball in every view.
   [[nodiscard]] bool unclipped() const;
-  [[nodiscard]] Silhouette& silhouette() { return silhouette_; }
+  [[nodiscard]] Scratch& scratch() { return scratch_; }
 
   /// The shares of each view's mask that the mesh misses, and that it covers outside the mask.
   struct Misfit {
@@ -58,7 +58,7 @@ class MaskViews {
   Buffer<int8_t> costs_;
   Buffer<int64_t> areas_;
   Buffer<float> weights_;
-  Silhouette silhouette_;
+  Scratch scratch_;
 };
 
 }  // namespace penumbra::internal

@@ -2,6 +2,7 @@
 #include "compute/kernel/for_each.cuh"
 #include "fit/pose/outline_images.h"
 #include "geometry/query/nearest.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
@@ -78,15 +79,13 @@ class OutlineTerm : public Term {
     gradients_ = Buffer<Vec4f>(device_, 3 * count);
     // A pose that comes close to a camera has gradients far beyond the usual ones.
     constexpr float headroom = 256;
-    silhouette_ = std::make_unique<Silhouette>(device_, Extent{count, extent_.height, extent_.width},
-                                               headroom * median_resolution(images.cameras));
-    silhouette_->reserve(device_, batch_.mesh.positions.size(), batch_.mesh.faces.size());
+    pixels_per_unit_ = headroom * median_resolution(images.cameras);
   }
 
   void add_gradient(const Surface& /*surface*/, Clock* /*clock*/) const override {
     for_each(device_, "pose cameras", cameras_.size(), PoseCameras{views_, batch_.poses, cameras_, gradients_});
-    silhouette_->compare(device_, batch_.mesh.view(), batch_.topology.edges, cameras_, {costs_.images(extent_)},
-                         overlaps_, {.transforms = gradients_});
+    silhouette_loss(device_, own_drawing(batch_.mesh.view(), cameras_), batch_.topology.edges, costs_.images(extent_),
+                    {.overlaps = overlaps_, .grad_transforms = gradients_}, scratch_, {pixels_per_unit_});
     for_each(device_, "add outlines", cameras_.size(),
              AddOutlines{cameras_, factors_, overlaps_, gradients_, batch_.spread, batch_.systems.adder()});
   }
@@ -101,7 +100,8 @@ class OutlineTerm : public Term {
   Buffer<OutlineImages::Factors> factors_;
   Buffer<Overlap> overlaps_;
   Buffer<Vec4f> gradients_;
-  std::unique_ptr<Silhouette> silhouette_;
+  float pixels_per_unit_ = 1;
+  mutable Scratch scratch_;
 };
 
 /// Query number pose * points + point is that point in the frame of the mesh in that pose, so one tree serves all.
@@ -160,13 +160,12 @@ class CloudTerm : public Term {
     queries_ = Buffer<Vec3f>(device_, count);
     squared_distances_ = Buffer<float>(device_, count);
     faces_ = zeros<int32_t>(device_, count);
-    tree_ = std::make_unique<FaceTree>(device_, batch_.mesh.faces.size());
-    tree_->build(device_, batch_.mesh.view());
+    tree_ = FaceTree(device_, batch_.mesh.view());
   }
 
   void add_gradient(const Surface& /*surface*/, Clock* /*clock*/) const override {
     for_each(device_, "pose queries", queries_.size(), PoseQueries{points_, batch_.poses, queries_});
-    point_to_face(device_, queries_, *tree_, {squared_distances_, faces_}, {.warm = true});
+    point_to_face(device_, queries_, tree_, {squared_distances_, faces_}, {.warm = true});
     for_each(device_, "add points", batch_.poses.size() * AddPoints::lanes,
              AddPoints{batch_.mesh.view(), batch_.poses, queries_, faces_, tolerance_, batch_.systems.adder()});
   }
@@ -180,7 +179,7 @@ class CloudTerm : public Term {
   Buffer<Vec3f> queries_;
   Buffer<float> squared_distances_;
   Buffer<int32_t> faces_;
-  std::unique_ptr<FaceTree> tree_;
+  FaceTree tree_;
 };
 
 }  // namespace

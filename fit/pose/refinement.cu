@@ -120,7 +120,7 @@ class Pose : public Unknown {
         rest_(device_, context.mesh.positions.size()),
         gradient_(zeros<Vec3f>(device_, rest_.size())),
         memory_(upload(device_, std::vector<Memory>(1))),
-        sums_(device_, PoseSystem<float>::cell_count) {
+        sums_(device_, PoseSystem<float>::cell_count, 1.0F) {
     for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), context.mesh.positions, rest_});
     upload(device_, std::vector{start_}, pose_.span());
   }

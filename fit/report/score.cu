@@ -48,10 +48,11 @@ void score_group(FitContext& context, const std::vector<int>& views, const std::
   const auto truths = make_images<uint8_t>(device, extent, [&](int k, uint8_t* pixels) {
     areas[k] = write_truths(context.input.images[views[k]], pixels, extent.width);
   });
-  const DepthBuffer depth(device, extent, context.mesh.faces.size());
+  const auto projected = upload(device, projections(cameras));
+  Scratch scratch;
+  Lease lease(device, scratch);
   const auto counts = zeros<int64_t>(device, int64_t{3} * extent.views * extent.height);
-  const DepthKeys drawn =
-      depth.draw(device, context.mesh.view(), upload(device, projections(cameras)), extent, Culling::none);
+  const DepthKeys drawn = draw_depth(lease, source_of(own_drawing(context.mesh.view(), projected)), extent);
   take_keys(device, "score views", drawn, CountDrawn{truths.images(extent), counts});
   const std::vector<int64_t> rows = download(device, counts);
   for (int k = 0; k < extent.views; ++k) {

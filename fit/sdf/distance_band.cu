@@ -159,8 +159,7 @@ Buffer<float> signed_distances(const Device& device, const Lattice& lattice, Mes
   const Buffer<float> squared_distances(device, ends.size());
   const Buffer<int32_t> faces(device, ends.size());
   for_each(device, "sdf: end positions", ends.size(), EndPositions{lattice, {edges}, ends});
-  FaceTree tree(device, mesh.faces.size());
-  tree.build(device, mesh);
+  const FaceTree tree(device, mesh);
   point_to_face(device, ends, tree, {squared_distances, faces});
   for_each(device, "sdf: distances", ends.size(),
            StoreDistances{lattice, {edges}, squared_distances, windings, values});

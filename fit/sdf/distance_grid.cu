@@ -114,7 +114,7 @@ struct Step {
 
 DistanceGrid::DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const ScanNormals& scan)
     : lattice_(lattice),
-      slope_terms_(device, lattice),
+      slope_terms_(lattice),
       scan_(scan),
       values_(signed_distances(device, lattice, start)),
       gradient_(device, lattice.samples()),

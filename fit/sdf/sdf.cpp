@@ -105,8 +105,8 @@ class Sdf : public Unknown {
     if (!grid_) begin_level(levels_.size() - 1);
     apply_gradient();
     keep_surface();
-    context_.mesh = remesh(device_, context_.mesh.view(),
-                           {.edge_length = levels_[level_].spacing, .most_triangles = context_.options.triangles});
+    context_.mesh = remesh_own(device_, context_.mesh.view(),
+                               {.edge_length = levels_[level_].spacing, .most_triangles = context_.options.triangles});
   }
 
  private:

@@ -61,10 +61,10 @@ struct DivideInto {
 
 }  // namespace
 
-SlopeTerms::SlopeTerms(const Device& device, const Lattice& lattice)
+SlopeTerms::SlopeTerms(const Lattice& lattice)
     : lattice_(lattice),
       cell_(map([](int size) { return 2 / static_cast<float>(size - 1); }, lattice.size)),
-      sampler_(device, {.depth = lattice.size.z, .height = lattice.size.y, .width = lattice.size.x}) {}
+      grid_{.depth = lattice.size.z, .height = lattice.size.y, .width = lattice.size.x} {}
 
 SlopeTerms::Probes SlopeTerms::probes_at(const Device& device, Span<const Vec3f> positions) const {
   Probes probes{Buffer<Vec3f>(device, positions.size()), Buffer<float>(device, positions.size())};
@@ -74,7 +74,7 @@ SlopeTerms::Probes SlopeTerms::probes_at(const Device& device, Span<const Vec3f>
 
 Buffer<Vec3f> SlopeTerms::raw_slopes(const Device& device, Span<const float> values, const Probes& probes) const {
   auto raw = zeros<Vec3f>(device, probes.points.size());
-  sampler_.backward(device, values, probes.points, probes.ones, {.points = raw});
+  grid_sample_backward<Vec3f>(device, {grid_, values, probes.points}, probes.ones, {.points = raw}, scratch_);
   return raw;
 }
 
@@ -89,26 +89,28 @@ void SlopeTerms::add_eikonal(const Device& device, Span<const float> values, Spa
   const Probes probes = probes_at(device, positions);
   const Buffer<Vec3f> errors = raw_slopes(device, values, probes);
   for_each(device, "sdf: eikonal", errors.size(), EikonalError{cell_, weight, errors});
-  sampler_.second_order(device, values, probes.points, probes.ones, {.points = errors}, {.field = grad_values}, {});
+  grid_sample_backward_backward<Vec3f>(device, {grid_, values, probes.points}, probes.ones, {.points = errors},
+                                       {.field = grad_values}, {}, scratch_);
 }
 
 void SlopeTerms::add_alignment(const Device& device, Span<const float> values, Span<const Vec3f> positions,
                                Span<const Vec3f> normals, Span<const float> weights, Span<float> grad_values) const {
   const Probes probes = probes_at(device, positions);
   const Buffer<float> distances(device, positions.size());
-  sampler_.sample(device, values, probes.points, distances);
+  grid_sample<Vec3f>(device, {grid_, values, probes.points}, distances, scratch_);
   const Buffer<Vec3f> errors = raw_slopes(device, values, probes);
   for_each(device, "sdf: alignment", errors.size(), AlignmentError{cell_, distances, normals, weights, errors});
-  sampler_.second_order(device, values, probes.points, probes.ones, {.points = errors}, {.field = grad_values}, {});
+  grid_sample_backward_backward<Vec3f>(device, {grid_, values, probes.points}, probes.ones, {.points = errors},
+                                       {.field = grad_values}, {}, scratch_);
 }
 
 Buffer<float> SlopeTerms::weights_by_density(const Device& device, Span<const Vec3f> positions, float weight) const {
   const Probes probes = probes_at(device, positions);
   const auto counts = zeros<float>(device, lattice_.samples());
   const auto unused_field = zeros<float>(device, lattice_.samples());
-  sampler_.backward(device, unused_field, probes.points, probes.ones, {.field = counts});
+  grid_sample_backward<Vec3f>(device, {grid_, unused_field, probes.points}, probes.ones, {.field = counts}, scratch_);
   Buffer<float> weights(device, positions.size());
-  sampler_.sample(device, counts, probes.points, weights);
+  grid_sample<Vec3f>(device, {grid_, counts, probes.points}, weights, scratch_);
   for_each(device, "sdf: densities", weights.size(), DivideInto{weight, weights});
   return weights;
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "geometry/isosurface/isosurface.h"
-#include "image/grid/grid_sample.h"
+#include "penumbra/grid.h"
 
 namespace penumbra::internal {
 
 /// Every call allocates.
 class SlopeTerms {
  public:
-  SlopeTerms(const Device& device, const Lattice& lattice);
+  explicit SlopeTerms(const Lattice& lattice);
 
   /// The gradient of the trilinear field at each position.
   [[nodiscard]] Buffer<Vec3f> slopes(const Device& device, Span<const float> values, Span<const Vec3f> positions) const;
@@ -40,7 +40,8 @@ class SlopeTerms {
   Lattice lattice_;
   /// A cell in the sampler's coordinates.
   Vec3f cell_;
-  GridSampler<Vec3f> sampler_;
+  Grid grid_;
+  mutable Scratch scratch_;
 };
 
 }  // namespace penumbra::internal

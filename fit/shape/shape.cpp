@@ -145,11 +145,11 @@ class Shape : public Unknown {
                                   .least_length = plan.edge,
                                   .greatest_length = adaptive_range * plan.edge});
     }
-    context_.mesh = remesh(device, mesh,
-                           {.edge_length = plan.edge,
-                            .edge_lengths = lengths,
-                            .iterations = optimizer_ ? 2 : 3,
-                            .most_triangles = context_.options.triangles});
+    context_.mesh = remesh_own(device, mesh,
+                               {.edge_length = plan.edge,
+                                .edge_lengths = lengths,
+                                .iterations = optimizer_ ? 2 : 3,
+                                .most_triangles = context_.options.triangles});
   }
 
   FitContext& context_;

@@ -1,5 +1,6 @@
 #include "fit/shape/vertex_optimizer.h"
 
+#include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "geometry/topology/vertex_normals.h"
 

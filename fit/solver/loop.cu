@@ -97,7 +97,6 @@ void descend(FitContext& context, Unknown& unknown, const Terms& terms, OnInterr
       for_each(device, "tick", 1, tick);
     };
     std::optional<Graph> graph;
-    if (stage->steps >= fewest_recorded_steps) graph.emplace(device, step);
     std::optional<BestVertices> best;
     if (on_interrupt == OnInterrupt::best_vertices && options.stop != nullptr)
       best.emplace(device, context.mesh.positions, losses);
@@ -107,6 +106,8 @@ void descend(FitContext& context, Unknown& unknown, const Terms& terms, OnInterr
         result.snapshots.push_back(download_mesh(device, stage->surface.mesh, context.frame));
       if (best) best->before_step(done);
       graph ? graph->replay() : step();
+      // The first step has grown the scratch.
+      if (!graph && end - done > fewest_recorded_steps) graph.emplace(device, step);
       ++done;
       if (device.is_cuda() && done % gpu_batch != 0) continue;
       device.synchronize();

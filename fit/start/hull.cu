@@ -1,5 +1,6 @@
 #include "fit/start/hull.h"
 
+#include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "fit/observations/pinholes.h"
 #include "geometry/isosurface/isosurface.h"

@@ -1,6 +1,7 @@
 #include "compute/kernel/for_each.cuh"
 #include "fit/terms/terms.h"
 #include "render/losses/image_loss.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
@@ -28,34 +29,26 @@ struct AddMaskLoss {
 
 class EdgeMaskTerm : public Term {
  public:
-  EdgeMaskTerm(Device device, MaskViews& masks) : device_(std::move(device)), masks_(masks) {
-    const Extent extent = masks_.costs().extent;
+  EdgeMaskTerm(Device device, MaskViews& masks, Images<uint32_t> covered)
+      : device_(std::move(device)), masks_(masks), covered_(covered) {
     if (masks_.unclipped()) {
-      overlaps_ = Buffer<Overlap>(device_, extent.views);
+      overlaps_ = Buffer<Overlap>(device_, masks_.costs().extent.views);
     } else {
-      rasterized_.emplace(device_, extent, masks_.pixels_per_unit());
-      covered_costs_ = Buffer<float>(device_, extent.views);
+      covered_costs_ = Buffer<float>(device_, masks_.costs().extent.views);
     }
   }
 
-  void prepare(const Stage& stage) override {
-    const MeshView<float> mesh = stage.surface.mesh;
-    if (rasterized_) {
-      rasterized_->reserve(device_, mesh.positions.size(), mesh.faces.size());
-    } else {
-      masks_.silhouette().reserve(device_, mesh.positions.size(), mesh.faces.size());
-    }
-  }
+  void prepare(const Stage& /*stage*/) override {}
 
   void add_gradient(const Surface& surface, Clock* clock) const override {
-    if (rasterized_) {
-      rasterized_->compare(
-          device_, surface.mesh, {}, masks_.projections(), CoverageTarget{masks_.costs()}, masks_.weights(),
-          {.losses = covered_costs_, .grad_positions = surface.gradient, .factor = masks_.pixel_area()});
+    const Drawing<float> drawing = own_drawing(surface.mesh, masks_.projections());
+    const LossOptions options{masks_.pixels_per_unit(), masks_.weights(), masks_.pixel_area()};
+    if (overlaps_.empty()) {
+      image_loss(device_, drawing, {}, CoverageTarget{masks_.costs()}, {covered_costs_, surface.gradient},
+                 masks_.scratch(), options);
     } else {
-      masks_.silhouette().compare(device_, surface.mesh, surface.topology.edges, masks_.projections(),
-                                  {masks_.costs(), masks_.weights()}, overlaps_,
-                                  {.positions = surface.gradient, .factor = masks_.pixel_area()});
+      silhouette_loss(device_, drawing, surface.topology.edges, masks_.costs(), {overlaps_, covered_, surface.gradient},
+                      masks_.scratch(), options);
     }
     for_each(device_, "add mask loss", 1,
              AddMaskLoss{overlaps_, covered_costs_, masks_.areas(), masks_.weights(), masks_.pixel_area(), clock});
@@ -64,17 +57,17 @@ class EdgeMaskTerm : public Term {
  private:
   Device device_;
   MaskViews& masks_;
+  Images<uint32_t> covered_;
   Buffer<Overlap> overlaps_;
   /// In place of the silhouette, where cameras are close enough to cut the object.
-  std::optional<ImageLoss> rasterized_;
   Buffer<float> covered_costs_;
 };
 
 }  // namespace
 
-std::unique_ptr<Term> edge_mask_term(FitContext& context) {
+std::unique_ptr<Term> edge_mask_term(FitContext& context, Images<uint32_t> covered) {
   if (!context.masks) throw Error("internal: a mask term needs masks");
-  return std::make_unique<EdgeMaskTerm>(context.device, *context.masks);
+  return std::make_unique<EdgeMaskTerm>(context.device, *context.masks, covered);
 }
 
 }  // namespace penumbra::internal

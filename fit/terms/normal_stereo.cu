@@ -139,13 +139,13 @@ struct PullToAnchors {
 
 }  // namespace
 
-NormalStereo::NormalStereo(const Device& device, const Surface& surface, const NormalViews& views,
-                           const DepthBuffer& depth)
+NormalStereo::NormalStereo(const Device& device, const Surface& surface, const NormalViews& views, Scratch& scratch)
     : anchors_(device, surface.mesh.positions.size()), pixel_(1 / views.pixels_per_unit) {
-  const DepthKeys drawn = depth.draw(device, surface.mesh, views.cameras, views.normals.extent, Culling::none);
+  Lease lease(device, scratch);
+  const DepthKeys drawn = draw_depth(lease, source_of(own_drawing(surface.mesh, views.cameras)), views.normals.extent);
   for_each(device, "find anchors", anchors_.size(),
            FindAnchors{surface.mesh, surface.topology, views, drawn, anchors_});
-  DepthBuffer::erase(device, drawn);
+  erase(device, drawn);
 }
 
 void NormalStereo::add_gradient(const Device& device, const Surface& surface) const {

@@ -19,7 +19,7 @@ struct NormalViews {
 class NormalStereo {
  public:
   /// Looks along each vertex's normal, up to about a pixel away. `depth` must have room for the surface and the views.
-  NormalStereo(const Device& device, const Surface& surface, const NormalViews& views, const DepthBuffer& depth);
+  NormalStereo(const Device& device, const Surface& surface, const NormalViews& views, Scratch& scratch);
 
   /// Pulls each vertex to what was found for it, as firmly as the views agreed. Noisy maps give no pull.
   void add_gradient(const Device& device, const Surface& surface) const;

@@ -90,9 +90,8 @@ class PointsTerm : public Term {
     constexpr int64_t points_per_face = 3;
     constexpr int64_t fewest_points = 20'000;
     take_points(min<int64_t>(std::ssize(scan_.points), max(fewest_points, points_per_face * mesh.faces.size())));
-    tree_ = std::make_unique<FaceTree>(device_, mesh.faces.size());
-    tree_->build(device_, mesh);
-    point_to_face(device_, points_, *tree_, {squared_distances_, faces_});
+    tree_ = FaceTree(device_, mesh);
+    point_to_face(device_, points_, tree_, {squared_distances_, faces_});
     std::vector<float> found = download(device_, squared_distances_);
     for (float& distance : found) distance = std::sqrt(distance);
     upload(device_, found, distances_.span());
@@ -102,9 +101,10 @@ class PointsTerm : public Term {
 
   void add_gradient(const Surface& surface, Clock* clock) const override {
     const Matches matches{points_, faces_, seekers_, seekers_faces_};
-    tree_->refit(device_);
+    tree_.refit(device_);
     for_each(device_, "choose seekers", seekers_.size(), ChooseSeekers{matches, clock});
-    point_to_face(device_, seekers_, *tree_, {squared_distances_, seekers_faces_}, {.warm = true});
+    point_to_face(device_, seekers_, tree_, {squared_distances_.span().subspan(0, seekers_.size()), seekers_faces_},
+                  {.warm = true});
     for_each(device_, "pull to points", points_.size(),
              Pull{matches, areas_, distances_, surface.mesh, opening_reach_, clock, sums_.adder()});
     sums_.flush(device_, surface.gradient.as<float>());
@@ -118,12 +118,11 @@ class PointsTerm : public Term {
     std::vector<Vec3f> local(count);
     for (int64_t k = 0; k < count; ++k) local[k] = cast<float>(context_.frame.to_local(scan_.points[k]));
     points_ = upload(device_, local);
-    const SpatialOrder sorter(device_, count);
     const double factor =
         strength * static_cast<double>(scan_.points.size()) / static_cast<double>(count) / square(context_.frame.scale);
     std::vector<Vec3f> sorted;
     std::vector<float> areas;
-    for (const uint32_t row : download(device_, sorter.sort(device_, {points_}))) {
+    for (const uint32_t row : download(device_, query_order(device_, points_))) {
       sorted.push_back(local[row]);
       areas.push_back(static_cast<float>(scan_.areas[row] * factor));
     }
@@ -145,7 +144,7 @@ class PointsTerm : public Term {
   Buffer<int32_t> faces_, seekers_faces_;
   float largest_area_ = 1;
   float opening_reach_ = 0;
-  std::unique_ptr<FaceTree> tree_;
+  FaceTree tree_;
   FixedSums sums_;
 };
 

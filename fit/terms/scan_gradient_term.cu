@@ -1,6 +1,7 @@
 // The scan gradient of the masks.
 #include "compute/kernel/for_each.cuh"
 #include "fit/terms/terms.h"
+#include "render/raster/drawing.h"
 #include "render/scan/scan_gradient.h"
 
 namespace penumbra::internal {
@@ -28,10 +29,6 @@ class ScanMaskTerm : public Term {
 
   void prepare(const Stage& stage) override {
     hard_->prepare(stage);
-    const MeshView<float> mesh = stage.surface.mesh;
-    rasterizer_.reset();
-    rasterizer_ = std::make_unique<Rasterizer>(device_, extent_, mesh.faces.size());
-    scan_ = std::make_unique<ScanGradient>(device_, extent_, mesh.positions.size(), mesh.faces.size());
     for_each_pixel(device_, "weigh costs", extent_,
                    WeighCosts{masks_.costs(), masks_.weights(), grad_mask_.images(extent_)});
   }
@@ -40,10 +37,11 @@ class ScanMaskTerm : public Term {
     // With the published distance, the few pixels that lie right on an edge would drown the rest.
     constexpr float least_pixels = 1;
     hard_->add_gradient({surface.mesh, surface.topology, {}}, clock);
-    rasterizer_->rasterize(device_, surface.mesh, masks_.projections(), fragments_.images(extent_));
+    const Drawing<float> drawing = own_drawing(surface.mesh, masks_.projections());
+    rasterize(device_, drawing, fragments_.images(extent_), masks_.scratch());
     const float least_distance = 2 * least_pixels / static_cast<float>(min(extent_.width, extent_.height));
-    scan_->backward(device_, {surface.mesh, masks_.projections(), fragments_.images(extent_), least_distance},
-                    grad_mask_.images(extent_), surface.gradient, masks_.pixel_area());
+    scan_gradient(device_, drawing, fragments_.images(extent_), grad_mask_.images(extent_), {surface.gradient},
+                  masks_.scratch(), {least_distance, masks_.pixel_area()});
   }
 
  private:
@@ -54,8 +52,6 @@ class ScanMaskTerm : public Term {
   Extent extent_;
   Buffer<Fragment<float>> fragments_;
   Buffer<float> grad_mask_;
-  std::unique_ptr<Rasterizer> rasterizer_;
-  std::unique_ptr<ScanGradient> scan_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 // in a hundred, are drawn.
 #include "compute/kernel/for_each.cuh"
 #include "fit/terms/terms.h"
-#include "render/soft/rasterizer.h"
+#include "render/soft/round.h"
 
 namespace penumbra::internal {
 namespace {
@@ -77,7 +77,12 @@ struct PullCosts {
 class SoftMaskTerm : public Term {
  public:
   SoftMaskTerm(FitContext& context, MaskViews& masks)
-      : device_(context.device), masks_(masks), hard_(edge_mask_term(context)), sigma_(device_, 1) {
+      : device_(context.device),
+        masks_(masks),
+        words_{masks.costs().extent.views, masks.costs().extent.height, masks.costs().extent.width / word_bits},
+        covered_(device_, masks.unclipped() ? words_.pixels() : 0),
+        hard_(edge_mask_term(context, covered_.images(words_))),
+        sigma_(device_, 1) {
     // A hull is within a pixel or two of the masks. Any other start may be far off.
     constexpr float hull_width = 1;
     constexpr float other_radii = 0.02F;
@@ -94,10 +99,6 @@ class SoftMaskTerm : public Term {
   void prepare(const Stage& stage) override {
     hard_->prepare(stage);
     const MeshView<float> mesh = stage.surface.mesh;
-    rasterizer_.reset();
-    rasterizer_ = std::make_unique<SoftRasterizer<float>>(
-        device_, SoftOptions{.alpha = SoftAlpha::seamless, .unit = 1},
-        SoftCapacity{masks_.costs().extent, mesh.positions.size(), mesh.faces.size()});
     // Where a camera cuts the object, the cut is part of the outline too, and every face is drawn.
     if (masks_.unclipped()) chosen_ = {device_, eyes_.size() * divide_up<int64_t>(mesh.faces.size(), word_bits)};
   }
@@ -116,24 +117,26 @@ class SoftMaskTerm : public Term {
     }
     const SoftScene<float> scene{
         .mesh = surface.mesh, .cameras = masks_.projections(), .sigma = sigma_.data(), .chosen_faces = chosen_};
-    rasterizer_->draw(device_, scene);
     const Extent extent = masks_.costs().extent;
+    Lease lease(device_, masks_.scratch());
+    const SoftRound<float> round(lease, scene, extent, SoftPlanes::alpha, {.alpha = SoftAlpha::seamless, .unit = 1});
+    round.draw();
     for_each_pixel(device_, "pull soft costs", {extent.views, extent.height, extent.width / PullCosts::pixels_a_thread},
-                   PullCosts{rasterizer_->canvas(scene), masks_.costs(), masks_.weights(),
-                             chosen_.empty() ? Images<const uint32_t>() : masks_.silhouette().covered()});
-    rasterizer_->backward(device_, scene, surface.gradient, {}, masks_.pixel_area());
+                   PullCosts{round.canvas(), masks_.costs(), masks_.weights(), covered_.images(words_)});
+    round.backward({surface.gradient}, masks_.pixel_area());
   }
 
  private:
   Device device_;
   MaskViews& masks_;
+  Extent words_;
+  Buffer<uint32_t> covered_;
   /// Gives the loss, and the hard masks.
   std::unique_ptr<Term> hard_;
   float first_width_;
   Buffer<float> sigma_;
   Buffer<Vec4f> eyes_;
   Buffer<uint32_t> chosen_;
-  std::unique_ptr<SoftRasterizer<float>> rasterizer_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "fit/terms/terms.h"
 #include "geometry/topology/vertex_normals.h"
 #include "render/losses/image_loss.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
@@ -94,7 +95,6 @@ class SurfaceTerm : public Term {
   void prepare(const Stage& stage) override {
     choose_maps(stage.detail);
     const int64_t vertices = stage.surface.mesh.positions.size();
-    loss_->reserve(device_, vertices, stage.surface.mesh.faces.size());
     if (context_.use.normal) {
       normals_ = Buffer<Vec3f>(device_, vertices);
       grad_normals_ = Buffer<Vec3f>(device_, vertices);
@@ -110,7 +110,7 @@ class SurfaceTerm : public Term {
     if (context_.use.normal && stage.polishes) {
       stereo_.emplace(device_, stage.surface,
                       NormalViews{maps_->projections, maps_->normals.images(maps_->extent), weights_, resolution_},
-                      loss_->depth_buffer());
+                      scratch_);
     }
   }
 
@@ -126,11 +126,10 @@ class SurfaceTerm : public Term {
                                .normal_tolerance = normal_tolerance,
                                .depth_weight = depth_weight,
                                .depth_tolerance = depth_tolerance};
-    loss_->compare(device_, surface.mesh, normals_, maps_->projections, target, weights_,
-                   {losses_, surface.gradient, grad_normals_, pixel_area});
+    image_loss(device_, own_drawing(surface.mesh, maps_->projections), normals_, target,
+               {losses_, surface.gradient, grad_normals_}, scratch_, {resolution_, weights_, pixel_area});
     if (!normals_.empty())
-      vertex_normals_backward<float>(device_, surface.mesh, surface.topology, grad_normals_, grad_normals_,
-                                     surface.gradient);
+      vertex_normals_backward(device_, surface.mesh, surface.topology, grad_normals_, surface.gradient, scratch_);
     if (stereo_) stereo_->add_gradient(device_, surface);
     for_each(device_, "add surface loss", 1, AddSurfaceLoss{losses_, weights_, pixel_area, clock});
   }
@@ -153,14 +152,13 @@ class SurfaceTerm : public Term {
     strides_ = strides;
     maps_ = std::make_unique<SurfaceMaps>(context_, strides_);
     resolution_ = median_resolution(maps_->cameras);
-    loss_ = std::make_unique<ImageLoss>(device_, maps_->extent, resolution_);
   }
 
   FitContext& context_;
   Device device_;
   std::vector<int> strides_;
   std::unique_ptr<SurfaceMaps> maps_;
-  std::unique_ptr<ImageLoss> loss_;
+  mutable Scratch scratch_;
   std::optional<NormalStereo> stereo_;
   float resolution_ = 1;
   Buffer<Vec3f> normals_, grad_normals_;

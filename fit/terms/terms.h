@@ -6,7 +6,7 @@
 namespace penumbra::internal {
 
 /// The area in which silhouettes and masks differ, with the edge gradient.
-std::unique_ptr<Term> edge_mask_term(FitContext& context);
+std::unique_ptr<Term> edge_mask_term(FitContext& context, Images<uint32_t> covered = {});
 
 /// The same area, with the gradient of the soft rasterizer's alpha. Its blur narrows as the fit goes on.
 std::unique_ptr<Term> soft_mask_term(FitContext& context);

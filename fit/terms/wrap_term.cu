@@ -30,10 +30,8 @@ class WrapTerm : public Term {
       : device_(context.device),
         points_(upload(device_, local_positions({.positions = scan.points}, context.frame))),
         area_(static_cast<float>(scan.area() / square(context.frame.scale))),
-        tree_(device_, points_.size()),
-        loss_(device_, 1) {
-    tree_.build(device_, points_);
-  }
+        tree_(device_, points_),
+        loss_(device_, 1, 1.0F) {}
 
   void prepare(const Stage& stage) override {
     squared_distances_ = Buffer<float>(device_, stage.surface.mesh.positions.size());

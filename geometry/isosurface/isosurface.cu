@@ -207,7 +207,8 @@ Isosurface extract_isosurface(const Device& device, const Lattice& lattice, Span
   const Buffer<CubeCase> cases = upload(device, cube_cases());
   for_each(device, "isosurface: signs", word_count, PackSigns{field, grid});
   for_each(device, "isosurface: count", word_count, CountPieces{grid, cases});
-  PrefixSum(device, grid.starts.size()).exclusive_sum(device, grid.starts, grid.starts);
+  Scratch scratch;
+  exclusive_sum(device, grid.starts, grid.starts, scratch);
   const int64_t vertex_count = download_value(device, grid.starts.data() + word_count);
   const int64_t face_count = download_value(device, grid.starts.data() + 2 * word_count) - vertex_count;
 

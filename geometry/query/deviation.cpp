@@ -43,9 +43,9 @@ Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries,
       positions_(upload(device, local_positions(mesh, frame_))),
       faces_(upload(device, mesh.faces)) {
   if (faces_.empty()) {
-    point_tree_.emplace(device, positions_.size()).build(device, positions_);
+    point_tree_.emplace(device, positions_);
   } else {
-    face_tree_.emplace(device, faces_.size()).build(device, {positions_, faces_});
+    face_tree_.emplace(device, MeshView<float>{positions_, faces_});
   }
 }
 
@@ -61,19 +61,16 @@ double Reference::distance_to(int32_t row, const Vec3d& point) const {
 
 Deviations Reference::measure(std::span<const Vec3d> points) const {
   Deviations result{std::vector<double>(points.size()), std::vector<int32_t>(points.size())};
-  const int64_t capacity = min<int64_t>(std::ssize(points), group_size);
-  const SpatialOrder sorter(device_, capacity);
-  const Buffer<Vec3f> query_memory(device_, capacity);
-  const Buffer<float> squared_distances(device_, capacity);
-  const Buffer<int32_t> answers(device_, capacity);
   std::vector<Vec3f> local;
   for (int64_t first = 0; first < std::ssize(points); first += group_size) {
     const int64_t count = min(group_size, std::ssize(points) - first);
     local.resize(count);
     for_each_row(device_, count, [&](int64_t row) { local[row] = cast<float>(frame_.to_local(points[first + row])); });
-    const Span<Vec3f> queries = query_memory.span().subspan(0, count);
-    upload(device_, local, queries);
-    const SearchOptions options{.order = sorter.sort(device_, {queries})};
+    const Buffer<Vec3f> queries = upload(device_, local);
+    const Buffer<uint32_t> order = query_order(device_, queries);
+    const Buffer<float> squared_distances(device_, count);
+    const Buffer<int32_t> answers(device_, count);
+    const SearchOptions options{.order = order};
     if (face_tree_) point_to_face(device_, queries, *face_tree_, {squared_distances, answers}, options);
     if (point_tree_) point_to_point(device_, queries, *point_tree_, {squared_distances, answers}, options);
     device_.copy_to_host(&result.nearest[first], answers.data(), count * sizeof(int32_t));

@@ -1,8 +1,11 @@
-#include "geometry/query/distance.h"
+#include "penumbra/distance.h"
 
+#include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/for_each.cuh"
+#include "geometry/mesh/checked_faces.h"
+#include "geometry/query/all_pairs.h"
+#include "geometry/query/nearest.h"
 #include "geometry/query/triangle_distance.h"
-#include "penumbra/error.h"
 
 namespace penumbra::internal {
 namespace {
@@ -15,15 +18,38 @@ struct Pairs {
   Span<const int32_t> face_of_point;
   Span<const int32_t> point_of_face;
 
-  struct Rows {
+  Rows point_rows, face_rows;
+  Vertices vertices;
+
+  struct Pair {
     int64_t point, face;
   };
-  PENUMBRA_HD Rows operator[](int64_t pair) const {
-    if (!face_of_point.empty()) return {pair, face_of_point[pair]};
-    if (!point_of_face.empty()) return {point_of_face[pair], pair};
-    return {pair / mesh.faces.size(), pair % mesh.faces.size()};
+  /// Its point is -1 if there is no such pair.
+  PENUMBRA_HD Pair operator[](int64_t index) const {
+    Pair pair{-1, -1};
+    if (!face_of_point.empty()) {
+      if (face_rows.has(face_of_point[index])) pair = {index, face_of_point[index]};
+    } else if (!point_of_face.empty()) {
+      if (point_rows.has(point_of_face[index])) pair = {point_of_face[index], index};
+    } else {
+      pair = {index / mesh.faces.size(), index % mesh.faces.size()};
+    }
+    return pair.point >= 0 && vertices.has(mesh.faces[pair.face]) ? pair : Pair{-1, -1};
   }
 };
+
+template <class T>
+Pairs<T> guarded_pairs(const Device& device, Span<const Vec3<T>> points, MeshView<T> mesh,
+                       Span<const int32_t> face_of_point = {}, Span<const int32_t> point_of_face = {}) {
+  const Fault bad_row = fault_of(device, "rows: one is out of range");
+  return {points,
+          mesh,
+          face_of_point,
+          point_of_face,
+          {points.size(), bad_row},
+          {mesh.faces.size(), bad_row},
+          {mesh.positions.size(), fault_of(device, "mesh.faces: an index is out of range")}};
+}
 
 template <class T>
 struct MeasurePairs {
@@ -31,7 +57,7 @@ struct MeasurePairs {
   Span<T> out;
   PENUMBRA_HD void operator()(int64_t pair) const {
     const auto [point, face] = pairs[pair];
-    out[pair] = squared_distance(upright(corners_of(pairs.mesh, face)), pairs.points[point]);
+    out[pair] = point < 0 ? 0 : squared_distance(upright(corners_of(pairs.mesh, face)), pairs.points[point]);
   }
 };
 
@@ -44,7 +70,7 @@ struct PairsBackward {
   FixedAdder sums;
   PENUMBRA_HD void operator()(int64_t pair) const {
     const auto [point, face] = pairs[pair];
-    if (point < 0 || face < 0) return;
+    if (point < 0) return;
     // The weights minimise the distance, so their own change adds nothing to its derivative.
     const auto [offset, weights] = nearest_point(corners_of(pairs.mesh, face), pairs.points[point]);
     const Vec3<T> pull = offset * (2 * gradient[pair]);
@@ -56,51 +82,90 @@ struct PairsBackward {
 };
 
 template <class T>
-void pairs_backward(const Device& device, const FixedSums& sums, const Pairs<T>& pairs, Span<const T> gradient,
-                    DistanceGradients<T> out) {
-  if (3 * (out.points.size() + out.positions.size()) > sums.size())
-    throw Error("more gradients than there is room for");
+void pairs_backward(const Device& device, const Pairs<T>& pairs, int64_t count, Span<const T> gradient,
+                    const DistanceGradients<T>& out, Scratch& scratch) {
+  require_size("grad_squared_distances", gradient.size(), count);
+  require_size_or_none("gradients.points", out.points.size(), pairs.points.size());
+  require_size_or_none("gradients.positions", out.positions.size(), pairs.mesh.positions.size());
+  Lease lease(device, scratch);
+  const FixedSums sums(lease, 3 * (out.points.size() + out.positions.size()));
   sums.accumulate(device, [&](const FixedAdder& adder) {
-    for_each(device, "distance backward", gradient.size(), PairsBackward<T>{pairs, gradient, out, adder});
+    for_each(device, "distance backward", count, PairsBackward<T>{pairs, gradient, out, adder});
   });
   sums.flush(device, out.points.template as<T>());
   sums.flush(device, out.positions.template as<T>(), 1, 3 * out.points.size());
+  throw_fault(device);
 }
 
 }  // namespace
 
 template <class T>
-void all_pairs(const Device& device, Span<const Vec3<T>> points, MeshView<T> mesh, Span<T> squared_distances) {
-  for_each(device, "all pairs", points.size() * mesh.faces.size(), MeasurePairs<T>{{points, mesh}, squared_distances});
+void all_pairs(const Device& device, In<Vec3<T>> points, MeshView<T> mesh, Out<T> squared_distances,
+               Scratch& /*scratch*/) {
+  require_size("squared_distances", squared_distances.size(), points.size() * mesh.faces.size());
+  for_each(device, "all pairs", squared_distances.size(),
+           MeasurePairs<T>{guarded_pairs(device, points, mesh), squared_distances});
+  throw_fault(device);
 }
 
 template <class T>
-DistanceBackward<T>::DistanceBackward(const Device& device, int64_t points, int64_t positions)
-    : sums_(device, 3 * (points + positions)) {}
-
-template <class T>
-void DistanceBackward<T>::point_to_face(const Device& device, Span<const Vec3<T>> points, MeshView<T> mesh,
-                                        Span<const int32_t> nearest_faces, Span<const T> gradient,
-                                        DistanceGradients<T> out) const {
-  pairs_backward<T>(device, sums_, {.points = points, .mesh = mesh, .face_of_point = nearest_faces}, gradient, out);
+void all_pairs_backward(const Device& device, In<Vec3<T>> points, MeshView<T> mesh, In<T> grad_squared_distances,
+                        const DistanceGradients<T>& gradients, Scratch& scratch) {
+  pairs_backward(device, guarded_pairs(device, points, mesh), points.size() * mesh.faces.size(), grad_squared_distances,
+                 gradients, scratch);
 }
 
-template <class T>
-void DistanceBackward<T>::face_to_point(const Device& device, Span<const Vec3<T>> points, MeshView<T> mesh,
-                                        Span<const int32_t> nearest_points, Span<const T> gradient,
-                                        DistanceGradients<T> out) const {
-  pairs_backward<T>(device, sums_, {.points = points, .mesh = mesh, .point_of_face = nearest_points}, gradient, out);
-}
-
-template <class T>
-void DistanceBackward<T>::all_pairs(const Device& device, Span<const Vec3<T>> points, MeshView<T> mesh,
-                                    Span<const T> gradient, DistanceGradients<T> out) const {
-  pairs_backward<T>(device, sums_, {points, mesh}, gradient, out);
-}
-
-template void all_pairs(const Device&, Span<const Vec3f>, MeshView<float>, Span<float>);
-template void all_pairs(const Device&, Span<const Vec3d>, MeshView<double>, Span<double>);
-template class DistanceBackward<float>;
-template class DistanceBackward<double>;
+template decltype(all_pairs<float>) all_pairs<float>;
+template decltype(all_pairs<double>) all_pairs<double>;
+template decltype(all_pairs_backward<float>) all_pairs_backward<float>;
+template decltype(all_pairs_backward<double>) all_pairs_backward<double>;
 
 }  // namespace penumbra::internal
+
+namespace penumbra {
+
+using namespace internal;
+
+void point_mesh_distance(const Device& device, In<Vec3f> points, MeshView<float> mesh, const Nearest& nearest,
+                         Scratch& scratch) {
+  Lease lease(device, scratch);
+  const FaceTree tree(lease, checked(lease, mesh));
+  const Span<uint32_t> order = lease.take<uint32_t>(points.size());
+  spatial_order(device, {points}, order, scratch);
+  point_to_face(device, points, tree, nearest, {.order = order});
+}
+
+void mesh_point_distance(const Device& device, In<Vec3f> points, MeshView<float> mesh, const Nearest& nearest,
+                         Scratch& scratch) {
+  Lease lease(device, scratch);
+  const MeshView<float> safe = checked(lease, mesh);
+  const PointTree tree(lease, points);
+  const Span<uint32_t> order = lease.take<uint32_t>(mesh.faces.size());
+  if (!order.empty()) spatial_order(device, safe, order, scratch);
+  face_to_point(device, safe, tree, nearest, {.order = order});
+}
+
+template <class T>
+void point_mesh_distance_backward(const Device& device, In<Vec3<T>> points, MeshView<T> mesh, In<int32_t> rows,
+                                  In<T> grad_squared_distances, const DistanceGradients<T>& gradients,
+                                  Scratch& scratch) {
+  require_size("rows", rows.size(), points.size());
+  pairs_backward(device, guarded_pairs(device, points, mesh, rows), rows.size(), grad_squared_distances, gradients,
+                 scratch);
+}
+
+template <class T>
+void mesh_point_distance_backward(const Device& device, In<Vec3<T>> points, MeshView<T> mesh, In<int32_t> rows,
+                                  In<T> grad_squared_distances, const DistanceGradients<T>& gradients,
+                                  Scratch& scratch) {
+  require_size("rows", rows.size(), mesh.faces.size());
+  pairs_backward(device, guarded_pairs(device, points, mesh, {}, rows), rows.size(), grad_squared_distances, gradients,
+                 scratch);
+}
+
+template decltype(point_mesh_distance_backward<float>) point_mesh_distance_backward<float>;
+template decltype(point_mesh_distance_backward<double>) point_mesh_distance_backward<double>;
+template decltype(mesh_point_distance_backward<float>) mesh_point_distance_backward<float>;
+template decltype(mesh_point_distance_backward<double>) mesh_point_distance_backward<double>;
+
+}  // namespace penumbra

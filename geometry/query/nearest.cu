@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "compute/kernel/warp.cuh"
+#include "compute/runtime/arguments.h"
 #include "geometry/query/tree_search.h"
 #include "penumbra/error.h"
 
@@ -100,9 +101,11 @@ int queries_per_warp(const Device& device, int64_t count) {
 
 template <class Probe, class Item>
 void find_nearest(const Device& device, const char* name, int64_t count, const FindNearest<Probe, Item>& find) {
-  if (max<int64_t>(find.options.batches.size(), 1) != max<int64_t>(find.tree.batches.size(), 1)) {
-    throw Error("the queries and the tree have different numbers of batches");
-  }
+  require(max<int64_t>(find.options.batches.size(), 1) == max<int64_t>(find.tree.batches.size(), 1), "options.batches",
+          "the queries and the tree have different numbers of batches");
+  require_size("nearest.squared_distances", find.out.squared_distances.size(), count);
+  require_size("nearest.rows", find.out.rows.size(), count);
+  require_size_or_none("options.order", find.options.order.size(), count);
 #ifdef __CUDACC__
   if (device.is_cuda()) {
     const int lanes = queries_per_warp(device, count);

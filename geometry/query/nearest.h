@@ -1,23 +1,18 @@
 // Nearest faces and points, found in a tree.
 //
 // Each search gives the same bits as trying every item of the query's batch, on both back ends; the lowest row wins a
-// tie. Rows count from the start of the whole array. Gradients are in geometry/query/distance.h.
+// tie. Rows count from the start of the whole array. Gradients are in <penumbra/distance.h>.
 #pragma once
 
 #include "geometry/query/tree.h"
+#include "penumbra/distance.h"
 
 namespace penumbra::internal {
-
-/// One entry for each query. A query that is not finite, or whose batch has no items, gets row -1 and infinity.
-struct Nearest {
-  Span<float> squared_distances;
-  Span<int32_t> rows;
-};
 
 struct SearchOptions {
   /// The queries' batches: as many as the tree has.
   Batches batches;
-  /// The order in which to take the queries, from a SpatialOrder or their own tree. It changes only the speed.
+  /// The order in which to take the queries, from `spatial_order` or their own tree. It changes only the speed.
   Span<const uint32_t> order;
   /// The result's rows hold guesses, such as the last step's answers. Any guess is safe, and a good one saves time.
   bool warm = false;

@@ -4,8 +4,10 @@
 #include <bit>
 #include <cfloat>
 
+#include "compute/algorithm/sorting.h"
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/warp.cuh"
+#include "compute/runtime/arguments.h"
 #include "geometry/query/triangle_distance.h"
 #include "penumbra/error.h"
 
@@ -299,37 +301,37 @@ int wanted_axis_bits(const Device& device, Grouping grouping, int64_t count) {
 
 }  // namespace
 
-SpatialOrder::SpatialOrder(const Device& device, int64_t capacity, Grouping grouping)
-    : grouping_(grouping),
-      extremes_(device, 6),
-      keys_(device, capacity),
-      sorted_keys_(device, capacity),
-      rows_(device, capacity),
-      order_(device, capacity),
-      sorter_(device, capacity) {}
-
-Span<const uint32_t> SpatialOrder::sort(const Device& device, MeshView<float> items, Batches batches) const {
+void spatial_order(const Device& device, MeshView<float> items, Span<uint32_t> order, Scratch& scratch, Batches batches,
+                   Grouping grouping) {
   const Centres centres{items};
   const int64_t count = centres.size();
-  if (count > order_.size()) throw Error("more items to order than there is room for");
-  const Span<uint32_t> order = order_.span().subspan(0, count);
-  const Span<uint64_t> keys = keys_.span().subspan(0, count);
+  require_size("order", order.size(), count);
+  Lease lease(device, scratch);
+  const Span<uint32_t> extremes = lease.take<uint32_t>(6);
+  const Span<uint64_t> keys = lease.take<uint64_t>(count);
+  const Span<uint32_t> rows = lease.take<uint32_t>(count);
   const auto batch_bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(max<int64_t>(batches.size(), 1) - 1)));
-  const int axis_bits = min(wanted_axis_bits(device, grouping_, count), (64 - batch_bits) / 3);
+  const int axis_bits = min(wanted_axis_bits(device, grouping, count), (64 - batch_bits) / 3);
   const int key_bits = batch_bits + 3 * axis_bits;
   const bool ranked = device.is_cuda() && count <= few_items && key_bits <= few_items_key_bits;
 
-  find_extremes(device, centres, extremes_);
-  for_each(device, "order: keys", count, CurveKeys{centres, batches, extremes_.data(), axis_bits, keys, rows_, ranked});
+  find_extremes(device, centres, extremes);
+  for_each(device, "order: keys", count, CurveKeys{centres, batches, extremes.data(), axis_bits, keys, rows, ranked});
   if (ranked) {
 #ifdef __CUDACC__
     launch(device, "order: ranks", {blocks_for(divide_up<int64_t>(count, ranks_per_warp) * warp_size)}, rank_kernel,
-           rows_.span().subspan(0, count), order);
+           rows, order);
 #endif
   } else {
-    sorter_.sort(device, keys, rows_, sorted_keys_, order, key_bits);
+    sort_pairs(device, keys, rows, lease.take<uint64_t>(count), order, scratch, key_bits);
   }
-  if (grouping_ == Grouping::tree) split_at_medians(device, {centres, batches, order});
+  if (grouping == Grouping::tree) split_at_medians(device, {centres, batches, order});
+}
+
+Buffer<uint32_t> query_order(const Device& device, Span<const Vec3f> points) {
+  Buffer<uint32_t> order(device, points.size());
+  Scratch scratch;
+  spatial_order(device, {points}, order, scratch);
   return order;
 }
 

@@ -1,7 +1,7 @@
 // Orders points or faces so that neighbours in the list are neighbours in space.
 #pragma once
 
-#include "compute/algorithm/sorting.h"
+#include "compute/runtime/lease.h"
 #include "geometry/mesh/mesh.h"
 
 namespace penumbra::internal {
@@ -26,22 +26,12 @@ enum class Grouping {
   tree
 };
 
-class SpatialOrder {
- public:
-  SpatialOrder() = default;
-  /// Holds the memory to order up to `capacity` items.
-  SpatialOrder(const Device& device, int64_t capacity, Grouping grouping = Grouping::queries);
+/// Orders the faces of `items` or, if it has none, its positions: writes the row that comes at each place. Each batch
+/// keeps its rows.
+void spatial_order(const Device& device, MeshView<float> items, Span<uint32_t> order, Scratch& scratch,
+                   Batches batches = {}, Grouping grouping = Grouping::queries);
 
-  /// Orders the faces of `items` or, if it has none, its positions. Each batch keeps its rows. Returns the row that
-  /// comes at each place, which lasts until the next call.
-  Span<const uint32_t> sort(const Device& device, MeshView<float> items, Batches batches = {}) const;
-
- private:
-  Grouping grouping_ = Grouping::queries;
-  Buffer<uint32_t> extremes_;
-  Buffer<uint64_t> keys_, sorted_keys_;
-  Buffer<uint32_t> rows_, order_;
-  Sorter<uint64_t> sorter_;
-};
+/// The order in which to take these points as queries. Allocates.
+Buffer<uint32_t> query_order(const Device& device, Span<const Vec3f> points);
 
 }  // namespace penumbra::internal

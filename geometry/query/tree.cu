@@ -168,30 +168,32 @@ void fit_around_boxes(const Device& device, const Slots<Item>& slots) {
 }  // namespace
 
 template <class Item>
-Tree<Item>::Tree(const Device& device, int64_t capacity) {
-  if (capacity > most_items) {
-    throw Error("cannot search among " + std::to_string(capacity) + " faces or points: the limit is 2^30");
-  }
-  TreeView<Item> largest;
-  nodes_ = Buffer<Packet<OrientedBox>>(device, lay_out(largest, capacity));
-  leaves_ = Buffer<Leaf<Item>>(device, largest.count_at(0));
-  sorter_ = SpatialOrder(device, capacity, Grouping::tree);
-  view_.leaves = leaves_.data();
-  view_.nodes = nodes_.data();
+Tree<Item>::Tree(Lease& lease, Source source, Batches batches) {
+  build(lease, source, batches);
 }
 
 template <class Item>
-void Tree<Item>::build(const Device& device, Source source, Batches batches) {
-  view_.source = MeshView<float>();
+Tree<Item>::Tree(const Device& device, Source source, Batches batches) {
+  Lease lease(device, own_memory_);
+  build(lease, source, batches);
+}
+
+template <class Item>
+void Tree<Item>::build(Lease& lease, Source source, Batches batches) {
   view_.batches = batches;
   if constexpr (Vector<Item>) {
     view_.source.positions = source;
   } else if (!source.faces.empty()) {
     view_.source = source;
   }
-  order_ = sorter_.sort(device, view_.source, batches);
-  lay_out(view_, order_.size());
-  refit(device);
+  const int64_t count = Vector<Item> ? view_.source.positions.size() : view_.source.faces.size();
+  if (count > most_items)
+    throw Error("cannot search among " + std::to_string(count) + " faces or points: the limit is 2^30");
+  view_.nodes = lease.take<Packet<OrientedBox>>(lay_out(view_, count)).data();
+  view_.leaves = lease.take<Leaf<Item>>(view_.count_at(0)).data();
+  order_ = lease.take<uint32_t>(count);
+  spatial_order(lease.device(), view_.source, order_, lease.scratch(), batches, Grouping::tree);
+  refit(lease.device());
 }
 
 template <class Item>

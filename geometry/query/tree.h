@@ -71,18 +71,19 @@ struct TreeView {
   }
 };
 
-/// Only the constructor allocates and nothing waits, so a graph may capture `build` as well as `refit`.
+/// The source and the batches must outlive the searches.
 template <class Item>
 class Tree {
  public:
   /// A mesh for a tree of faces, or points.
   using Source = std::conditional_t<Vector<Item>, Span<const Vec3f>, MeshView<float>>;
 
-  /// Holds the memory for up to `capacity` items.
-  Tree(const Device& device, int64_t capacity);
+  Tree() = default;
+  /// Builds it in an operator's scratch. Nothing waits, so a graph may capture this as well as `refit`.
+  Tree(Lease& lease, Source source, Batches batches = {});
+  /// In memory of its own.
+  Tree(const Device& device, Source source, Batches batches = {});
 
-  /// The source and the batches must outlive the searches.
-  void build(const Device& device, Source source, Batches batches = {});
   /// Fits the boxes to positions that have changed in place. Searches stay exact however far they have moved, but slow
   /// down once neighbours have parted.
   void refit(const Device& device) const;
@@ -92,10 +93,10 @@ class Tree {
   [[nodiscard]] Span<const uint32_t> order() const { return order_; }
 
  private:
-  SpatialOrder sorter_;
-  Span<const uint32_t> order_;
-  Buffer<Leaf<Item>> leaves_;
-  Buffer<Packet<OrientedBox>> nodes_;
+  void build(Lease& lease, Source source, Batches batches);
+
+  Scratch own_memory_;
+  Span<uint32_t> order_;
   TreeView<Item> view_;
 };
 

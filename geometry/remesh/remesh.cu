@@ -2,6 +2,7 @@
 
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
+#include "geometry/mesh/checked_faces.h"
 #include "geometry/remesh/sizing.h"
 #include "geometry/remesh/surface.h"
 #include "penumbra/error.h"
@@ -113,7 +114,7 @@ void meet_budget(const Device& device, Surface& surface, int64_t budget) {
 }  // namespace
 }  // namespace remeshing
 
-DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
+DeviceMesh remesh_own(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
   using namespace remeshing;
   if (mesh.faces.empty()) return {};
   Surface surface = imported(device, mesh, options);
@@ -134,3 +135,20 @@ DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOption
 }
 
 }  // namespace penumbra::internal
+
+namespace penumbra {
+
+using namespace internal;
+
+DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
+  require_size_or_none("options.edge_lengths", options.edge_lengths.size(), mesh.positions.size());
+  require(options.edge_length > 0 || !options.edge_lengths.empty(), "options.edge_length", "must be positive");
+  require(options.iterations >= 0, "options.iterations", "must not be negative");
+  Scratch scratch;
+  Lease lease(device, scratch);
+  const MeshView<float> safe = checked(lease, mesh);
+  device.synchronize();
+  return remesh_own(device, safe, options);
+}
+
+}  // namespace penumbra

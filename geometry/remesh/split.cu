@@ -180,7 +180,8 @@ bool rewrite(const Device& device, Surface& surface, float longest_squared_ratio
   const auto totals_buffer = zeros<Totals>(device, 1);
   const Plan plan{places, middles, normals, totals_buffer.data(), longest_squared_ratio};
   for_each(device, "remesh: count splits", places.size(), CountPieces{surface.view(), plan});
-  PrefixSum(device, places.size()).exclusive_sum(device, places, places);
+  Scratch scratch;
+  exclusive_sum(device, places, places, scratch);
   for_each(device, "remesh: totals", 1, ReadTotals{plan});
   const Totals totals = download_value(device, plan.totals);
   if (totals.faces > INT32_MAX / 3) throw Error("remeshing would make too many triangles: ask for longer edges");

@@ -147,7 +147,8 @@ DeviceMesh without_small_components(const Device& device, MeshView<float> mesh, 
 
   const Buffer<uint32_t> places(device, elements + 1);
   for_each(device, "components: mark", places.size(), MarkKept{mesh, roots, volumes, solid.data(), share, places});
-  PrefixSum(device, places.size()).exclusive_sum(device, places, places);
+  Scratch scratch;
+  exclusive_sum(device, places, places, scratch);
   DeviceMesh kept;
   kept.positions = Buffer<Vec3f>(device, download_value(device, places.data() + vertex_count));
   kept.faces = Buffer<Face>(device, download_value(device, places.data() + elements) - kept.positions.size());

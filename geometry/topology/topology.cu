@@ -143,14 +143,14 @@ struct ListNeighboursAndEdges {
 
 Topology build_topology(const Device& device, Span<const Face> faces, int64_t vertex_count) {
   const Span<const int32_t> vertices = corner_vertices(faces);
-  const PrefixSum prefix_sum(device, 2 * vertex_count + 1);
+  Scratch scratch;
   Topology topology;
   topology.corner_start = zeros<int32_t>(device, vertex_count + 1);
   topology.corners = Buffer<int32_t>(device, vertices.size());
   const Buffer<int32_t> arrival(device, vertices.size());
   for_each(device, "topology: count corners", vertices.size(), CountCorners{vertices, topology.corner_start, arrival});
   const auto corner_start = topology.corner_start.span().as<uint32_t>();
-  prefix_sum.exclusive_sum(device, corner_start, corner_start);
+  exclusive_sum(device, corner_start, corner_start, scratch);
 
   const Buffer<uint64_t> spoke_memory(device, 2 * vertices.size());
   const Spokes spokes{topology.corner_start, spoke_memory};
@@ -160,7 +160,7 @@ Topology build_topology(const Device& device, Span<const Face> faces, int64_t ve
   const Span<uint32_t> neighbour_start = starts.span().subspan(0, vertex_count + 1);
   const Span<uint32_t> edge_start = starts.span().subspan(vertex_count, vertex_count + 1);
   for_each(device, "topology: sort", vertex_count, SortAndCount{spokes, topology.corners, neighbour_start, edge_start});
-  prefix_sum.exclusive_sum(device, starts, starts);
+  exclusive_sum(device, starts, starts, scratch);
   topology.neighbour_start = clone(device, neighbour_start.as<int32_t>());
   topology.neighbours = Buffer<int32_t>(device, download_value(device, edge_start.data()));
   topology.edges =

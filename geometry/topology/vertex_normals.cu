@@ -1,6 +1,7 @@
 #include "geometry/topology/vertex_normals.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "compute/runtime/arguments.h"
 
 namespace penumbra::internal {
 namespace {
@@ -57,26 +58,28 @@ struct AreaNormalsBackward {
 }  // namespace
 
 template <class T>
-void vertex_normals(const Device& device, MeshView<T> mesh, const TopologyView& topology, Span<Vec3<T>> normals) {
-  for_each(device, "vertex normals", mesh.positions.size(), UnitNormals<T>{mesh, topology, normals});
+void vertex_normals(const Device& device, MeshView<T> mesh, const TopologyView& topology, Out<Vec3<T>> normals) {
+  require_size("normals", normals.size(), mesh.positions.size());
+  for_each(device, "vertex normals", normals.size(), UnitNormals<T>{mesh, topology, normals});
 }
 
 template <class T>
 void vertex_normals_backward(const Device& device, MeshView<T> mesh, const TopologyView& topology,
-                             std::type_identity_t<Span<const Vec3<T>>> grad_normals,
-                             std::type_identity_t<Span<Vec3<T>>> scratch, Span<Vec3<T>> grad_positions) {
-  const int64_t count = mesh.positions.size();
+                             In<Vec3<T>> grad_normals, Out<Vec3<T>> grad_positions, Scratch& scratch) {
+  require_size("grad_normals", grad_normals.size(), mesh.positions.size());
+  require_size_or_none("grad_positions", grad_positions.size(), mesh.positions.size());
+  const int64_t count = grad_positions.size();
+  Lease lease(device, scratch);
+  const Span<Vec3<T>> grad_sums = lease.take<Vec3<T>>(count);
   for_each(device, "vertex normals backward: unit", count,
-           UnitNormalsBackward<T>{mesh, topology, grad_normals, scratch});
+           UnitNormalsBackward<T>{mesh, topology, grad_normals, grad_sums});
   for_each(device, "vertex normals backward: faces", count,
-           AreaNormalsBackward<T>{mesh, topology, scratch, grad_positions});
+           AreaNormalsBackward<T>{mesh, topology, grad_sums, grad_positions});
 }
 
-template void vertex_normals(const Device&, MeshView<float>, const TopologyView&, Span<Vec3f>);
-template void vertex_normals(const Device&, MeshView<double>, const TopologyView&, Span<Vec3d>);
-template void vertex_normals_backward(const Device&, MeshView<float>, const TopologyView&, Span<const Vec3f>,
-                                      Span<Vec3f>, Span<Vec3f>);
-template void vertex_normals_backward(const Device&, MeshView<double>, const TopologyView&, Span<const Vec3d>,
-                                      Span<Vec3d>, Span<Vec3d>);
+template decltype(vertex_normals<float>) vertex_normals<float>;
+template decltype(vertex_normals<double>) vertex_normals<double>;
+template decltype(vertex_normals_backward<float>) vertex_normals_backward<float>;
+template decltype(vertex_normals_backward<double>) vertex_normals_backward<double>;
 
 }  // namespace penumbra::internal

@@ -1,6 +1,7 @@
 // Area-weighted unit normals at vertices. T is float or double.
 #pragma once
 
+#include "compute/runtime/lease.h"
 #include "geometry/topology/topology.h"
 
 namespace penumbra::internal {
@@ -19,14 +20,12 @@ PENUMBRA_HD Vec3<T> area_normal(const MeshView<T>& mesh, const TopologyView& top
   return sum;
 }
 
-/// Writes a normal a vertex: zero where it has no faces, or where they cancel.
+/// Writes a normal a vertex: zero where it has no faces, or where they cancel. `topology` is the mesh's.
 template <class T>
-void vertex_normals(const Device& device, MeshView<T> mesh, const TopologyView& topology, Span<Vec3<T>> normals);
+void vertex_normals(const Device& device, MeshView<T> mesh, const TopologyView& topology, Out<Vec3<T>> normals);
 
-/// Adds into `grad_positions`. `scratch` has an element a vertex, and may be `grad_normals` itself.
 template <class T>
 void vertex_normals_backward(const Device& device, MeshView<T> mesh, const TopologyView& topology,
-                             std::type_identity_t<Span<const Vec3<T>>> grad_normals,
-                             std::type_identity_t<Span<Vec3<T>>> scratch, Span<Vec3<T>> grad_positions);
+                             In<Vec3<T>> grad_normals, Out<Vec3<T>> grad_positions, Scratch& scratch);
 
 }  // namespace penumbra::internal

@@ -1,9 +1,7 @@
-#include "image/grid/grid_sample.h"
-
-#include <string>
-
+#include "compute/algorithm/fixed_sum.h"
+#include "compute/runtime/arguments.h"
 #include "image/grid/grid_schedule.cuh"
-#include "penumbra/error.h"
+#include "penumbra/grid.h"
 
 namespace penumbra::internal {
 namespace {
@@ -122,10 +120,20 @@ struct MeasureTerms {
   }
 };
 
-/// The whole field as one slab.
-template <class Point>
-Slab<Point> whole_field(const Grid& grid, Span<const Point> points) {
-  const Slab<Point> slab{GridAxes<Point>(grid), points.data(), points.size() / grid.batches};
+/// The whole field as one slab. `values` names the array that has a row for each point.
+template <class Point, class Stored>
+Slab<Point> checked_field(const GridSamples<Point, Stored>& samples, const char* values, int64_t value_count,
+                          const GridOptions& options) {
+  const Grid& grid = samples.grid;
+  require(std::min({grid.batches, grid.depth, grid.height, grid.width, grid.channels}) > 0, "samples.grid",
+          "every size must be at least 1");
+  require(Point::size == 3 || grid.depth == 1, "samples.grid.depth", "must be 1 for a 2D field");
+  require(grid.padding != Padding::repeat, "samples.grid.padding", "must be zeros or border");
+  require_size("samples.field", samples.field.size(), grid.elements());
+  require(samples.points.size() % grid.batches == 0, "samples.points", "every batch needs the same number");
+  require_size(values, value_count, samples.points.size() * grid.channels);
+  require(options.slab_bytes > 0, "options.slab_bytes", "must be positive");
+  const Slab<Point> slab{GridAxes<Point>(grid), samples.points.data(), samples.points.size() / grid.batches};
   return slab.with_layers(0, grid.batches * slab.batch_layers());
 }
 
@@ -147,16 +155,19 @@ void gather_slabs(const Device& device, const char* name, const Slab<Point>& who
     visit_points<Access::gather>(device, name, whole.with_layers(first, min(first + layers, whole.end_layer)), work);
 }
 
-/// Gathers if `gathers`, and then scatters to `grad_field` unless that is empty: through `sums`, which hold one slab.
+/// Gathers if `gathers`, and then scatters to `grad_field` unless that is empty: through sums that hold one slab.
 template <class Point, class Work>
 void differentiate(const Device& device, const char* name, const Slab<Point>& whole, Work work, bool gathers,
-                   int64_t slab_bytes, const FixedSums& sums, Span<typename Point::Scalar> grad_field) {
+                   int64_t slab_bytes, Span<typename Point::Scalar> grad_field, Scratch& scratch) {
+  const int64_t layers = slab_layers(whole, sizeof(int64_t), slab_bytes);
+  Lease lease(device, scratch);
+  const FixedSums sums(lease, grad_field.empty() ? 0 : layers * whole.layer_elements());
+  work.sums = sums.adder();
   if (!grad_field.empty()) {
-    if (sums.size() == 0) throw Error("grid sampling: the sampler was made without field_gradients");
     // All of a batch's points may fall on one sample, and a sum has room for only so many terms as large as the bound.
     constexpr float terms_per_sum = 1 << 21;
     work.headroom = max(1.0F, static_cast<float>(whole.points_per_batch) / terms_per_sum);
-    sums.set_bound(device, 0);
+    sums.begin_measuring(device);
   }
   if (gathers) gather_slabs(device, name, whole, work, slab_bytes);
   if (grad_field.empty()) return;
@@ -167,7 +178,6 @@ void differentiate(const Device& device, const char* name, const Slab<Point>& wh
     for_each(device, "grid bound", step * whole.axes.channels,
              MeasureTerms<Point, Work>{whole.axes, work, points, step});
   }
-  const int64_t layers = sums.size() / whole.layer_elements();
   for (int64_t first = 0; first < whole.end_layer; first += layers) {
     const Slab<Point> slab = whole.with_layers(first, min(first + layers, whole.end_layer));
     visit_points<Access::scatter>(device, "grid scatter", slab, work);
@@ -180,86 +190,74 @@ T* data_or_null(Span<T> view) {
   return view.empty() ? nullptr : view.data();
 }
 
-void require_size(const char* name, int64_t size, int64_t expected) {
-  if (size == expected) return;
-  throw Error(std::string("grid sampling: ") + name + " has " + std::to_string(size) + " elements, not " +
-              std::to_string(expected));
-}
-
-void require_size_or_none(const char* name, int64_t size, int64_t expected) {
-  if (size != 0) require_size(name, size, expected);
-}
-
-void require_shapes(const Grid& grid, int64_t field, int64_t points, int64_t values) {
-  require_size("the field", field, grid.elements());
-  if (points % grid.batches != 0) throw Error("grid sampling: every batch needs the same number of points");
-  require_size("the array of values", values, points * grid.channels);
-}
-
 }  // namespace
-
-template <class Point, class Stored>
-GridSampler<Point, Stored>::GridSampler(const Device& device, const Grid& grid, const GridSamplerOptions& options)
-    : grid_(grid), slab_bytes_(max<int64_t>(options.slab_bytes, 1)) {
-  if (std::min({grid.batches, grid.depth, grid.height, grid.width, grid.channels}) < 1) {
-    throw Error("grid sampling: every size must be at least 1");
-  }
-  if (Point::size == 2 && grid.depth != 1) throw Error("grid sampling: a 2D field has a depth of 1");
-  if (grid.padding == Padding::repeat) throw Error("grid sampling: the padding must be zeros or border");
-  if (!options.field_gradients) return;
-  const Slab<Point> whole = whole_field<Point>(grid, {});
-  sums_ = FixedSums(device, slab_layers(whole, sizeof(int64_t), slab_bytes_) * whole.layer_elements());
-}
-
-template <class Point, class Stored>
-void GridSampler<Point, Stored>::sample(const Device& device, Span<const Stored> field, Span<const Point> points,
-                                        Span<Scalar> values) const {
-  require_shapes(grid_, field.size(), points.size(), values.size());
-  const Sampling<Point, Stored, Pass::value> work{.field = field.data(), .values = values.data()};
-  gather_slabs(device, "grid sample", whole_field(grid_, points), work, slab_bytes_);
-}
-
-template <class Point, class Stored>
-void GridSampler<Point, Stored>::backward(const Device& device, Span<const Stored> field, Span<const Point> points,
-                                          Span<const Scalar> grad_values, const Gradients& grad) const {
-  require_shapes(grid_, field.size(), points.size(), grad_values.size());
-  require_size_or_none("grad.field", grad.field.size(), field.size());
-  require_size_or_none("grad.points", grad.points.size(), points.size());
-  const Sampling<Point, Stored, Pass::backward> work{.field = field.data(),
-                                                     .grad_values = grad_values.data(),
-                                                     .grad_points = data_or_null(grad.points),
-                                                     .sums = sums_.adder()};
-  differentiate(device, "grid backward", whole_field(grid_, points), work, !grad.points.empty(), slab_bytes_, sums_,
-                grad.field);
-}
-
-template <class Point, class Stored>
-void GridSampler<Point, Stored>::second_order(const Device& device, Span<const Stored> field, Span<const Point> points,
-                                              Span<const Scalar> grad_values, const ConstGradients& grad2,
-                                              const Gradients& second, Span<Scalar> second_grad_values) const {
-  require_shapes(grid_, field.size(), points.size(), grad_values.size());
-  require_size_or_none("grad2.field", grad2.field.size(), field.size());
-  require_size_or_none("grad2.points", grad2.points.size(), points.size());
-  require_size_or_none("second.field", second.field.size(), field.size());
-  require_size_or_none("second.points", second.points.size(), points.size());
-  require_size_or_none("second_grad_values", second_grad_values.size(), grad_values.size());
-  const Sampling<Point, Stored, Pass::second_order> work{.field = field.data(),
-                                                         .grad_values = grad_values.data(),
-                                                         .grad2_field = data_or_null(grad2.field),
-                                                         .grad2_points = data_or_null(grad2.points),
-                                                         .values = data_or_null(second_grad_values),
-                                                         .grad_points = data_or_null(second.points),
-                                                         .sums = sums_.adder()};
-  differentiate(device, "grid second order", whole_field(grid_, points), work,
-                !second.points.empty() || !second_grad_values.empty(), slab_bytes_, sums_,
-                grad2.points.empty() ? Span<Scalar>() : second.field);
-}
-
-template class GridSampler<Vec2f>;
-template class GridSampler<Vec3f>;
-template class GridSampler<Vec2d>;
-template class GridSampler<Vec3d>;
-template class GridSampler<Vec2f, Half>;
-template class GridSampler<Vec3f, Half>;
-
 }  // namespace penumbra::internal
+
+namespace penumbra {
+
+using namespace internal;
+
+template <class Point, class Stored>
+void grid_sample(const Device& device, const GridSamples<Point, Stored>& samples, Out<typename Point::Scalar> values,
+                 Scratch& /*scratch*/, const GridOptions& options) {
+  const Slab<Point> whole = checked_field(samples, "values", values.size(), options);
+  const Sampling<Point, Stored, Pass::value> work{.field = samples.field.data(), .values = values.data()};
+  gather_slabs(device, "grid sample", whole, work, options.slab_bytes);
+}
+
+template <class Point, class Stored>
+void grid_sample_backward(const Device& device, const GridSamples<Point, Stored>& samples,
+                          In<typename Point::Scalar> grad_values, const GridGradients<Point>& gradients,
+                          Scratch& scratch, const GridOptions& options) {
+  const Slab<Point> whole = checked_field(samples, "grad_values", grad_values.size(), options);
+  require_size_or_none("gradients.field", gradients.field.size(), samples.field.size());
+  require_size_or_none("gradients.points", gradients.points.size(), samples.points.size());
+  const Sampling<Point, Stored, Pass::backward> work{
+      .field = samples.field.data(), .grad_values = grad_values.data(), .grad_points = data_or_null(gradients.points)};
+  differentiate(device, "grid backward", whole, work, !gradients.points.empty(), options.slab_bytes, gradients.field,
+                scratch);
+}
+
+template <class Point, class Stored>
+void grid_sample_backward_backward(const Device& device, const GridSamples<Point, Stored>& samples,
+                                   In<typename Point::Scalar> grad_values,
+                                   const GridGradientGradients<Point>& grad_gradients,
+                                   const GridGradients<Point>& gradients, Out<typename Point::Scalar> grad_grad_values,
+                                   Scratch& scratch, const GridOptions& options) {
+  const Slab<Point> whole = checked_field(samples, "grad_values", grad_values.size(), options);
+  require_size_or_none("grad_gradients.field", grad_gradients.field.size(), samples.field.size());
+  require_size_or_none("grad_gradients.points", grad_gradients.points.size(), samples.points.size());
+  require_size_or_none("gradients.field", gradients.field.size(), samples.field.size());
+  require_size_or_none("gradients.points", gradients.points.size(), samples.points.size());
+  require_size_or_none("grad_grad_values", grad_grad_values.size(), grad_values.size());
+  const Sampling<Point, Stored, Pass::second_order> work{.field = samples.field.data(),
+                                                         .grad_values = grad_values.data(),
+                                                         .grad2_field = data_or_null(grad_gradients.field),
+                                                         .grad2_points = data_or_null(grad_gradients.points),
+                                                         .values = data_or_null(grad_grad_values),
+                                                         .grad_points = data_or_null(gradients.points)};
+  differentiate(device, "grid second order", whole, work, !gradients.points.empty() || !grad_grad_values.empty(),
+                options.slab_bytes, grad_gradients.points.empty() ? Span<typename Point::Scalar>() : gradients.field,
+                scratch);
+}
+
+template decltype(grid_sample<Vec2f, float>) grid_sample<Vec2f, float>;
+template decltype(grid_sample_backward<Vec2f, float>) grid_sample_backward<Vec2f, float>;
+template decltype(grid_sample_backward_backward<Vec2f, float>) grid_sample_backward_backward<Vec2f, float>;
+template decltype(grid_sample<Vec3f, float>) grid_sample<Vec3f, float>;
+template decltype(grid_sample_backward<Vec3f, float>) grid_sample_backward<Vec3f, float>;
+template decltype(grid_sample_backward_backward<Vec3f, float>) grid_sample_backward_backward<Vec3f, float>;
+template decltype(grid_sample<Vec2d, double>) grid_sample<Vec2d, double>;
+template decltype(grid_sample_backward<Vec2d, double>) grid_sample_backward<Vec2d, double>;
+template decltype(grid_sample_backward_backward<Vec2d, double>) grid_sample_backward_backward<Vec2d, double>;
+template decltype(grid_sample<Vec3d, double>) grid_sample<Vec3d, double>;
+template decltype(grid_sample_backward<Vec3d, double>) grid_sample_backward<Vec3d, double>;
+template decltype(grid_sample_backward_backward<Vec3d, double>) grid_sample_backward_backward<Vec3d, double>;
+template decltype(grid_sample<Vec2f, Half>) grid_sample<Vec2f, Half>;
+template decltype(grid_sample_backward<Vec2f, Half>) grid_sample_backward<Vec2f, Half>;
+template decltype(grid_sample_backward_backward<Vec2f, Half>) grid_sample_backward_backward<Vec2f, Half>;
+template decltype(grid_sample<Vec3f, Half>) grid_sample<Vec3f, Half>;
+template decltype(grid_sample_backward<Vec3f, Half>) grid_sample_backward<Vec3f, Half>;
+template decltype(grid_sample_backward_backward<Vec3f, Half>) grid_sample_backward_backward<Vec3f, Half>;
+
+}  // namespace penumbra

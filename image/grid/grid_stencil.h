@@ -2,7 +2,9 @@
 #pragma once
 
 #include "compute/kernel/unrolled.h"
-#include "image/grid/grid_sample.h"
+#include "compute/math/half.h"
+#include "image/sampling.h"
+#include "penumbra/grid.h"
 
 namespace penumbra::internal {
 
@@ -82,7 +84,7 @@ struct GridStencil {
   [[nodiscard]] PENUMBRA_HD Samples load(const GridAxes<Point>& axes, const Stored* field, int channel = 0) const {
     const Stored* first = field + offset + channel;
     Samples samples;
-    unrolled<corners>([&](int corner) { samples.at[corner] = static_cast<T>(first[axes.corner_offsets[corner]]); });
+    unrolled<corners>([&](int corner) { samples.at[corner] = widened(first[axes.corner_offsets[corner]]); });
     return samples;
   }
 

@@ -1,6 +1,7 @@
 // The maths of the silhouette: which edges are contours, where they cross rows and columns, and what they gain there.
 #pragma once
 
+#include "compute/algorithm/fixed_sum.h"
 #include "render/losses/silhouette.h"
 #include "render/raster/coverage.h"
 
@@ -135,18 +136,19 @@ struct ContourJob {
   MeshView<float> mesh;
   Span<const Edge> edges;
   Span<const Projection<float>> cameras;
-  SilhouetteTarget target;
+  Images<const int8_t> costs;
+  Span<const float> weights;
   Span<Overlap> overlaps;
   Images<uint32_t> covered;
   /// Without cells where not wanted.
   FixedAdder positions, transforms;
 
-  [[nodiscard]] PENUMBRA_HD int image_of(int view) const { return view % target.costs.extent.views; }
+  [[nodiscard]] PENUMBRA_HD int image_of(int view) const { return view % costs.extent.views; }
 
   /// Takes a vertex's gains along x and y back to the world.
   PENUMBRA_HD void pull(int view, int32_t vertex, const Vec2i& gain) const {
     if (gain.x == 0 && gain.y == 0) return;
-    const float weight = target.weights.empty() ? 1 : target.weights[image_of(view)];
+    const float weight = weights.empty() ? 1 : weights[image_of(view)];
     const Vec3f at = mesh.positions[vertex];
     const Vec2f grad_pixel = cast<float>(gain) * (weight * (1.0F / (full_cost * ContourWalk::gain_steps)));
     const Vec3f gradient = to_pixel_backward(cameras[view], to_clip(cameras[view], at), grad_pixel);

@@ -12,7 +12,7 @@ constexpr int patch_side = 16;
 constexpr int patch_stride = patch_side + 2;
 constexpr int patch_pixels = patch_side * patch_side;
 constexpr int patches_across = DepthKeys::tile_side / patch_side;
-/// A vertex's sums: its position, then its attribute.
+/// A vertex's sums: its position, then its attribute. Side by side, a pixel's additions fall in few cache lines.
 constexpr int vertex_channels = 6;
 
 /// The place in a patch of its own pixels, by rows, and then of its border's.
@@ -206,6 +206,7 @@ struct FlushSums {
   int64_t vertices;
   int views;
   ImageLossOutputs outputs;
+  float factor;
 
   PENUMBRA_HD void operator()(int64_t index) const {
     if (index < views) {
@@ -216,31 +217,47 @@ struct FlushSums {
     const auto channel = static_cast<int>(index % vertex_channels);
     const Span<float> out = (channel < 3 ? outputs.grad_positions : outputs.grad_attributes).as<float>();
     const auto sum = static_cast<float>(vertex_sums.take(index));
-    if (sum != 0 && !out.empty()) out[index / vertex_channels * 3 + channel % 3] += sum * outputs.factor;
+    if (sum != 0 && !out.empty()) out[index / vertex_channels * 3 + channel % 3] += sum * factor;
   }
 };
 
-}  // namespace
-
-// A face that is nearly edge-on multiplies the gradient by up to the number of steps in the snapping grid.
-ImageLoss::ImageLoss(const Device& device, Extent extent, float pixels_per_unit)
-    : extent_(extent),
-      bound_(subpixels * max(pixels_per_unit, 1.0F)),
-      depth_(device, extent, 0),
-      loss_sums_(device, extent.views, 0x1p20F) {}
-
-void ImageLoss::reserve(const Device& device, int64_t vertices, int64_t faces) {
-  depth_.reserve(device, faces);
-  vertex_sums_ = FixedSums(device, vertex_channels * vertices, bound_);
+template <class Pixel>
+Extent checked_extent(const char* argument, Images<Pixel> images) {
+  require_images(argument, images, images.extent);
+  return images.extent;
 }
 
+Extent checked_extent(const ColorTarget& target) { return checked_extent("target.pixels", target.pixels); }
+Extent checked_extent(const CoverageTarget& target) { return checked_extent("target.costs", target.costs); }
+Extent checked_extent(const SurfaceTarget& target) {
+  if (target.normals.empty()) return checked_extent("target.depths", target.depths);
+  require_images_or_none("target.depths", target.depths, target.normals.extent);
+  return checked_extent("target.normals", target.normals);
+}
+
+}  // namespace
+
 template <class Target>
-void ImageLoss::compare(const Device& device, MeshView<float> mesh, Span<const Vec3f> attributes,
-                        Span<const Projection<float>> cameras, const Target& target, Span<const float> weights,
-                        const ImageLossOutputs& outputs) const {
-  const DepthKeys drawn = depth_.draw(device, mesh, cameras, extent_, Culling::none);
-  const ImageLossJob<Target> job{mesh,  attributes,           cameras,           target, weights,
-                                 drawn, vertex_sums_.adder(), loss_sums_.adder()};
+void image_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> attributes, const Target& target,
+                const ImageLossOutputs& outputs, Scratch& scratch, const LossOptions& options) {
+  // The loss of a tile that is wrong all over is below this.
+  constexpr float large_loss = 0x1p20F;
+  const Extent extent = checked_extent(target);
+  const int64_t vertices = drawing.mesh.positions.size();
+  require_size_or_none("attributes", attributes.size(), vertices);
+  require_size_or_none("outputs.losses", outputs.losses.size(), extent.views);
+  require_size_or_none("outputs.grad_positions", outputs.grad_positions.size(), vertices);
+  require_size_or_none("outputs.grad_attributes", outputs.grad_attributes.size(), attributes.size());
+  require_size_or_none("options.weights", options.weights.size(), extent.views);
+
+  Lease lease(device, scratch);
+  const Drawing<float> safe = checked_and_shared(lease, drawing, extent);
+  const DepthKeys drawn = draw_depth(lease, source_of(safe), extent);
+  // A face that is nearly edge-on multiplies the gradient by up to the number of steps in the snapping grid.
+  const FixedSums vertex_sums(lease, vertex_channels * vertices, subpixels * max(options.pixels_per_unit, 1.0F));
+  const FixedSums loss_sums(lease, extent.views, large_loss);
+  const ImageLossJob<Target> job{safe.mesh,       attributes, safe.cameras,        target,
+                                 options.weights, drawn,      vertex_sums.adder(), loss_sums.adder()};
   const Extent tiles = drawn.touched.extent;
 #ifdef __CUDACC__
   if (device.is_cuda()) {
@@ -254,17 +271,13 @@ void ImageLoss::compare(const Device& device, MeshView<float> mesh, Span<const V
       TileRow<Target>(job, static_cast<int>(task / tiles.height)).compare(static_cast<int>(task % tiles.height));
     });
   }
-  DepthBuffer::erase(device, drawn);
-  const int64_t vertices = mesh.positions.size();
+  erase(device, drawn);
   for_each(device, "flush image sums", max<int64_t>(vertices * vertex_channels, tiles.views),
-           FlushSums{job.vertex_sums, job.loss_sums, vertices, tiles.views, outputs});
+           FlushSums{job.vertex_sums, job.loss_sums, vertices, tiles.views, outputs, options.factor});
 }
 
-template void ImageLoss::compare(const Device&, MeshView<float>, Span<const Vec3f>, Span<const Projection<float>>,
-                                 const ColorTarget&, Span<const float>, const ImageLossOutputs&) const;
-template void ImageLoss::compare(const Device&, MeshView<float>, Span<const Vec3f>, Span<const Projection<float>>,
-                                 const CoverageTarget&, Span<const float>, const ImageLossOutputs&) const;
-template void ImageLoss::compare(const Device&, MeshView<float>, Span<const Vec3f>, Span<const Projection<float>>,
-                                 const SurfaceTarget&, Span<const float>, const ImageLossOutputs&) const;
+template decltype(image_loss<ColorTarget>) image_loss<ColorTarget>;
+template decltype(image_loss<CoverageTarget>) image_loss<CoverageTarget>;
+template decltype(image_loss<SurfaceTarget>) image_loss<SurfaceTarget>;
 
 }  // namespace penumbra::internal

@@ -2,8 +2,9 @@
 // gradient is the exact one within surfaces plus the edge gradient at their boundaries.
 #pragma once
 
-#include "compute/algorithm/fixed_sum.h"
-#include "render/raster/depth_buffer.h"
+#include "compute/math/vec.h"
+#include "penumbra/rasterize.h"
+#include "render/losses/loss_options.h"
 
 namespace penumbra::internal {
 
@@ -12,7 +13,7 @@ struct ColorTarget {
   Images<const Rgba8> pixels;
 };
 
-/// The mask alone against costs as in SilhouetteTarget, for meshes that near, far or the camera's plane cut.
+/// The mask alone against costs as in `silhouette_loss`, for meshes that near, far or the camera's plane cut.
 struct CoverageTarget {
   Images<const int8_t> costs;
 };
@@ -33,37 +34,14 @@ struct SurfaceTarget {
 struct ImageLossOutputs {
   /// Written, one a view, unweighted. Color and coverage give the loss less that of an empty image.
   Span<float> losses;
-  /// Added to: `factor` times the gradients of the weighted sum of the losses.
+  /// The gradients of the weighted sum of the losses.
   Span<Vec3f> grad_positions;
   Span<Vec3f> grad_attributes;
-  float factor = 1;
 };
 
-class ImageLoss {
- public:
-  /// `pixels_per_unit` is about how far a unit step moves a vertex in an image.
-  ImageLoss(const Device& device, Extent extent, float pixels_per_unit);
-
-  /// Makes room for a mesh of this size. Allocates.
-  void reserve(const Device& device, int64_t vertices, int64_t faces);
-
-  /// Target is one of the three above. `attributes` are the vertices' colors or normals, or empty if it needs none.
-  /// `weights` is a factor of at most about 1 on each view's gradient; empty for all 1.
-  template <class Target>
-  void compare(const Device& device, MeshView<float> mesh, Span<const Vec3f> attributes,
-               Span<const Projection<float>> cameras, const Target& target, Span<const float> weights,
-               const ImageLossOutputs& outputs) const;
-
-  /// Empty between comparisons, and free for another pass to draw in.
-  [[nodiscard]] const DepthBuffer& depth_buffer() const { return depth_; }
-
- private:
-  Extent extent_;
-  float bound_;
-  DepthBuffer depth_;
-  /// Position and attribute of each vertex side by side, so that a pixel's additions fall in few cache lines.
-  FixedSums vertex_sums_;
-  FixedSums loss_sums_;
-};
+/// Target is one of the three above. `attributes` are the vertices' colors or normals, or empty if it needs none.
+template <class Target>
+void image_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> attributes, const Target& target,
+                const ImageLossOutputs& outputs, Scratch& scratch, const LossOptions& options);
 
 }  // namespace penumbra::internal

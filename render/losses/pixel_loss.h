@@ -1,9 +1,11 @@
-// The maths of ImageLoss at one pixel.
+// The maths of `image_loss` at one pixel.
 #pragma once
 
+#include "compute/algorithm/fixed_sum.h"
 #include "render/antialias/boundary.h"
 #include "render/losses/image_loss.h"
 #include "render/losses/silhouette.h"
+#include "render/raster/depth_buffer.h"
 
 namespace penumbra::internal {
 

@@ -1,7 +1,6 @@
 #include "render/losses/silhouette.h"
 
 #include "compute/kernel/for_each.cuh"
-#include "penumbra/error.h"
 #include "render/losses/contour.h"
 #include "render/losses/silhouette_cuda.cuh"
 
@@ -28,8 +27,8 @@ class ViewContours {
                              claims_.data(),
                              marked_.data(),
                              &job.covered(view, 0, 0),
-                             &job.target.costs(job.image_of(view), 0, 0),
-                             job.target.costs.extent.width};
+                             &job.costs(job.image_of(view), 0, 0),
+                             job.costs.extent.width};
     const Projection<float> camera = job.cameras[view];
     find_contours(job, camera);
     const auto walk = [&](const Contour& contour, int axis) {
@@ -122,49 +121,46 @@ constexpr float long_edge = 256;
 
 }  // namespace
 
-Silhouette::Silhouette(const Device& device, Extent extent, float pixels_per_unit)
-    : words_{extent.views, extent.height, divide_up(extent.width, word_pixels)},
-      bound_(long_edge * pixels_per_unit),
-      covered_(device, words_.pixels()),
-      transform_sums_(device, int64_t{12} * extent.views, bound_) {
-  if (!device.is_cuda()) return;
-  steps_ = zeros<int32_t>(device, words_.pixels() * word_pixels);
-  claims_ = zeros<Vec4<uint32_t>>(device, words_.pixels() * word_pixels);
-  marked_ = zeros<uint8_t>(device, words_.pixels());
-}
+void silhouette_loss(const Device& device, const Drawing<float>& drawing, In<Edge> edges, ImagesIn<int8_t> costs,
+                     const SilhouetteOutputs& outputs, Scratch& scratch, const LossOptions& options) {
+  const auto views = static_cast<int>(drawing.cameras.size());
+  const Extent words{views, costs.extent.height, costs.extent.width / word_pixels};
+  require_images("costs", costs, costs.extent);
+  require(costs.extent.pixels() > 0 && costs.extent.width % word_pixels == 0, "costs",
+          "needs an image, and a width that is a multiple of 32");
+  require(!drawing.mesh.faces.empty(), "drawing.mesh.faces", "is empty");
+  require_size("outputs.overlaps", outputs.overlaps.size(), views);
+  require_images_or_none("outputs.covered", outputs.covered, words);
+  require_size_or_none("outputs.grad_positions", outputs.grad_positions.size(), drawing.mesh.positions.size());
+  require_size_or_none("outputs.grad_transforms", outputs.grad_transforms.size(), int64_t{3} * views);
+  require_size_or_none("options.weights", options.weights.size(), costs.extent.views);
+  if (views == 0) return;
 
-void Silhouette::reserve(const Device& device, int64_t vertices, int64_t faces) {
-  position_sums_ = FixedSums(device, 3 * vertices, bound_);
-  if (device.is_cuda()) facings_ = Buffer<uint16_t>(device, faces * divide_up(words_.views, views_per_group));
-}
-
-void Silhouette::compare(const Device& device, MeshView<float> mesh, Span<const Edge> edges,
-                         Span<const Projection<float>> cameras, const SilhouetteTarget& target, Span<Overlap> overlaps,
-                         const SilhouetteGradients& gradients) const {
-  const Extent costs = target.costs.extent;
-  if (cameras.size() != words_.views || costs.height != words_.height || costs.width != words_.width * word_pixels ||
-      3 * mesh.positions.size() > position_sums_.size() || mesh.faces.empty()) {
-    throw Error("internal: the silhouette was made for other images or another mesh than it is given");
-  }
-  const ContourJob job{mesh,
+  Lease lease(device, scratch);
+  const Drawing<float> safe = checked_and_shared(lease, drawing, {views, costs.extent.height, costs.extent.width});
+  const float bound = long_edge * options.pixels_per_unit;
+  const FixedSums position_sums(lease, 3 * outputs.grad_positions.size(), bound);
+  const FixedSums transform_sums(lease, 4 * outputs.grad_transforms.size(), bound);
+  const ContourJob job{safe.mesh,
                        edges,
-                       cameras,
-                       target,
-                       overlaps,
-                       covered_.images(words_),
-                       gradients.positions.empty() ? FixedAdder{} : position_sums_.adder(),
-                       gradients.transforms.empty() ? FixedAdder{} : transform_sums_.adder()};
+                       safe.cameras,
+                       costs,
+                       options.weights,
+                       outputs.overlaps,
+                       outputs.covered.empty() ? lease.take<uint32_t>(words) : outputs.covered,
+                       position_sums.adder(),
+                       transform_sums.adder()};
 #ifdef __CUDACC__
-  if (device.is_cuda()) compare_on_gpu(device, job, {steps_.data(), claims_.data(), marked_.data(), facings_.data()});
+  if (device.is_cuda()) compare_on_gpu(lease, job);
 #endif
   if (!device.is_cuda()) {
-    for_each_task(device, "silhouette", words_.views, [&](int64_t view) {
+    for_each_task(device, "silhouette", views, [&](int64_t view) {
       thread_local ViewContours contours;
       contours.compare(job, static_cast<int>(view));
     });
   }
-  position_sums_.flush(device, gradients.positions.as<float>(), gradients.factor);
-  transform_sums_.flush(device, gradients.transforms.as<float>(), gradients.factor);
+  position_sums.flush(device, outputs.grad_positions.as<float>(), options.factor);
+  transform_sums.flush(device, outputs.grad_transforms.as<float>(), options.factor);
 }
 
 }  // namespace penumbra::internal

@@ -6,12 +6,12 @@
 // empty pixel is the outline, to a fraction of a pixel whatever the size of the triangles.
 //
 // Any triangle soup will do. A face with a corner behind the camera or outside the guard band is not drawn, and near
-// and far are not applied: where that matters, use ImageLoss.
+// and far are not applied: where that matters, use `image_loss`.
 #pragma once
 
-#include "compute/algorithm/fixed_sum.h"
-#include "geometry/camera/camera.h"
 #include "geometry/topology/topology.h"
+#include "penumbra/rasterize.h"
+#include "render/losses/loss_options.h"
 
 namespace penumbra::internal {
 
@@ -28,48 +28,22 @@ struct Overlap {
   int64_t inside, outside;
 };
 
-struct SilhouetteTarget {
-  /// The width is a multiple of 32. Camera k uses image k modulo their number.
-  Images<const int8_t> costs;
-  /// A factor of at most about 1 on each image's gradient; empty for all 1.
-  Span<const float> weights;
-};
-
-/// Gradients of the sum over views of weight * (outside - inside) / full_cost, the costs being linear between pixels.
-struct SilhouetteGradients {
-  Span<Vec3f> positions;
+/// The gradients are those of the sum over views of weight * (outside - inside) / full_cost, the costs being linear
+/// between pixels.
+struct SilhouetteOutputs {
+  /// Written, one a camera.
+  Span<Overlap> overlaps;
+  /// Written unless empty: the silhouettes, 32 pixels a word from the lowest bit. Bits past a camera's own image mean
+  /// nothing.
+  Images<uint32_t> covered;
+  Span<Vec3f> grad_positions;
   /// Three rows a camera: by the 3 x 4 matrix of an affine map, at the identity, of the mesh as that camera sees it.
-  Span<Vec4f> transforms;
-  float factor = 1;
+  Span<Vec4f> grad_transforms;
 };
 
-class Silhouette {
- public:
-  /// `extent` has one image a camera. `pixels_per_unit` is about how far a unit step moves a vertex in an image.
-  Silhouette(const Device& device, Extent extent, float pixels_per_unit);
-
-  /// Makes room for a mesh of this size. Allocates.
-  void reserve(const Device& device, int64_t vertices, int64_t faces);
-
-  /// Draws the silhouettes, writes one Overlap a camera, and adds the gradients that are wanted.
-  void compare(const Device& device, MeshView<float> mesh, Span<const Edge> edges,
-               Span<const Projection<float>> cameras, const SilhouetteTarget& target, Span<Overlap> overlaps,
-               const SilhouetteGradients& gradients) const;
-
-  /// The last silhouettes, 32 pixels a word from the lowest bit. Bits past a camera's own image mean nothing.
-  [[nodiscard]] Images<const uint32_t> covered() const { return covered_.images(words_); }
-
- private:
-  Extent words_;
-  float bound_;
-  Buffer<uint32_t> covered_;
-  /// The GPU's scratch; CPU threads keep their own.
-  Buffer<int32_t> steps_;
-  Buffer<Vec4<uint32_t>> claims_;
-  Buffer<uint8_t> marked_;
-  Buffer<uint16_t> facings_;
-  FixedSums position_sums_;
-  FixedSums transform_sums_;
-};
+/// Draws the silhouettes, compares them and differentiates. `edges` are the mesh's Topology's. The width of `costs` is
+/// a multiple of 32, and camera k uses image k modulo their number.
+void silhouette_loss(const Device& device, const Drawing<float>& drawing, In<Edge> edges, ImagesIn<int8_t> costs,
+                     const SilhouetteOutputs& outputs, Scratch& scratch, const LossOptions& options);
 
 }  // namespace penumbra::internal

@@ -21,12 +21,8 @@ struct ContourScratch {
 
   [[nodiscard]] __device__ ContourCells cells(const ContourJob& job, int view) const {
     const int64_t word = job.covered.extent.index(view, 0, 0);
-    return {steps + word * word_pixels,
-            claims + word * word_pixels,
-            marked + word,
-            job.covered.data + word,
-            &job.target.costs(job.image_of(view), 0, 0),
-            job.target.costs.extent.width};
+    return {steps + word * word_pixels, claims + word * word_pixels,          marked + word,
+            job.covered.data + word,    &job.costs(job.image_of(view), 0, 0), job.costs.extent.width};
   }
 };
 
@@ -214,9 +210,14 @@ __global__ void __launch_bounds__(block_size) sum_rows(Predecessor predecessor, 
   }
 }
 
-inline void compare_on_gpu(const Device& device, const ContourJob& job, const ContourScratch& scratch) {
+inline void compare_on_gpu(Lease& lease, const ContourJob& job) {
+  const Device& device = lease.device();
   const Extent words = job.covered.extent;
   const int groups = divide_up(words.views, views_per_group);
+  const ContourScratch scratch{lease.take_zeros<int32_t>(words.pixels() * word_pixels).data(),
+                               lease.take_zeros<Vec4<uint32_t>>(words.pixels() * word_pixels).data(),
+                               lease.take_zeros<uint8_t>(words.pixels()).data(),
+                               lease.take<uint16_t>(job.mesh.faces.size() * groups).data()};
   // A small mesh has long edges, and needs many blocks to fill the GPU.
   const auto edges_per_block =
       static_cast<int>(clamp<int64_t>(job.edges.size() * groups / (4 * multiprocessors(device)), 1, block_size));

@@ -90,8 +90,8 @@ class HardPainter : public Painter {
     if (through_lens) {
       lens_rasterizer_->rasterize(device, job.cameras, job.fragments, culling_);
     } else {
-      rasterizer_->rasterize(device, job.shader.mesh, upload(device, projections(shifted(job.cameras, {}))),
-                             job.fragments, culling_);
+      const auto cameras = upload(device, projections(shifted(job.cameras, {})));
+      rasterize(device, own_drawing(job.shader.mesh, cameras), job.fragments, scratch_, {culling_});
     }
     const SampleSum total{job.shader, job.fragments, centre_color_.images(extent), job.color};
     for_each_pixel(device, "shade centres", extent,
@@ -110,29 +110,25 @@ class HardPainter : public Painter {
     if (through_lens) {
       if (!job.color.empty()) grow(device, lens_samples_, extent.pixels());
       if (!lens_rasterizer_) lens_rasterizer_ = std::make_unique<LensRasterizer>(device, job.shader.mesh);
-    } else if (extent != rasterizer_extent_) {
-      rasterizer_.reset();
-      rasterizer_ = std::make_unique<Rasterizer>(device, extent, job.shader.mesh.faces.size());
-      rasterizer_extent_ = extent;
     }
   }
 
-  void add_sample(const Device& device, const std::vector<Camera>& cameras, const SampleSum& total) const {
+  void add_sample(const Device& device, const std::vector<Camera>& cameras, const SampleSum& total) {
     const Extent extent = total.sum.extent;
     if (has_distortion(cameras.front())) {
       lens_rasterizer_->rasterize(device, cameras, lens_samples_.images(extent), culling_);
       for_each_pixel(device, "shade lens samples", extent, AddFragments{total, lens_samples_.images(extent)});
     } else {
       const Buffer<Projection<float>> uploaded = upload(device, projections(cameras));
-      const DepthKeys drawn = rasterizer_->depth_buffer().draw(device, total.shader.mesh, uploaded, extent, culling_);
+      Lease lease(device, scratch_);
+      const DepthKeys drawn = draw_depth(lease, source_of(own_drawing(total.shader.mesh, uploaded)), extent, culling_);
       take_keys(device, "shade samples", drawn, AddKeys{total, uploaded});
     }
   }
 
   int color_samples_;
   Culling culling_;
-  Extent rasterizer_extent_;
-  std::unique_ptr<Rasterizer> rasterizer_;
+  Scratch scratch_;
   std::unique_ptr<LensRasterizer> lens_rasterizer_;
   Buffer<Fragment<float>> lens_samples_;
   Buffer<Vec3f> centre_color_;

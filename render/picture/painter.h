@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
+#include "penumbra/rasterize.h"
 #include "render/picture/shading.h"
-#include "render/raster/rasterizer.h"
 
 namespace penumbra::internal {
 

@@ -1,5 +1,6 @@
 #include "render/picture/renderer.h"
 
+#include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "geometry/camera/lens.h"
 

@@ -3,7 +3,7 @@
 
 #include "geometry/camera/camera.h"
 #include "penumbra/scene.h"
-#include "render/texture/texture.h"
+#include "render/texture/mipmaps.h"
 
 namespace penumbra::internal {
 

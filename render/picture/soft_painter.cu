@@ -61,17 +61,22 @@ class SoftPainter : public Painter {
     // An outline blurred over this many pixels needs no anti-aliasing.
     constexpr double smooth_blur = 0.5;
     const Extent extent = job.fragments.extent;
-    reserve(device, job);
+    const Frame& ball = ball_of(device, job.shader.mesh);
+    options_.unit = job.shorter_side / 2.0;
+    grow(device, centre_colors_, extent.pixels());
     PaintJob hard = job;
     hard.color = centre_colors_.images(extent);
     centres_->paint(device, hard);
-    const bool is_blurred = options_.distance != SoftDistance::hard && std::sqrt(options_.sigma) * unit_ >= smooth_blur;
+    const bool is_blurred =
+        options_.distance != SoftDistance::hard && std::sqrt(options_.sigma) * (job.shorter_side / 2.0) >= smooth_blur;
     const int samples = job.color.empty() || is_blurred ? 1 : color_samples_;
     for (int sample = 0; sample < samples; ++sample) {
-      const auto cameras = upload(device, projections(sample_cameras(job, sample_offset(sample, samples))));
+      const auto cameras = upload(device, projections(sample_cameras(job, ball, sample_offset(sample, samples))));
       const SoftScene<float> scene{job.shader.mesh, cameras};
-      const soft::Canvas<float> canvas = rasterizer_->canvas(scene);
-      rasterizer_->cover(device, scene, true);
+      Lease lease(device, scratch_);
+      const SoftRound<float> round(lease, scene, extent, SoftPlanes::depth, options_);
+      const soft::Canvas<float>& canvas = round.canvas();
+      round.cover();
       soft::visit_faces<false>(
           device, "soft shade",
           soft::Blend<float, ShaderPainter, false>{{scene, canvas}, {job.shader, job.fragments, hard.color}});
@@ -81,33 +86,19 @@ class SoftPainter : public Painter {
   }
 
  private:
-  void reserve(const Device& device, const PaintJob& job) {
-    if (!rasterizer_) {
-      Mesh mesh{.faces = download(device, job.shader.mesh.faces)};
-      for (const Vec3f& point : download(device, job.shader.mesh.positions)) {
-        mesh.positions.push_back(cast<double>(point));
-      }
-      ball_ = unit_frame(mesh);
-    }
-    const Extent extent = job.fragments.extent;
-    if (extent == extent_ && unit_ == job.shorter_side / 2.0) return;
-    extent_ = extent;
-    unit_ = job.shorter_side / 2.0;
-    options_.unit = unit_;
-    rasterizer_.reset();
-    rasterizer_ = std::make_unique<SoftRasterizer<float>>(
-        device, options_, SoftCapacity{.extent = extent, .color = true, .depth = true, .backward = false});
-    grow(device, centre_colors_, extent.pixels());
+  const Frame& ball_of(const Device& device, MeshView<float> mesh) {
+    if (!ball_) ball_ = unit_frame(download_mesh(device, mesh));
+    return *ball_;
   }
 
   /// Without a far plane, gamma is a share of twice the mesh's diameter, whatever its units and wherever it lies.
-  [[nodiscard]] std::vector<Camera> sample_cameras(const PaintJob& job, const Vec2d& offset) const {
+  static std::vector<Camera> sample_cameras(const PaintJob& job, const Frame& ball, const Vec2d& offset) {
     std::vector<Camera> cameras = shifted(job.cameras, offset);
     for (Camera& camera : cameras) {
       if (std::isfinite(camera.far)) continue;
-      const double depth = (camera.rotation * ball_.centre + camera.translation).z;
-      camera.near = max(camera.near, depth - 2 * ball_.scale);
-      camera.far = max(depth + 2 * ball_.scale, camera.near + ball_.scale);
+      const double depth = (camera.rotation * ball.centre + camera.translation).z;
+      camera.near = max(camera.near, depth - 2 * ball.scale);
+      camera.far = max(depth + 2 * ball.scale, camera.near + ball.scale);
     }
     return cameras;
   }
@@ -115,10 +106,8 @@ class SoftPainter : public Painter {
   SoftOptions options_;
   int color_samples_;
   std::unique_ptr<Painter> centres_;
-  Frame ball_;
-  Extent extent_;
-  double unit_ = 0;
-  std::unique_ptr<SoftRasterizer<float>> rasterizer_;
+  std::optional<Frame> ball_;
+  Scratch scratch_;
   Buffer<Vec4f> centre_colors_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "penumbra/soft.h"
 #include "render/picture/painter.h"
-#include "render/soft/options.h"
 
 namespace penumbra::internal {
 

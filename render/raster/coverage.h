@@ -6,8 +6,8 @@
 
 #include "compute/kernel/unrolled.h"
 #include "compute/math/clamping.h"
-#include "geometry/camera/camera.h"
 #include "image/pixel_box.h"
+#include "render/raster/vertex_source.h"
 
 namespace penumbra::internal {
 
@@ -18,12 +18,6 @@ constexpr float guard_band = 32768;
 
 /// The first whole pixel at or after a snapped coordinate.
 PENUMBRA_HD inline int pixel_from(int snapped) { return (snapped + subpixels - 1) >> subpixel_bits; }
-
-/// Grows toward the camera and is affine across a face's image: 1 / z in perspective, and -z otherwise.
-template <class T>
-PENUMBRA_HD T nearness_of(T depth, bool orthographic) {
-  return orthographic ? -depth : 1 / depth;
-}
 
 struct ScreenVertex {
   /// In 1/256 of a pixel, if `snapped()`.
@@ -55,16 +49,18 @@ PENUMBRA_HD inline float reciprocal(float value) {
 #endif
 }
 
-PENUMBRA_HD inline ScreenVertex to_screen(const Projection<float>& camera, const Vec3f& position) {
+template <class Camera, class Vertex>
+PENUMBRA_HD ScreenVertex to_screen(const Camera& camera, const Vertex& position) {
   const Vec4f clip = to_clip(camera, position);
   const float inverse_w = reciprocal(clip.w);
   const float scale = inverse_w * subpixels;
   const Vec2f at{clip.x * scale, clip.y * scale};
   const bool snaps = (clip.w > 0x1p-120F) & (clip.w < 0x1p120F) & (std::fabs(at.x) < guard_band * subpixels) &
                      (std::fabs(at.y) < guard_band * subpixels);
+  const Vec2f along = nearness_and_depth(camera, clip, inverse_w);
   return {.at = {snaps ? round_to_int(at.x) : ScreenVertex::unsnapped, snaps ? round_to_int(at.y) : 0},
-          .nearness = camera.orthographic ? -clip.z : inverse_w,
-          .depth = clip.z};
+          .nearness = along.x,
+          .depth = along.y};
 }
 
 /// Twice the area of snapped corners; positive if they run clockwise as seen.
@@ -81,10 +77,9 @@ PENUMBRA_HD inline float depth_of(uint64_t key, bool orthographic) {
   return nearness_of(from_ordered_bits(static_cast<uint32_t>(key >> 32)), orthographic);
 }
 
-enum class Culling { none, back };
-
 /// The sign of the area of the faces that are left out, or 0 for none.
-PENUMBRA_HD inline int culled_sign(Culling culling, const Projection<float>& camera) {
+template <class Camera>
+PENUMBRA_HD int culled_sign(Culling culling, const Camera& camera) {
   return culling == Culling::none ? 0 : camera.mirrored ? -1 : 1;
 }
 
@@ -98,8 +93,8 @@ struct ScreenFace {
   /// The longer side of the snapped corners' box, or the most there is if the face must be a WideFace.
   int32_t span = INT32_MAX;
 
-  PENUMBRA_HD ScreenFace(const Projection<float>& camera, const ScreenVertex& a, const ScreenVertex& b,
-                         const ScreenVertex& c)
+  template <class Camera>
+  PENUMBRA_HD ScreenFace(const Camera& camera, const ScreenVertex& a, const ScreenVertex& b, const ScreenVertex& c)
       : corners{a, b, c}, box{0, 0, camera.width, camera.height} {
     const float nearest = lesser(a.depth, lesser(b.depth, c.depth));
     const float farthest = greater(a.depth, greater(b.depth, c.depth));
@@ -112,7 +107,7 @@ struct ScreenFace {
     }
     if (nearest <= camera.near || farthest > camera.far) {
       span = INT32_MAX;
-      if (farthest <= 0 || farthest < camera.near || nearest > camera.far) box = {};
+      if (is_behind(camera, farthest) || farthest < camera.near || nearest > camera.far) box = {};
     }
   }
 
@@ -177,16 +172,16 @@ struct alignas(16) SmallFace {
 /// to the two faces that share it.
 class WideFace {
  public:
-  PENUMBRA_HD WideFace(const ScreenFace& face, const Projection<float>& camera, const Vec3f (&positions)[3],
-                       Culling culling)
-      : least_(nearness_of(camera.far, camera.orthographic)), most_(nearness_of(camera.near, camera.orthographic)) {
+  template <class Camera, class Vertex>
+  PENUMBRA_HD WideFace(const ScreenFace& face, const Camera& camera, const Vertex (&positions)[3], Culling culling)
+      : range_(nearness_range(camera)) {
     Vec3d points[3];
     for (int k = 0; k < 3; ++k) {
       const ScreenVertex& corner = face.corners[k];
-      const Vec4d clip = cast<double>(to_clip(camera, positions[k]));
+      const Vec4f clip = to_clip(camera, positions[k]);
       points[k] = corner.snapped() ? Vec3d{corner.at.x * (1.0 / subpixels), corner.at.y * (1.0 / subpixels), 1}
                                    : Vec3d{clip.x, clip.y, clip.w};
-      nearness_[k] = corner.snapped() || camera.orthographic ? corner.nearness : 1;
+      nearness_[k] = corner.snapped() ? corner.nearness : nearness_times_w(camera, clip);
     }
     for (int k = 0; k < 3; ++k) {
       const int from = (k + 1) % 3;
@@ -227,7 +222,7 @@ class WideFace {
     }
     if (!inside) return 0;
     const auto nearness = static_cast<float>(dot(e, nearness_));
-    return nearness >= least_ && nearness <= most_ && nearness != 0 ? depth_key(nearness, face) : 0;
+    return nearness >= range_.x && nearness <= range_.y ? depth_key(nearness, face) : 0;
   }
 
  private:
@@ -238,14 +233,15 @@ class WideFace {
   Vec3d lines_[3];
   Vec2d pivots_[3];
   Vec3d nearness_{};
-  float least_, most_;
+  Vec2f range_;
   bool visible_;
 };
 
 /// Whether all three corners lie beyond one side of the camera's field of view.
-PENUMBRA_HD inline bool outside_view(const Projection<float>& camera, const Vec3f (&positions)[3]) {
+template <class Camera, class Vertex>
+PENUMBRA_HD bool outside_view(const Camera& camera, const Vertex (&positions)[3]) {
   int sides = 15;
-  for (const Vec3f& position : positions) {
+  for (const Vertex& position : positions) {
     const Vec4f clip = to_clip(camera, position);
     sides &= (clip.x < -clip.w ? 1 : 0) | (clip.y < -clip.w ? 2 : 0) |
              (clip.x > clip.w * static_cast<float>(camera.width) ? 4 : 0) |

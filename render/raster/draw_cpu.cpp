@@ -44,7 +44,8 @@ struct Batch {
   }
 
   /// For the rows [first_row, end_row).
-  void cover(const Projection<float> camera, int culled, int first_row, int end_row) {
+  template <class Camera>
+  void cover(const Camera camera, int culled, int first_row, int end_row) {
     for (int k = 0; k < size; ++k) {
       ScreenFace screen(camera, vertex(k, 0), vertex(k, 1), vertex(k, 2));
       const PixelBox box = screen.box;
@@ -99,12 +100,13 @@ Vec2i band_rows(const std::vector<ScreenVertex>& vertices, int height, int band,
   return {start(band), start(band + 1)};
 }
 
+template <class Source>
 class Band {
  public:
   /// `screen` holds the mesh's vertices as the view sees them.
-  Band(const DrawInput& input, int view, const ScreenVertex* screen, Vec2i rows)
+  Band(const DrawInput<Source>& input, int view, const ScreenVertex* screen, Vec2i rows)
       : input_(input),
-        camera_(input.cameras[view]),
+        camera_(input.source.cameras[view]),
         view_(view),
         top_(rows.x),
         bottom_(rows.y),
@@ -113,12 +115,12 @@ class Band {
         screen_(screen) {}
 
   void draw() const {
-    const MeshView<float> mesh = input_.mesh;
+    const Span<const Face> faces = input_.source.faces;
     Batch batch{};
-    for (int32_t first = 0; first < mesh.faces.size(); first += Batch::size) {
-      const auto count = static_cast<int>(min<int64_t>(Batch::size, mesh.faces.size() - first));
+    for (int32_t first = 0; first < faces.size(); first += Batch::size) {
+      const auto count = static_cast<int>(min<int64_t>(Batch::size, faces.size() - first));
       for (int k = 0; k < count; ++k) {
-        const Face ids = mesh.faces[first + k];
+        const Face ids = faces[first + k];
         unrolled<3>([&](int corner) { batch.set(k, corner, screen_[ids[corner]]); });
       }
       batch.cover(camera_, culled_sign(input_.culling, camera_), top_, bottom_);
@@ -141,7 +143,7 @@ class Band {
 
  private:
   [[nodiscard]] ScreenFace screen_face(int32_t number) const {
-    const Face ids = input_.mesh.faces[number];
+    const Face ids = input_.source.faces[number];
     ScreenFace face(camera_, screen_[ids.x], screen_[ids.y], screen_[ids.z]);
     face.box.top = max(face.box.top, top_);
     face.box.bottom = min(face.box.bottom, bottom_);
@@ -203,9 +205,9 @@ class Band {
   }
 
   void draw_wide(const ScreenFace& screen, int32_t number) const {
-    const MeshView<float> mesh = input_.mesh;
-    const Face ids = mesh.faces[number];
-    const Vec3f corners[3]{mesh.positions[ids.x], mesh.positions[ids.y], mesh.positions[ids.z]};
+    const auto vertices = input_.source.vertices(view_);
+    const Face ids = input_.source.faces[number];
+    const typename Source::Vertex corners[3]{vertices[ids.x], vertices[ids.y], vertices[ids.z]};
     if (outside_view(camera_, corners)) return;
     const WideFace face(screen, camera_, corners, input_.culling);
     const PixelBox tiles = tiles_under(screen.box);
@@ -220,8 +222,8 @@ class Band {
     }
   }
 
-  DrawInput input_;
-  Projection<float> camera_;
+  DrawInput<Source> input_;
+  typename Source::Camera camera_;
   int view_, top_, bottom_;
   int64_t stride_;
   uint64_t* keys_;
@@ -230,20 +232,24 @@ class Band {
 
 }  // namespace
 
-void draw_on_cpu(const Device& device, const DrawInput& input) {
+template <class Source>
+void draw_on_cpu(const Device& device, const DrawInput<Source>& input) {
   const int views = input.out.keys.extent.views;
   const int bands = min(divide_up(device.threads(), views), input.out.touched.extent.height);
   for_each_task(device, "draw faces", int64_t{views} * bands, [&](int64_t task) {
     const auto view = static_cast<int>(task / bands);
-    const Projection<float> camera = input.cameras[view];
-    const Span<const Vec3f> positions = input.mesh.positions;
+    const typename Source::Camera camera = input.source.cameras[view];
+    const auto positions = input.source.vertices(view);
     thread_local std::vector<ScreenVertex> storage;
     storage.resize(positions.size());
     ScreenVertex* screen = storage.data();
     for (int64_t i = 0; i < positions.size(); ++i) screen[i] = to_screen(camera, positions[i]);
     const Vec2i rows = band_rows(storage, camera.height, static_cast<int>(task % bands), bands);
-    if (rows.x < rows.y) Band(input, view, screen, rows).draw();
+    if (rows.x < rows.y) Band<Source>(input, view, screen, rows).draw();
   });
 }
+
+template void draw_on_cpu(const Device&, const DrawInput<WorldVertices<float>>&);
+template void draw_on_cpu(const Device&, const DrawInput<ClipVertices>&);
 
 }  // namespace penumbra::internal

@@ -13,10 +13,17 @@
 namespace penumbra::internal {
 namespace {
 
+/// A face that is too large for one warp, with the number of tiles of all that were queued before it.
+struct QueuedFace {
+  uint64_t first_tile;
+  int32_t view, face;
+};
+
 /// One atomic addition gives a queued face both its place and its first tile, so the tiles come out in order.
 struct FaceQueue {
   static constexpr int tile_bits = 36;
-  Span<DepthBuffer::QueuedFace> faces;
+  /// Has room for every face in every view of a launch, so it cannot overflow.
+  Span<QueuedFace> faces;
   /// Faces and tiles packed in one word; then the number of blocks that have read it.
   uint64_t* state;
 
@@ -101,27 +108,29 @@ struct DrawShape {
 constexpr int draw_threads = 64;
 constexpr int most_views_per_block = 3;
 
+template <class Source>
 __global__ void __launch_bounds__(draw_threads, 16)
-    draw_small_faces(Predecessor predecessor, const __grid_constant__ DrawInput input, FaceQueue queue,
+    draw_small_faces(Predecessor predecessor, const __grid_constant__ DrawInput<Source> input, FaceQueue queue,
                      DrawShape shape) {
   predecessor.wait();
   __shared__ SharedFace shared_faces[draw_threads];
-  __shared__ Projection<float> cameras[most_views_per_block];
+  __shared__ typename Source::Camera cameras[most_views_per_block];
   const auto warp = static_cast<int>(threadIdx.x / warp_size);
   const auto view_block = static_cast<int>(blockIdx.y * shape.blocks_per_faces + blockIdx.x % shape.blocks_per_faces);
   const auto face_block = static_cast<int>(blockIdx.x / shape.blocks_per_faces);
   const int first_view = shape.first_view + view_block * shape.views_per_block;
   const int views = min(shape.views_per_block, shape.end_view - first_view);
   const int32_t number = (face_block * (draw_threads / warp_size) + warp) * shape.faces_per_warp + lane_index();
-  const bool has_face = lane_index() < shape.faces_per_warp && number < input.mesh.faces.size();
-  const Face ids = input.mesh.faces[has_face ? number : 0];
-  if (static_cast<int>(threadIdx.x) < views) cameras[threadIdx.x] = input.cameras[first_view + threadIdx.x];
-  const Vec3f corners[3]{input.mesh.positions[ids.x], input.mesh.positions[ids.y], input.mesh.positions[ids.z]};
+  const bool has_face = lane_index() < shape.faces_per_warp && number < input.source.faces.size();
+  const Face ids = input.source.faces[has_face ? number : 0];
+  if (static_cast<int>(threadIdx.x) < views) cameras[threadIdx.x] = input.source.cameras[first_view + threadIdx.x];
+  const auto vertices = input.source.vertices(min(first_view, shape.end_view - 1));
+  const typename Source::Vertex corners[3]{vertices[ids.x], vertices[ids.y], vertices[ids.z]};
   const int stride = input.out.keys.extent.width;
   __syncthreads();
 
   for (int view = first_view; view < first_view + views; ++view) {
-    const Projection<float> camera = cameras[view - first_view];
+    const typename Source::Camera camera = cameras[view - first_view];
     const ScreenFace face(camera, to_screen(camera, corners[0]), to_screen(camera, corners[1]),
                           to_screen(camera, corners[2]));
     const PixelBox& box = face.box;
@@ -149,7 +158,7 @@ __global__ void __launch_bounds__(draw_threads, 16)
 }
 
 /// The last queued face whose first tile is at most `tile`, by a search with 32 probes a round.
-__device__ inline DepthBuffer::QueuedFace find_queued(const FaceQueue& queue, int count, uint64_t tile) {
+__device__ inline QueuedFace find_queued(const FaceQueue& queue, int count, uint64_t tile) {
   int low = 0;
   while (count > 1) {
     const int step = divide_up(count, warp_size);
@@ -162,8 +171,9 @@ __device__ inline DepthBuffer::QueuedFace find_queued(const FaceQueue& queue, in
   return queue.faces[low];
 }
 
+template <class Source>
 __global__ void __launch_bounds__(block_size)
-    draw_queued_faces(Predecessor predecessor, const __grid_constant__ DrawInput input, FaceQueue queue) {
+    draw_queued_faces(Predecessor predecessor, const __grid_constant__ DrawInput<Source> input, FaceQueue queue) {
   predecessor.wait();
   __shared__ uint64_t state;
   if (threadIdx.x == 0) {
@@ -178,10 +188,11 @@ __global__ void __launch_bounds__(block_size)
   const uint64_t warps = gridDim.x * (block_size / warp_size);
   for (uint64_t tile = blockIdx.x + gridDim.x * (threadIdx.x / warp_size); tile < FaceQueue::tiles_of(state);
        tile += warps) {
-    const DepthBuffer::QueuedFace queued = find_queued(queue, static_cast<int>(state >> FaceQueue::tile_bits), tile);
-    const Projection<float> camera = input.cameras[queued.view];
-    const Face ids = input.mesh.faces[queued.face];
-    const Vec3f corners[3]{input.mesh.positions[ids.x], input.mesh.positions[ids.y], input.mesh.positions[ids.z]};
+    const QueuedFace queued = find_queued(queue, static_cast<int>(state >> FaceQueue::tile_bits), tile);
+    const typename Source::Camera camera = input.source.cameras[queued.view];
+    const Face ids = input.source.faces[queued.face];
+    const auto vertices = input.source.vertices(queued.view);
+    const typename Source::Vertex corners[3]{vertices[ids.x], vertices[ids.y], vertices[ids.z]};
     const ScreenFace screen(camera, to_screen(camera, corners[0]), to_screen(camera, corners[1]),
                             to_screen(camera, corners[2]));
     const PixelBox part = part_in_tile(screen.box, static_cast<int>(tile - queued.first_tile));
@@ -196,7 +207,8 @@ __global__ void __launch_bounds__(block_size)
   }
 }
 
-inline DrawShape draw_shape(const Device& device, const DrawInput& input, int first_view, int views) {
+template <class Source>
+DrawShape draw_shape(const Device& device, const DrawInput<Source>& input, int first_view, int views) {
   // A warp takes the faces of about this many pixels of image.
   constexpr int64_t pixels_per_warp = 512;
   // A lane keeps its face for several views, as long as there are still this many warps to fill the GPU.
@@ -204,22 +216,29 @@ inline DrawShape draw_shape(const Device& device, const DrawInput& input, int fi
   // The cache holds the drawn part of the keys of about this many pixels.
   constexpr int64_t cached_pixels = 1 << 23;
 
-  const int64_t faces = input.mesh.faces.size();
+  const int64_t faces = input.source.faces.size();
   const int64_t pixels = int64_t{input.out.keys.extent.width} * input.out.keys.extent.height;
   const auto faces_per_warp =
       static_cast<int>(std::bit_floor<uint64_t>(clamp<int64_t>(pixels_per_warp * faces / pixels, 4, warp_size)));
+  const int most_views = input.source.view_stride == 0 ? most_views_per_block : 1;
   const auto views_per_block =
-      static_cast<int>(clamp<int64_t>(faces / faces_per_warp * views / enough_warps, 1, most_views_per_block));
+      static_cast<int>(clamp<int64_t>(faces / faces_per_warp * views / enough_warps, 1, most_views));
   const int view_blocks = divide_up(views, views_per_block);
   const int64_t room = views_per_block > 1 ? max<int64_t>(cached_pixels / (pixels * views_per_block), 1) : 1;
   return {faces_per_warp, first_view, first_view + views, views_per_block,
           static_cast<unsigned>(divide_up<int64_t>(view_blocks, divide_up<int64_t>(view_blocks, room)))};
 }
 
-inline void draw_on_gpu(const Device& device, const DrawInput& input, const FaceQueue& queue) {
+template <class Source>
+void draw_on_gpu(Lease& lease, const DrawInput<Source>& input) {
   constexpr int64_t most_grid_rows = 65535;
+  // Views go in several launches where the queue would otherwise pass this length.
+  constexpr int64_t longest_queue = int64_t{1} << 24;
+  const Device& device = lease.device();
   const int all_views = input.out.keys.extent.views;
-  const int64_t faces = input.mesh.faces.size();
+  const int64_t faces = input.source.faces.size();
+  const FaceQueue queue{lease.take<QueuedFace>(max(faces, min(faces * all_views, longest_queue))),
+                        lease.take_zeros<uint64_t>(2).data()};
   const auto group = static_cast<int>(min(queue.faces.size() / faces, most_grid_rows));
   for (int first = 0; first < all_views; first += group) {
     const int views = min(group, all_views - first);
@@ -227,8 +246,8 @@ inline void draw_on_gpu(const Device& device, const DrawInput& input, const Face
     const dim3 blocks(
         divide_up<int64_t>(faces, shape.faces_per_warp * (draw_threads / warp_size)) * shape.blocks_per_faces,
         divide_up<unsigned>(views, shape.views_per_block * shape.blocks_per_faces));
-    launch(device, "draw small faces", {blocks, draw_threads}, draw_small_faces, input, queue, shape);
-    launch(device, "draw queued faces", {3U * multiprocessors(device)}, draw_queued_faces, input, queue);
+    launch(device, "draw small faces", {blocks, draw_threads}, draw_small_faces<Source>, input, queue, shape);
+    launch(device, "draw queued faces", {3U * multiprocessors(device)}, draw_queued_faces<Source>, input, queue);
   }
 }
 

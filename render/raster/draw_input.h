@@ -20,9 +20,9 @@ PENUMBRA_HD inline PixelBox part_in_tile(const PixelBox& box, int index) {
   return {max(left, box.left), max(top, box.top), min(left + side, box.right), min(top + side, box.bottom)};
 }
 
+template <class Source>
 struct DrawInput {
-  MeshView<float> mesh;
-  Span<const Projection<float>> cameras;
+  Source source;
   Culling culling;
   DepthKeys out;
 
@@ -58,6 +58,7 @@ struct DrawInput {
   }
 };
 
-void draw_on_cpu(const Device& device, const DrawInput& input);
+template <class Source>
+void draw_on_cpu(const Device& device, const DrawInput<Source>& input);
 
 }  // namespace penumbra::internal

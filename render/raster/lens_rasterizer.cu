@@ -2,6 +2,7 @@
 
 #include "compute/kernel/bits.h"
 #include "compute/kernel/for_each.cuh"
+#include "geometry/camera/camera.h"
 #include "geometry/camera/lens.h"
 
 namespace penumbra::internal {
@@ -118,9 +119,7 @@ struct CastRays {
 
 }  // namespace
 
-LensRasterizer::LensRasterizer(const Device& device, MeshView<float> mesh) : tree_(device, mesh.faces.size()) {
-  tree_.build(device, mesh);
-}
+LensRasterizer::LensRasterizer(const Device& device, MeshView<float> mesh) : tree_(device, mesh) {}
 
 void LensRasterizer::rasterize(const Device& device, std::span<const Camera> cameras, Images<Fragment<float>> out,
                                Culling culling) const {

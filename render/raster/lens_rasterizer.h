@@ -5,7 +5,7 @@
 #include <span>
 
 #include "geometry/query/tree.h"
-#include "render/raster/rasterizer.h"
+#include "penumbra/rasterize.h"
 
 namespace penumbra::internal {
 

@@ -2,31 +2,46 @@
 // pull, and the faces that show, so that a walk visits only those.
 #include "render/scan/scan_gradient.h"
 
+#include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/bits.h"
 #include "compute/kernel/for_each.cuh"
+#include "geometry/camera/camera.h"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
 
 constexpr int word_bits = 32;
 
-/// Where each run of bits lies.
+/// A picture as the hard rasterizer drew it.
+struct ScanScene {
+  MeshView<float> mesh;
+  Span<const Projection<float>> cameras;
+  Images<const Fragment<float>> fragments;
+  float least_distance;
+};
+
+/// A bit for each pixel that can pull an edge outward, by rows and again by columns; one for each line that has any;
+/// and one for each face shown.
 struct Marks {
   /// The first words hold the bits of two floats: the largest size of a value, and of a gradient.
   static constexpr int size_words = 2;
 
-  uint32_t* words;
+  uint32_t* words = nullptr;
   int64_t row_words, column_words, face_words, line_words, view_words;
   int height;
 
-  Marks(uint32_t* memory, Extent extent, int64_t faces)
-      : words(memory),
-        row_words(divide_up(extent.width, word_bits)),
+  Marks(Lease& lease, Extent extent, int64_t faces)
+      : row_words(divide_up(extent.width, word_bits)),
         column_words(divide_up(extent.height, word_bits)),
         face_words(divide_up<int64_t>(faces, word_bits)),
         line_words(divide_up(extent.height + extent.width, word_bits)),
         view_words(face_words + line_words + extent.height * row_words + extent.width * column_words),
-        height(extent.height) {}
+        height(extent.height) {
+    const Span<uint32_t> memory = lease.take<uint32_t>(size_words + extent.views * view_words);
+    clear(lease.device(), memory);
+    words = memory.data();
+  }
 
   [[nodiscard]] PENUMBRA_HD uint32_t* faces(int view) const { return words + size_words + view * view_words; }
   /// The rows, then the columns.
@@ -82,13 +97,14 @@ struct RgbaPicture {
 template <class Picture>
 struct MarkPixels {
   Images<const Fragment<float>> fragments;
+  Rows faces;
   Picture picture;
   Marks marks;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     const int64_t pixel = fragments.extent.index(view, y, x);
     const int32_t face = fragments[pixel].face;
-    if (face >= 0 && (x == 0 || fragments[pixel - 1].face != face)) Marks::set(marks.faces(view), face);
+    if (faces.has(face) && (x == 0 || fragments[pixel - 1].face != face)) Marks::set(marks.faces(view), face);
     for (int k = 0; k < Marks::size_words; ++k) {
       const auto size = bit_cast<uint32_t>(picture.sizes(pixel)[k]);
       if (size > marks.words[k]) atomic_max_contended(&marks.words[k], size);
@@ -191,7 +207,7 @@ struct ScanEdges {
     const float pull = bit_cast<float>(sizes.x) * bit_cast<float>(sizes.y) * lines * (1 + 1 / least_pixels(camera));
     const float bound =
         length(to_pixel_backward(camera, clip, {pull, 0})) + length(to_pixel_backward(camera, clip, {0, pull}));
-    if (bit_cast<uint32_t>(bound) > sums.scale->bound) sums.measure(bound);
+    sums.measure_often(bound);
   }
 
   /// The gradient by the s of the edge's start and of its end.
@@ -260,36 +276,47 @@ int lanes_for(const Device& device, Extent extent, int64_t faces) {
   return clamp(static_cast<int>(lines / lines_a_lane), 1, most_lanes);
 }
 
+template <class Picture>
+void scan(const Device& device, const Drawing<float>& drawing, Images<const Fragment<float>> fragments,
+          const Picture& picture, const DrawingGradients<float>& gradients, Scratch& scratch,
+          const ScanOptions& options) {
+  const Extent extent = fragments.extent;
+  require_images("fragments", fragments, extent);
+  require_size_or_none("gradients.positions", gradients.positions.size(), drawing.mesh.positions.size());
+  require(options.least_distance > 0, "options.least_distance", "must be positive");
+  if (gradients.positions.empty()) return;
+  Lease lease(device, scratch);
+  const Drawing<float> safe = checked_and_shared(lease, drawing, extent);
+  const ScanScene scene{safe.mesh, safe.cameras, fragments, options.least_distance};
+  const int64_t faces = scene.mesh.faces.size();
+  const Marks marks(lease, extent, faces);
+  const int lanes = lanes_for(device, extent, faces);
+  for_each_pixel(device, "scan marks", extent,
+                 MarkPixels<Picture>{fragments, fragment_faces(device, faces), picture, marks});
+  const FixedSums sums(lease, 3 * gradients.positions.size());
+  sums.accumulate(device, [&](FixedAdder adder) {
+    for_each(device, "scan edges", extent.views * faces * lanes,
+             ScanEdges<Picture>{scene, picture, marks, lanes, adder});
+  });
+  sums.flush(device, gradients.positions.as<float>(), options.factor);
+  throw_fault(device);
+}
+
 }  // namespace
 
-ScanGradient::ScanGradient(const Device& device, Extent extent, int64_t vertices, int64_t faces)
-    : bits_(device, Marks::size_words + extent.views * Marks(nullptr, extent, faces).view_words),
-      sums_(device, 3 * vertices) {}
-
-template <class Picture>
-void ScanGradient::scan(const Device& device, const ScanScene& scene, const Picture& picture,
-                        Span<Vec3f> grad_positions, double factor) const {
-  const Extent extent = scene.fragments.extent;
-  const int64_t faces = scene.mesh.faces.size();
-  const Marks marks(bits_.data(), extent, faces);
-  const int lanes = lanes_for(device, extent, faces);
-  clear(device, bits_.span());
-  for_each_pixel(device, "scan marks", extent, MarkPixels<Picture>{scene.fragments, picture, marks});
-  sums_.accumulate(device, [&](FixedAdder sums) {
-    for_each(device, "scan edges", extent.views * faces * lanes,
-             ScanEdges<Picture>{scene, picture, marks, lanes, sums});
-  });
-  sums_.flush(device, grad_positions.as<float>(), factor);
+void scan_gradient(const Device& device, const Drawing<float>& drawing, ImagesIn<Fragment<float>> fragments,
+                   ImagesIn<float> grad_mask, const DrawingGradients<float>& gradients, Scratch& scratch,
+                   const ScanOptions& options) {
+  require_images("grad_mask", grad_mask, fragments.extent);
+  scan(device, drawing, fragments, MaskPicture{fragments, grad_mask}, gradients, scratch, options);
 }
 
-void ScanGradient::backward(const Device& device, const ScanScene& scene, Images<const float> grad_mask,
-                            Span<Vec3f> grad_positions, double factor) const {
-  scan(device, scene, MaskPicture{scene.fragments, grad_mask}, grad_positions, factor);
-}
-
-void ScanGradient::backward(const Device& device, const ScanScene& scene, Images<const Vec4f> image,
-                            Images<const Vec4f> grad_image, Span<Vec3f> grad_positions, double factor) const {
-  scan(device, scene, RgbaPicture{image, grad_image}, grad_positions, factor);
+void scan_gradient(const Device& device, const Drawing<float>& drawing, ImagesIn<Fragment<float>> fragments,
+                   ImagesIn<Vec4f> image, ImagesIn<Vec4f> grad_image, const DrawingGradients<float>& gradients,
+                   Scratch& scratch, const ScanOptions& options) {
+  require_images("image", image, fragments.extent);
+  require_images("grad_image", grad_image, fragments.extent);
+  scan(device, drawing, fragments, RgbaPicture{image, grad_image}, gradients, scratch, options);
 }
 
 }  // namespace penumbra::internal

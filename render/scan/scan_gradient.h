@@ -6,43 +6,26 @@
 // nothing. The same input gives the same bits on every run.
 #pragma once
 
-#include "compute/algorithm/fixed_sum.h"
-#include "render/raster/rasterizer.h"
+#include "penumbra/rasterize.h"
 
 namespace penumbra::internal {
 
-/// A picture as the hard rasterizer drew it.
-struct ScanScene {
-  MeshView<float> mesh;
-  Span<const Projection<float>> cameras;
-  Images<const Fragment<float>> fragments;
+struct ScanOptions {
   /// Added to every distance, in half the image's shorter side. Positive. It bounds the pull of a pixel right next to
   /// an edge.
   float least_distance = 1e-4F;
+  /// On the estimate.
+  double factor = 1;
 };
 
-class ScanGradient {
- public:
-  /// Holds the memory for a mesh and images of up to these sizes.
-  ScanGradient(const Device& device, Extent extent, int64_t vertices, int64_t faces);
+/// For the mask: 1 where a pixel shows a face, else 0.
+void scan_gradient(const Device& device, const Drawing<float>& drawing, ImagesIn<Fragment<float>> fragments,
+                   ImagesIn<float> grad_mask, const DrawingGradients<float>& gradients, Scratch& scratch,
+                   const ScanOptions& options = {});
 
-  /// For the mask: 1 where a pixel shows a face, else 0. Adds `factor` times the estimate to `grad_positions`.
-  void backward(const Device& device, const ScanScene& scene, Images<const float> grad_mask, Span<Vec3f> grad_positions,
-                double factor = 1) const;
-
-  /// For any RGBA image made from the fragments.
-  void backward(const Device& device, const ScanScene& scene, Images<const Vec4f> image, Images<const Vec4f> grad_image,
-                Span<Vec3f> grad_positions, double factor = 1) const;
-
- private:
-  template <class Picture>
-  void scan(const Device& device, const ScanScene& scene, const Picture& picture, Span<Vec3f> grad_positions,
-            double factor) const;
-
-  /// A bit for each pixel that can pull an edge outward, by rows and again by columns; one for each
-  /// line that has any; one for each face shown; and the largest sizes in the image and its gradient.
-  Buffer<uint32_t> bits_;
-  FixedSums sums_;
-};
+/// For any RGBA image made from the fragments.
+void scan_gradient(const Device& device, const Drawing<float>& drawing, ImagesIn<Fragment<float>> fragments,
+                   ImagesIn<Vec4f> image, ImagesIn<Vec4f> grad_image, const DrawingGradients<float>& gradients,
+                   Scratch& scratch, const ScanOptions& options = {});
 
 }  // namespace penumbra::internal

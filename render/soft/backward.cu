@@ -1,5 +1,6 @@
 // Each face recomputes its pixels and gathers its own gradient in registers. The faces' gradients, whose size is then
 // known, go to the vertices in fixed point.
+#include "compute/algorithm/fixed_sum.h"
 #include "render/soft/blend.cuh"
 
 namespace penumbra::internal {
@@ -45,8 +46,7 @@ struct Layers {
       for (int axis = 0; axis < 3; ++axis) largest = greater(largest, std::fabs(value.at[k][axis]));
     }
     values[index] = value;
-    // A cached read spares most threads the trip to the one cell that they all aim at.
-    if (bit_cast<uint32_t>(static_cast<float>(largest)) > sums.scale->bound) sums.measure(largest);
+    sums.measure_often(static_cast<float>(largest));
   }
 };
 
@@ -188,52 +188,48 @@ void add_layers(const Device& device, Span<const Face> faces, const Layers<T>& f
 }  // namespace soft
 
 template <class T>
-void SoftRasterizer<T>::pull(const Device& device, const SoftScene<T>& scene, Images<const T> grad_alpha,
-                             Images<const Vec3<T>> grad_color) const {
-  const soft::Canvas<T> pixels = canvas(scene);
-  for_each_pixel(device, "soft pull", pixels.extent,
-                 soft::Pull<T>{pixels, !scene.colors.empty(), grad_alpha, grad_color});
+void SoftRound<T>::pull(const SoftImageGradients<T>& grad_images) const {
+  for_each_pixel(lease_.device(), "soft pull", canvas_.extent,
+                 soft::Pull<T>{canvas_, colored(), grad_images.alpha, grad_images.color});
 }
 
 template <class T>
-void SoftRasterizer<T>::backward(const Device& device, const SoftScene<T>& scene, Span<Vec3<T>> grad_positions,
-                                 Span<Vec3<T>> grad_colors, double factor) const {
-  if (scene.cameras.empty()) return;
-  const soft::Job<T> job{scene, canvas(scene)};
-  const bool has_texels = options_.texture == SoftTexture::surface;
-  const soft::Layers<T> positions{position_layers_.data(), position_sums_.adder()};
-  const soft::Layers<T> colors{grad_colors.empty() ? nullptr : color_layers_.data(), color_sums_.adder()};
-  position_sums_.set_bound(device, 0);
-  if (!grad_colors.empty()) {
-    color_sums_.set_bound(device, 0);
-    if (has_texels) {
-      for_each(device, "soft measure", job.canvas.extent.pixels(), soft::MeasurePulls<T>{job.canvas, colors.sums});
-    }
-  }
-  soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
-    if (scene.colors.empty()) {
-      soft::visit_faces<usual>(device, "soft gather", soft::Gather<T, false, usual>{job, positions, colors});
+void SoftRound<T>::backward(const SoftGradients<T>& gradients, double factor) const {
+  const Device& device = lease_.device();
+  const soft::Job<T> job{scene_, canvas_};
+  if (job.views() == 0 || job.faces() == 0) return;
+  const bool has_texels = canvas_.options.texture == SoftTexture::surface;
+  const bool wants_colors = colored() && !gradients.colors.empty();
+  // Each face's own gradient is kept in a few layers, which each gather some of the views.
+  const int layers = soft::plan_for(device, job, true).layers();
+  const auto take_layers = [&] { return lease_.take<soft::Corners<T>>(layers * job.faces()).data(); };
+  const FixedSums position_sums(lease_, 3 * gradients.positions.size());
+  const FixedSums color_sums(lease_, wants_colors ? 3 * gradients.colors.size() : 0);
+  const soft::Layers<T> positions{take_layers(), position_sums.adder()};
+  const soft::Layers<T> colors{wants_colors ? take_layers() : nullptr, color_sums.adder()};
+  position_sums.begin_measuring(device);
+  if (wants_colors) color_sums.begin_measuring(device);
+  if (wants_colors && has_texels)
+    for_each(device, "soft measure", canvas_.extent.pixels(), soft::MeasurePulls<T>{canvas_, colors.sums});
+  soft::with_choices<T>(device, canvas_.options, [&]<bool usual>(std::bool_constant<usual>) {
+    if (colored()) {
+      soft::visit_faces<usual>(device, "soft gather color", soft::Gather<T, true, usual>{job, positions, colors});
     } else {
-      soft::visit_faces<usual>(device, "soft gather colour", soft::Gather<T, true, usual>{job, positions, colors});
+      soft::visit_faces<usual>(device, "soft gather", soft::Gather<T, false, usual>{job, positions, colors});
     }
   });
-  const int layers = soft::plan_for(device, job, true).layers();
-  if (!grad_positions.empty()) {
-    soft::add_layers(device, scene.mesh.faces, positions, layers);
-    position_sums_.flush(device, grad_positions.template as<T>(), factor);
+  if (!gradients.positions.empty()) {
+    soft::add_layers(device, scene_.mesh.faces, positions, layers);
+    position_sums.flush(device, gradients.positions.template as<T>(), factor);
   }
-  if (grad_colors.empty()) return;
-  if (!has_texels) soft::add_layers(device, scene.mesh.faces, colors, layers);
-  color_sums_.flush(device, grad_colors.template as<T>(), factor);
+  if (!wants_colors) return;
+  if (!has_texels) soft::add_layers(device, scene_.mesh.faces, colors, layers);
+  color_sums.flush(device, gradients.colors.template as<T>(), factor);
 }
 
-template void SoftRasterizer<float>::pull(const Device&, const SoftScene<float>&, Images<const float>,
-                                          Images<const Vec3f>) const;
-template void SoftRasterizer<double>::pull(const Device&, const SoftScene<double>&, Images<const double>,
-                                           Images<const Vec3d>) const;
-template void SoftRasterizer<float>::backward(const Device&, const SoftScene<float>&, Span<Vec3f>, Span<Vec3f>,
-                                              double) const;
-template void SoftRasterizer<double>::backward(const Device&, const SoftScene<double>&, Span<Vec3d>, Span<Vec3d>,
-                                               double) const;
+template void SoftRound<float>::pull(const SoftImageGradients<float>&) const;
+template void SoftRound<double>::pull(const SoftImageGradients<double>&) const;
+template void SoftRound<float>::backward(const SoftGradients<float>&, double) const;
+template void SoftRound<double>::backward(const SoftGradients<double>&, double) const;
 
 }  // namespace penumbra::internal

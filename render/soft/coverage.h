@@ -3,8 +3,8 @@
 
 #include <numbers>
 
+#include "penumbra/soft.h"
 #include "render/soft/cut_face.h"
-#include "render/soft/options.h"
 #include "render/soft/triangle.h"
 
 namespace penumbra::internal::soft {

@@ -9,7 +9,7 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "render/raster/coverage.h"
-#include "render/soft/rasterizer.h"
+#include "render/soft/round.h"
 
 namespace penumbra::internal::soft {
 

@@ -1,8 +1,8 @@
 #include "render/texture/texture_cubes.h"
 
-#include "compute/kernel/for_each.cuh"
 #include "image/sampling.h"
-#include "penumbra/error.h"
+#include "render/interpolate/covered_bound.cuh"
+#include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
@@ -29,6 +29,7 @@ PENUMBRA_HD void for_each_tap(const Fragment<float>& fragment, int side, const U
 
 struct SampleCubes {
   Images<const Fragment<float>> fragments;
+  Rows faces;
   Span<const Vec3f> cubes;
   int side;
   Images<Vec3f> out;
@@ -36,7 +37,7 @@ struct SampleCubes {
   PENUMBRA_HD void operator()(int64_t pixel) const {
     const Fragment<float> fragment = fragments[pixel];
     Vec3f color{};
-    if (fragment.face >= 0) {
+    if (faces.has(fragment.face)) {
       for_each_tap(fragment, side, [&](int64_t texel, float weight) { color += cubes[texel] * weight; });
     }
     out[pixel] = color;
@@ -45,36 +46,53 @@ struct SampleCubes {
 
 struct ScatterToCubes {
   Images<const Fragment<float>> fragments;
+  Rows faces;
   Images<const Vec3f> grad_color;
   int side;
   FixedAdder sums;
 
   PENUMBRA_HD void operator()(int64_t pixel) const {
     const Fragment<float> fragment = fragments[pixel];
-    if (fragment.face < 0) return;
+    if (!faces.has(fragment.face)) return;
     const Vec3f gradient = grad_color[pixel];
     for_each_tap(fragment, side, [&](int64_t texel, float weight) { sums.add(texel, gradient * weight); });
   }
 };
 
+Rows checked_faces(const Device& device, const TextureCubes& cubes, Images<const Fragment<float>> fragments) {
+  // Its cube must not overflow.
+  constexpr int largest_side = 1 << 20;
+  require(cubes.side > 0 && cubes.side <= largest_side, "cubes.side", "must be from 1 to 2^20");
+  const int64_t texels = int64_t{cubes.side} * cubes.side * cubes.side;
+  require(cubes.colors.size() % texels == 0, "cubes.colors", "must be [faces, side, side, side]");
+  require_images("fragments", fragments, fragments.extent);
+  return fragment_faces(device, cubes.colors.size() / texels);
+}
+
 }  // namespace
 
-TextureCubes::TextureCubes(const Device& device, int64_t faces, int side) : side_(side) {
-  if (side < 1) throw Error("a texture cube needs at least one texel a side, not " + std::to_string(side));
-  sums_ = FixedSums(device, 3 * faces * side * side * side);
+void sample_cubes(const Device& device, const TextureCubes& cubes, ImagesIn<Fragment<float>> fragments,
+                  ImagesOut<Vec3f> image, Scratch& /*scratch*/) {
+  const Rows faces = checked_faces(device, cubes, fragments);
+  require_images("image", image, fragments.extent);
+  for_each(device, "sample cubes", fragments.extent.pixels(),
+           SampleCubes{fragments, faces, cubes.colors, cubes.side, image});
+  throw_fault(device);
 }
 
-void TextureCubes::sample(const Device& device, Images<const Fragment<float>> fragments, Span<const Vec3f> cubes,
-                          Images<Vec3f> out) const {
-  for_each(device, "sample cubes", fragments.extent.pixels(), SampleCubes{fragments, cubes, side_, out});
-}
-
-void TextureCubes::sample_backward(const Device& device, Images<const Fragment<float>> fragments,
-                                   Images<const Vec3f> grad_color, Span<Vec3f> grad_cubes) const {
-  sums_.set_bound_from(device, grad_color.span().as<const float>());
+void sample_cubes_backward(const Device& device, const TextureCubes& cubes, ImagesIn<Fragment<float>> fragments,
+                           ImagesIn<Vec3f> grad_image, Out<Vec3f> grad_colors, Scratch& scratch) {
+  const Rows faces = checked_faces(device, cubes, fragments);
+  require_images("grad_image", grad_image, fragments.extent);
+  require_size_or_none("grad_colors", grad_colors.size(), cubes.colors.size());
+  if (grad_colors.empty()) return;
+  Lease lease(device, scratch);
+  const FixedSums sums(lease, 3 * grad_colors.size());
+  measure_covered(device, sums, fragments, grad_image.span().as<const float>(), 3);
   for_each(device, "scatter to cubes", fragments.extent.pixels(),
-           ScatterToCubes{fragments, grad_color, side_, sums_.adder()});
-  sums_.flush(device, grad_cubes.as<float>());
+           ScatterToCubes{fragments, faces, grad_image, cubes.side, sums.adder()});
+  sums.flush(device, grad_colors.as<float>());
+  throw_fault(device);
 }
 
 }  // namespace penumbra::internal

@@ -4,26 +4,20 @@
 // three perspective-correct weights times (side - 1).
 #pragma once
 
-#include "compute/algorithm/fixed_sum.h"
-#include "render/raster/rasterizer.h"
+#include "penumbra/rasterize.h"
 
 namespace penumbra::internal {
 
-class TextureCubes {
- public:
-  /// Holds the memory for the backward pass. Throws Error unless `side` is positive.
-  TextureCubes(const Device& device, int64_t faces, int side);
-
-  /// Writes every pixel of `out`; the background is 0.
-  void sample(const Device& device, Images<const Fragment<float>> fragments, Span<const Vec3f> cubes,
-              Images<Vec3f> out) const;
-
-  void sample_backward(const Device& device, Images<const Fragment<float>> fragments, Images<const Vec3f> grad_color,
-                       Span<Vec3f> grad_cubes) const;
-
- private:
-  int side_;
-  FixedSums sums_;
+struct TextureCubes {
+  Span<const Vec3f> colors;
+  int side = 1;
 };
+
+/// Writes every pixel of `image`; the background is 0.
+void sample_cubes(const Device& device, const TextureCubes& cubes, ImagesIn<Fragment<float>> fragments,
+                  ImagesOut<Vec3f> image, Scratch& scratch);
+
+void sample_cubes_backward(const Device& device, const TextureCubes& cubes, ImagesIn<Fragment<float>> fragments,
+                           ImagesIn<Vec3f> grad_image, Out<Vec3f> grad_colors, Scratch& scratch);
 
 }  // namespace penumbra::internal

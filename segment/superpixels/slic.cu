@@ -139,7 +139,7 @@ struct MeanBackward {
 
 template <class T>
 Slic<T>::Slic(const Device& device, const SuperpixelShape& shape, const std::vector<int32_t>& homes, int steps)
-    : distance_(device, shape, homes),
+    : groups_(group_by_home(device, shape, homes)),
       steps_(steps),
       homes_(upload(device, homes)),
       memberships_(device, homes_.size() * neighbour_cells),
@@ -160,9 +160,9 @@ Span<T> Slic<T>::weights_after(int step) const {
 
 template <class T>
 void Slic<T>::assign(const Device& device, Span<const T> features, int step) const {
-  const int pixels = distance_.shape().pixels;
+  const int pixels = groups_.shape.pixels;
   if (step == 0) return for_each(device, "slic homes", homes_.size(), AssignHome<T>{pixels, memberships_.data()});
-  distance_.forward(device, features, centres_after(step - 1), memberships_);
+  superpixel_distance<T>(device, groups_, features, centres_after(step - 1), memberships_, scratch_);
   for_each(device, "slic softmax", homes_.size(), Softmax<T>{pixels, memberships_.data()});
 }
 
@@ -173,9 +173,9 @@ void Slic<T>::forward(const Device& device, Span<const T> features) const {
   for (int step = 0; step <= steps_; ++step) {
     const Span<T> before = centres_after(step - 1), after = centres_after(step), weights = weights_after(step);
     assign(device, features, step);
-    distance_.backward(device, features, before, memberships_, {}, after, weights);
+    superpixel_distance_backward<T>(device, groups_, features, before, memberships_, {{}, after, weights}, scratch_);
     for_each(device, "slic move", after.size(),
-             MoveCentres<T>{distance_.shape(), before.data(), weights.data(), after.data()});
+             MoveCentres<T>{groups_.shape, before.data(), weights.data(), after.data()});
   }
   assign(device, features, steps_ + 1);
 }
@@ -183,12 +183,13 @@ void Slic<T>::forward(const Device& device, Span<const T> features) const {
 template <class T>
 void Slic<T>::backward(const Device& device, Span<const T> features, Span<T> grad_memberships,
                        Span<T> grad_features) const {
-  const SuperpixelShape& shape = distance_.shape();
+  const SuperpixelShape& shape = groups_.shape;
   clear(device, grad_centres_.span());
   for (int step = steps_; step >= 0; --step) {
     for_each(device, "slic softmax backward", homes_.size(),
              SoftmaxBackward<T>{shape.pixels, memberships_.data(), grad_memberships.data()});
-    distance_.backward(device, features, centres_after(step), grad_memberships, grad_features, grad_centres_);
+    superpixel_distance_backward<T>(device, groups_, features, centres_after(step), grad_memberships,
+                                    {grad_features, grad_centres_}, scratch_);
     assign(device, features, step);
     for_each(device, "slic shares", grad_centres_.size(),
              DivideByWeights<T>{shape, weights_after(step).data(), grad_centres_.data()});

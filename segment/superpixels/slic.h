@@ -29,7 +29,8 @@ class Slic {
   /// Sets the memberships that `step` averages by. In step 0 every pixel belongs to its home.
   void assign(const Device& device, Span<const T> features, int step) const;
 
-  SuperpixelDistance<T> distance_;
+  SuperpixelGroups groups_;
+  mutable Scratch scratch_;
   int steps_;
   Buffer<int32_t> homes_;
   Buffer<T> memberships_;

@@ -7,6 +7,7 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "compute/kernel/unrolled.h"
+#include "compute/runtime/arguments.h"
 #include "penumbra/error.h"
 
 namespace penumbra::internal {
@@ -290,33 +291,27 @@ struct SumCentres {
   }
 };
 
-void require(bool holds, const char* fault) {
-  if (!holds) throw Error(std::string("superpixel distance: ") + fault);
+void require_inputs(const SuperpixelShape& shape, int64_t features, int64_t centres) {
+  const int64_t planes = int64_t{shape.batches} * shape.channels;
+  require_size("features", features, planes * shape.pixels);
+  require_size("centres", centres, planes * shape.cells());
 }
 
-void require_shapes(const SuperpixelShape& shape, int64_t features, int64_t centres, int64_t distances) {
-  const int64_t planes = int64_t{shape.batches} * shape.channels;
-  require(features == planes * shape.pixels, "the features are not [batches, channels, pixels]");
-  require(centres == planes * shape.cells(), "the centres are not [batches, channels, cells]");
-  require(distances == int64_t{shape.batches} * shape.pixels * neighbour_cells,
-          "the distances are not [batches, 9, pixels]");
-}
+int64_t distance_count(const SuperpixelShape& shape) { return int64_t{shape.batches} * shape.pixels * neighbour_cells; }
 
 }  // namespace
 
-template <class T>
-SuperpixelDistance<T>::SuperpixelDistance(const Device& device, const SuperpixelShape& shape,
-                                          const std::vector<int32_t>& homes)
-    : shape_(shape) {
-  require(std::min({shape.batches, shape.channels, shape.columns, shape.rows}) > 0, "every size must be at least 1");
-  require(1.0 * shape.batches * shape.columns * shape.rows < INT_MAX, "there are too many cells");
-  require(std::ssize(homes) == int64_t{shape.batches} * shape.pixels, "the homes are not [batches, pixels]");
+SuperpixelGroups group_by_home(const Device& device, const SuperpixelShape& shape, const std::vector<int32_t>& homes) {
+  require(std::min({shape.batches, shape.channels, shape.columns, shape.rows}) > 0, "shape",
+          "every size must be at least 1");
+  require(1.0 * shape.batches * shape.columns * shape.rows < INT_MAX, "shape", "there are too many cells");
+  require_size("homes", std::ssize(homes), int64_t{shape.batches} * shape.pixels);
   const int cells = shape.batches * shape.cells();
   const auto for_each_home = [&](const auto& body) {
     const int32_t* home = homes.data();
     for (int batch = 0; batch < shape.batches; ++batch) {
       for (int pixel = 0; pixel < shape.pixels; ++pixel, ++home) {
-        require(*home >= 0 && *home < shape.cells(), "a pixel's home is off the grid");
+        require(*home >= 0 && *home < shape.cells(), "homes", "one is off the grid");
         body(batch * shape.cells() + *home, pixel);
       }
     }
@@ -333,45 +328,47 @@ SuperpixelDistance<T>::SuperpixelDistance(const Device& device, const Superpixel
   for_each_home(
       [&](int cell, int pixel) { grouped[int64_t{first_groups[cell]} * group_pixels + counts[cell]++] = pixel; });
 
-  const int64_t sums = int64_t{shape.channels + 1} * neighbour_cells;
-  grouped_pixels_ = upload(device, grouped);
-  group_cells_ = upload(device, group_cells);
-  first_groups_ = upload(device, first_groups);
-  group_sums_ = Buffer<T>(device, group_cells_.size() * sums);
-  cell_sums_ = Buffer<T>(device, cells * sums);
+  return {shape, upload(device, grouped), upload(device, group_cells), upload(device, first_groups)};
 }
 
 template <class T>
-void SuperpixelDistance<T>::forward(const Device& device, Span<const T> features, Span<const T> centres,
-                                    Span<T> distances) const {
-  require_shapes(shape_, features.size(), centres.size(), distances.size());
-  for_each_group<false>(device, "superpixel distances", group_cells_.size(),
-                        Arrays<T>{shape_, grouped_pixels_.data(), group_cells_.data(), features.data(), centres.data(),
-                                  distances.data()});
+void superpixel_distance(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
+                         Out<T> distances, Scratch& /*scratch*/) {
+  require_inputs(groups.shape, features.size(), centres.size());
+  require_size("distances", distances.size(), distance_count(groups.shape));
+  for_each_group<false>(device, "superpixel distances", groups.cells.size(),
+                        Arrays<T>{groups.shape, groups.pixels.data(), groups.cells.data(), features.data(),
+                                  centres.data(), distances.data()});
 }
 
 template <class T>
-void SuperpixelDistance<T>::backward(const Device& device, Span<const T> features, Span<const T> centres,
-                                     Span<const T> grad_distances, Span<T> grad_features, Span<T> grad_centres,
-                                     Span<T> weights) const {
-  const int64_t cells = first_groups_.size() - 1;
-  require_shapes(shape_, features.size(), centres.size(), grad_distances.size());
-  require((grad_features.empty() || grad_features.size() == features.size()) &&
-              (grad_centres.empty() || grad_centres.size() == centres.size()) &&
-              (weights.empty() || weights.size() == cells),
-          "a gradient's size differs from its input's");
+void superpixel_distance_backward(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
+                                  In<T> grad_distances, const SuperpixelGradients<T>& gradients, Scratch& scratch) {
+  const SuperpixelShape& shape = groups.shape;
+  const int64_t cells = groups.first_groups.size() - 1;
+  require_inputs(shape, features.size(), centres.size());
+  require_size("grad_distances", grad_distances.size(), distance_count(shape));
+  require_size_or_none("gradients.features", gradients.features.size(), features.size());
+  require_size_or_none("gradients.centres", gradients.centres.size(), centres.size());
+  require_size_or_none("gradients.weights", gradients.weights.size(), cells);
+  // [groups or cells, channels + 1, 9]: sums over the pixels. The extra channel is for the weights.
+  const int sums = (shape.channels + 1) * neighbour_cells;
+  Lease lease(device, scratch);
+  T* group_sums = lease.take<T>(groups.cells.size() * sums).data();
+  T* cell_sums = lease.take<T>(cells * sums).data();
   for_each_group<true>(
-      device, "superpixel gradients", group_cells_.size(),
-      Arrays<T>{shape_, grouped_pixels_.data(), group_cells_.data(), features.data(), centres.data(), nullptr,
-                grad_distances.data(), grad_features.empty() ? nullptr : grad_features.data(), group_sums_.data()});
-  for_each(device, "superpixel cell sums", cell_sums_.size(),
-           SumCells<T>{(shape_.channels + 1) * neighbour_cells, first_groups_.data(), group_sums_.data(),
-                       cell_sums_.data()});
-  for_each(device, "superpixel centre sums", cells * (shape_.channels + 1),
-           SumCentres<T>{shape_, cell_sums_.data(), grad_centres, weights});
+      device, "superpixel gradients", groups.cells.size(),
+      Arrays<T>{shape, groups.pixels.data(), groups.cells.data(), features.data(), centres.data(), nullptr,
+                grad_distances.data(), gradients.features.empty() ? nullptr : gradients.features.data(), group_sums});
+  for_each(device, "superpixel cell sums", cells * sums,
+           SumCells<T>{sums, groups.first_groups.data(), group_sums, cell_sums});
+  for_each(device, "superpixel centre sums", cells * (shape.channels + 1),
+           SumCentres<T>{shape, cell_sums, gradients.centres, gradients.weights});
 }
 
-template class SuperpixelDistance<float>;
-template class SuperpixelDistance<double>;
+template decltype(superpixel_distance<float>) superpixel_distance<float>;
+template decltype(superpixel_distance<double>) superpixel_distance<double>;
+template decltype(superpixel_distance_backward<float>) superpixel_distance_backward<float>;
+template decltype(superpixel_distance_backward<double>) superpixel_distance_backward<double>;
 
 }  // namespace penumbra::internal

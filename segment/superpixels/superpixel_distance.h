@@ -6,7 +6,7 @@
 //   distances [batches, 9, pixels]: entry k is for the cell at (k % 3 - 1, k / 3 - 1) from the pixel's home
 #pragma once
 
-#include "compute/runtime/buffer.h"
+#include "compute/runtime/lease.h"
 
 namespace penumbra::internal {
 
@@ -33,31 +33,34 @@ struct SuperpixelShape {
   }
 };
 
-/// T is float or double. The homes are fixed, as they are throughout SLIC, so the pixels are grouped by home once and
-/// every sum over a superpixel has a fixed order. Views of the wrong size throw Error.
-template <class T>
-class SuperpixelDistance {
- public:
-  SuperpixelDistance(const Device& device, const SuperpixelShape& shape, const std::vector<int32_t>& homes);
-
-  [[nodiscard]] const SuperpixelShape& shape() const { return shape_; }
-
-  /// Writes the squared Euclidean distances.
-  void forward(const Device& device, Span<const T> features, Span<const T> centres, Span<T> distances) const;
-
-  /// Entries that are off the grid give nothing, whatever they hold. `weights` [batches, cells] gains the sum of the
-  /// entries of `grad_distances` that refer to each cell.
-  void backward(const Device& device, Span<const T> features, Span<const T> centres, Span<const T> grad_distances,
-                Span<T> grad_features, Span<T> grad_centres, Span<T> weights = {}) const;
-
- private:
-  SuperpixelShape shape_;
+/// The homes are fixed, as they are throughout SLIC, so the pixels are grouped by home once and every sum over a
+/// superpixel has a fixed order.
+struct SuperpixelGroups {
+  SuperpixelShape shape;
   /// A group is a fixed number of pixels with one home; -1 fills a cell's last group.
-  Buffer<int32_t> grouped_pixels_;
+  Buffer<int32_t> pixels;
   /// Each group's home, and each home's first group. Here cells are numbered on through the batches.
-  Buffer<int32_t> group_cells_, first_groups_;
-  /// [groups or cells, channels + 1, 9]: sums over the pixels. The extra channel is for `weights`.
-  Buffer<T> group_sums_, cell_sums_;
+  Buffer<int32_t> cells, first_groups;
 };
+
+SuperpixelGroups group_by_home(const Device& device, const SuperpixelShape& shape, const std::vector<int32_t>& homes);
+
+template <class T>
+struct SuperpixelGradients {
+  Span<T> features;
+  Span<T> centres;
+  /// [batches, cells]: gains the sum of the entries of `grad_distances` that refer to each cell.
+  Span<T> weights;
+};
+
+/// Writes the squared Euclidean distances. T is float or double.
+template <class T>
+void superpixel_distance(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
+                         Out<T> distances, Scratch& scratch);
+
+/// Entries that are off the grid give nothing, whatever they hold.
+template <class T>
+void superpixel_distance_backward(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
+                                  In<T> grad_distances, const SuperpixelGradients<T>& gradients, Scratch& scratch);
 
 }  // namespace penumbra::internal

@@ -6,6 +6,7 @@
 #include "compute/runtime/parallel.h"
 #include "penumbra/error.h"
 #include "tests/compute/kernels.h"
+#include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal::test {
@@ -61,12 +62,21 @@ TEST_CASE("fixed-point sums are accurate at any scale and ignore order") {
   CHECK(sums_of(terms) == sums);
 }
 
-TEST_CASE("a term far past the bound makes the sums NaN") {
+TEST_CASE("a term far past the bound makes its own sums NaN, for one round") {
   const FixedSums sums(device(), 3, 1);
-  const auto out = zeros<float>(device(), 3);
-  add_terms(device(), upload(device(), std::vector<float>{1, 1e9F}), sums.adder());
-  sums.flush(device(), out.span());
-  CHECK(std::isnan(download(device(), out)[0]));
+  const auto round = [&](const std::vector<float>& terms) {
+    const auto out = zeros<float>(device(), 3);
+    add_terms(device(), upload(device(), terms), sums.adder());
+    sums.flush(device(), out.span());
+    return download(device(), out);
+  };
+  const std::vector<float> spoilt = round({1, GENERATE(1e9F, NAN), -2, -3});
+  CHECK((std::isnan(spoilt[0]) && spoilt[1] == -1 && std::isnan(spoilt[2])));
+  CHECK(round({1, 2}) == std::vector<float>{3, 1, 2});
+}
+
+TEST_CASE("a measured bound that is not finite makes all sums NaN") {
+  CHECK(std::ranges::all_of(sums_of({1, INFINITY}), [](double sum) { return std::isnan(sum); }));
 }
 
 TEST_CASE("the sort is stable and reads only the bits asked for") {
@@ -79,16 +89,15 @@ TEST_CASE("the sort is stable and reads only the bits asked for") {
   std::iota(order.begin(), order.end(), 0);
   const Buffer<uint64_t> sorted_keys(device(), std::ssize(keys));
   const Buffer<uint32_t> sorted(device(), std::ssize(keys));
-  Sorter<uint64_t>(device(), std::ssize(keys))
-      .sort(device(), upload(device(), keys), upload(device(), order), sorted_keys, sorted, bits);
+  sort_pairs(device(), upload(device(), keys), upload(device(), order), sorted_keys, sorted, scratch(), bits);
   std::stable_sort(order.begin(), order.end(),
                    [&](uint32_t a, uint32_t b) { return (keys[a] & mask) < (keys[b] & mask); });
   CHECK(download(device(), sorted) == order);
 }
 
-TEST_CASE("the scan works in place") {
+TEST_CASE("the prefix sum works in place") {
   const auto values = upload(device(), std::vector<uint32_t>{3, 0, 2, 7});
-  PrefixSum(device(), 4).exclusive_sum(device(), values, values);
+  exclusive_sum(device(), values, values, scratch());
   CHECK(download(device(), values) == std::vector<uint32_t>{0, 3, 3, 5});
 }
 

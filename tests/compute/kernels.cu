@@ -1,6 +1,7 @@
 #include "tests/compute/kernels.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "compute/runtime/gpu.cuh"
 
 namespace penumbra::internal::test {
 namespace {
@@ -40,5 +41,32 @@ void visit_with_each_launch_point(const Device& device, Images<int32_t> visits) 
   for_each(device, "visit", visits.extent.pixels(), CountVisit{visits});
   for_each_pixel(device, "visit pixels", visits.extent, CountVisit{visits});
 }
+
+CallersStream::CallersStream() {
+#ifdef __CUDACC__
+  cudaStream_t stream = nullptr;
+  cuda_check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+  stream_.reset(stream, cudaStreamDestroy);
+#endif
+}
+
+std::function<void()> CallersStream::capture(const std::function<void()>& step) const {
+#ifdef __CUDACC__
+  cuda_check(cudaStreamBeginCapture(get(), cudaStreamCaptureModeGlobal), "capturing");
+  step();
+  cudaGraph_t graph = nullptr;
+  cuda_check(cudaStreamEndCapture(get(), &graph), "capturing");
+  cudaGraphExec_t made = nullptr;
+  cuda_check(cudaGraphInstantiate(&made, graph, 0), "preparing a graph");
+  cudaGraphDestroy(graph);
+  return [stream = stream_, ready = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
+    cuda_check(cudaGraphLaunch(ready.get(), stream.get()), "launching a graph");
+  };
+#else
+  return [stream = stream_, step] { step(); };
+#endif
+}
+
+bool thread_has_context() { return current_context() != nullptr; }
 
 }  // namespace penumbra::internal::test

@@ -3,34 +3,35 @@
 
 #include "compute/math/random.h"
 #include "geometry/mesh/device_mesh.h"
-#include "render/raster/rasterizer.h"
+#include "penumbra/rasterize.h"
 #include "tests/support/cases.h"
+#include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal::test {
 
-struct Drawing {
+struct Drawn {
   Extent extent;
   DeviceMesh mesh;
   Buffer<Projection<float>> cameras;
   Buffer<Fragment<float>> on_device;
   std::vector<Fragment<float>> fragments;
 
-  Drawing(const Mesh& source, const std::vector<Camera>& views, Culling culling = Culling::none,
-          const Device& where = device())
+  Drawn(const Mesh& source, const std::vector<Camera>& views, Culling culling = Culling::none,
+        const Device& where = device())
       : extent(extent_of(views)),
         mesh(upload_mesh(where, source)),
         cameras(upload(where, projections(views))),
         on_device(where, extent.pixels()) {
-    const Rasterizer rasterizer(where, extent, mesh.faces.size());
+    Scratch own;
     // A first draw of half the faces shows up anything that one draw leaves behind for the next.
-    rasterizer.rasterize(where,
-                         {mesh.positions, mesh.faces.span().subspan(mesh.faces.size() / 2, mesh.faces.size() / 2)},
-                         cameras, images());
-    rasterizer.rasterize(where, mesh.view(), cameras, images(), culling);
+    const Span<Face> half = mesh.faces.span().subspan(mesh.faces.size() / 2, mesh.faces.size() / 2);
+    rasterize(where, {{mesh.positions, half}, cameras}, images(), own);
+    rasterize(where, drawing(), images(), own, {culling});
     fragments = download(where, on_device);
   }
 
+  [[nodiscard]] Drawing<float> drawing() const { return {mesh.view(), cameras}; }
   [[nodiscard]] Images<Fragment<float>> images() const { return on_device.images(extent); }
   [[nodiscard]] const Fragment<float>& at(int y, int x, int view = 0) const {
     return fragments[extent.index(view, y, x)];

@@ -55,7 +55,7 @@ TEST_CASE("rows through a mesh's edges and corners get the right signs, whicheve
 
 TEST_CASE("the eikonal and alignment gradients agree with finite differences") {
   const Lattice lattice{{3, 4, 5}, {-1, 0, 1}, 0.5F};
-  const SlopeTerms terms(device(), lattice);
+  const SlopeTerms terms(lattice);
   Random random(7);
   std::vector<double> at(lattice.samples());
   for (double& value : at) value = random.uniform(-0.9, 0.9);
@@ -96,8 +96,7 @@ TEST_CASE("a distance grid opens a hole, closes it again, and stays a distance")
   CHECK(opened.closed_manifold);
   CHECK(opened.euler == 0);
   CHECK(opened.volume == Approx(2 * M_PI * M_PI * 0.55 * 0.25 * 0.25).epsilon(0.07));
-  const auto slopes =
-      download(device(), SlopeTerms(device(), lattice).slopes(device(), grid.values(), grid.surface().positions));
+  const auto slopes = download(device(), SlopeTerms(lattice).slopes(device(), grid.values(), grid.surface().positions));
   double worst = 0;
   for (const Vec3f& slope : slopes) worst = std::max(worst, std::fabs(length(slope) - 1.0));
   CHECK(worst < 0.25);

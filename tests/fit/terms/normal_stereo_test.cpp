@@ -4,6 +4,7 @@
 #include "fit/observations/region.h"
 #include "io/mesh/mesh_file.h"
 #include "tests/fit/synthetic.h"
+#include "tests/support/scratch.h"
 
 namespace penumbra::internal::test {
 namespace {
@@ -40,7 +41,7 @@ Pull pull_on(double size, const std::vector<Camera>& cameras, double tilt = 0) {
       device(), {mesh.view(), topology.view()},
       {upload(device(), projections(cameras)), upload(device(), normals).images(extent_of(cameras)),
        upload(device(), std::vector<float>(cameras.size(), 1)), median_resolution(cameras)},
-      DepthBuffer(device(), extent_of(cameras), mesh.faces.size()));
+      scratch());
   const auto force_at = [&](double other) {
     const auto gradient = zeros<Vec3f>(device(), mesh.positions.size());
     stereo.add_gradient(device(), {upload_mesh(device(), ball(other)).view(), topology.view(), gradient});

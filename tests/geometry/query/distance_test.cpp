@@ -1,4 +1,4 @@
-#include "geometry/query/distance.h"
+#include "geometry/query/all_pairs.h"
 
 #include <numeric>
 
@@ -8,6 +8,7 @@
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/nearest.h"
 #include "geometry/query/winding.h"
+#include "tests/support/scratch.h"
 #include "tests/support/vectors.h"
 
 namespace penumbra::internal {
@@ -34,7 +35,7 @@ struct Problem {
 
   [[nodiscard]] std::vector<T> all_pairs() const {
     const Buffer<T> out(device(), points.size() * faces.size());
-    penumbra::internal::all_pairs<T>(device(), points, mesh(), out);
+    penumbra::internal::all_pairs<T>(device(), points, mesh(), out, test::scratch());
     return download(device(), out);
   }
 };
@@ -60,10 +61,15 @@ Answers answers_of(int64_t count, const std::function<void(Nearest)>& search) {
 std::pair<Answers, Answers> search(const Problem<float>& problem, const Ragged& ragged = {}) {
   const auto point_batches = upload(device(), ragged.points);
   const auto face_batches = upload(device(), ragged.faces);
-  FaceTree faces(device(), problem.faces.size());
-  PointTree points(device(), problem.points.size());
-  faces.build(device(), problem.mesh(), face_batches);
-  points.build(device(), problem.points, point_batches);
+  if (ragged.points.empty()) {
+    const auto run = [&](int64_t count, auto distance) {
+      return answers_of(count,
+                        [&](Nearest out) { distance(device(), problem.points, problem.mesh(), out, test::scratch()); });
+    };
+    return {run(problem.points.size(), point_mesh_distance), run(problem.faces.size(), mesh_point_distance)};
+  }
+  const FaceTree faces(device(), problem.mesh(), face_batches);
+  const PointTree points(device(), problem.points, point_batches);
   return {answers_of(problem.points.size(),
                      [&](Nearest out) {
                        point_to_face(device(), problem.points, faces, out, {point_batches, points.order()});
@@ -140,18 +146,18 @@ template <class T>
 std::pair<std::vector<double>, std::vector<double>> gradients(const Problem<T>& problem, Form form,
                                                               const std::vector<int32_t>& nearest,
                                                               const std::vector<double>& pull) {
-  const auto by_points = zeros<Vec3<T>>(device(), problem.points.size());
-  const auto by_corners = zeros<Vec3<T>>(device(), problem.positions.size());
+  const auto grad_points = zeros<Vec3<T>>(device(), problem.points.size());
+  const auto grad_corners = zeros<Vec3<T>>(device(), problem.positions.size());
   const auto rows = upload(device(), nearest);
   const auto gradient = upload(device(), unflatten<T>(pull));
-  const DistanceBackward<T> backward(device(), by_points.size(), by_corners.size());
-  const DistanceGradients<T> out{by_points, by_corners};
+  const DistanceGradients<T> out{grad_points, grad_corners};
   if (form == Form::point_to_face)
-    backward.point_to_face(device(), problem.points, problem.mesh(), rows, gradient, out);
+    point_mesh_distance_backward(device(), problem.points, problem.mesh(), rows, gradient, out, test::scratch());
   if (form == Form::face_to_point)
-    backward.face_to_point(device(), problem.points, problem.mesh(), rows, gradient, out);
-  if (form == Form::all_pairs) backward.all_pairs(device(), problem.points, problem.mesh(), gradient, out);
-  return {flatten(download(device(), by_points)), flatten(download(device(), by_corners))};
+    mesh_point_distance_backward(device(), problem.points, problem.mesh(), rows, gradient, out, test::scratch());
+  if (form == Form::all_pairs)
+    all_pairs_backward(device(), problem.points, problem.mesh(), gradient, out, test::scratch());
+  return {flatten(download(device(), grad_points)), flatten(download(device(), grad_corners))};
 }
 
 TEST_CASE("distances and their gradients match the published kernels") {
@@ -163,9 +169,9 @@ TEST_CASE("distances and their gradients match the published kernels") {
     CAPTURE(name);
     CHECK(relative_error(flatten(answers.squared_distances), vector(name)) < 1e-5);
     if (form != Form::all_pairs) CHECK(flatten(answers.rows) == vector(name + "_index"));
-    const auto [by_points, by_corners] = gradients(problem, form, answers.rows, vector(name + "_grad"));
-    CHECK(relative_error(by_points, vector(name + "_grad_points")) < 1e-4);
-    CHECK(relative_error(by_corners, vector(name + "_grad_triangles")) < 1e-4);
+    const auto [grad_points, grad_corners] = gradients(problem, form, answers.rows, vector(name + "_grad"));
+    CHECK(relative_error(grad_points, vector(name + "_grad_points")) < 1e-4);
+    CHECK(relative_error(grad_corners, vector(name + "_grad_triangles")) < 1e-4);
   };
   compare("point_to_face", Form::point_to_face, there);
   compare("face_to_point", Form::face_to_point, back);
@@ -266,8 +272,7 @@ TEST_CASE("a graph refits a tree to moved vertices, and any guess is safe") {
   std::vector<Vec3f> cloud(200);
   for (Vec3f& point : cloud) point = cast<float>(in_cube(random));
   const Problem<float> problem(cloud, corners);
-  FaceTree tree(device(), problem.faces.size() + 1000);
-  tree.build(device(), problem.mesh());
+  const FaceTree tree(device(), problem.mesh());
   std::vector<int32_t> guesses(cloud.size());
   for (int32_t& guess : guesses) guess = static_cast<int32_t>(random.below(4000)) - 1000;
   const auto rows = upload(device(), guesses);
@@ -292,12 +297,10 @@ TEST_CASE("each point of a large cloud with an outlier and twins finds itself or
   std::iota(expected.begin(), expected.end(), 0);
   expected[19000] = 3;
   const auto points = upload(device(), cloud);
-  PointTree tree(device(), points.size());
-  tree.build(device(), points);
-  const SpatialOrder order(device(), points.size());
-  const Answers found = answers_of(points.size(), [&](Nearest out) {
-    point_to_point(device(), points, tree, out, {.order = order.sort(device(), {points})});
-  });
+  const PointTree tree(device(), points);
+  const Buffer<uint32_t> order = query_order(device(), points);
+  const Answers found =
+      answers_of(points.size(), [&](Nearest out) { point_to_point(device(), points, tree, out, {.order = order}); });
   CHECK((found == Answers{std::vector<float>(cloud.size()), expected}));
 }
 
@@ -314,8 +317,7 @@ TEST_CASE("winding numbers tell inside from outside, even along edges and throug
     }
   }
   const Problem<float> problem(cloud, separate_corners(ring));
-  FaceTree tree(device(), problem.faces.size());
-  tree.build(device(), problem.mesh());
+  const FaceTree tree(device(), problem.mesh());
   const Buffer<int32_t> windings(device(), problem.points.size());
   winding_numbers(device(), problem.points, tree, windings);
   CHECK((download(device(), windings) == expected));
@@ -346,9 +348,9 @@ TEST_CASE("distance gradients agree with finite differences") {
     return std::inner_product(least.begin(), least.end(), pull.begin(), 0.0);
   };
   const auto [there, back] = search(problem_at(at, 0.0F));
-  auto [actual, by_corners] =
+  auto [actual, grad_corners] =
       gradients(problem_at(at, 0.0), form, (form == Form::point_to_face ? there : back).rows, pull);
-  actual.insert(actual.end(), by_corners.begin(), by_corners.end());
+  actual.insert(actual.end(), grad_corners.begin(), grad_corners.end());
   CHECK(relative_error(actual, test::finite_differences(loss, at)) < 1e-7);
 }
 

@@ -7,6 +7,7 @@
 #include "geometry/mesh/device_mesh.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/topology/vertex_normals.h"
+#include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal::test {
@@ -111,7 +112,7 @@ TEST_CASE("vertex normals point outwards and their gradient agrees with finite d
   const Buffer<Vec3d> grad_normals = upload(device(), unflatten<Vec3d>(weights));
   const auto grad = zeros<Vec3d>(device(), count);
   vertex_normals_backward<double>(device(), {upload(device(), unflatten<Vec3d>(at)), faces}, topology.view(),
-                                  grad_normals, grad_normals, grad);
+                                  grad_normals, grad, scratch());
   const auto loss = [&](const std::vector<double>& flat) {
     return std::inner_product(weights.begin(), weights.end(), normals_at(flat).begin(), 0.0);
   };

@@ -1,8 +1,11 @@
-#include "image/grid/grid_sample.h"
+#include "penumbra/grid.h"
 
 #include <numeric>
 
+#include "compute/math/half.h"
 #include "compute/math/random.h"
+#include "image/sampling.h"
+#include "tests/support/scratch.h"
 #include "tests/support/vectors.h"
 
 namespace penumbra::internal {
@@ -31,7 +34,7 @@ Results run(const Grid& grid, const Inputs& in, int64_t slab_bytes = 1 << 20, do
   std::vector<Stored> stored;
   for (const double value : in.field) {
     if constexpr (std::is_same_v<Stored, Half>) {
-      stored.push_back(Half::nearest(static_cast<float>(value)));
+      stored.push_back(to_half(static_cast<float>(value)));
     } else {
       stored.push_back(static_cast<T>(value));
     }
@@ -43,11 +46,11 @@ Results run(const Grid& grid, const Inputs& in, int64_t slab_bytes = 1 << 20, do
   const auto grad_field = scalars(fresh(in.field)), second_field = scalars(fresh(in.field));
   const auto grad_points = vectors(fresh(in.points)), second_points = vectors(fresh(in.points));
 
-  const GridSampler<Point, Stored> sampler(device, grid, {.slab_bytes = slab_bytes});
-  sampler.sample(device, field, points, values);
-  sampler.backward(device, field, points, grad_values, {grad_field, grad_points});
-  sampler.second_order(device, field, points, grad_values, {grad2_field, grad2_points}, {second_field, second_points},
-                       second_grad_values);
+  const GridSamples<Point, Stored> samples{grid, field, points};
+  grid_sample(device, samples, values, test::scratch(), {slab_bytes});
+  grid_sample_backward(device, samples, grad_values, {grad_field, grad_points}, test::scratch(), {slab_bytes});
+  grid_sample_backward_backward(device, samples, grad_values, {grad2_field, grad2_points},
+                                {second_field, second_points}, second_grad_values, test::scratch(), {slab_bytes});
   return {read(values),       read(grad_field),   read(grad_points), read(second_grad_values),
           read(second_field), read(second_points)};
 }
@@ -176,7 +179,7 @@ TEST_CASE("a half field samples as the floats that it stands for") {
   const Grid flat{2, 1, 5, 4, 3}, solid{1, 3, 5, 4, 2};
   Inputs in_2d = random_inputs(flat, 2, 50), in_3d = random_inputs(solid, 3, 50);
   for (Values* field : {&in_2d.field, &in_3d.field}) {
-    for (double& value : *field) value = static_cast<float>(Half::nearest(static_cast<float>(value)));
+    for (double& value : *field) value = widened(to_half(static_cast<float>(value)));
   }
   CHECK((run<Vec2f, Half>(flat, in_2d) == run<Vec2f>(flat, in_2d)));
   CHECK((run<Vec3f, Half>(solid, in_3d) == run<Vec3f>(solid, in_3d)));
@@ -185,16 +188,16 @@ TEST_CASE("a half field samples as the floats that it stands for") {
 TEST_CASE("every half survives a round trip, and ties go to even", "[host]") {
   int changed = 0;
   for (int bits = 0; bits < 1 << 16; ++bits) {
-    const auto value = static_cast<float>(Half{static_cast<uint16_t>(bits)});
-    changed += !std::isnan(value) && Half::nearest(value).bits != bits;
+    const auto value = widened(Half{static_cast<uint16_t>(bits)});
+    changed += !std::isnan(value) && to_half(value).bits != bits;
   }
   CHECK(changed == 0);
-  CHECK(Half::nearest(-2).bits == 0xc000);
-  CHECK(Half::nearest(2049).bits == Half::nearest(2048).bits);
-  CHECK(Half::nearest(2051).bits == Half::nearest(2052).bits);
-  CHECK(static_cast<float>(Half{1}) == 0x1p-24F);
-  CHECK(std::isinf(static_cast<float>(Half::nearest(65520))));
-  CHECK(std::isnan(static_cast<float>(Half::nearest(NAN))));
+  CHECK(to_half(-2).bits == 0xc000);
+  CHECK(to_half(2049).bits == to_half(2048).bits);
+  CHECK(to_half(2051).bits == to_half(2052).bits);
+  CHECK(widened(Half{1}) == 0x1p-24F);
+  CHECK(std::isinf(widened(to_half(65520))));
+  CHECK(std::isnan(widened(to_half(NAN))));
 }
 
 TEST_CASE("grid sampling takes any point, and refuses views of the wrong size") {
@@ -202,7 +205,7 @@ TEST_CASE("grid sampling takes any point, and refuses views of the wrong size") 
   CHECK(run<Vec2f>({.width = 2}, in).values == Values{2, 1, 1});
   CHECK(run<Vec2f>({.width = 2, .padding = Padding::zeros}, in).values == Values{0, 0, 0});
   CHECK(run<Vec2f>({.width = 2}, {{1, 2}}).grad_field == Values{0, 0});
-  CHECK(test::error_of([&] { run<Vec2f>({.width = 3}, in); }) == "grid sampling: the field has 2 elements, not 3");
+  CHECK(test::error_of([&] { run<Vec2f>({.width = 3}, in); }) == "samples.field: has 2 elements, not 3");
 }
 
 TEST_CASE("a repeating axis wraps at both ends", "[host]") {
@@ -219,11 +222,11 @@ TEST_CASE("grid sampling addresses more than 2^31 elements") {
   const Buffer<Half> field(device, grid.elements());
   const int64_t slice = int64_t{grid.height} * grid.width;
   clear(device, field.span().subspan(grid.elements() - 2 * slice, 2 * slice));
-  upload(device, {Half::nearest(3)}, field.span().subspan(grid.elements() - 1, 1));
-  upload(device, {Half::nearest(5)}, field.span().subspan(grid.elements() - 1 - slice, 1));
+  upload(device, {to_half(3)}, field.span().subspan(grid.elements() - 1, 1));
+  upload(device, {to_half(5)}, field.span().subspan(grid.elements() - 1 - slice, 1));
   const auto points = upload(device, std::vector<Vec3f>{{1, 1, 1}, {1, 1, 1 - 0x1p-11F}});
   const Buffer<float> values(device, 2);
-  GridSampler<Vec3f, Half>(device, grid, {.field_gradients = false}).sample(device, field, points, values);
+  grid_sample<Vec3f, Half>(device, {grid, field, points}, values, test::scratch());
   CHECK(download(device, values) == std::vector<float>{3, 4});
 }
 

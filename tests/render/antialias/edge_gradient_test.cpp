@@ -1,8 +1,8 @@
-#include "render/antialias/edge_gradient.h"
+#include "penumbra/antialias.h"
 
 #include "geometry/mesh/merge.h"
 #include "geometry/mesh/shapes.h"
-#include "render/interpolate/interpolate.h"
+#include "penumbra/interpolate.h"
 #include "render/losses/image_loss.h"
 #include "render/losses/silhouette.h"
 #include "tests/render/drawing.h"
@@ -30,15 +30,15 @@ Vec3d total(const std::vector<Vec3f>& gradient, size_t first = 0) {
 std::vector<Vec3f> area_gradient(
     const Mesh& mesh, size_t white, const Camera& camera = plain_camera(),
     const std::function<float(int, int)>& worth = [](int, int) { return 1.0F; }) {
-  const Drawing drawing(mesh, {camera});
+  const Drawn drawn(mesh, {camera});
   std::vector<float> image, upstream;
-  for (int i = 0; i < drawing.extent.pixels(); ++i) {
-    image.push_back(static_cast<size_t>(drawing.fragments[i].face) < white ? 1 : 0);
+  for (int i = 0; i < drawn.extent.pixels(); ++i) {
+    image.push_back(static_cast<size_t>(drawn.fragments[i].face) < white ? 1 : 0);
     upstream.push_back(worth(i % camera.width, i / camera.width));
   }
-  const auto gradient = zeros<Vec3f>(device(), drawing.mesh.positions.size());
-  edge_gradient(device(), drawing.mesh.view(), drawing.cameras, drawing.images(), upload(device(), image),
-                upload(device(), upstream), FixedSums(device(), 3 * gradient.size()), gradient);
+  const auto gradient = zeros<Vec3f>(device(), drawn.mesh.positions.size());
+  edge_gradient(device(), drawn.drawing(), drawn.images(), upload(device(), image), upload(device(), upstream),
+                {gradient}, scratch());
   return download(device(), gradient);
 }
 
@@ -61,18 +61,19 @@ struct Outline {
     }
     const DeviceMesh mesh = upload_mesh(where, source);
     const Topology topology = build_topology(where, mesh.faces, mesh.positions.size());
-    Silhouette silhouette(where, extent, 25);
-    silhouette.reserve(where, mesh.positions.size(), mesh.faces.size());
+    words = {extent.views, extent.height, extent.width / 32};
+    const Buffer<uint32_t> bits(where, words.pixels());
+    Scratch own;
     const Buffer<Overlap> sums(where, extent.views);
     const auto positions = zeros<Vec3f>(where, mesh.positions.size());
     const auto transforms = zeros<Vec4f>(where, 3 * extent.views);
     // Twice, at half strength, to show up anything that one pass leaves behind.
     for (int pass = 0; pass < 2; ++pass) {
-      silhouette.compare(where, mesh.view(), topology.edges, upload(where, projections(cameras)),
-                         {upload(where, costs).images(extent)}, sums, {positions, transforms, 0.5F});
+      silhouette_loss(where, {mesh.view(), upload(where, projections(cameras))}, topology.edges,
+                      upload(where, costs).images(extent), {sums, bits.images(words), positions, transforms}, own,
+                      {.pixels_per_unit = 25, .factor = 0.5F});
     }
-    words = silhouette.covered().extent;
-    covered = download(where, silhouette.covered().span());
+    covered = download(where, bits);
     overlaps = download(where, sums);
     grad_position = download(where, positions);
     grad_transform = download(where, transforms);
@@ -120,16 +121,16 @@ TEST_CASE("the silhouette is the hard mask of any soup, alike on every back end"
   std::vector<Camera> cameras{scaled(plain_camera(), 20), plain_camera(67, 13), plain_camera()};
   if (bounds(mesh).low.z < 0) cameras = cameras_on_sphere(11, 100);
   const auto cost = [](int x, int y) { return (x * 7 + y * 13) % 255 - full_cost; };
-  const Drawing drawing(mesh, cameras);
+  const Drawn drawn(mesh, cameras);
   const Outline outline(mesh, cameras, cost);
   for (int view = 0; view < std::ssize(cameras); ++view) {
     Overlap expected{};
     int wrong = 0;
     for (int y = 0; y < cameras[view].height; ++y) {
       for (int x = 0; x < cameras[view].width; ++x) {
-        const bool drawn = drawing.at(y, x, view).face >= 0;
-        wrong += drawn != ((outline.covered[outline.words.index(view, y, x / 32)] >> (x % 32) & 1) != 0) ? 1 : 0;
-        if (drawn) (cost(x, y) < 0 ? expected.inside : expected.outside) += std::abs(cost(x, y));
+        const bool seen = drawn.at(y, x, view).face >= 0;
+        wrong += seen != ((outline.covered[outline.words.index(view, y, x / 32)] >> (x % 32) & 1) != 0) ? 1 : 0;
+        if (seen) (cost(x, y) < 0 ? expected.inside : expected.outside) += std::abs(cost(x, y));
       }
     }
     CHECK(wrong == 0);
@@ -175,14 +176,12 @@ struct FusedResult {
   FusedResult(const Mesh& source, const std::vector<Vec3f>& attributes, const std::vector<Camera>& cameras,
               const Target& target) {
     const DeviceMesh mesh = upload_mesh(device(), source);
-    ImageLoss fused(device(), extent_of(cameras), 25);
-    fused.reserve(device(), mesh.positions.size(), mesh.faces.size());
     const Buffer<float> losses(device(), std::ssize(cameras));
     const auto positions = zeros<Vec3f>(device(), mesh.positions.size());
-    const auto values = zeros<Vec3f>(device(), mesh.positions.size());
+    const auto values = zeros<Vec3f>(device(), std::ssize(attributes));
     for (int pass = 0; pass < 2; ++pass) {
-      fused.compare(device(), mesh.view(), upload(device(), attributes), upload(device(), projections(cameras)), target,
-                    {}, {losses, positions, values, 0.5F});
+      image_loss(device(), {mesh.view(), upload(device(), projections(cameras))}, upload(device(), attributes), target,
+                 {losses, positions, values}, scratch(), {.pixels_per_unit = 25, .factor = 0.5F});
     }
     for (const float part : download(device(), losses)) loss += part;
     grad_position = flatten(download(device(), positions));
@@ -194,7 +193,7 @@ TEST_CASE("the fused colour loss equals the chain of separate operators") {
   const Mesh mesh = merged({torus(0.7, 0.25, 40, 16), torus(0.4, 0.35, 5, 4)});
   std::vector<Camera> cameras = cameras_on_sphere(3, 90);
   cameras[1] = cropped(cameras[1], 30, 20, 41, 37);
-  const Drawing drawing(mesh, cameras);
+  const Drawn drawn(mesh, cameras);
   Random random(5);
   std::vector<Vec3f> colors;
   std::vector<Vec4f> rgba;
@@ -202,13 +201,13 @@ TEST_CASE("the fused colour loss equals the chain of separate operators") {
     rgba.push_back(cast<float>(Vec4d{random.uniform(), random.uniform(), random.uniform(), 1}));
     colors.push_back(rgba.back().xyz());
   }
-  std::vector<Rgba8> target(drawing.extent.pixels());
+  std::vector<Rgba8> target(drawn.extent.pixels());
   for (Rgba8& pixel : target) pixel = bit_cast<Rgba8>(static_cast<uint32_t>(random.bits()));
 
   const auto values = upload(device(), rgba);
-  const VertexAttributes<float> attributes{drawing.mesh.faces, values.span().as<float>(), 4};
-  const Buffer<float> image(device(), 4 * drawing.extent.pixels());
-  interpolate<float>(device(), drawing.images(), attributes, image);
+  const VertexAttributes<float> attributes{drawn.mesh.faces, values.span().as<float>(), 4};
+  const Buffer<float> image(device(), 4 * drawn.extent.pixels());
+  interpolate(device(), attributes, drawn.images(), image, scratch());
   std::vector<float> slopes = download(device(), image);
   double loss = 0;
   for (size_t i = 0; i < slopes.size(); ++i) {
@@ -217,19 +216,18 @@ TEST_CASE("the fused colour loss equals the chain of separate operators") {
     slopes[i] = 2 * (slopes[i] - wanted);
   }
   const auto upstream = upload(device(), slopes);
-  const FixedSums sums(device(), 4 * values.size());
-  const auto grad_fragment = zeros<Vec3f>(device(), drawing.extent.pixels());
+  const auto grad_fragment = zeros<Vec3f>(device(), drawn.extent.pixels());
   const auto grad_rgba = zeros<Vec4f>(device(), values.size());
   const auto grad_position = zeros<Vec3f>(device(), values.size());
-  interpolate_backward<float>(device(), drawing.images(), attributes, upstream, sums, grad_rgba.span().as<float>(),
-                              grad_fragment.images(drawing.extent));
-  rasterize_backward<float>(device(), drawing.mesh.view(), drawing.cameras, drawing.images(),
-                            grad_fragment.images(drawing.extent), sums, grad_position);
-  edge_gradient(device(), drawing.mesh.view(), drawing.cameras, drawing.images(), image, upstream, sums, grad_position);
+  interpolate_backward(device(), attributes, drawn.images(), upstream,
+                       {grad_rgba.span().as<float>(), grad_fragment.images(drawn.extent)}, scratch());
+  rasterize_backward(device(), drawn.drawing(), drawn.images(), grad_fragment.images(drawn.extent), {grad_position},
+                     scratch());
+  edge_gradient(device(), drawn.drawing(), drawn.images(), image, upstream, {grad_position}, scratch());
   std::vector<Vec3f> grad_color;
   for (const Vec4f& gradient : download(device(), grad_rgba)) grad_color.push_back(gradient.xyz());
 
-  const FusedResult fused(mesh, colors, cameras, ColorTarget{upload(device(), target).images(drawing.extent)});
+  const FusedResult fused(mesh, colors, cameras, ColorTarget{upload(device(), target).images(drawn.extent)});
   CHECK(fused.loss == Approx(loss).epsilon(1e-4));
   CHECK(relative_error(fused.grad_attribute, flatten(grad_color)) < 1e-4);
   CHECK(relative_error(fused.grad_position, flatten(download(device(), grad_position))) < 1e-4);

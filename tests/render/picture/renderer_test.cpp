@@ -49,43 +49,6 @@ int64_t covered(const Picture& picture) { return std::ranges::count(picture.mask
 
 Vec3i rgb(const Image8& image, int y, int x) { return {image(y, x, 0), image(y, x, 1), image(y, x, 2)}; }
 
-TEST_CASE("texture gradients agree with finite differences through the mip levels", "[texture]") {
-  const Device& device = test::device();
-  const MipLevel texture = GENERATE(MipLevel{4, 4}, MipLevel{7, 3}, MipLevel{1, 1});
-  constexpr int count = 12;
-  Random generator(3);
-  const auto random = [&](int64_t size, double low, double high) {
-    std::vector<double> values(size);
-    for (double& value : values) value = generator.uniform(low, high);
-    return values;
-  };
-  const std::vector<double> image = random(3 * texture.size(), 0, 1), places = random(2 * count, -2, 2);
-  const std::vector<double> weights = random(3 * count, -1, 1);
-  const Buffer<double> levels = upload(device, random(count, -0.5, 2.5));
-  const Buffer<Vec3d> texels(device, texture.chain_end()), colors(device, count);
-  const Buffer<Vec2d> uvs(device, count);
-  const TextureSamples<double> samples{texture, texels, uvs, levels};
-  const auto loss = [&](const std::vector<double>& at_image, const std::vector<double>& at_places) {
-    upload(device, at_image, texels.span().as<double>());
-    upload(device, at_places, uvs.span().as<double>());
-    build_mipmaps(device, texture, texels.span());
-    sample_texture(device, samples, colors.span());
-    return std::inner_product(weights.begin(), weights.end(), test::flatten(download(device, colors)).begin(), 0.0);
-  };
-  loss(image, places);
-  const Buffer<Vec3d> grad_texels = zeros<Vec3d>(device, texels.size());
-  const Buffer<Vec2d> grad_uvs = zeros<Vec2d>(device, count);
-  sample_texture_backward<double>(device, samples, upload(device, test::unflatten<Vec3d>(weights)),
-                                  FixedSums(device, 3 * texels.size()), grad_texels, grad_uvs);
-  build_mipmaps_backward(device, texture, grad_texels.span());
-
-  CHECK(test::relative_error(test::flatten(download(device, grad_texels.span().subspan(0, texture.size()))),
-                             test::finite_differences([&](const auto& at) { return loss(at, places); }, image)) < 1e-7);
-  if (texture.is_last()) return;
-  CHECK(test::relative_error(test::flatten(download(device, grad_uvs)),
-                             test::finite_differences([&](const auto& at) { return loss(image, at); }, places)) < 1e-7);
-}
-
 TEST_CASE("a texture stands upright and repeats", "[texture]") {
   std::vector<uint8_t> quarters(256);
   for (size_t i = 0; i < quarters.size(); ++i) quarters[i] = (i < 128 ? 10 : 110) + (i % 16 < 8 ? 0 : 50);

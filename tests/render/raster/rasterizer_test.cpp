@@ -1,5 +1,5 @@
 #include "geometry/mesh/shapes.h"
-#include "render/interpolate/interpolate.h"
+#include "penumbra/interpolate.h"
 #include "render/raster/surface.h"
 #include "tests/render/drawing.h"
 #include "tests/support/vectors.h"
@@ -8,22 +8,21 @@ namespace penumbra::internal::test {
 namespace {
 
 /// Whether exactly the pixels of `box` are covered.
-bool covers_exactly(const Drawing& drawing, const PixelBox& box) {
+bool covers_exactly(const Drawn& drawn, const PixelBox& box) {
   for (int y = box.top; y < box.bottom; ++y) {
     for (int x = box.left; x < box.right; ++x) {
-      if (drawing.at(y, x).face < 0) return false;
+      if (drawn.at(y, x).face < 0) return false;
     }
   }
-  return drawing.covered() == box.width() * box.height();
+  return drawn.covered() == box.width() * box.height();
 }
 
-std::vector<double> depth_gradient(const Drawing& drawing, const std::vector<double>& grad_depth) {
+std::vector<double> depth_gradient(const Drawn& drawn, const std::vector<double>& grad_depth) {
   std::vector<Vec3f> upstream(grad_depth.size());
   for (size_t i = 0; i < upstream.size(); ++i) upstream[i].z = static_cast<float>(grad_depth[i]);
-  const auto gradient = zeros<Vec3f>(device(), drawing.mesh.positions.size());
-  rasterize_backward<float>(device(), drawing.mesh.view(), drawing.cameras, drawing.images(),
-                            upload(device(), upstream).images(drawing.extent), FixedSums(device(), 3 * gradient.size()),
-                            gradient);
+  const auto gradient = zeros<Vec3f>(device(), drawn.mesh.positions.size());
+  rasterize_backward(device(), drawn.drawing(), drawn.images(), upload(device(), upstream).images(drawn.extent),
+                     {gradient}, scratch());
   return flatten(download(device(), gradient));
 }
 
@@ -40,10 +39,10 @@ TEST_CASE("a square covers exactly its pixel centres") {
 }
 
 TEST_CASE("each view of a batch keeps to its own image") {
-  const Drawing drawing(sheet(10), {plain_camera(5, 40), plain_camera(70, 3)});
-  CHECK(drawing.covered() == 5 * 40 + 70 * 3);
-  CHECK(drawing.at(39, 4, 0).face >= 0);
-  CHECK(drawing.at(2, 69, 1).face >= 0);
+  const Drawn drawn(sheet(10), {plain_camera(5, 40), plain_camera(70, 3)});
+  CHECK(drawn.covered() == 5 * 40 + 70 * 3);
+  CHECK(drawn.at(39, 4, 0).face >= 0);
+  CHECK(drawn.at(2, 69, 1).face >= 0);
 }
 
 TEST_CASE("faces that share edges neither crack nor overlap") {
@@ -54,17 +53,17 @@ TEST_CASE("faces that share edges neither crack nor overlap") {
       GENERATE_COPY(std::pair(sheet(), 400), std::pair(sheet(0.4, 5), 400), std::pair(room, 64 * 48));
   int64_t sum = 0;
   for (const Face& face : mesh.faces)
-    sum += Drawing({.positions = mesh.positions, .faces = {face}}, {plain_camera()}).covered();
+    sum += Drawn({.positions = mesh.positions, .faces = {face}}, {plain_camera()}).covered();
   CHECK(sum == expected);
-  CHECK(Drawing(mesh, {plain_camera()}).covered() == expected);
+  CHECK(Drawn(mesh, {plain_camera()}).covered() == expected);
 }
 
 TEST_CASE("a floor that passes behind the camera is drawn") {
   Camera camera = plain_camera();
-  const Drawing drawing(long_floor(), {camera});
-  CHECK(covers_exactly(drawing, {0, 24, 64, 48}));
-  for (int row = 24; row < 48; ++row) CHECK(drawing.at(row, 5).depth == Approx(50 / (row - 23.5)).epsilon(1e-4));
-  CHECK(all_finite(depth_gradient(drawing, std::vector<double>(64 * 48, 1))));
+  const Drawn drawn(long_floor(), {camera});
+  CHECK(covers_exactly(drawn, {0, 24, 64, 48}));
+  for (int row = 24; row < 48; ++row) CHECK(drawn.at(row, 5).depth == Approx(50 / (row - 23.5)).epsilon(1e-4));
+  CHECK(all_finite(depth_gradient(drawn, std::vector<double>(64 * 48, 1))));
   camera.near = 3;
   camera.far = 10;
   CHECK(covers_exactly({long_floor(), {camera}}, {0, 29, 64, 41}));
@@ -74,53 +73,53 @@ TEST_CASE("depth is camera z at any scale") {
   const double scale = GENERATE(1e-6, 1.0, 1e6);
   Mesh plane = sheet(3, 1, {0.5, 0});
   for (Vec3d& position : plane.positions) position *= scale;
-  const Drawing drawing(plane, {plain_camera()});
-  CHECK(drawing.at(20, 0).depth == Approx(1.52091 * scale).epsilon(1e-5));
-  CHECK(drawing.at(20, 63).depth == Approx(2.91971 * scale).epsilon(1e-5));
+  const Drawn drawn(plane, {plain_camera()});
+  CHECK(drawn.at(20, 0).depth == Approx(1.52091 * scale).epsilon(1e-5));
+  CHECK(drawn.at(20, 63).depth == Approx(2.91971 * scale).epsilon(1e-5));
 }
 
 TEST_CASE("an orthographic camera sees only what is in front of it") {
   Camera camera = plain_camera();
   camera.orthographic = true;
-  const Drawing drawing(sheet(0.4, 3, {10, 0}), {camera});
-  CHECK(covers_exactly(drawing, {22, 4, 52, 44}));
-  CHECK(drawing.at(10, 41).depth == Approx(3.9));
+  const Drawn drawn(sheet(0.4, 3, {10, 0}), {camera});
+  CHECK(covers_exactly(drawn, {22, 4, 52, 44}));
+  CHECK(drawn.at(10, 41).depth == Approx(3.9));
 }
 
 TEST_CASE("culling drops back faces, in a mirrored world too") {
   Mesh mesh = sheet(GENERATE(0.4, 10.0));
   Camera camera = plain_camera();
-  const int64_t all = Drawing(mesh, {camera}).covered();
-  CHECK(Drawing(mesh, {camera}, Culling::back).covered() == all);
+  const int64_t all = Drawn(mesh, {camera}).covered();
+  CHECK(Drawn(mesh, {camera}, Culling::back).covered() == all);
   camera.rotation[0].x = -1;
-  CHECK(Drawing(mesh, {camera}, Culling::back).covered() == all);
+  CHECK(Drawn(mesh, {camera}, Culling::back).covered() == all);
   for (Face& face : mesh.faces) std::swap(face.x, face.y);
-  CHECK(Drawing(mesh, {camera}, Culling::back).covered() == 0);
+  CHECK(Drawn(mesh, {camera}, Culling::back).covered() == 0);
 }
 
 TEST_CASE("degenerate and repeated faces change nothing") {
   Mesh mesh = sheet();
   mesh.positions.insert(mesh.positions.end(), {{0.02, 0, 1}, {0.04, 0.5, 2}, {0.06, -0.5, 3}, {0, 0, 2}});
   mesh.faces.insert(mesh.faces.end(), {{4, 5, 6}, {0, 7, 3}, {0, 0, 1}, mesh.faces[0], mesh.faces[1]});
-  const Drawing drawing(mesh, {plain_camera()});
-  CHECK(covers_exactly(drawing, {22, 14, 42, 34}));
-  CHECK(std::ranges::all_of(drawing.fragments, [](const auto& fragment) { return fragment.face < 2; }));
-  CHECK(all_finite(depth_gradient(drawing, std::vector<double>(64 * 48, 1))));
+  const Drawn drawn(mesh, {plain_camera()});
+  CHECK(covers_exactly(drawn, {22, 14, 42, 34}));
+  CHECK(std::ranges::all_of(drawn.fragments, [](const auto& fragment) { return fragment.face < 2; }));
+  CHECK(all_finite(depth_gradient(drawn, std::vector<double>(64 * 48, 1))));
 }
 
 TEST_CASE("steep faces have sound weights") {
   const Mesh mesh{.positions = {{0, 0, GENERATE(0.2, 0.0)}, {1, 0, 50}, {0, 1, 50}, {-0.1, -0.1, 0}},
                   .faces = {{0, 1, 2}, {3, 1, 2}}};
-  const Drawing drawing(mesh, {scaled(plain_camera(), 8)});
-  REQUIRE(drawing.covered() > 0);
-  CHECK(std::ranges::all_of(drawing.fragments, [](const Fragment<float>& f) {
+  const Drawn drawn(mesh, {scaled(plain_camera(), 8)});
+  REQUIRE(drawn.covered() > 0);
+  CHECK(std::ranges::all_of(drawn.fragments, [](const Fragment<float>& f) {
     return f.face < 0 || (f.u >= 0 && f.v >= 0 && f.u + f.v <= 1 + 1e-6 && f.depth > 0 && f.depth <= 50);
   }));
-  CHECK(all_finite(depth_gradient(drawing, std::vector<double>(drawing.fragments.size(), 1))));
+  CHECK(all_finite(depth_gradient(drawn, std::vector<double>(drawn.fragments.size(), 1))));
 }
 
 TEST_CASE("a fine grid fills a large image") {
-  CHECK(Drawing(sheet(1.3, 500), {scaled(plain_camera(64, 64), 64)}).covered() == 4096 * 4096);
+  CHECK(Drawn(sheet(1.3, 500), {scaled(plain_camera(64, 64), 64)}).covered() == 4096 * 4096);
 }
 
 TEST_CASE("a face number past 2^24 survives") {
@@ -129,10 +128,10 @@ TEST_CASE("a face number past 2^24 survives") {
   const Face last = mesh.faces[0];
   mesh.faces.assign(number + 1, {0, 0, 0});
   mesh.faces.back() = last;
-  CHECK(Drawing(mesh, {plain_camera()}).at(15, 40).face == number);
+  CHECK(Drawn(mesh, {plain_camera()}).at(15, 40).face == number);
 }
 
-bool same_fragments(const Drawing& first, const Drawing& second) {
+bool same_fragments(const Drawn& first, const Drawn& second) {
   return std::ranges::equal(first.fragments, second.fragments, [](const auto& a, const auto& b) {
     return a.face == b.face && a.u == b.u && a.v == b.v && a.depth == b.depth;
   });
@@ -141,8 +140,8 @@ bool same_fragments(const Drawing& first, const Drawing& second) {
 TEST_CASE("every back end and thread count draws the same bits") {
   const Mesh mesh = GENERATE(random_soup(1, 3000, -1), random_soup(2, 40, -1), sheet(0.7, 150, {0.3, 0.1}));
   const std::vector<Camera> cameras{scaled(plain_camera(), 5), plain_camera(67, 13), cameras_on_sphere(1, 200)[0]};
-  const Drawing here(mesh, cameras, Culling::none, device().is_cuda() ? device() : Device::cpu(7));
-  const Drawing alone(mesh, cameras, Culling::none, Device::cpu(1));
+  const Drawn here(mesh, cameras, Culling::none, device().is_cuda() ? device() : Device::cpu(7));
+  const Drawn alone(mesh, cameras, Culling::none, Device::cpu(1));
   REQUIRE(alone.covered() > 1000);
   CHECK(same_fragments(here, alone));
 }
@@ -151,9 +150,9 @@ TEST_CASE("tiny faces in many views give the same bits, also where the image's s
   std::vector<Camera> cameras = cameras_on_sphere(27, 400);
   for (int view = 0; view < 27; ++view) cameras[view] = cropped(cameras[view], 5 * view, 60, 150 + view, 230 - view);
   const Mesh mesh = icosphere(6);
-  const Drawing alone(mesh, cameras, Culling::none, Device::cpu(1));
+  const Drawn alone(mesh, cameras, Culling::none, Device::cpu(1));
   REQUIRE(alone.covered() > 27 * 10'000);
-  CHECK(same_fragments(Drawing(mesh, cameras), alone));
+  CHECK(same_fragments(Drawn(mesh, cameras), alone));
 }
 
 TEST_CASE("gradients of depth and attributes agree with differences") {
@@ -161,8 +160,8 @@ TEST_CASE("gradients of depth and attributes agree with differences") {
   if (GENERATE(false, true)) camera.orthographic = true;
   const Mesh mesh{.positions = {{-0.8, -0.6, 2}, {0.9, -0.5, 2.5}, {0.1, 0.8, 1.6}, {3, 2, -2}},
                   .faces = {{0, 1, 2}, {1, 3, 2}}};
-  const Drawing drawing(mesh, {camera});
-  const int64_t pixels = drawing.extent.pixels();
+  const Drawn drawn(mesh, {camera});
+  const int64_t pixels = drawn.extent.pixels();
   Random random(3);
   std::vector<double> colors(8);
   std::vector<double> upstream(2 * pixels);
@@ -174,9 +173,9 @@ TEST_CASE("gradients of depth and attributes agree with differences") {
     const auto positions = unflatten<Vec3d>(flat);
     std::vector<Fragment<double>> fragments(pixels, {-1, 0, 0, 0});
     for (int i = 0; i < pixels; ++i) {
-      const int32_t face = drawing.fragments[i].face;
+      const int32_t face = drawn.fragments[i].face;
       // On an outline the weights are clamped, and have no derivative.
-      if (const Vec3f w = drawing.fragments[i].weights(); face < 0 || min(w.x, min(w.y, w.z)) < 1e-3) continue;
+      if (const Vec3f w = drawn.fragments[i].weights(); face < 0 || min(w.x, min(w.y, w.z)) < 1e-3) continue;
       const SurfacePoint<double> point(projection<double>(camera), {positions.data(), 4}, mesh.faces[face], i % 24,
                                        i / 24);
       fragments[i] = {face, point.weights.y, point.weights.z, point.depth};
@@ -186,8 +185,8 @@ TEST_CASE("gradients of depth and attributes agree with differences") {
   const auto loss = [&](const std::vector<double>& positions, const std::vector<double>& values) {
     const auto fragments = locate(positions);
     const Buffer<double> image(device(), 2 * pixels);
-    interpolate<double>(device(), upload(device(), fragments).images(drawing.extent),
-                        {faces, upload(device(), values), 2}, image);
+    interpolate<double>(device(), {faces, upload(device(), values), 2},
+                        upload(device(), fragments).images(drawn.extent), image, scratch());
     const auto shown = download(device(), image);
     double sum = 0;
     for (int i = 0; i < 2 * pixels; ++i) sum += upstream[i] * shown[i] + fragments[i / 2].depth / 2;
@@ -199,12 +198,11 @@ TEST_CASE("gradients of depth and attributes agree with differences") {
   const auto grad_fragment = upload(device(), std::vector<Vec3d>(pixels, {0, 0, 1}));
   const auto grad_color = zeros<double>(device(), 8);
   const auto grad_position = zeros<Vec3d>(device(), 4);
-  const FixedSums sums(device(), 12);
-  interpolate_backward<double>(device(), fragments.images(drawing.extent), {faces, upload(device(), colors), 2},
-                               upload(device(), upstream), sums, grad_color, grad_fragment.images(drawing.extent));
-  rasterize_backward<double>(device(), {upload(device(), mesh.positions), faces},
-                             upload(device(), projections<double>({camera})), fragments.images(drawing.extent),
-                             grad_fragment.images(drawing.extent), sums, grad_position);
+  interpolate_backward<double>(device(), {faces, upload(device(), colors), 2}, fragments.images(drawn.extent),
+                               upload(device(), upstream), {grad_color, grad_fragment.images(drawn.extent)}, scratch());
+  rasterize_backward<double>(
+      device(), {{upload(device(), mesh.positions), faces}, upload(device(), projections<double>({camera}))},
+      fragments.images(drawn.extent), grad_fragment.images(drawn.extent), {grad_position}, scratch());
   CHECK(relative_error(download(device(), grad_color),
                        finite_differences([&](const auto& at) { return loss(flat, at); }, colors)) < 1e-6);
   CHECK(relative_error(flatten(download(device(), grad_position)),
@@ -219,10 +217,10 @@ TEST_CASE("faces, weights, depth and its gradient match the published kernel") {
   Mesh mesh;
   for (const auto& [x, y, z] : corners) mesh.positions.push_back({x * z, -y * z, z});
   for (int32_t i = 0; i < std::ssize(corners); i += 3) mesh.faces.push_back({i, i + 1, i + 2});
-  const Drawing drawing(mesh, {camera}, Culling::back);
+  const Drawn drawn(mesh, {camera}, Culling::back);
 
   std::vector<double> faces, depths, screen_weights;
-  for (const Fragment<float>& fragment : drawing.fragments) {
+  for (const Fragment<float>& fragment : drawn.fragments) {
     faces.push_back(fragment.face);
     depths.push_back(fragment.depth);
     for (int k = 0; k < 3; ++k) {
@@ -234,7 +232,7 @@ TEST_CASE("faces, weights, depth and its gradient match the published kernel") {
   CHECK(relative_error(depths, load_vector("hard/depth").values) < 1e-4);
   CHECK(relative_error(screen_weights, load_vector("hard/screen_weights").values) < 1e-4);
 
-  auto gradient = unflatten<Vec3d>(depth_gradient(drawing, load_vector("hard/grad_depth").values));
+  auto gradient = unflatten<Vec3d>(depth_gradient(drawn, load_vector("hard/grad_depth").values));
   for (size_t i = 0; i < corners.size(); ++i) {
     const auto [x, y, z] = corners[i];
     gradient[i] = {gradient[i].x * z, -gradient[i].y * z, dot(gradient[i], Vec3d{x, -y, 1})};

@@ -6,12 +6,14 @@
 #include "geometry/mesh/shapes.h"
 #include "render/texture/texture_cubes.h"
 #include "tests/render/screen_faces.h"
+#include "tests/support/scratch.h"
 
 namespace penumbra::internal {
 namespace {
 
 using test::device;
 using test::flatten;
+using test::scratch;
 
 struct Drawn {
   Extent extent;
@@ -19,17 +21,14 @@ struct Drawn {
   Buffer<Face> faces;
   Buffer<Projection<float>> cameras;
   Buffer<Fragment<float>> fragments;
-  ScanGradient scan;
 
   Drawn(const Mesh& mesh, const std::vector<Camera>& views, Culling culling = Culling::none)
       : extent(extent_of(views)),
         positions(upload(device(), local_positions(mesh))),
         faces(upload(device(), mesh.faces)),
         cameras(upload(device(), projections(views))),
-        fragments(device(), extent.pixels()),
-        scan(device(), extent, positions.size(), faces.size()) {
-    Rasterizer(device(), extent, faces.size())
-        .rasterize(device(), {positions, faces}, cameras, fragments.images(extent), culling);
+        fragments(device(), extent.pixels()) {
+    rasterize(device(), {{positions, faces}, cameras}, fragments.images(extent), scratch(), {culling});
   }
 
   [[nodiscard]] std::vector<float> mask() const {
@@ -38,9 +37,9 @@ struct Drawn {
     return result;
   }
 
-  [[nodiscard]] std::vector<Vec3f> colors(const TextureCubes& sampler, Span<const Vec3f> cubes) const {
+  [[nodiscard]] std::vector<Vec3f> colors(const TextureCubes& cubes) const {
     const Buffer<Vec3f> image(device(), extent.pixels());
-    sampler.sample(device(), fragments.images(extent), cubes, image.images(extent));
+    sample_cubes(device(), cubes, fragments.images(extent), image.images(extent), scratch());
     return download(device(), image);
   }
 
@@ -48,8 +47,8 @@ struct Drawn {
   template <class... Pixels>
   [[nodiscard]] std::vector<Vec3f> gradient(const std::vector<Pixels>&... images) const {
     const auto result = zeros<Vec3f>(device(), positions.size());
-    scan.backward(device(), {{positions, faces}, cameras, fragments.images(extent)},
-                  Images<const Pixels>(upload(device(), images).data(), extent)..., result);
+    scan_gradient(device(), {{positions, faces}, cameras}, fragments.images(extent),
+                  Images<const Pixels>(upload(device(), images).data(), extent)..., {result}, scratch());
     return download(device(), result);
   }
 };
@@ -66,14 +65,13 @@ TEST_CASE("texture cubes and the scan gradient match the published kernels") {
   const test::ScreenFaces input("hard/faces");
   const Drawn drawn(input.mesh, {input.camera}, Culling::back);
   const test::RgbaGradient by("hard/grad_rgba");
-  const TextureCubes sampler(device(), drawn.faces.size(), 4);
   const auto cubes = test::upload_vector<Vec3f>("hard/cubes");
-  const auto colors = drawn.colors(sampler, cubes);
+  const auto colors = drawn.colors({cubes, 4});
   CHECK(test::error_against(flatten(colors), "hard/rgb") < test::vector_tolerance);
 
   const auto grad_cubes = zeros<Vec3f>(device(), cubes.size());
-  sampler.sample_backward(device(), drawn.fragments.images(drawn.extent),
-                          upload(device(), by.color).images(drawn.extent), grad_cubes);
+  sample_cubes_backward(device(), {cubes, 4}, drawn.fragments.images(drawn.extent),
+                        upload(device(), by.color).images(drawn.extent), grad_cubes, scratch());
   CHECK(test::error_against(flatten(download(device(), grad_cubes)), "hard/grad_cubes") < test::vector_tolerance);
 
   // A pixel next to an edge magnifies the rounding of a corner's place in the world. Seen orthographically, through
@@ -98,17 +96,17 @@ TEST_CASE("texture cubes and the scan gradient match the published kernels") {
 TEST_CASE("the gradient by texture cubes agrees with differences") {
   const int side = GENERATE(1, 3);
   const Drawn drawn(square_at(0, 0), {cropped(camera_a, 24, 16, 16, 16)});
-  const TextureCubes sampler(device(), 2, side);
   Random random(5);
   std::vector<double> grad_color(3 * drawn.extent.pixels());
   for (double& value : grad_color) value = random.uniform(-1, 1);
   const auto loss = [&](const std::vector<double>& cubes) {
-    const auto colors = flatten(drawn.colors(sampler, upload(device(), test::unflatten<Vec3f>(cubes))));
+    const auto colors = flatten(drawn.colors({upload(device(), test::unflatten<Vec3f>(cubes)), side}));
     return std::inner_product(colors.begin(), colors.end(), grad_color.begin(), 0.0);
   };
   const auto grad_cubes = zeros<Vec3f>(device(), 2 * side * side * side);
-  sampler.sample_backward(device(), drawn.fragments.images(drawn.extent),
-                          upload(device(), test::unflatten<Vec3f>(grad_color)).images(drawn.extent), grad_cubes);
+  sample_cubes_backward(
+      device(), {zeros<Vec3f>(device(), grad_cubes.size()), side}, drawn.fragments.images(drawn.extent),
+      upload(device(), test::unflatten<Vec3f>(grad_color)).images(drawn.extent), grad_cubes, scratch());
   CHECK(test::relative_error(flatten(download(device(), grad_cubes)),
                              test::finite_differences(loss, std::vector<double>(3 * grad_cubes.size()), 1)) < 1e-5);
 }

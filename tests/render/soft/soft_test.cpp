@@ -3,59 +3,64 @@
 #include "compute/math/random.h"
 #include "compute/runtime/graph.h"
 #include "geometry/mesh/shapes.h"
-#include "render/soft/squared_error.h"
+#include "render/losses/soft_loss.h"
+#include "render/soft/round.h"
 #include "tests/render/screen_faces.h"
+#include "tests/support/scratch.h"
 
 namespace penumbra::internal {
 namespace {
 
 using test::device;
 using test::flatten;
+using test::scratch;
 
-/// A mesh, its cameras and a rasterizer on the device under test, drawn once.
+/// A mesh and its cameras on the device under test, drawn once.
 template <class T>
-struct Drawing {
+struct Drawn {
   Extent extent;
   Buffer<Vec3<T>> positions, colors;
   Buffer<Face> faces;
   Buffer<Projection<T>> cameras;
-  SoftRasterizer<T> rasterizer;
-  SoftScene<T> scene;
+  SoftOptions choices;
   std::vector<T> alpha, depth;
   std::vector<Vec3<T>> color, grad_positions, grad_colors;
 
-  Drawing(const Mesh& mesh, const std::vector<Camera>& views, const SoftOptions& options,
-          const std::vector<double>& paint = {})
+  Drawn(const Mesh& mesh, const std::vector<Camera>& views, const SoftOptions& options,
+        const std::vector<double>& paint = {})
       : extent(extent_of(views)),
         positions(upload(device(), test::unflatten<Vec3<T>>(flatten(mesh.positions)))),
         colors(upload(device(), test::unflatten<Vec3<T>>(paint))),
         faces(upload(device(), mesh.faces)),
         cameras(upload(device(), projections<T>(views))),
-        rasterizer(device(), options, {extent, positions.size(), faces.size(), !paint.empty(), !paint.empty()}),
-        scene{{positions, faces}, cameras, colors, {0.125, 0.25, 0.5}} {
+        choices(options) {
     const int64_t colored = paint.empty() ? 0 : extent.pixels();
     const Buffer<T> alphas(device(), extent.pixels());
-    const Buffer<T> depths = colored > 0 ? Buffer<T>(device(), colored) : Buffer<T>();
-    const Buffer<Vec3<T>> image = colored > 0 ? Buffer<Vec3<T>>(device(), colored) : Buffer<Vec3<T>>();
-    rasterizer.draw(device(), scene);
-    rasterizer.read(device(), scene, alphas.images(extent), image.images(extent), depths.images(extent));
+    const Buffer<T> depths(device(), colored);
+    const Buffer<Vec3<T>> image(device(), colored);
+    soft_rasterize(device(), drawing(), paint_of(),
+                   {alphas.images(extent), image.images(extent), depths.images(extent)}, scratch(), options);
     alpha = download(device(), alphas);
     color = download(device(), image);
     depth = download(device(), depths);
   }
 
+  [[nodiscard]] Drawing<T> drawing() const { return {{positions, faces}, cameras}; }
+  [[nodiscard]] SoftPaint<T> paint_of() const { return {colors, {0.125, 0.25, 0.5}}; }
+
   void backward(const std::vector<T>& grad_alpha, const std::vector<Vec3<T>>& grad_color = {}) {
-    const auto alphas = upload(device(), grad_alpha);
-    const auto image = upload(device(), grad_color);
-    rasterizer.pull(device(), scene, grad_alpha.empty() ? Images<T>() : alphas.images(extent),
-                    grad_color.empty() ? Images<Vec3<T>>() : image.images(extent));
-    gather();
+    gather([&](const SoftGradients<T>& gradients) {
+      soft_rasterize_backward(
+          device(), drawing(), paint_of(),
+          {upload(device(), grad_alpha).images(extent), upload(device(), grad_color).images(extent)}, gradients,
+          scratch(), choices);
+    });
   }
 
-  void gather() {
+  void gather(const std::function<void(const SoftGradients<T>&)>& add_gradients) {
     const auto to_positions = zeros<Vec3<T>>(device(), positions.size());
     const auto to_colors = zeros<Vec3<T>>(device(), colors.size());
-    rasterizer.backward(device(), scene, to_positions, to_colors);
+    add_gradients({to_positions, to_colors});
     grad_positions = download(device(), to_positions);
     grad_colors = download(device(), to_colors);
   }
@@ -98,11 +103,11 @@ void check_gradients(const Mesh& mesh, const std::vector<Camera>& cameras, const
   const auto grad_alpha = random_values(extent_of(cameras).pixels(), 2);
   const auto grad_color = random_values(colored ? 3 * extent_of(cameras).pixels() : 0, 3);
   const auto loss = [&](const std::vector<double>& positions, const std::vector<double>& colors) {
-    const Drawing<double> drawn({test::unflatten<Vec3d>(positions), mesh.faces}, cameras, options, colors);
+    const Drawn<double> drawn({test::unflatten<Vec3d>(positions), mesh.faces}, cameras, options, colors);
     return std::inner_product(grad_alpha.begin(), grad_alpha.end(), drawn.alpha.begin(), 0.0) +
            std::inner_product(grad_color.begin(), grad_color.end(), flatten(drawn.color).begin(), 0.0);
   };
-  Drawing<double> drawn(mesh, cameras, options, paint);
+  Drawn<double> drawn(mesh, cameras, options, paint);
   drawn.backward(grad_alpha, test::unflatten<Vec3d>(grad_color));
   const auto positions = flatten(mesh.positions);
   const auto moved = test::finite_differences([&](const auto& at) { return loss(at, paint); }, positions);
@@ -120,7 +125,7 @@ TEST_CASE("soft alpha and its gradient match the published kernel") {
     for (const auto& [rule_name, rule] : rules) {
       const std::string name = std::string("alpha_").append(distance_name).append("_").append(rule_name);
       INFO(name);
-      Drawing<float> drawn(input.mesh, {input.camera}, {.distance = distance, .alpha = rule, .sigma = 2e-3});
+      Drawn<float> drawn(input.mesh, {input.camera}, {.distance = distance, .alpha = rule, .sigma = 2e-3});
       CHECK(test::error_against(flatten(drawn.alpha), "soft/" + name) < test::vector_tolerance);
       if (distance == SoftDistance::hard || rule == SoftAlpha::hard) continue;
       drawn.backward(test::RgbaGradient("soft/grad_rgba").alpha);
@@ -144,16 +149,16 @@ TEST_CASE("soft colour and its gradient match the published kernel") {
       const std::string name = distance_name + (hard ? "_hard" : "_softmax") + (surface ? "_surface" : "_vertex") +
                                (front ? "_front" : "_both");
       INFO(name);
-      Drawing<float> drawn(input.mesh, {input.camera},
-                           {.distance = distance,
-                            .blend = hard ? SoftBlend::hard : SoftBlend::softmax,
-                            .texture = surface ? SoftTexture::surface : SoftTexture::vertex,
-                            .sides = front ? SoftSides::front : SoftSides::both,
-                            .sigma = 2e-3,
-                            .gamma = 2e-2,
-                            .resolution = 3,
-                            .perspective_correct = false},
-                           test::load_vector(surface ? "soft/texels" : "soft/corner_colours").values);
+      Drawn<float> drawn(input.mesh, {input.camera},
+                         {.distance = distance,
+                          .blend = hard ? SoftBlend::hard : SoftBlend::softmax,
+                          .texture = surface ? SoftTexture::surface : SoftTexture::vertex,
+                          .sides = front ? SoftSides::front : SoftSides::both,
+                          .sigma = 2e-3,
+                          .gamma = 2e-2,
+                          .resolution = 3,
+                          .perspective_correct = false},
+                         test::load_vector(surface ? "soft/texels" : "soft/corner_colours").values);
       CHECK(test::error_against(flatten(drawn.color), "soft/rgb_" + name) < test::vector_tolerance);
       drawn.backward({}, test::RgbaGradient("soft/grad_rgba").color);
       CHECK(test::error_against(flatten(drawn.grad_colors), "soft/grad_texture_" + name) < test::vector_tolerance);
@@ -197,12 +202,12 @@ TEST_CASE("the soft backward pass is the exact derivative") {
 }
 
 TEST_CASE("soft product alpha has a seam on a shared edge, and seamless has none") {
-  const Drawing<float> product(square_s, {camera_a}, {});
-  const Drawing<float> seamless(square_s, {camera_a}, {.alpha = SoftAlpha::seamless, .sigma = 1e-3});
+  const Drawn<float> product(square_s, {camera_a}, {});
+  const Drawn<float> seamless(square_s, {camera_a}, {.alpha = SoftAlpha::seamless, .sigma = 1e-3});
   for (int k = 1; k < 19; ++k) CHECK(product.alpha_at(14 + k, 22 + k) == Approx(0.75));
   CHECK(std::ranges::count(seamless.alpha, 1.0F) == 400);
   CHECK(seamless.alpha_at(20, 21) == Approx(2 / (1 + std::exp(square(0.5 / 24) / 1e-3))).epsilon(1e-4));
-  CHECK(Drawing<float>(square_s, {camera_a}, {.distance = SoftDistance::hard}).covered() == 400);
+  CHECK(Drawn<float>(square_s, {camera_a}, {.distance = SoftDistance::hard}).covered() == 400);
 }
 
 TEST_CASE("soft faces are cut at the camera and at near and far") {
@@ -211,7 +216,7 @@ TEST_CASE("soft faces are cut at the camera and at near and far") {
   int last = 47;
   SECTION("with no planes") {}
   SECTION("with both") { camera.near = 3, camera.far = 10, first = 29, last = 40; }
-  Drawing<float> drawn(floor_f, {camera}, sharp, std::vector<double>(12, 1));
+  Drawn<float> drawn(floor_f, {camera}, sharp, std::vector<double>(12, 1));
   std::vector<double> alpha, depth;
   for (int y = 0; y < 48; ++y) {
     const bool seen = y >= first && y <= last;
@@ -220,7 +225,7 @@ TEST_CASE("soft faces are cut at the camera and at near and far") {
   }
   CHECK(flatten(drawn.alpha) == alpha);
   CHECK(test::relative_error(flatten(drawn.depth), depth) < 1e-5);
-  Drawing<float> blurred(floor_f, {camera}, {.sigma = 1e-3}, random_values(12, 1));
+  Drawn<float> blurred(floor_f, {camera}, {.sigma = 1e-3}, random_values(12, 1));
   blurred.backward(random_values<float>(64 * 48, 2), random_colors(64 * 48));
   CHECK(all_finite(flatten(blurred.grad_positions)));
 }
@@ -228,8 +233,8 @@ TEST_CASE("soft faces are cut at the camera and at near and far") {
 TEST_CASE("soft alpha counts every one of 80,000 faces, in any order") {
   Mesh sphere = icosphere(6);
   const Camera camera = look_at({0, 0, 3}, {}, {0, 1, 0}, 32, 32, 45);
-  const Drawing<float> drawn(sphere, {camera}, {.sigma = 1e-4});
-  const Drawing<float> summed(sphere, {camera}, {.alpha = SoftAlpha::sum, .sigma = 1e-4});
+  const Drawn<float> drawn(sphere, {camera}, {.sigma = 1e-4});
+  const Drawn<float> summed(sphere, {camera}, {.alpha = SoftAlpha::sum, .sigma = 1e-4});
   // A pixel just outside the outline, where the faces crowd and the distance is to the nearest edge.
   const Vec2d pixel{2, 12};
   double sum = 0;
@@ -254,7 +259,7 @@ TEST_CASE("soft alpha counts every one of 80,000 faces, in any order") {
   CHECK(drawn.alpha_at(12, 2) == Approx(1 - through).epsilon(1e-3));
   CHECK(summed.alpha_at(12, 2) == Approx(sum / 81920).epsilon(1e-3));
   std::ranges::reverse(sphere.faces);
-  CHECK(Drawing<float>(sphere, {camera}, {.sigma = 1e-4}).alpha == drawn.alpha);
+  CHECK(Drawn<float>(sphere, {camera}, {.sigma = 1e-4}).alpha == drawn.alpha);
 }
 
 TEST_CASE("degenerate and steep faces leave the soft picture sound") {
@@ -264,7 +269,7 @@ TEST_CASE("degenerate and steep faces leave the soft picture sound") {
   mesh.faces.insert(mesh.faces.end(), {{4, 5, 6}, {7, 8, 9}, {0, 0, 1}});
   SoftOptions options;
   SECTION("edge-on, collinear and repeated corners") {
-    CHECK(Drawing<float>(mesh, {camera_a}, options).covered() == 400);
+    CHECK(Drawn<float>(mesh, {camera_a}, options).covered() == 400);
   }
   SECTION("steep") { mesh = {{{0, 0, 0.2}, {1, 0, 50}, {0, 1, 50}}, {{0, 1, 2}}}, options.sigma = 1e-1; }
   SECTION("a corner at the eye") { mesh = {{{0, 0, 0}, {1, 0, 50}, {0, 1, 50}}, {{0, 1, 2}}}, options.sigma = 1e-1; }
@@ -276,7 +281,7 @@ TEST_CASE("degenerate and steep faces leave the soft picture sound") {
   // Each corner of the first face has one channel, so a pixel's color holds its weights.
   std::vector<double> paint(3 * mesh.positions.size());
   for (size_t vertex = 0; vertex < mesh.positions.size(); ++vertex) paint[3 * vertex + vertex % 3] = 1;
-  Drawing<float> drawn(mesh, {camera_a}, options, paint);
+  Drawn<float> drawn(mesh, {camera_a}, options, paint);
   CHECK(std::ranges::all_of(drawn.color, [](const Vec3f& color) {
     const float total = color.x + color.y + color.z;
     return min(color.x, min(color.y, color.z)) >= 0 && total > 0.8749F && total < 1.0001F;
@@ -288,7 +293,7 @@ TEST_CASE("degenerate and steep faces leave the soft picture sound") {
   CHECK(all_finite(flatten(drawn.grad_colors)));
 }
 
-TEST_CASE("a soft step in float repeats, agrees with double and follows sigma on the device") {
+TEST_CASE("the fused soft loss in float repeats, also from a graph, and agrees with double") {
   Mesh mesh = torus(0.6, 0.25, 24, 12);
   // A backdrop as wide as the images takes the schedule for large faces.
   const auto first = static_cast<int>(mesh.positions.size());
@@ -302,7 +307,7 @@ TEST_CASE("a soft step in float repeats, agrees with double and follows sigma on
     target.push_back(cast<uint8_t>(pixel * 256));
   }
 
-  Drawing<double> exact(mesh, cameras, options, paint);
+  Drawn<double> exact(mesh, cameras, options, paint);
   std::vector<double> grad_alpha, expected_errors(cameras.size());
   std::vector<Vec3d> grad_color;
   for (size_t pixel = 0; pixel < target.size(); ++pixel) {
@@ -312,44 +317,45 @@ TEST_CASE("a soft step in float repeats, agrees with double and follows sigma on
   }
   exact.backward(grad_alpha, grad_color);
 
-  Drawing<float> drawn(mesh, cameras, {.gamma = options.gamma}, paint);
-  const auto sigma = upload(device(), std::vector<float>{1});
+  Drawn<float> drawn(mesh, cameras, options, paint);
   const auto targets = upload(device(), target);
   const auto errors = zeros<double>(device(), 5);
-  const FixedSums sums(device(), 5);
-  drawn.scene.sigma = sigma.data();
-  const Graph step(device(), [&] {
-    drawn.rasterizer.draw(device(), drawn.scene);
-    pull_squared_error(device(), drawn.rasterizer.canvas(drawn.scene), targets.images(drawn.extent), sums.adder());
-    sums.flush(device(), errors.span());
-  });
-  upload(device(), std::vector<float>{3e-4F}, sigma.span());
-  step.replay();
-  drawn.gather();
+  const auto step = [&](const SoftGradients<float>& gradients) {
+    soft_loss<Rgba8>(device(), drawn.drawing(), drawn.paint_of(), targets.images(drawn.extent), {errors, gradients},
+                     scratch(), options);
+  };
+  drawn.gather(step);
   CHECK(test::relative_error(download(device(), errors), expected_errors) < 1e-4);
   CHECK(test::relative_error(flatten(drawn.grad_colors), flatten(exact.grad_colors)) < 2e-3);
   CHECK(test::relative_error(flatten(drawn.grad_positions), flatten(exact.grad_positions)) < 1e-2);
   const auto once = drawn.grad_positions;
-  step.replay();
-  drawn.gather();
+  drawn.gather([&](const auto& gradients) { Graph(device(), [&] { step(gradients); }).replay(); });
   CHECK(drawn.grad_positions == once);
 }
 
-TEST_CASE("each view of the soft rasterizer draws only its chosen faces") {
-  Drawing<float> drawn(square_s, {camera_a, camera_a}, {.sigma = 1e-3});
+TEST_CASE("each view of a soft round draws only its chosen faces, with the sigma that is on the device") {
+  Drawn<float> drawn(square_s, {camera_a, camera_a}, {});
   const auto chosen = upload(device(), std::vector<uint32_t>{0, 2});
-  drawn.scene.chosen_faces = chosen;
-  drawn.rasterizer.draw(device(), drawn.scene);
-  drawn.backward(std::vector<float>(drawn.extent.pixels(), 1));
-  Drawing<float> alone({square_s.positions, {square_s.faces[1]}}, {camera_a}, {.sigma = 1e-3});
+  const auto sigma = upload(device(), std::vector<float>{1e-3F});
+  const auto ones = upload(device(), std::vector<float>(drawn.extent.pixels(), 1));
+  drawn.gather([&](const auto& gradients) {
+    Lease lease(device(), scratch());
+    const SoftScene<float> scene{
+        .mesh = drawn.drawing().mesh, .cameras = drawn.cameras, .sigma = sigma.data(), .chosen_faces = chosen};
+    const SoftRound<float> round(lease, scene, drawn.extent, SoftPlanes::alpha, {});
+    round.draw();
+    round.pull({ones.images(drawn.extent)});
+    round.backward(gradients);
+  });
+  Drawn<float> alone({square_s.positions, {square_s.faces[1]}}, {camera_a}, {.sigma = 1e-3});
   alone.backward(std::vector<float>(alone.extent.pixels(), 1));
   CHECK(test::relative_error(flatten(drawn.grad_positions), flatten(alone.grad_positions)) < 1e-5);
 }
 
 TEST_CASE("a sigma or gamma that is not positive is refused", "[host]") {
   for (const double bad : {0.0, -1e-5, double{NAN}, double{INFINITY}}) {
-    CHECK(test::error_of([&] { validate({.sigma = bad}); }).starts_with("sigma must be a positive number"));
-    CHECK(test::error_of([&] { validate({.gamma = bad}); }).starts_with("gamma must be a positive number"));
+    CHECK(test::error_of([&] { validate({.sigma = bad}); }).starts_with("options.sigma: must be a positive number"));
+    CHECK(test::error_of([&] { validate({.gamma = bad}); }).starts_with("options.gamma: must be a positive number"));
   }
 }
 

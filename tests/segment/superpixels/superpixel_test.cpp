@@ -4,6 +4,7 @@
 #include "image/lab.h"
 #include "io/image/image_file.h"
 #include "segment/superpixels/superpixels.h"
+#include "tests/support/scratch.h"
 #include "tests/support/vectors.h"
 
 namespace penumbra::internal {
@@ -28,16 +29,17 @@ DistanceResults run_distance(const SuperpixelShape& shape, const std::vector<int
   const Device& device = test::device();
   const auto send = [&](const Values& values) { return upload(device, test::unflatten<T>(values)); };
   const auto read = [&](const Buffer<T>& buffer) { return test::flatten(download(device, buffer)); };
-  const SuperpixelDistance<T> distance(device, shape, homes);
+  const SuperpixelGroups groups = group_by_home(device, shape, homes);
   const Buffer<T> distances(device, std::ssize(pull));
   const Buffer<T> grad_features = zeros<T>(device, std::ssize(features));
   const Buffer<T> grad_centres = zeros<T>(device, std::ssize(centres));
-  distance.forward(device, send(features), send(centres), distances);
+  superpixel_distance<T>(device, groups, send(features), send(centres), distances, test::scratch());
   // Half of the gradient twice over, which also shows that it is added.
   Values half = pull;
   for (double& value : half) value /= 2;
   for (int round = 0; round < 2; ++round) {
-    distance.backward(device, send(features), send(centres), send(half), grad_features, grad_centres);
+    superpixel_distance_backward<T>(device, groups, send(features), send(centres), send(half),
+                                    {grad_features, grad_centres}, test::scratch());
   }
   return {read(distances), read(grad_features), read(grad_centres)};
 }
@@ -102,7 +104,7 @@ TEST_CASE("the superpixel distance takes scattered homes, crowded and empty cell
 
   homes.back() = shape.cells();
   CHECK(test::error_of([&] { run_distance<double>(shape, homes, features, centres, pull); }) ==
-        "superpixel distance: a pixel's home is off the grid");
+        "homes: one is off the grid");
 }
 
 TEST_CASE("the gradient through several SLIC steps agrees with finite differences") {

@@ -1,4 +1,4 @@
-#include "render/soft/rasterizer.h"
+#include "render/soft/round.h"
 
 #include "render/soft/blend.cuh"
 
@@ -152,84 +152,64 @@ struct Read {
 }  // namespace soft
 
 template <class T>
-SoftRasterizer<T>::SoftRasterizer(const Device& device, const SoftOptions& options, const SoftCapacity& capacity)
-    : options_(options), capacity_(capacity) {
-  validate(options);
-  const int64_t pixels = capacity.extent.pixels();
-  softness_ = {device, capacity.extent.views};
-  alphas_ = {device, pixels};
-  if (capacity.color) {
-    squared_radius_ = {device, 1};
-    nearest_ = {device, pixels};
-    planes_ = {device, pixels * (soft::Canvas<T>::color_planes + (capacity.depth ? 1 : 0))};
-    if (options.blend == SoftBlend::hard) owners_ = {device, pixels};
-  }
-  if (!capacity.backward) return;
-  // A face has a result for each view at most, and large faces one more for each 64 pixels.
-  const int64_t results =
-      max(capacity.faces, min(soft::most_results, capacity.extent.views * capacity.faces + pixels / 64));
-  position_layers_ = {device, results};
-  position_sums_ = FixedSums(device, 3 * capacity.vertices);
-  if (!capacity.color) return;
-  const bool has_texels = options.texture == SoftTexture::surface;
-  color_layers_ = {device, results};
-  color_sums_ = FixedSums(device, 3 * (has_texels ? capacity.faces * square(options.resolution) : capacity.vertices));
+SoftRound<T>::SoftRound(Lease& lease, const SoftScene<T>& scene, Extent extent, SoftPlanes planes,
+                        const SoftOptions& options)
+    : lease_(lease),
+      scene_(scene),
+      softness_(lease.take<soft::Softness<T>>(extent.views)),
+      canvas_{.options = options,
+              .extent = extent,
+              .faces = scene.mesh.faces.size(),
+              .background = scene.background,
+              .softness = softness_.data(),
+              .alphas = lease.take<uint64_t>(extent).data,
+              .keeps_depth = planes == SoftPlanes::depth} {
+  if (planes == SoftPlanes::alpha) return;
+  squared_radius_ = lease.take<uint32_t>(1).data();
+  canvas_.nearest = lease.take<uint32_t>(extent).data;
+  canvas_.planes =
+      lease.take<uint64_t>(extent.pixels() * (soft::Canvas<T>::color_planes + (canvas_.keeps_depth ? 1 : 0))).data();
+  if (options.blend == SoftBlend::hard) canvas_.owners = lease.take<uint64_t>(extent).data;
 }
 
 template <class T>
-soft::Canvas<T> SoftRasterizer<T>::canvas(const SoftScene<T>& scene) const {
-  return {.options = options_,
-          .extent = {static_cast<int>(scene.cameras.size()), capacity_.extent.height, capacity_.extent.width},
-          .faces = scene.mesh.faces.size(),
-          .background = scene.background,
-          .softness = softness_.data(),
-          .alphas = alphas_.data(),
-          .nearest = nearest_.data(),
-          .owners = owners_.data(),
-          .planes = planes_.data(),
-          .keeps_depth = capacity_.depth};
-}
-
-template <class T>
-void SoftRasterizer<T>::cover(const Device& device, const SoftScene<T>& scene, bool colored) const {
-  soft::Job<T> job{scene, canvas(scene)};
-  if (colored) {
-    fill(device, squared_radius_.span(), 0);
-    for_each(device, "soft radius", job.faces(), soft::MeasureRadius<T>{job, squared_radius_.data()});
-  } else {
-    job.canvas.nearest = nullptr;
+void SoftRound<T>::cover() const {
+  const Device& device = lease_.device();
+  const soft::Job<T> job{scene_, canvas_};
+  if (colored()) {
+    fill(device, Span<uint32_t>(squared_radius_, 1), 0);
+    for_each(device, "soft radius", job.faces(), soft::MeasureRadius<T>{job, squared_radius_});
   }
-  const int64_t pixels = job.canvas.extent.pixels();
+  const int64_t pixels = canvas_.extent.pixels();
   const int64_t threads = max<int64_t>(divide_up<int64_t>(pixels, soft::Begin<T>::pixels_a_thread), job.views());
-  for_each(device, "soft begin", threads,
-           soft::Begin<T>{job, softness_.data(), colored ? squared_radius_.data() : nullptr, pixels, threads});
-  soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
+  for_each(device, "soft begin", threads, soft::Begin<T>{job, softness_.data(), squared_radius_, pixels, threads});
+  soft::with_choices<T>(device, canvas_.options, [&]<bool usual>(std::bool_constant<usual>) {
     if constexpr (usual) {
-      if (!colored) return soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, false, usual>{job});
+      if (!colored()) return soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, false, usual>{job});
     }
     soft::visit_faces<usual>(device, "soft cover", soft::Cover<T, true, usual>{job});
   });
-  if (colored) for_each(device, "soft empty planes", threads, soft::EmptyPlanes<T>{job.canvas, pixels, threads});
+  if (colored()) for_each(device, "soft empty planes", threads, soft::EmptyPlanes<T>{canvas_, pixels, threads});
 }
 
 template <class T>
-void SoftRasterizer<T>::draw(const Device& device, const SoftScene<T>& scene) const {
-  cover(device, scene, !scene.colors.empty());
-  if (scene.colors.empty()) return;
-  const soft::Job<T> job{scene, canvas(scene)};
-  soft::with_choices<T>(device, options_, [&]<bool usual>(std::bool_constant<usual>) {
+void SoftRound<T>::draw() const {
+  cover();
+  if (!colored()) return;
+  const Device& device = lease_.device();
+  const soft::Job<T> job{scene_, canvas_};
+  soft::with_choices<T>(device, canvas_.options, [&]<bool usual>(std::bool_constant<usual>) {
     soft::visit_faces<usual>(device, "soft blend", soft::Blend<T, soft::ScenePainter<T, usual>, usual>{job, {job}});
   });
 }
 
 template <class T>
-void SoftRasterizer<T>::read(const Device& device, const SoftScene<T>& scene, Images<T> alpha, Images<Vec3<T>> color,
-                             Images<T> depth) const {
-  const soft::Canvas<T> pixels = canvas(scene);
-  for_each_pixel(device, "soft read", pixels.extent, soft::Read<T>{pixels, alpha, color, depth});
+void SoftRound<T>::read(const SoftImages<T>& images) const {
+  for_each_pixel(lease_.device(), "soft read", canvas_.extent,
+                 soft::Read<T>{canvas_, images.alpha, images.color, images.depth});
 }
 
-template class SoftRasterizer<float>;
-template class SoftRasterizer<double>;
+template class SoftRound<float>;
+template class SoftRound<double>;
 
 }  // namespace penumbra::internal

@@ -1,12 +1,17 @@
-// The choices of the soft rasterizer (Liu, Li, Chen and Li, Soft Rasterizer, 2019).
+// The soft rasterizer (Liu, Li, Chen and Li, Soft Rasterizer, 2019): every face covers every pixel to some degree, so
+// the picture is a smooth function of the mesh.
 //
 // Face j covers a pixel by D_j = sigmoid(+-d^2 / sigma), + inside the face and - outside. It is left out of a pixel
 // that lies outside it with D_j <= 1e-4, or further from its bounding box than a Euclidean distance with that D_j.
+// There is no cap on the faces of a pixel. Faces are cut at the near and far planes. The picture does not depend on the
+// order of the faces, ties apart. All views share their vertices.
 #pragma once
 
 #include <optional>
 
-namespace penumbra::internal {
+#include "penumbra/rasterize.h"
+
+namespace penumbra {
 
 enum class SoftDistance {
   /// d is the distance to the face's outline.
@@ -68,7 +73,44 @@ struct SoftOptions {
   bool perspective_correct = true;
 };
 
-/// Throws ArgumentError unless sigma, gamma and the resolution are positive and finite.
-void validate(const SoftOptions& options);
+template <class T = float>
+struct SoftPaint {
+  /// One a vertex, or `resolution` squared a face. Empty draws alpha alone.
+  Span<const Vec3<T>> colors;
+  Vec3<T> background{};
+};
 
-}  // namespace penumbra::internal
+/// Any may be empty, but not all. Color and depth need a paint with colors.
+template <class T = float>
+struct SoftImages {
+  Images<T> alpha;
+  Images<Vec3<T>> color;
+  /// The faces' camera z, blended as their colors are, and 0 where there is none.
+  Images<T> depth;
+};
+
+/// An empty one is zero.
+template <class T = float>
+struct SoftImageGradients {
+  Images<const T> alpha;
+  Images<const Vec3<T>> color;
+};
+
+template <class T = float>
+struct SoftGradients {
+  Span<Vec3<T>> positions;
+  Span<Vec3<T>> colors;
+};
+
+/// Writes every pixel of the images. A pixel takes 8 bytes of scratch, 44 with color and 52 with depth.
+template <class T = float>
+void soft_rasterize(const Device& device, const Drawing<T>& drawing, const SoftPaint<T>& paint,
+                    const SoftImages<T>& images, Scratch& scratch, const SoftOptions& options = {});
+
+/// The exact derivative. It draws the picture again, so nothing need be kept from the forward pass.
+template <class T = float>
+void soft_rasterize_backward(const Device& device, const Drawing<T>& drawing, const SoftPaint<T>& paint,
+                             const SoftImageGradients<T>& grad_images, const SoftGradients<T>& gradients,
+                             Scratch& scratch, const SoftOptions& options = {});
+
+}  // namespace penumbra

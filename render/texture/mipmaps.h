@@ -1,12 +1,10 @@
-// UV textures: repeating, mip-mapped, filtered in linear light, and differentiable by texels and UVs.
-//
-// UV (0, 0) is the bottom-left corner of the image and (1, 1) its top-right. Level 0 is the image, by rows from the
-// top. Each further level has half the sides, rounded down, and holds the means of the areas that its texels cover.
+// The levels of a texture, as <penumbra/texture.h> defines them, and how a sample reads them.
 #pragma once
 
-#include "compute/algorithm/fixed_sum.h"
+#include "compute/runtime/device.h"
 #include "image/sampling.h"
 #include "image/srgb.h"
+#include "penumbra/span.h"
 
 namespace penumbra::internal {
 
@@ -39,7 +37,7 @@ struct SrgbTexels {
 /// Calls `visit(index, weight, derivative of the weight by uv)` for each texel of a trilinear sample. `level` is the
 /// base-2 logarithm of the filter's width in texels, and is clamped to the levels that there are.
 template <class T, class Visit>
-PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, const Visit& visit) {
+PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, Padding padding, const Visit& visit) {
   while (level >= 1 && !texture.is_last()) {
     texture = texture.next();
     level -= 1;
@@ -48,8 +46,8 @@ PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, con
   for (int coarse = 0; coarse < (coarse_share > 0 ? 2 : 1); ++coarse) {
     const T share = coarse == 0 ? 1 - coarse_share : coarse_share;
     const Vec2<T> scale{static_cast<T>(texture.width), -static_cast<T>(texture.height)};
-    const AxisTaps<T> x = axis_taps(uv.x * scale.x - T(0.5), texture.width, Padding::repeat);
-    const AxisTaps<T> y = axis_taps((uv.y - 1) * scale.y - T(0.5), texture.height, Padding::repeat);
+    const AxisTaps<T> x = axis_taps(uv.x * scale.x - T(0.5), texture.width, padding);
+    const AxisTaps<T> y = axis_taps((uv.y - 1) * scale.y - T(0.5), texture.height, padding);
     for (int corner = 0; corner < 4; ++corner) {
       const BilinearTap<T> tap = bilinear_tap(x, y, corner);
       visit(texture.index(tap.y, tap.x), share * tap.weight, tap.slope * scale * share);
@@ -58,42 +56,22 @@ PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, con
   }
 }
 
-/// `texels[index]` is a Vec3<T>.
-template <class T, class Texels>
-PENUMBRA_HD Vec3<T> texture_color(MipLevel texture, const Texels& texels, Vec2<T> uv, T level) {
-  Vec3<T> sum{};
-  for_each_texture_tap(texture, uv, level,
-                       [&](int64_t index, T weight, Vec2<T>) { sum = scale_add(weight, texels[index], sum); });
+/// The color of a repeating texture.
+PENUMBRA_HD inline Vec3f texture_color(MipLevel texture, const SrgbTexels& texels, Vec2f uv, float level) {
+  Vec3f sum{};
+  for_each_texture_tap(texture, uv, level, Padding::repeat,
+                       [&](int64_t index, float weight, Vec2f) { sum = scale_add(weight, texels[index], sum); });
   return sum;
 }
 
-/// Places at which to read one texture. T is float or double.
-template <class T>
-struct TextureSamples {
-  MipLevel texture;
-  /// Linear RGB, all levels.
-  Span<const Vec3<T>> texels;
-  Span<const Vec2<T>> uvs;
-  /// One for each UV, or empty for level 0. Levels have no gradient.
-  Span<const T> levels;
-};
-
 /// Fills every level after the first from the one before it.
-template <class T>
-void build_mipmaps(const Device& device, MipLevel texture, Span<Vec3<T>> texels);
 void build_mipmaps(const Device& device, MipLevel texture, SrgbTexels texels);
+/// The same for texels of `channels` numbers. T is float or double.
+template <class T>
+void build_mipmaps(const Device& device, MipLevel texture, int channels, Span<T> texels);
 
 /// Adds the gradient of each level into the one before it, so that level 0 ends with the whole gradient by the image.
 template <class T>
-void build_mipmaps_backward(const Device& device, MipLevel texture, Span<Vec3<T>> grad_texels);
-
-/// Writes a color for each UV.
-template <class T>
-void sample_texture(const Device& device, const TextureSamples<T>& samples, Span<Vec3<T>> colors);
-
-/// Adds to the gradients that are not empty. `sums` has three cells a texel, and is needed only for `grad_texels`.
-template <class T>
-void sample_texture_backward(const Device& device, const TextureSamples<T>& samples, Span<const Vec3<T>> grad_colors,
-                             const FixedSums& sums, Span<Vec3<T>> grad_texels, Span<Vec2<T>> grad_uvs);
+void build_mipmaps_backward(const Device& device, MipLevel texture, int channels, Span<T> grad_texels);
 
 }  // namespace penumbra::internal

@@ -1,0 +1,34 @@
+// Vertex attributes across the faces of a rasterized image.
+#pragma once
+
+#include "penumbra/rasterize.h"
+
+namespace penumbra {
+
+template <class T = float>
+struct VertexAttributes {
+  /// One for each face that was drawn. They need not be the same faces: UVs have their own.
+  Span<const Face> faces;
+  /// [vertices, channels]
+  Span<const T> values;
+  int channels = 1;
+};
+
+template <class T = float>
+struct InterpolateGradients {
+  Span<T> values;
+  /// By the fragments' (u, v, depth).
+  Images<Vec3<T>> fragments;
+};
+
+/// Writes `image`, [views, height, width, channels], with 0 on the background.
+template <class T = float>
+void interpolate(const Device& device, const VertexAttributes<T>& attributes, ImagesIn<Fragment<T>> fragments,
+                 Out<T> image, Scratch& scratch);
+
+/// What `grad_image` holds on the background does not matter, NaN included.
+template <class T = float>
+void interpolate_backward(const Device& device, const VertexAttributes<T>& attributes, ImagesIn<Fragment<T>> fragments,
+                          In<T> grad_image, const InterpolateGradients<T>& gradients, Scratch& scratch);
+
+}  // namespace penumbra

@@ -1,0 +1,60 @@
+// The hard rasterizer: which face each pixel centre sees.
+//
+// Coverage is decided on corners snapped to 1/256 of a pixel, with exact edge functions and a top-left rule, so faces
+// that share an edge neither crack nor overlap. A face may be of any size and may cross the camera's plane. Ties in
+// depth go to the lower face number. Both back ends give the same bits.
+#pragma once
+
+#include "penumbra/camera.h"
+#include "penumbra/mesh.h"
+#include "penumbra/scratch.h"
+
+namespace penumbra {
+
+/// A mesh before cameras, all in the device's memory.
+template <class T = float>
+struct Drawing {
+  MeshView<T> mesh;
+  /// One for each image that is drawn.
+  Span<const Projection<T>> cameras;
+  /// The positions are [cameras, vertices]: each view has its own, and all have the same faces.
+  bool per_view = false;
+  /// A promise that every index is in range, and that no camera is larger than the images. It saves a small launch.
+  bool checked = false;
+};
+
+/// Shaped like what they are the gradients by.
+template <class T = float>
+struct DrawingGradients {
+  Span<Vec3<T>> positions;
+};
+
+/// What a pixel centre sees. The background is {-1, 0, 0, 0}.
+template <class T = float>
+struct alignas(16) Fragment {
+  int32_t face;
+  /// Perspective-correct weights of the face's second and third corners.
+  T u, v;
+  /// Camera z.
+  T depth;
+
+  [[nodiscard]] PENUMBRA_HD Vec3<T> weights() const { return {1 - u - v, u, v}; }
+};
+
+enum class Culling { none, back };
+
+struct RasterOptions {
+  Culling culling = Culling::none;
+};
+
+/// Writes every pixel of `fragments`.
+void rasterize(const Device& device, const Drawing<float>& drawing, ImagesOut<Fragment<float>> fragments,
+               Scratch& scratch, const RasterOptions& options = {});
+
+/// The exact gradient, with each pixel keeping its face, given that by the fragments' (u, v, depth). What moving
+/// outlines add to it is in <penumbra/antialias.h>.
+template <class T = float>
+void rasterize_backward(const Device& device, const Drawing<T>& drawing, ImagesIn<Fragment<T>> fragments,
+                        ImagesIn<Vec3<T>> grad_fragments, const DrawingGradients<T>& gradients, Scratch& scratch);
+
+}  // namespace penumbra

@@ -1,0 +1,91 @@
+// Where the rasterizer gets its vertices. Drawing is written once, over a VertexSource; a kind of camera says how its
+// vertices reach the screen, through `to_clip` and the four functions that each kind has below.
+#pragma once
+
+#include "geometry/camera/camera.h"
+#include "render/raster/drawing.h"
+
+namespace penumbra::internal {
+
+template <class CameraType, class VertexType>
+struct VertexSource {
+  using Camera = CameraType;
+  using Vertex = VertexType;
+
+  Span<const Face> faces;
+  Span<const Camera> cameras;
+  /// The first view's. Those of each later view lie `view_stride` further on: 0 if all share them.
+  Span<const Vertex> first_vertices;
+  int64_t view_stride = 0;
+
+  [[nodiscard]] PENUMBRA_HD Span<const Vertex> vertices(int view) const {
+    return first_vertices.subspan(view * view_stride, first_vertices.size());
+  }
+  [[nodiscard]] VertexSource only(int view) const { return {faces, cameras.subspan(view, 1), vertices(view)}; }
+};
+
+/// Grows toward the camera and is affine across a face's image: 1 / z in perspective, and -z otherwise.
+template <class T>
+PENUMBRA_HD T nearness_of(T depth, bool orthographic) {
+  return orthographic ? -depth : 1 / depth;
+}
+
+// Points in the world, seen by cameras.
+
+template <class T>
+using WorldVertices = VertexSource<Projection<T>, Vec3<T>>;
+
+template <class T>
+WorldVertices<T> source_of(const Drawing<T>& drawing) {
+  const int64_t count = vertices_of(drawing);
+  return {drawing.mesh.faces, drawing.cameras, drawing.mesh.positions.subspan(0, count), drawing.per_view ? count : 0};
+}
+
+/// A corner's nearness, and the depth that `near` and `far` bound.
+PENUMBRA_HD inline Vec2f nearness_and_depth(const Projection<float>& camera, const Vec4f& clip, float inverse_w) {
+  return {camera.orthographic ? -clip.z : inverse_w, clip.z};
+}
+
+PENUMBRA_HD inline float nearness_times_w(const Projection<float>& camera, const Vec4f& clip) {
+  return camera.orthographic ? -clip.z : 1;
+}
+
+PENUMBRA_HD inline bool is_behind(const Projection<float>& /*camera*/, float depth) { return depth <= 0; }
+
+/// The least and the most nearness that is seen. Neither the camera's plane nor infinity is.
+PENUMBRA_HD inline Vec2f nearness_range(const Projection<float>& camera) {
+  constexpr float tiny = std::numeric_limits<float>::denorm_min();
+  const float least = nearness_of(camera.far, camera.orthographic);
+  const float most = nearness_of(camera.near, camera.orthographic);
+  return {least == 0 ? tiny : least, most == 0 ? -tiny : most};
+}
+
+// OpenGL's clip coordinates, with row 0 at y = -w.
+
+struct ClipWindow {
+  int width, height;
+
+  static constexpr float near = -1;
+  static constexpr float far = 1;
+  static constexpr bool mirrored = true;
+};
+
+using ClipVertices = VertexSource<ClipWindow, Vec4f>;
+
+PENUMBRA_HD inline Vec4f to_clip(const ClipWindow& window, const Vec4f& vertex) {
+  const Vec2f half = cast<float>(Vec2i{window.width, window.height}) / 2.0F;
+  return {std::fma(vertex.x, half.x, vertex.w * (half.x - 0.5F)),
+          std::fma(vertex.y, half.y, vertex.w * (half.y - 0.5F)), vertex.z, vertex.w};
+}
+
+/// A corner behind the eye has no depth, and is given one that rules no face out.
+PENUMBRA_HD inline Vec2f nearness_and_depth(const ClipWindow& /*window*/, const Vec4f& clip, float /*inverse_w*/) {
+  const float depth = clip.w > 0 ? clip.z / clip.w : 0;
+  return {0 - depth, depth};
+}
+
+PENUMBRA_HD inline float nearness_times_w(const ClipWindow& /*window*/, const Vec4f& clip) { return 0 - clip.z; }
+PENUMBRA_HD inline bool is_behind(const ClipWindow& /*window*/, float /*depth*/) { return false; }
+PENUMBRA_HD inline Vec2f nearness_range(const ClipWindow& /*window*/) { return {-1, 1}; }
+
+}  // namespace penumbra::internal

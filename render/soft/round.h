@@ -1,0 +1,67 @@
+// The stages of the soft rasterizer, for operators that put a pass of their own between them. A face visits only its
+// padded bounding box, and a pixel keeps sums, not a list.
+#pragma once
+
+#include "compute/runtime/lease.h"
+#include "render/soft/canvas.h"
+
+namespace penumbra::internal {
+
+/// T is float or double, here and below.
+template <class T>
+struct SoftScene {
+  MeshView<T> mesh;
+  /// One an image.
+  Span<const Projection<T>> cameras;
+  /// One a vertex, or resolution squared a face.
+  Span<const Vec3<T>> colors;
+  Vec3<T> background{};
+  /// A positive number in the device's memory that takes the place of the options' sigma, so that it can change
+  /// between the replays of a graph. May be null.
+  const T* sigma = nullptr;
+  /// Which faces each view draws: a row of bits a view, 32 faces a word. Empty for all.
+  Span<const uint32_t> chosen_faces;
+};
+
+/// Throws ArgumentError unless sigma, gamma, the unit and the resolution are positive and finite.
+void validate(const SoftOptions& options);
+
+/// The door of the soft operators.
+template <class T>
+SoftScene<T> checked_scene(Lease& lease, const Drawing<T>& drawing, const SoftPaint<T>& paint, Extent extent,
+                           const SoftOptions& options);
+
+/// What the pixels keep. Each includes those before it.
+enum class SoftPlanes { alpha, color, depth };
+
+/// One picture of a checked scene, in a lease's memory: `draw`, then `read` if the images are wanted, then `pull` and
+/// `backward`.
+template <class T>
+class SoftRound {
+ public:
+  SoftRound(Lease& lease, const SoftScene<T>& scene, Extent extent, SoftPlanes planes, const SoftOptions& options);
+
+  void draw() const;
+  /// The first half of `draw`: alpha and the nearest depths. soft/blend.cuh has the second, for colors from any source.
+  void cover() const;
+  void read(const SoftImages<T>& images) const;
+  /// After this the images cannot be read.
+  void pull(const SoftImageGradients<T>& grad_images) const;
+  /// Adds `factor` times the gradients.
+  void backward(const SoftGradients<T>& gradients, double factor = 1) const;
+
+  /// For kernels that read or pull the pixels themselves.
+  [[nodiscard]] const soft::Canvas<T>& canvas() const { return canvas_; }
+
+ private:
+  [[nodiscard]] bool colored() const { return squared_radius_ != nullptr; }
+
+  Lease& lease_;
+  SoftScene<T> scene_;
+  Span<soft::Softness<T>> softness_;
+  /// The bits of the largest squared distance of a corner from the origin. Null if there is no color.
+  uint32_t* squared_radius_ = nullptr;
+  soft::Canvas<T> canvas_;
+};
+
+}  // namespace penumbra::internal
