@@ -20,6 +20,7 @@ ExitCode fail(const std::string& message, ExitCode code = ExitCode::failure) {
 ExitCode run_and_report(int argc, const char* const* argv) {
   constexpr const char* out_of_memory = "out of memory: use smaller images, fewer views or a lighter mesh";
   try {
+    handle_interrupts();
     const ExitCode code = run_command_line(argc, argv);
     if (!std::cout.flush() || std::fflush(stdout) != 0) throw Error("cannot write to standard output");
     return code;
@@ -43,7 +44,6 @@ ExitCode run_and_report(int argc, const char* const* argv) {
 }  // namespace penumbra::internal
 
 int main(int argc, char** argv) {
-  penumbra::internal::handle_interrupts();
   // Passing the limit on a file's size then fails the write, as a full disk does, instead of killing the program.
   std::signal(SIGXFSZ, SIG_IGN);
   // One stream needs one connection, and each further one lengthens the start of the context.

@@ -1,12 +1,14 @@
 #include "io/files.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <limits>
 #include <system_error>
 #include <utility>
@@ -32,6 +34,24 @@ std::string describe(int code) { return lower_case(std::generic_category().messa
   if (code == ENOSPC || code == EDQUOT) cause += "; free some space or write elsewhere";
   if (code == EACCES || code == EROFS || code == EFBIG) cause += "; write elsewhere";
   throw Error(path.string() + ": cannot write: " + cause);
+}
+
+/// How this process's temporary names begin. Processes on other machines may share a folder, and have the same id.
+std::string temporary_prefix() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  ::gethostname(host.data(), HOST_NAME_MAX);
+  return fmt::format(".penumbra-{:x}-{}-", std::hash<std::string_view>{}(host.data()), ::getpid());
+}
+
+/// The path through which a file that has no name can be given one.
+std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// A file in `folder` that vanishes however the process ends, or -1 where the system has no such files.
+int open_nameless(const fs::path& folder) {
+  const int descriptor = ::open((folder / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, DEFFILEMODE);
+  if (descriptor < 0 || ::access(path_of(descriptor).c_str(), F_OK) == 0) return descriptor;
+  ::close(descriptor);
+  return -1;
 }
 
 class InputFile {
@@ -71,7 +91,7 @@ std::string read_file(const fs::path& path) { return InputFile(path).read(std::n
 
 std::string read_file_start(const fs::path& path, size_t count) { return InputFile(path).read(count); }
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(path_) {
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (path_.empty()) throw Error("the name of an output file is empty");
   struct stat earlier{};
   const bool exists = ::stat(path_.c_str(), &earlier) == 0;
@@ -81,20 +101,32 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(path_) {
     if (descriptor_ < 0) fail_writing(path_, errno);
     return;
   }
+  target_ = path_;
   if (exists) {
     if (::access(path_.c_str(), W_OK) != 0) fail_writing(path_, errno);
     std::error_code error;
     target_ = fs::canonical(path_, error);
     if (error) fail_writing(path_, error.value());
   }
-  static std::atomic<uint64_t> next_number;
-  do {  // Processes on other machines may share the folder, and have the same id.
-    temporary_ = target_.parent_path() /
-                 (".penumbra-" + std::to_string(::getpid()) + "-" + std::to_string(next_number++) + ".partial");
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-  } while (descriptor_ < 0 && errno == EEXIST);
-  if (descriptor_ < 0) fail_writing(path_, errno);
+  descriptor_ = open_nameless(target_.parent_path());
+  if (descriptor_ < 0) {
+    take_temporary_name([&](const char* name) {
+      return descriptor_ = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    });
+  }
   if (exists) ::fchmod(descriptor_, earlier.st_mode & ACCESSPERMS);
+}
+
+void OutputFile::take_temporary_name(const std::function<int(const char*)>& create) {
+  // Threads start from different numbers, so that they seldom want the same name.
+  for (int64_t number = ::gettid(); temporary_.empty(); ++number) {
+    fs::path name = target_.parent_path() / fmt::format("{}{}.partial", temporary_prefix(), number);
+    if (create(name.c_str()) >= 0) {
+      temporary_ = std::move(name);
+    } else if (errno != EEXIST) {
+      fail_writing(path_, errno);
+    }
+  }
 }
 
 OutputFile::~OutputFile() {
@@ -111,9 +143,28 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
+  // A link cannot replace a file, so one without a name also goes by way of a temporary one.
+  if (!target_.empty() && temporary_.empty()) {
+    const std::string source = path_of(descriptor_);
+    take_temporary_name(
+        [&](const char* name) { return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
+  }
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_writing(path_, errno);
   if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) fail_writing(path_, errno);
   temporary_.clear();
+}
+
+void remove_unfinished_files(const std::vector<fs::path>& folders) {
+  const std::string prefix = temporary_prefix();
+  std::vector<fs::path> files;
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder / ".", error), end; !error && entry != end; entry.increment(error)) {
+      if (entry->path().filename().string().starts_with(prefix)) files.push_back(entry->path());
+    }
+  }
+  // All at the end, which leaves their writers the least time to fail.
+  for (const fs::path& file : files) ::unlink(file.c_str());
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/find_file.h"
 #include "penumbra/error.h"
@@ -17,8 +19,9 @@ std::string read_file(const std::filesystem::path& path);
 /// Up to `count` bytes from the start of the file, to tell its format.
 std::string read_file_start(const std::filesystem::path& path, size_t count);
 
-/// A file that is written under a temporary name and takes its real one in `commit`. Until then, whatever happens,
-/// an earlier file of that name stays whole. Its folder must exist. A device or a pipe is written directly.
+/// A file that takes its name in `commit`. Until then, whatever happens, an earlier file of that name stays whole, and
+/// the new one has no name, or a temporary one on a file system that needs it. Its folder must exist. A device or a
+/// pipe is written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);
@@ -32,12 +35,18 @@ class OutputFile {
   void commit();
 
  private:
+  /// Tries temporary names until `create`, a system call, finds one free.
+  void take_temporary_name(const std::function<int(const char*)>& create);
+
   std::filesystem::path path_;
-  /// `path_` with links followed.
+  /// `path_` with links followed; empty if it is written directly.
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
 };
+
+/// Removes this process's temporary files, for a program that is about to end without running its destructors.
+void remove_unfinished_files(const std::vector<std::filesystem::path>& folders);
 
 /// Replaces the file in one step, as OutputFile does.
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "app/shell/interrupt.h"
 #include "app/shell/stamp.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/scene_keys.h"
@@ -54,6 +55,7 @@ bool OutputGuard::is_input(const fs::path& path) const {
 }
 
 void OutputGuard::check(const fs::path& output) const {
+  if (!output.empty()) tidy_on_interrupt(output.parent_path());
   if (!is_input(output)) return;
   throw ArgumentError(output.string() +
                       (fs::is_directory(output)

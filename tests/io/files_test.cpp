@@ -1,9 +1,15 @@
 #include "io/files.h"
 
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "geometry/mesh/shapes.h"
@@ -38,6 +44,18 @@ class FileSizeLimit {
 };
 
 int64_t count_files(const fs::path& folder) { return std::distance(fs::directory_iterator(folder), {}); }
+
+/// From now on this process sees file systems that, like NFS, have no files without a name.
+bool refuse_nameless_files() {
+  std::array<sock_filter, 6> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+                                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+                                    BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 1),
+                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog program{rules.size(), rules.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
 
 std::string npy_file(const std::string& header, const std::string& data) {
   return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + data;
@@ -78,6 +96,26 @@ TEST_CASE("A process killed while writing leaves the earlier file whole", "[host
   waitpid(child, &status, 0);
   CHECK(WIFSIGNALED(status));
   CHECK(read_file(path) == "earlier");
+}
+
+TEST_CASE("Where files need a temporary name, a process can remove its own and no other's", "[host]") {
+  const test::TemporaryFolder folder;
+  const fs::path others = folder.write(".penumbra-1-1-1.partial", "another shard's");
+  const pid_t child = fork();
+  if (child == 0) {
+    if (!refuse_nameless_files()) _exit(0);
+    write_file(folder / "done", "whole");
+    OutputFile file(folder / "done");
+    file.write("half");
+    const int64_t while_writing = count_files(folder.path());
+    remove_unfinished_files({folder.path(), folder / "absent"});
+    _exit(static_cast<int>(while_writing));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK(WEXITSTATUS(status) == 3);
+  CHECK(read_file(folder / "done") == "whole");
+  CHECK((count_files(folder.path()) == 2 && fs::exists(others)));
 }
 
 TEST_CASE("Writing keeps links and permissions, and says why it cannot", "[host]") {

@@ -49,7 +49,7 @@ bool CommandResult::failed_with(int code, const std::vector<std::string>& parts)
 }
 
 CommandResult run_command(std::vector<std::string> arguments, const CommandSetting& setting) {
-  const bool names_command = !arguments.empty() && !arguments[0].starts_with('-');
+  const bool names_command = !arguments.empty() && !arguments[0].starts_with('-') && arguments[0] != "help";
   if (names_command && std::ranges::find(arguments, "--device") == arguments.end()) {
     arguments.insert(arguments.begin() + 1, {"--device", device().name()});
   }
@@ -59,7 +59,7 @@ CommandResult run_command(std::vector<std::string> arguments, const CommandSetti
   bool watching = static_cast<bool>(setting.interrupt_when);
   while (waitpid(process, &status, watching ? WNOHANG : 0) == 0) {
     if (setting.interrupt_when(contents_of(streams / "err"))) {
-      kill(process, SIGINT);
+      kill(process, setting.signal);
       watching = false;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));

@@ -1,6 +1,7 @@
 // Runs the `penumbra` binary that lies beside the test program.
 #pragma once
 
+#include <csignal>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -21,8 +22,9 @@ struct CommandResult {
 struct CommandSetting {
   /// Lines such as "NAME=value", which win over the test's own environment.
   std::vector<std::string> environment;
-  /// If set, it is asked every few milliseconds, and the program gets one SIGINT once it answers true.
+  /// If set, it is asked every few milliseconds, and the program gets `signal` once it answers true.
   std::function<bool(const std::string& err_so_far)> interrupt_when;
+  int signal = SIGINT;
 };
 
 /// Runs `penumbra ARGUMENTS` with no shell. `--device` names the back end under test unless the arguments have it.
