@@ -6,6 +6,14 @@ install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY scenes DESTINATION ${CMAKE_INSTALL_DATADIR}/penumbra PATTERN reference EXCLUDE)
 
+# What is built on Debian 12 must start on Ubuntu 22.04. The headers of a later glibc ask for later symbols themselves.
+set(oldest_glibc 2.35)
+execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE own_glibc ERROR_QUIET)
+if(PENUMBRA_TESTS AND own_glibc MATCHES "glibc ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS_EQUAL 2.36)
+  add_test(NAME glibc COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:penumbra> -DOLDEST=${oldest_glibc}
+                              -DOBJDUMP=${CMAKE_OBJDUMP} -P ${CMAKE_CURRENT_LIST_DIR}/check_glibc.cmake)
+endif()
+
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_VENDOR Penumbra)

@@ -32,7 +32,8 @@ if(NOT PENUMBRA_WERROR)
   list(REMOVE_ITEM cuda_flags --Werror=all-warnings)
 endif()
 target_compile_options(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags};-Wpedantic>")
-target_link_options(penumbra_options INTERFACE -static-libstdc++ -static-libgcc)
+# Unused code is dropped, and with it std::random_device, for whose arc4random the program would need glibc 2.36.
+target_link_options(penumbra_options INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
 if(PENUMBRA_CUDA)
   set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
