@@ -93,9 +93,9 @@ Layers PictureFiles::layers() const {
 fs::path PictureFiles::path(Output output, size_t view) const {
   if (is_one_file()) return target;
   constexpr size_t least_digits = 4;
-  const size_t digits = max(least_digits, fmt::formatted_size("{}", view_count - 1));
+  const size_t digits = max(least_digits, fmt::formatted_size("{}", numbers.total - 1));
   return target / output_names[static_cast<size_t>(output)].first /
-         fmt::format("{:0{}}{}", view, digits, extension(output, depth_format));
+         fmt::format("{:0{}}{}", numbers.kept[view], digits, extension(output, depth_format));
 }
 
 View PictureFiles::listed(const Camera& camera, size_t view) const {
@@ -117,11 +117,12 @@ std::vector<fs::path> PictureFiles::leftovers() const {
       const fs::path& file = entry->path();
       const std::string stem = file.stem().string();
       const std::string ending = file.extension().string();
-      size_t view = 0;
+      size_t number = 0;
       const bool numbered =
-          std::from_chars(stem.data(), stem.data() + stem.size(), view).ptr == stem.data() + stem.size();
+          std::from_chars(stem.data(), stem.data() + stem.size(), number).ptr == stem.data() + stem.size();
       if (!numbered || (ending != ".png" && ending != ".npy" && ending != ".exr")) continue;
-      if (!has(outputs, output) || view >= view_count || file != path(output, view)) files.push_back(file);
+      const size_t view = std::ranges::lower_bound(numbers.kept, number) - numbers.kept.begin();
+      if (!has(outputs, output) || view == numbers.kept.size() || file != path(output, view)) files.push_back(file);
     }
   }
   std::ranges::sort(files);

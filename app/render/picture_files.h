@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "app/shell/output_folder.h"
+#include "io/scene/scene_file.h"
 #include "render/picture/renderer.h"
 
 namespace penumbra::internal {
@@ -22,7 +23,7 @@ constexpr auto output_names = std::to_array<std::pair<const char*, Output>>({{"c
                                                                              {"normal", Output::normal},
                                                                              {"face", Output::face}});
 
-/// Where each view's files go, and in which formats.
+/// Where each view's files go, and in which formats. A `view` is a place in the scene.
 struct PictureFiles {
   /// A folder that gets a folder for each output, or one PNG file.
   std::filesystem::path target;
@@ -30,8 +31,8 @@ struct PictureFiles {
   DepthFormat depth_format = DepthFormat::npy;
   /// The mesh's units in one step of a 16-bit PNG.
   double depth_scale = 1;
-  /// Numbers are padded to the length of the last, so that names sort in the views' order.
-  size_t view_count = 1;
+  /// The files' names. They are padded to the length of the last, so that they sort in the views' order.
+  ViewNumbers numbers;
 
   [[nodiscard]] bool is_one_file() const;
   [[nodiscard]] Layers layers() const;

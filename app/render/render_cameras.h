@@ -20,9 +20,9 @@ struct RenderCameras {
   int shards = 1;
 
   /// All the views, whatever the shard.
-  [[nodiscard]] Scene scene(const Mesh& mesh, Warnings& warnings) const;
-  /// The numbers of the views that this run draws.
-  [[nodiscard]] std::vector<size_t> chosen(size_t view_count) const;
+  [[nodiscard]] Scene scene(const Mesh& mesh, Warnings& warnings, ViewNumbers& numbers) const;
+  /// Where the views that this run draws stand in the scene.
+  [[nodiscard]] std::vector<size_t> chosen(const ViewNumbers& numbers) const;
 };
 
 }  // namespace penumbra::internal

@@ -110,9 +110,10 @@ std::vector<size_t> draw(const Session& session, Renderer& renderer, const Scene
   return blank;
 }
 
-void report_blank(const std::vector<size_t>& blank, size_t drawn, const Mesh& mesh, const Scene& scene, bool culls) {
+void report_blank(const std::vector<size_t>& blank, size_t drawn, const Mesh& mesh, const Scene& scene,
+                  const ViewNumbers& numbers, bool culls) {
   if (blank.empty()) return;
-  const std::string view = fmt::format("view {}", blank.front());
+  const std::string view = fmt::format("view {}", numbers.kept[blank.front()]);
   std::string subject = scene.views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
   if (blank.size() > 1) subject = fmt::format("{} of {} show nothing; in {}", blank.size(), views_text(drawn), view);
   Session::warn(subject + ": " + worded(why_unseen(mesh, scene.views[blank.front()].camera, culls)));
@@ -141,17 +142,16 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
   OutputGuard guard;
   Warnings warnings;
   const Mesh mesh = read_meshes(session.host(), arguments.meshes, guard, warnings);
-  Scene scene = cameras.scene(mesh, warnings);
+  Scene scene = cameras.scene(mesh, warnings, files.numbers);
   Session::warn(warnings);
   if (style.look.shading) scene.look.shading = style.look.shading;
   if (style.look.background) scene.look.background = style.look.background;
-  const std::vector<size_t> chosen = cameras.chosen(scene.views.size());
+  const std::vector<size_t> chosen = cameras.chosen(files.numbers);
   if (files.is_one_file() && chosen.size() != 1) {
     throw ArgumentError("-o: " + views_text(chosen.size()) +
                         " cannot go to one picture; give a folder, or choose one with --view");
   }
   files.depth_scale = arguments.depth_scale ? *arguments.depth_scale : finest_depth_scale(mesh, scene.views);
-  files.view_count = scene.views.size();
   guard.protect(cameras.file, scene);
   check_outputs(files, chosen, guard);
   for (size_t view = 0; view < scene.views.size(); ++view)
@@ -162,12 +162,13 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
   OutputFolder folder("render");
   const bool held_another = !files.is_one_file() && folder.list_in(files.target / "scene.json", scene);
   const InterruptGuard finishes_files;
-  report_blank(draw(session, renderer, scene, files, chosen, folder), chosen.size(), mesh, scene, style.cull);
+  report_blank(draw(session, renderer, scene, files, chosen, folder), chosen.size(), mesh, scene, files.numbers,
+               style.cull);
   folder.finish();
   if (!files.is_one_file()) report_leftovers(files.leftovers(), guard);
   if (held_another && chosen.size() < scene.views.size()) {
     Session::warn(files.target.string() +
-                  " held another scene; until the other views are rendered too, any files of theirs are its");
+                  " held another scene; its scene.json is true only once the other views are rendered too");
   }
   if (!session.quiet()) {
     std::cout << fmt::format("Rendered {} on {} to {}\n", views_text(chosen.size()), session.device().name(),

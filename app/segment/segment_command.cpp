@@ -1,17 +1,21 @@
 #include "app/segment/segment_command.h"
 
-#include <iostream>
-#include <map>
-#include <mutex>
-#include <ranges>
+#include <fmt/format.h>
 
-#include "app/shell/output_guard.h"
+#include <algorithm>
+#include <iostream>
+#include <mutex>
+#include <set>
+
+#include "app/segment/photo_job.h"
+#include "app/shell/output_folder.h"
 #include "compute/runtime/parallel.h"
 #include "io/files.h"
 #include "io/npy.h"
+#include "io/scene/camera_frame.h"
 #include "io/scene/missing_files.h"
-#include "io/scene/scene_file.h"
 #include "io/scene/view_images.h"
+#include "penumbra/cause.h"
 #include "segment/views/segment_views.h"
 
 namespace penumbra::internal {
@@ -19,23 +23,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where one photo's results go. Those that are empty are not wanted.
-struct Outputs {
-  fs::path mask, labels, preview;
-};
-
-void write_results(const Outputs& outputs, const Image8& photo, const Segmentation& result) {
-  write_png(outputs.mask, result.mask);
-  if (!outputs.labels.empty()) write_npy(outputs.labels, {photo.height, photo.width}, result.labels.image.values);
-  if (!outputs.preview.empty()) write_png(outputs.preview, outline_preview(photo, result.mask));
+/// The pictures are tagged to be shown as the photo is. Without a folder, the user named the files.
+void write_results(const PhotoJob& job, const Image8& photo, Orientation orientation, const Segmentation& result,
+                   OutputFolder* folder) {
+  const auto write = [&](const fs::path& file, const std::function<void(const fs::path&)>& writer) {
+    if (!file.empty()) folder != nullptr ? folder->write(file, writer) : writer(file);
+  };
+  write(job.labels,
+        [&](const fs::path& file) { write_npy(file, {photo.height, photo.width}, result.labels.image.values); });
+  if (result.mask.empty()) return;
+  write(job.mask, [&](const fs::path& file) { write_png(file, result.mask, orientation); });
+  write(job.preview, [&](const fs::path& file) { write_png(file, outline_preview(photo, result.mask), orientation); });
 }
 
-/// The photos' names without their extensions, numbered if any two would be the same.
-std::vector<std::string> output_names(const Scene& scene) {
-  std::vector<std::string> names(scene.views.size());
-  std::ranges::transform(scene.views, names.begin(), [](const View& view) { return view.image.stem().string(); });
+/// The photos' names without their extensions or, if any two would be the same, what `distinct` calls each view.
+std::vector<std::string> output_names(const std::vector<View>& views,
+                                      const std::function<std::string(size_t)>& distinct) {
+  std::vector<std::string> names(views.size());
+  std::ranges::transform(views, names.begin(), [](const View& view) { return view.image.stem().string(); });
   if (std::set(names.begin(), names.end()).size() == names.size()) return names;
-  for (size_t view = 0; view < names.size(); ++view) names[view] = std::to_string(view) + "-" + names[view];
+  for (size_t view = 0; view < names.size(); ++view) names[view] = distinct(view);
   return names;
 }
 
@@ -43,212 +50,254 @@ double object_share(const Image8& mask) {
   return static_cast<double>(std::ranges::count(mask.values, UINT8_MAX)) / static_cast<double>(mask.values.size());
 }
 
-std::string percent(double share) { return share < 0.01 ? "under 1%" : std::to_string(std::lround(100 * share)) + "%"; }
+std::string percent(double share) { return share < 0.01 ? "under 1%" : fmt::format("{}%", std::lround(100 * share)); }
 
-/// What to try when no object is found.
-std::string remedy(const SegmentArguments& arguments) {
-  constexpr int few_superpixels = 100;
-  return std::string(arguments.options.superpixels < few_superpixels ? "use more --superpixels, " : "") +
-         (arguments.box.empty() ? "put a --box around the object" : "check --box") + ", or paint --hints";
+void print_summary(const Session& session, const fs::path& output, const std::vector<double>& shares) {
+  if (session.quiet()) return;
+  std::cout << fmt::format("{}: {} mask{}, in which the object covers {} to {} of the photo\n", output.string(),
+                           shares.size(), shares.size() == 1 ? "" : "s", percent(std::ranges::min(shares)),
+                           percent(std::ranges::max(shares)));
 }
 
-/// What the box, the hints and the photo's own alpha say.
-Image<Mark> marks_for(const SegmentArguments& arguments, const Image8& photo, const fs::path& name,
-                      const fs::path& hints_file, Warnings& warnings) {
-  const std::string size = to_string(ImageSize{photo.width, photo.height});
-  Image<Mark> marks(photo.width, photo.height);
-  mark_transparent(photo, marks);
-  if (!arguments.box.empty()) {
-    const PixelBox box{arguments.box[0], arguments.box[1], arguments.box[2], arguments.box[3]};
-    const PixelBox inside = box.clipped(photo.width, photo.height);
-    if (inside.empty()) {
-      throw Error(name.string() + ": --box lies outside the photo, which is " + size +
-                  "; give it in pixels from the top left");
-    }
-    if (inside != box) warnings.push_back({"--box reaches outside the " + size + " photo; the part inside is used"});
-    mark_box(inside, marks);
-  }
-  if (hints_file.empty()) return marks;
-  const Image8 hints = read_rgba(hints_file);
-  if (hints.width != photo.width || hints.height != photo.height) {
-    throw Error(hints_file.string() + ": the hints are " + to_string(ImageSize{hints.width, hints.height}) +
-                " but the photo is " + size + "; paint on a copy of the photo");
-  }
-  if (!mark_hints(hints, photo, marks)) {
-    throw Error(hints_file.string() +
-                ": no strokes were found; paint the object bright green and the background bright red");
-  }
-  return marks;
+std::string nothing_found(const SegmentArguments& arguments, const fs::path& input, const char* where = "") {
+  constexpr int few_superpixels = 100;
+  return fmt::format("{}: nothing to cut out: {}no object stands out from the background; {}{}, or paint --hints",
+                     input.string(), where,
+                     arguments.options.superpixels < few_superpixels ? "use more --superpixels, " : "",
+                     arguments.box.empty() ? "put a --box around the object" : "check --box");
+}
+
+/// `faults` is empty for each photo that is kept. If fewer than `least` are, the first fault is an error instead.
+void report_left_out(std::vector<std::string> faults, size_t least, const char* things) {
+  const size_t total = faults.size();
+  const size_t kept = std::erase(faults, "");
+  if (faults.empty()) return;
+  if (kept < least) throw Error(faults[0]);
+  Session::warn(fmt::format("left out {} of the {} {}; {}{}", faults.size(), total, things,
+                            faults.size() > 1 ? "the first: " : "", faults[0]));
+}
+
+/// Calls `body(index, warnings)` for every photo, on all threads. Returns the warnings, each kind once.
+Warnings for_each_photo(const Session& session, const char* label, size_t count,
+                        const std::function<void(int, Warnings&)>& body) {
+  Progress progress(session, label, static_cast<int64_t>(count));
+  std::mutex mutex;
+  std::vector<Warnings> warnings(count);
+  int done = 0;
+  parallel_for(session.threads(), static_cast<int64_t>(count), [&](int64_t index) {
+    body(static_cast<int>(index), warnings[index]);
+    const std::scoped_lock lock(mutex);
+    progress.update(++done);
+  });
+  return merge_view_warnings(warnings);
+}
+
+/// Cuts out a photo that has no camera. Returns the object's share of it, if there is an object.
+std::optional<double> cut_alone(const Session& session, const SegmentArguments& arguments, const PhotoJob& job,
+                                const Image8& photo, OutputFolder* folder, Warnings& warnings) {
+  const Image<Mark> marks = marks_for(job, photo, arguments.box, warnings);
+  const Segmentation result = segment_photo(session.device(), photo, marks, arguments.options, !job.labels.empty());
+  // A pipe cannot be read twice.
+  const Orientation orientation =
+      fs::is_regular_file(job.view.image) ? read_image_header(job.view.image).orientation : Orientation::upright;
+  write_results(job, photo, orientation, result, folder);
+  return result.mask.empty() ? std::nullopt : std::optional(object_share(result.mask));
 }
 
 void run_photo(const Session& session, const SegmentArguments& arguments) {
   const auto require_extension = [](const char* option, const fs::path& path, const std::string& extension) {
     if (path.empty() || lower_case_extension(path) == extension) return;
-    throw ArgumentError(std::string(option) + ": for a photo, '" + path.string() + "' must end in " + extension);
+    throw ArgumentError(fmt::format("{}: for a photo, '{}' must end in {}", option, path.string(), extension));
   };
   require_extension("--output", arguments.output, ".png");
   require_extension("--labels", arguments.labels, ".npy");
   require_extension("--preview", arguments.preview, ".png");
   if (!arguments.reading.images.empty()) throw ArgumentError("--images goes with a scene, not with one photo");
+  const PhotoJob job{
+      {.image = arguments.input}, arguments.hints, arguments.output, arguments.labels, arguments.preview};
   const Image8 photo = read_rgba(arguments.input);
   OutputGuard guard;
   guard.protect(arguments.input);
   guard.protect(arguments.hints);
-  for (const fs::path& file : {arguments.output, arguments.labels, arguments.preview}) {
+  for (const fs::path& file : {job.mask, job.labels, job.preview}) {
     guard.claim(file);
     if (!file.empty()) check_writable(file);
   }
   Warnings warnings;
-  const Image<Mark> marks = marks_for(arguments, photo, arguments.input, arguments.hints, warnings);
+  const std::optional<double> share = cut_alone(session, arguments, job, photo, nullptr, warnings);
   Session::warn(warnings);
-
-  const Segmentation result =
-      segment_photo(session.device(), photo, marks, arguments.options, !arguments.labels.empty());
-  if (result.mask.empty()) {
-    std::string kept;
-    if (!arguments.labels.empty()) {
-      write_npy(arguments.labels, {photo.height, photo.width}, result.labels.image.values);
-      kept = " (the superpixels are in " + arguments.labels.string() + ")";
-    }
-    throw Error(arguments.input.string() + ": nothing to cut out: no object stands out from the background; " +
-                remedy(arguments) + kept);
+  if (!share) {
+    throw Error(nothing_found(arguments, arguments.input) +
+                (job.labels.empty() ? "" : fmt::format(" (the superpixels are in {})", job.labels.string())));
   }
-  write_results({arguments.output, arguments.labels, arguments.preview}, photo, result);
   if (!session.quiet())
-    std::cout << arguments.output.string() << ": the object covers " << percent(object_share(result.mask))
-              << " of the photo\n";
+    std::cout << fmt::format("{}: the object covers {} of the photo\n", job.mask.string(), percent(*share));
 }
 
-/// Each view's picture of hints, or nothing.
-std::vector<fs::path> find_hints(const SegmentArguments& arguments, const Scene& scene) {
-  std::vector<fs::path> found(scene.views.size());
-  if (arguments.hints.empty()) return found;
-  if (std::error_code error; !fs::is_directory(arguments.hints, error)) {
-    throw ArgumentError("--hints: for a scene, '" + arguments.hints.string() +
-                        "' must be a folder of pictures named like the photos");
+/// The folder's pictures by name, but for hidden ones.
+std::vector<View> photos_in(const fs::path& folder) {
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.')) files.insert(entry.path());
   }
-  for (size_t view = 0; view < found.size(); ++view) {
-    const fs::path& photo = scene.views[view].image;
-    found[view] = find_file(arguments.hints, photo.stem().string() + ".png")
-                      .value_or(find_file(arguments.hints, photo.filename().string()).value_or(""));
+  std::vector<View> photos;
+  std::vector<std::string> faults;
+  for (const fs::path& file : files) {
+    std::string& fault = faults.emplace_back();
+    try {
+      read_image_header(file);
+      photos.push_back({.image = file});
+    } catch (const Error& error) {
+      fault = error.what();
+    }
   }
-  if (std::ranges::all_of(found, &fs::path::empty)) {
-    throw Error(arguments.hints.string() + ": no picture here is named like a photo, such as " +
-                scene.views[0].image.stem().string() + ".png");
+  if (photos.empty()) {
+    throw Error(fmt::format("{}: the folder holds neither cameras nor photos{}", folder.string(),
+                            faults.empty() ? "" : "; " + faults[0]));
   }
-  return found;
+  report_left_out(faults, 0, "files");
+  return photos;
 }
 
-/// Makes the folders, and checks that the files can be written.
-std::vector<Outputs> plan_outputs(const SegmentArguments& arguments, const Scene& scene,
-                                  const std::vector<fs::path>& hints) {
-  const fs::path masks = arguments.output / "mask";
-  for (const fs::path& folder : {arguments.output, arguments.labels, arguments.preview}) {
-    const std::string extension = lower_case_extension(folder);
-    if (extension != ".png" && extension != ".npy") continue;
-    throw ArgumentError(folder.string() + ": a scene gives a file for each view; name a folder");
+void run_folder(const Session& session, const SegmentArguments& arguments) {
+  if (!arguments.reading.images.empty())
+    throw ArgumentError(fmt::format("--images goes with cameras, and {} holds none", arguments.input.string()));
+  const std::vector<View> photos = photos_in(arguments.input);
+  OutputGuard guard;
+  for (const View& photo : photos) guard.protect(photo.image);
+  const auto whole_name = [&](size_t index) { return photos[index].image.filename().string(); };
+  const std::vector<PhotoJob> jobs = plan_jobs(arguments, photos, output_names(photos, whole_name), guard);
+
+  OutputFolder folder("segment");
+  std::vector<std::string> faults(jobs.size());
+  std::vector<double> shares(jobs.size());
+  Warnings warnings = for_each_photo(session, "Cutting out", jobs.size(), [&](int index, Warnings& own) {
+    const PhotoJob& job = jobs[index];
+    Image8 photo;
+    try {
+      photo = read_rgba(job.view.image);
+    } catch (const Error& error) {
+      faults[index] = error.what();
+      return;
+    }
+    shares[index] = cut_alone(session, arguments, job, photo, &folder, own).value_or(0);
+    if (shares[index] == 0) faults[index] = nothing_found(arguments, job.view.image);
+  });
+  Session::warn(warnings);
+  report_left_out(faults, 1, "photos");
+  std::erase(shares, 0);
+  print_summary(session, arguments.output / "mask", shares);
+}
+
+/// Reads the photos, and removes the jobs of those that cannot be read.
+ViewSegmenter read_views(const Session& session, const SegmentArguments& arguments, std::vector<PhotoJob>& jobs) {
+  // One view that is left of several would not be what the user asked for.
+  constexpr size_t least_views = 2;
+  while (true) {
+    std::vector<Camera> cameras(jobs.size());
+    std::ranges::transform(jobs, cameras.begin(), [](const PhotoJob& job) { return job.view.camera; });
+    ViewSegmenter segmenter(cameras, arguments.options);
+    std::vector<std::string> faults(jobs.size());
+    Warnings warnings = for_each_photo(session, "Reading photos", jobs.size(), [&](int view, Warnings& own) {
+      ViewImages images;
+      try {
+        images = read_view_images(jobs[view].view, {.image = true}, own);
+      } catch (const Error& error) {
+        faults[view] = error.what();
+        return;
+      }
+      segmenter.add(view, images.image, marks_for(jobs[view], images.image, arguments.box, own), images.ignore);
+    });
+    if (std::ranges::all_of(faults, &std::string::empty)) {
+      Session::warn(warnings);
+      return segmenter;
+    }
+    report_left_out(faults, least_views, "views");
+    std::erase_if(jobs, [&, first = jobs.data()](const PhotoJob& job) { return !faults[&job - first].empty(); });
   }
-  std::vector<Outputs> outputs;
-  std::vector<fs::path> files{arguments.output / "scene.json"};
-  for (const std::string& name : output_names(scene)) {
-    const auto in = [&](const fs::path& folder, const char* extension) {
-      return files.emplace_back(folder.empty() ? folder : folder / (name + extension));
-    };
-    outputs.push_back({in(masks, ".png"), in(arguments.labels, ".npy"), in(arguments.preview, ".png")});
-  }
-  std::erase(files, fs::path());
+}
+
+std::vector<PhotoJob> plan_scene(const SegmentArguments& arguments, Scene scene) {
   OutputGuard guard;
   guard.protect(arguments.input, scene);
-  for (const fs::path& file : hints) guard.protect(file);
   guard.check(arguments.output);
-  for (const fs::path& file : files) guard.claim(file);
-  for (const fs::path& folder : {arguments.output, masks, arguments.labels, arguments.preview}) make_folder(folder);
-  for (const fs::path& file : files) check_writable(file);
-  return outputs;
-}
-
-/// Calls `body(view, images, marks)` for every view, on all threads. Returns the warnings, each once.
-template <class Body>
-Warnings for_each_view(const Session& session, const SegmentArguments& arguments, const char* label, const Scene& scene,
-                       const std::vector<fs::path>& hints, const Body& body) {
-  Progress progress(session, label, std::ssize(scene.views));
-  std::mutex mutex;
-  std::map<std::string, Notice> warnings;
-  int done = 0;
-  parallel_for(session.threads(), std::ssize(scene.views), [&](int64_t view) {
-    Warnings own;
-    const ViewImages images = read_view_images(scene.views[view], {.image = true}, own);
-    body(static_cast<int>(view), images, marks_for(arguments, images.image, scene.views[view].image, hints[view], own));
-    const std::scoped_lock lock(mutex);
-    for (const Notice& notice : own) warnings.emplace(notice.text, notice);
-    progress.update(++done);
-  });
-  const auto notices = std::views::values(warnings);
-  return {notices.begin(), notices.end()};
-}
-
-void run_scene(const Session& session, const SegmentArguments& arguments) {
+  guard.claim(arguments.output / "scene.json");
   Warnings warnings;
-  Scene scene = read_scene(arguments.input, arguments.reading, warnings);
   leave_out_incomplete_views(scene, {.image = true}, {.image = true}, warnings);
   Session::warn(warnings);
-  std::vector<Camera> cameras;
-  for (const View& view : scene.views) {
-    if (view.image.empty()) {
-      throw Error(arguments.input.string() + ": view " + std::to_string(cameras.size()) +
-                  " has no photo; give it an \"image\", or use --images DIR");
-    }
-    cameras.push_back(view.camera);
+  const std::vector<View>& views = scene.views;
+  if (const auto bare = std::ranges::find(views, fs::path(), &View::image); bare != views.end()) {
+    throw Error(fmt::format(R"({}: view {} has no photo; give it an "image", or use --images DIR)",
+                            arguments.input.string(), bare - views.begin()));
   }
-  const std::vector<fs::path> hints = find_hints(arguments, scene);
-  const std::vector<Outputs> outputs = plan_outputs(arguments, scene, hints);
+  const auto numbered = [&](size_t view) { return fmt::format("{}-{}", view, views[view].image.stem().string()); };
+  std::vector<PhotoJob> jobs = plan_jobs(arguments, views, output_names(views, numbered), guard);
+  check_writable(arguments.output / "scene.json");
+  return jobs;
+}
 
-  ViewSegmenter segmenter(cameras, arguments.options);
-  warnings = for_each_view(session, arguments, "Reading photos", scene, hints,
-                           [&](int view, const ViewImages& images, const auto& marks) {
-                             segmenter.add(view, images.image, marks, images.ignore);
-                           });
-  session.note("Finding the object in " + std::to_string(cameras.size()) + " views");
+void run_scene(const Session& session, const SegmentArguments& arguments, Scene scene) {
+  std::vector<PhotoJob> jobs = plan_scene(arguments, scene);
+  ViewSegmenter segmenter = read_views(session, arguments, jobs);
+  session.note(fmt::format("Finding the object in {} views", jobs.size()));
+  Warnings warnings;
   const bool found = segmenter.solve(session.device(), warnings);
   Session::warn(warnings);
-  if (!found)
-    throw Error(arguments.input.string() +
-                ": nothing to cut out: in most photos no object stands out from the background; " + remedy(arguments));
+  if (!found) throw Error(nothing_found(arguments, arguments.input, "in most photos "));
 
-  std::vector<double> shares(cameras.size());
-  for_each_view(
-      session, arguments, "Writing masks", scene, hints, [&](int view, const ViewImages& images, Image<Mark> marks) {
-        const Segmentation result = segmenter.finish(view, images.image, std::move(marks), !arguments.labels.empty());
-        write_results(outputs[view], images.image, result);
-        shares[view] = object_share(result.mask);
-      });
-  for (size_t view = 0; view < cameras.size(); ++view) {
-    if (shares[view] == 0)
-      Session::warn(scene.views[view].image.string() +
-                    ": no object was found, so its mask is empty; paint --hints for it, or leave the view out");
-    scene.views[view].mask = outputs[view].mask;
-    scene.views[view].invert_mask = false;
+  scene.views.clear();
+  for (const PhotoJob& job : jobs) {
+    View& view = scene.views.emplace_back(job.view);
+    view.mask = job.mask;
+    view.invert_mask = false;
   }
-  write_scene(arguments.output / "scene.json", scene);
-  if (session.quiet()) return;
-  std::cout << (arguments.output / "scene.json").string() << ": " << cameras.size()
-            << " masks, in which the object covers " << percent(std::ranges::min(shares)) << " to "
-            << percent(std::ranges::max(shares)) << " of the photo\n";
+  OutputFolder folder("segment");
+  folder.list_in(arguments.output / "scene.json", scene);
+  std::vector<double> shares(jobs.size());
+  for_each_photo(session, "Writing masks", jobs.size(), [&](int view, Warnings& given_before) {
+    const PhotoJob& job = jobs[view];
+    const Image8 photo = read_view_images(job.view, {.image = true}, given_before).image;
+    const Segmentation result =
+        segmenter.finish(view, photo, marks_for(job, photo, arguments.box, given_before), !job.labels.empty());
+    write_results(job, photo, CameraFrame(job.view).orientation(), result, &folder);
+    shares[view] = object_share(result.mask);
+  });
+  for (size_t view = 0; view < jobs.size(); ++view) {
+    if (shares[view] > 0) continue;
+    Session::warn(jobs[view].view.image.string() +
+                  ": no object was found, so its mask is empty; paint --hints for it, or leave the view out");
+  }
+  folder.finish();
+  print_summary(session, arguments.output / "scene.json", shares);
+}
+
+/// Nothing for a folder without cameras.
+std::optional<Scene> read_cameras(const SegmentArguments& arguments) {
+  try {
+    Warnings warnings;
+    Scene scene = read_scene(arguments.input, arguments.reading, warnings);
+    Session::warn(warnings);
+    return scene;
+  } catch (const Error& error) {
+    if (error.notice().cause != Cause::cameras_missing) throw;
+    return std::nullopt;
+  }
 }
 
 }  // namespace
 
 ExitCode run_segment(Session& session, const SegmentArguments& arguments) {
   session.start_device();
-  if (!arguments.box.empty() &&
-      (arguments.box.size() != 4 ||
-       PixelBox{arguments.box[0], arguments.box[1], arguments.box[2], arguments.box[3]}.empty())) {
+  const std::vector<int>& box = arguments.box;
+  if (!box.empty() && (box.size() != 4 || PixelBox{box[0], box[1], box[2], box[3]}.empty())) {
     throw ArgumentError("--box takes X0,Y0,X1,Y1: two corners, with X0 < X1 and Y0 < Y1");
   }
-  if (is_scene(arguments.input)) {
-    run_scene(session, arguments);
-  } else {
+  if (!is_scene(arguments.input)) {
     run_photo(session, arguments);
+  } else if (std::optional<Scene> scene = read_cameras(arguments)) {
+    run_scene(session, arguments, std::move(*scene));
+  } else {
+    run_folder(session, arguments);
   }
   return ExitCode::done;
 }

@@ -18,6 +18,8 @@ struct SegmentArguments {
       Cut out what stands clear of the border
   penumbra segment photo.jpg -o mask.png --box 120,60,470,400
       Cut out the object in a box
+  penumbra segment photos -o cut
+      Cut out each photo of a folder, into cut/mask
   penumbra segment capture/scene.json -o cut
       Make a mask for each view, ready for: fit cut/scene.json)";
 

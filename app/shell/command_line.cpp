@@ -211,8 +211,9 @@ void declare(CLI::App& command, RenderArguments& to) {
 }
 
 void declare(CLI::App& command, SegmentArguments& to) {
-  add_path(command, "PHOTO|SCENE", to.input, "A photo, or cameras with photos")->required();
-  add_path(command, "-o,--output", to.output, "The mask, a PNG; for a scene, a folder for the masks and scene.json")
+  add_path(command, "PHOTO|SCENE", to.input, "A photo, a folder of photos, or cameras with photos")->required();
+  add_path(command, "-o,--output", to.output,
+           "The mask, a PNG; for many photos, a folder for the masks and any scene.json")
       ->type_name("MASK.png|DIR")
       ->required();
   command.add_option("--box", "The object lies within X0 <= x < X1 and Y0 <= y < Y1, in pixels from the top left")
@@ -220,15 +221,15 @@ void declare(CLI::App& command, SegmentArguments& to) {
       ->each(items([&to](const std::string& text) { to.box.push_back(parse_decimal<int>(text)); }))
       ->type_name("X0,Y0,X1,Y1");
   add_path(command, "--hints", to.hints,
-           "A picture with green strokes on the object and red ones on the background; for a scene, a folder of "
+           "A picture with green strokes on the object and red ones on the background; for many, a folder of "
            "them named like the photos");
   command.add_option("--superpixels", to.options.superpixels, "About how many superpixels a photo gets (default 2000)")
       ->transform(whole(1, most_superpixels));
   command.add_flag("--learn-features", to.options.learn_features,
                    "Learn how much each colour channel counts from a first cut, then cut again");
-  add_path(command, "--labels", to.labels, "Write the superpixels as int32 [H, W]; for a scene, a folder")
+  add_path(command, "--labels", to.labels, "Write the superpixels as int32 [H, W]; for many, a folder")
       ->type_name("FILE.npy");
-  add_path(command, "--preview", to.preview, "Write the outline over the photo; for a scene, a folder")
+  add_path(command, "--preview", to.preview, "Write the outline over the photo; for many, a folder")
       ->type_name("FILE.png");
   add_images(command, to.reading);
 }

@@ -33,6 +33,9 @@ const char* remedy_for(Cause cause) {
       return "choose another with --object";
     case Cause::pictures_missing:
       return "give the folders with --masks or --images";
+    case Cause::cameras_missing:
+      return "to get cameras for photos, run 'colmap automatic_reconstructor --image_path PHOTOS --workspace_path . "
+             "--dense 0', then give sparse/0 with --images PHOTOS; 'penumbra segment' makes their masks";
 
     case Cause::mesh_out_of_view:
       return "or leave out --camera";

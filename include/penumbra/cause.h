@@ -20,6 +20,8 @@ enum class Cause : int {
   object_chosen = 200,
   /// The photos or masks that a scene names are not there.
   pictures_missing,
+  /// A folder holds no cameras.
+  cameras_missing,
 
   // Pictures.
   /// The mesh lies outside a camera's view.

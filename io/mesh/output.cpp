@@ -44,8 +44,9 @@ std::string MeshOutput::write_beside(const std::string& ending, std::string_view
   std::ranges::replace_if(
       name, [](char c) { return static_cast<uint8_t>(c) < ' ' || c == '#' || c == '\\' || c == '"'; }, '_');
   if (name[0] == '-' || name[0] == ' ') name[0] = '_';
-  while (is_kept_ && is_kept_(path_.parent_path() / name))
-    name.insert(name.size() - ending.size(), path_.extension().string());
+  const std::string stem = name.substr(0, name.size() - ending.size()) + path_.extension().string();
+  for (int attempt = 1; is_kept_ && is_kept_(path_.parent_path() / name); ++attempt)
+    name = attempt == 1 ? stem + ending : fmt::format("{}-{}{}", stem, attempt, ending);
   others_.emplace_back(path_.parent_path() / name).write(bytes);
   return name;
 }

@@ -23,7 +23,7 @@ class MeshOutput {
   void write_records(size_t count, const std::function<void(std::string&, size_t)>& append);
 
   /// Writes a file whose name is the mesh's with this ending, and returns the name, which is safe in an OBJ line.
-  /// Where that file is to be kept, the name has the mesh's extension too.
+  /// Where that file is to be kept, the name has the mesh's extension too, and then a number.
   std::string write_beside(const std::string& ending, std::string_view bytes);
   /// Writes the texture as a PNG beside the mesh, once, and returns its name.
   std::string write_texture(const Image8& texture);

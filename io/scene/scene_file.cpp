@@ -15,6 +15,7 @@
 #include "io/scene/scene_keys.h"
 #include "io/scene/view_images.h"
 #include "io/text.h"
+#include "penumbra/cause.h"
 
 namespace penumbra::internal {
 namespace {
@@ -82,7 +83,8 @@ fs::path cameras_at(const fs::path& path, Warnings& warnings) {
   if (std::optional<fs::path> own = find_file(path, "scene.json")) return std::move(*own);
   const std::vector<fs::path> found = cameras_in(path, warnings);
   if (found.empty())
-    throw Error(fmt::format("{}: the folder holds no scene.json, nor {}", path.string(), other_formats));
+    throw Error(fmt::format("{}: the folder holds no scene.json, nor {}", path.string(), other_formats),
+                Cause::cameras_missing);
   if (found.size() > 1) {
     std::vector<std::string> names;
     names.reserve(found.size());
@@ -170,7 +172,7 @@ DraftView finish(DraftView draft, const std::optional<ImageSize>& common, const 
 
 }  // namespace
 
-Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& warnings) {
+Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& warnings, ViewNumbers* numbers) {
   SceneOptions rest = options;
   const fs::path cameras = cameras_at(path, warnings);
   DraftScene draft = read_draft(cameras, rest, warnings);
@@ -180,9 +182,18 @@ Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& wa
   }
   if (!draft.views.empty()) settle_files(draft, options, warnings);
   const std::optional<ImageSize> common = size_from_files(draft);
-  for (DraftView& view : std::exchange(draft.views, {}))
-    draft.add([&] { return finish(std::move(view), common, options); });
+  for (DraftView& view : std::exchange(draft.views, {})) {
+    try {
+      draft.views.push_back(finish(std::move(view), common, options));
+    } catch (const LostView& error) {
+      draft.lost.add(error.notice());
+    }
+  }
   draft.lost.report(draft.views.size(), 1, "usable camera", warnings);
+  if (numbers != nullptr) {
+    *numbers = {.total = draft.view_count()};
+    for (const DraftView& view : draft.views) numbers->kept.push_back(view.number);
+  }
   Scene scene{.look = draft.look};
   for (DraftView& view : draft.views) scene.views.push_back(std::move(view.view));
   return scene;

@@ -23,9 +23,17 @@ struct SceneOptions {
   std::optional<ImageSize> default_size;
 };
 
+/// Where a scene's views stood among those of its file, before any were left out.
+struct ViewNumbers {
+  /// One for each view, ascending.
+  std::vector<size_t> kept;
+  size_t total = 0;
+};
+
 /// Reads a file in any of the formats, which are recognised by content, or a folder that holds one. Views without a
 /// usable camera are left out with a warning, and at least one remains. The views' files need not exist.
-Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings);
+Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings,
+                 ViewNumbers* numbers = nullptr);
 
 /// The camera files that `read_scene` reads for this path, without those that the views name.
 std::vector<std::filesystem::path> scene_sources(const std::filesystem::path& path);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <set>
 
 #include "io/scene/formats/formats.h"
 #include "io/text.h"
@@ -166,13 +167,20 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
   const std::map<int64_t, JsonField> instances = truth ? by_image(*truth) : std::map<int64_t, JsonField>();
 
   DraftScene scene{.project = folder_of(path)};
+  std::set<int64_t> nulls;
   for (const std::string& key : cameras->keys()) {
-    if (!cameras->has(key)) scene.lost.add({fmt::format("{}: image {} is null", cameras->where(), key)});
+    if (!cameras->has(key)) nulls.insert(parse_integer(key).value_or(INT64_MAX));
   }
+  // Each in its turn, so that the views keep their places.
+  const auto lose_nulls_up_to = [&](int64_t image) {
+    for (; !nulls.empty() && *nulls.begin() <= image; nulls.erase(nulls.begin()))
+      scene.lost.add({fmt::format("{}: image {} is null", cameras->where(), *nulls.begin())});
+  };
   ObjectTrack track(object);
   for (const auto& entry : images) {
     const int64_t image = entry.first;
     const JsonField& camera = entry.second;
+    lose_nulls_up_to(image);
     if (!truth) {
       scene.add([&] {
         if (!camera.has("cam_R_w2c"))
@@ -191,6 +199,7 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
       });
     }
   }
+  lose_nulls_up_to(INT64_MAX);
   if (!truth) return scene;
   track.report(truth->where(), images.size(), warnings);
   object.reset();

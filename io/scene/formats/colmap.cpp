@@ -142,6 +142,8 @@ DraftScene read_colmap(const ColmapModel& model) {
   DraftScene scene{.project = project_of(model.cameras.parent_path())};
   const fs::path photos = find_file(scene.project, "images").value_or(scene.project);
   int64_t count = 0;
+  // Each record's name and place in the file, lost or not.
+  std::vector<std::pair<std::string, size_t>> names;
   for (ColmapRecords records(read_file(model.images), model.images); records.next_record();) {
     check_view_count(++count, model.images.string());
     scene.add([&] {
@@ -151,6 +153,7 @@ DraftScene read_colmap(const ColmapModel& model) {
       for (double& value : pose) value = records.any_number();
       const int64_t id = records.integer<uint32_t>();
       draft.name = records.end_image();
+      names.emplace_back(draft.name, names.size());
       check_finite(pose, draft.where);
       const Vec3d xyz{pose[1], pose[2], pose[3]};
       if (!std::isnormal(square(pose[0]) + squared_length(xyz)))
@@ -165,7 +168,11 @@ DraftScene read_colmap(const ColmapModel& model) {
     });
   }
   check_view_count(count, model.images.string());
-  std::ranges::stable_sort(scene.views, natural_less, &DraftView::name);
+  std::ranges::stable_sort(names, natural_less, [](const auto& name) -> std::string_view { return name.first; });
+  std::vector<size_t> places(names.size());
+  for (size_t place = 0; place < names.size(); ++place) places[names[place].second] = place;
+  for (DraftView& view : scene.views) view.number = places.at(view.number);
+  std::ranges::sort(scene.views, {}, &DraftView::number);
   return scene;
 }
 
