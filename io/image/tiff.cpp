@@ -42,18 +42,20 @@ namespace {
 struct Source {
   std::string_view bytes;
   toff_t position = 0;
+  bool overrun = false;
 
   static Source& of(thandle_t self) { return *static_cast<Source*>(self); }
   static tmsize_t read(thandle_t self, void* to, tmsize_t wanted) {
-    auto& [all, at] = of(self);
+    auto& [all, at, is_short] = of(self);
     const size_t count = at < all.size() ? all.copy(static_cast<char*>(to), wanted, at) : 0;
     at += count;
+    is_short |= count < static_cast<size_t>(wanted);
     return static_cast<tmsize_t>(count);
   }
   static tmsize_t write(thandle_t /*self*/, void* /*from*/, tmsize_t /*count*/) { return -1; }
   static toff_t seek(thandle_t self, toff_t offset, int origin) {
-    auto& [all, at] = of(self);
-    return at = offset + (origin == SEEK_CUR ? at : origin == SEEK_END ? all.size() : 0);
+    Source& source = of(self);
+    return source.position = offset + (origin == SEEK_CUR ? source.position : origin == SEEK_END ? size(self) : 0);
   }
   static int close(thandle_t /*self*/) { return 0; }
   static toff_t size(thandle_t self) { return of(self).bytes.size(); }
@@ -132,7 +134,7 @@ class TiffReader {
   }
 
   void check(bool succeeded) const {
-    if (!succeeded) fail(message_[0] != '\0' ? message_.data() : "the file is cut off");
+    if (!succeeded) fail(source_.overrun || message_[0] == '\0' ? "the file is cut off" : message_.data());
   }
 
   /// The tag's value, or its default by the standard, or else `value`.
