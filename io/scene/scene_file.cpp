@@ -131,13 +131,20 @@ void complete_size(Camera& camera, const ImageSize& size) {
 /// Sizes each camera that needs it after its first file. Returns the size if there is just one.
 std::optional<ImageSize> size_from_files(DraftScene& scene) {
   std::vector<ImageSize> sizes;
+  std::optional<Notice> unreadable;
   for (DraftView& draft : scene.views) {
     for (const ViewFile& file : view_files) {
       const fs::path& path = draft.view.*file.member;
-      if (!has_size(draft.view.camera) && is_present(path))
+      if (has_size(draft.view.camera) || !is_present(path)) continue;
+      try {
         complete_size(draft.view.camera, sizes.emplace_back(read_map_size(path)));
+      } catch (const Error& error) {
+        // Whoever reads the file's pixels reports it.
+        if (!unreadable) unreadable = error.notice();
+      }
     }
   }
+  if (sizes.empty() && unreadable) throw Error(*unreadable);
   if (sizes.empty() || std::ranges::count(sizes, sizes[0]) < std::ssize(sizes)) return std::nullopt;
   return sizes[0];
 }

@@ -2,6 +2,7 @@
 
 #include "io/npy.h"
 #include "io/scene/file_pairing.h"
+#include "io/scene/scene_file.h"
 #include "penumbra/cause.h"
 #include "tests/support/test.h"
 
@@ -122,6 +123,16 @@ TEST_CASE("Views with a bad file are left out, unless no file of that kind is go
   } catch (const Error& error) {
     CHECK(error.notice().cause == Cause::pictures_missing);
   }
+}
+
+TEST_CASE("A view whose file is damaged takes its size from the others'", "[host]") {
+  const test::TemporaryFolder folder;
+  const fs::path scene = folder.write("scene.json", R"({"eye": [0, 0, 3], "fov_y": 40, "views": [{"mask": "a.png"}, {"mask": "b.png"}]})");
+  folder.write("a.png", "");
+  Warnings warnings;
+  CHECK(test::error_of([&] { read_scene(scene, {}, warnings); }).ends_with("a.png: the file is empty"));
+  write_png(folder / "b.png", corner(8, 4));
+  CHECK(read_scene(scene, {}, warnings).views.at(0).camera.width == 8);
 }
 
 TEST_CASE("Files pair whatever their extensions, and the form of their accents", "[host]") {
