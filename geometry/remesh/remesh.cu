@@ -142,7 +142,7 @@ using namespace internal;
 
 DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
   require_size_or_none("options.edge_lengths", options.edge_lengths.size(), mesh.positions.size());
-  require(options.edge_length > 0 || !options.edge_lengths.empty(), "options.edge_length", "must be positive");
+  require(options.edge_length > 0 || !options.edge_lengths.empty(), "options.edge_length", "is not positive");
   require(options.iterations >= 0, "options.iterations", "must not be negative");
   Scratch scratch;
   Lease lease(device, scratch);
