@@ -27,6 +27,8 @@ set_source_files_properties(render/soft/forward.cu render/soft/backward.cu rende
 set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterize.cu APPEND
              PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-ftree-vectorize")
 
+include(cmake/library.cmake)
+
 penumbra_sources(app_sources app)
 if(app_sources)
   add_executable(penumbra ${app_sources})

@@ -33,7 +33,9 @@ if(NOT PENUMBRA_WERROR)
 endif()
 target_compile_options(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags};-Wpedantic>")
 # Unused code is dropped, and with it std::random_device, for whose arc4random the program would need glibc 2.36.
-target_link_options(penumbra_options INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+# The shared library passes strings and exceptions to its caller, so it shares the caller's standard library.
+target_link_options(penumbra_options INTERFACE LINKER:--gc-sections
+                    "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libstdc++;-static-libgcc>")
 
 if(PENUMBRA_CUDA)
   set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")

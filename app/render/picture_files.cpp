@@ -9,6 +9,7 @@
 #include "io/files.h"
 #include "io/image/exr.h"
 #include "io/npy.h"
+#include "image/srgb.h"
 
 namespace penumbra::internal {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "app/shell/output_folder.h"
 #include "io/scene/scene_file.h"
-#include "render/picture/renderer.h"
+#include "penumbra/render.h"
 
 namespace penumbra::internal {
 

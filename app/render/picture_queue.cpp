@@ -1,4 +1,5 @@
 #include "app/render/picture_queue.h"
+#include "compute/math/vec.h"
 
 namespace penumbra::internal {
 namespace {

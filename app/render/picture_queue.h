@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "render/picture/renderer.h"
+#include "penumbra/render.h"
 
 namespace penumbra::internal {
 

@@ -10,7 +10,6 @@
 #include "app/shell/remedies.h"
 #include "geometry/mesh/merge.h"
 #include "io/files.h"
-#include "render/picture/soft_painter.h"
 
 namespace penumbra::internal {
 namespace {
@@ -41,19 +40,7 @@ double finest_depth_scale(const Mesh& mesh, const std::vector<View>& views) {
   return deepest > 0 ? deepest / (UINT16_MAX - 1) : 1;
 }
 
-/// Smooth normals take longer to find than a large mesh takes to draw, so they are left out where they cannot show.
-Look needed_of(Look look, Layers layers) {
-  if (!layers.color && !layers.normal) look.shading = Shading::flat;
-  return look;
-}
-
 std::string views_text(size_t count) { return fmt::format("{} view{}", count, count == 1 ? "" : "s"); }
-
-std::unique_ptr<Painter> painter_for(RenderStyle style) {
-  if (!style.is_soft) return hard_painter(style.samples, style.cull ? Culling::back : Culling::none);
-  style.soft.sides = style.cull ? SoftSides::front : SoftSides::both;
-  return soft_painter(style.soft, style.samples);
-}
 
 PictureFiles files_asked_for(const RenderArguments& arguments) {
   PictureFiles files{arguments.target, arguments.outputs, arguments.depth_format.value_or(DepthFormat::npy)};
@@ -91,8 +78,8 @@ void check_outputs(const PictureFiles& files, const std::vector<size_t>& chosen,
 }
 
 /// Draws and writes the chosen views, and returns those that show nothing.
-std::vector<size_t> draw(const Session& session, Renderer& renderer, const Scene& scene, const PictureFiles& files,
-                         const std::vector<size_t>& chosen, OutputFolder& folder) {
+std::vector<size_t> draw(const Session& session, const Mesh& mesh, const RenderStyle& style, const Scene& scene,
+                         const PictureFiles& files, const std::vector<size_t>& chosen, OutputFolder& folder) {
   std::vector<Camera> cameras(chosen.size());
   std::ranges::transform(chosen, cameras.begin(), [&](size_t view) { return scene.views[view].camera; });
   const int threads_a_view = max(1, session.threads() / max(1, static_cast<int>(chosen.size())));
@@ -100,12 +87,18 @@ std::vector<size_t> draw(const Session& session, Renderer& renderer, const Scene
                      [&](size_t view, const Picture& picture) { files.write(picture, view, threads_a_view, folder); });
   Progress progress(session, "rendering", static_cast<int64_t>(chosen.size()));
   std::vector<size_t> blank;
-  renderer.draw(cameras, files.layers(), [&](size_t index, Picture& picture) {
+  const auto receive = [&](size_t index, Picture& picture) {
     if (interrupted()) throw Interrupted();
     if (picture.blank) blank.push_back(chosen[index]);
     queue.push(chosen[index], picture);
     if (chosen.size() > 1) progress.update(static_cast<int64_t>(index) + 1);
-  });
+  };
+  render(session.device(), mesh, cameras, receive,
+         {.layers = files.layers(),
+          .look = scene.look,
+          .samples = style.samples,
+          .culling = style.cull ? Culling::back : Culling::none,
+          .soft = style.is_soft ? std::optional(style.soft) : std::nullopt});
   queue.finish();
   return blank;
 }
@@ -157,13 +150,14 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
   for (size_t view = 0; view < scene.views.size(); ++view)
     scene.views[view] = files.listed(scene.views[view].camera, view);
 
-  Renderer renderer(session.device(), mesh, needed_of(scene.look, files.layers()), painter_for(style));
+  // A device that cannot be used fails before any file is touched.
+  session.device().synchronize();
   files.prepare(chosen.empty() ? 0 : chosen.front());
   OutputFolder folder("render");
   const bool held_another = !files.is_one_file() && folder.list_in(files.target / "scene.json", scene);
   const InterruptGuard finishes_files;
-  report_blank(draw(session, renderer, scene, files, chosen, folder), chosen.size(), mesh, scene, files.numbers,
-               style.cull);
+  report_blank(draw(session, mesh, style, scene, files, chosen, folder), chosen.size(), mesh, scene, files.numbers,
+ style.cull);
   folder.finish();
   if (!files.is_one_file()) report_leftovers(files.leftovers(), guard);
   if (held_another && chosen.size() < scene.views.size()) {

@@ -1,14 +1,13 @@
 // How `render` draws: the rasterizer, and what the command line changes of the scene's look.
 #pragma once
 
-#include "penumbra/soft.h"
-#include "render/picture/painter.h"
+#include "penumbra/render.h"
 
 namespace penumbra::internal {
 
 struct RenderStyle {
   Look look;
-  int samples = default_color_samples;
+  int samples = RenderOptions{}.samples;
   bool cull = false;
   bool is_soft = false;
   SoftOptions soft;

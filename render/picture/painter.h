@@ -5,6 +5,7 @@
 #include <span>
 
 #include "penumbra/rasterize.h"
+#include "penumbra/render.h"
 #include "render/picture/shading.h"
 
 namespace penumbra::internal {
@@ -42,9 +43,6 @@ class Painter {
   virtual void paint(const Device& device, const PaintJob& job) = 0;
 };
 
-/// Nine samples a pixel are enough for edges to look smooth.
-constexpr int default_color_samples = 9;
-
 /// Sample `index` of an odd `count`, from the pixel's centre. They form a tilted lattice with one sample in each of
 /// `count` rows and columns, so an edge near either axis shows `count` shades. Sample 0 is the centre.
 Vec2d sample_offset(int index, int count);
@@ -54,6 +52,6 @@ std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset);
 
 /// Paints with the hard rasterizer. Fragments and the mask are of pixel centres. Color is the mean of an odd number of
 /// samples spread over each pixel.
-std::unique_ptr<Painter> hard_painter(int color_samples = default_color_samples, Culling culling = Culling::none);
+std::unique_ptr<Painter> hard_painter(int color_samples = RenderOptions{}.samples, Culling culling = Culling::none);
 
 }  // namespace penumbra::internal

@@ -3,35 +3,11 @@
 
 #include <functional>
 
+#include "penumbra/render.h"
 #include "render/picture/painter.h"
 #include "render/picture/shaded_mesh.h"
 
 namespace penumbra::internal {
-
-/// Which images of a Picture to make.
-struct Layers {
-  bool color = false;
-  bool mask = false;
-  bool depth = false;
-  bool normal = false;
-  bool face = false;
-};
-
-/// One view. An image that was not asked for is empty.
-struct Picture {
-  /// sRGB RGBA, anti-aliased, over the background. The color is not multiplied by alpha.
-  Image8 color;
-  /// 255 is the object.
-  Image8 mask;
-  /// Camera z in the mesh's units; 0 where there is nothing.
-  Image<float> depth;
-  /// RGB of (n + 1) / 2, for the shading normal in the world on the side that is seen; black where there is nothing.
-  Image8 normal;
-  /// -1 where there is nothing.
-  Image<int32_t> face;
-  /// Whether the mask is all 0.
-  bool blank = true;
-};
 
 /// Draws one mesh, in any units and at any position. It holds a few hundred MiB of the device however many and however
 /// large the views are: small ones are drawn in groups, and large ones in bands. A view's picture does not depend on

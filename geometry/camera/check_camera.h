@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "penumbra/camera.h"
+
+namespace penumbra::internal {
+
+/// Throws ArgumentError, naming the member of `argument`, unless a caller's camera is as <penumbra/camera.h> says.
+void check_camera(const Camera& camera, const std::string& argument);
+
+}  // namespace penumbra::internal

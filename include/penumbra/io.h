@@ -1,0 +1,40 @@
+// Meshes, cameras and pictures in files, in every format that the command reads. Each failure is an Error that names
+// the file. No file is ever half-written. Of a device, only the number of threads is used.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "penumbra/mesh.h"
+#include "penumbra/scene.h"
+
+namespace penumbra {
+
+/// A mesh with its materials and textures, or a cloud. Polygons are triangulated.
+Mesh load_mesh(const Device& device, const std::filesystem::path& path, Warnings& warnings);
+
+/// OBJ, PLY, STL or OFF, by the extension. Materials and textures replace files beside it that are named after it.
+void save_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh, Warnings& warnings);
+
+/// Calibrated views, from a file or a folder.
+Scene load_scene(const std::filesystem::path& path, Warnings& warnings);
+
+/// Which of the files that views name to decode.
+struct ViewFiles {
+  bool mask = true;
+  bool image = false;
+  bool depth = true;
+  bool normal = true;
+};
+
+/// One for each view. A view with a file that cannot be used has empty images, and a warning counts such views.
+std::vector<ViewImages> load_view_images(const Device& device, const Scene& scene, Warnings& warnings,
+                                         const ViewFiles& files = {});
+
+/// sRGB RGBA.
+Image8 load_image(const std::filesystem::path& path);
+
+/// The image has 1 to 4 channels.
+void save_png(const std::filesystem::path& path, const Image8& image);
+
+}  // namespace penumbra

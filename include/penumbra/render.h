@@ -1,0 +1,61 @@
+// Pictures of a mesh, with its colors, textures and lights, through any camera: what `penumbra render` does.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "penumbra/scene.h"
+#include "penumbra/soft.h"
+
+namespace penumbra {
+
+/// Which images of a Picture to make.
+struct Layers {
+  bool color = false;
+  bool mask = false;
+  bool depth = false;
+  bool normal = false;
+  bool face = false;
+};
+
+/// One view. An image that was not asked for is empty.
+struct Picture {
+  /// sRGB RGBA, anti-aliased, over the background. The color is not multiplied by alpha.
+  Image8 color;
+  /// 255 is the object.
+  Image8 mask;
+  /// Camera z in the mesh's units; 0 where there is nothing.
+  Image<float> depth;
+  /// RGB of (n + 1) / 2, for the shading normal in the world on the side that is seen; black where there is nothing.
+  Image8 normal;
+  /// -1 where there is nothing.
+  Image<int32_t> face;
+  /// Whether the mask is all 0.
+  bool blank = true;
+};
+
+struct RenderOptions {
+  Layers layers{.color = true};
+  /// The background is transparent unless this sets one.
+  Look look;
+  /// An odd number of color samples in each pixel. Nine are enough for edges to look smooth.
+  int samples = 9;
+  Culling culling = Culling::none;
+  /// Draws with the soft rasterizer: the mask is its alpha, and color and depth are blended. Its `sides`, `unit`,
+  /// `texture` and `resolution` are not used.
+  std::optional<SoftOptions> soft;
+};
+
+/// Calls `receive(index, picture)` for each camera in order. The picture's memory serves for the next view, so
+/// `receive` should move or swap what it keeps. The mesh may be in any units and at any position. A few hundred MiB of
+/// the device are enough, however many and however large the views are.
+void render(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras,
+            const std::function<void(size_t, Picture&)>& receive, const RenderOptions& options = {});
+
+Picture render(const Device& device, const Mesh& mesh, const Camera& camera, const RenderOptions& options = {});
+
+/// `count` cameras evenly around the y axis and a little above the mesh, that each see all of it.
+std::vector<Camera> orbit(const Mesh& mesh, int count, int width, int height);
+
+}  // namespace penumbra
