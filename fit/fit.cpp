@@ -1,62 +1,26 @@
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 
 #include <chrono>
+#include <tuple>
 
+#include "fit/arguments.h"
 #include "fit/color/color.h"
-#include "fit/observations/evidence.h"
 #include "fit/pose/pose.h"
 #include "fit/report/score.h"
+#include "fit/report/verdict.h"
+#include "fit/sdf/sdf.h"
+#include "fit/shape/shape.h"
 #include "fit/start/start.h"
 #include "fit/terms/terms.h"
-#include "fit/unknowns.h"
 
-namespace penumbra::internal {
+namespace penumbra {
+
+using namespace internal;
+
 namespace {
 
-void check_options(const FitInput& input, const FitOptions& options) {
-  const Unknowns& solve = options.solve;
-  if (solve.shape && solve.sdf)
-    throw ArgumentError("--solve: shape and sdf are two ways to solve for the shape; choose one");
-  if (solve.pose && !input.start) throw ArgumentError("--solve pose needs the mesh to place: give --init FILE");
-  if (!solve.shape && !solve.sdf && !input.start)
-    throw ArgumentError("--solve color needs a mesh to colour: give --init FILE, or use --solve shape,color");
-  if (options.pose_scale && !solve.pose) throw ArgumentError("--scale is for --solve pose");
-  if (options.triangles && input.start && !solve.sdf)
-    throw ArgumentError("--triangles cannot be met with --init FILE, which keeps the faces");
-}
-
-void solve_geometry(FitContext& context) {
-  const Unknowns& solve = context.options.solve;
-  if (!solve.pose && !solve.shape && !solve.sdf) return;
-  const Terms terms = geometry_terms(context);
-  if (solve.pose) descend(context, *pose_unknown(context), terms);
-  if (solve.sdf) descend(context, *sdf_unknown(context), terms);
-  if (solve.shape) descend(context, *shape_unknown(context), terms, OnInterrupt::best_vertices);
-}
-
-void name_outliers(FitContext& context) {
-  for (size_t k = 0; context.masks && k < context.fitted.size(); ++k) {
-    if (!context.masks->outliers()[k]) continue;
-    context.result.views[context.fitted[k]].outlier = true;
-    context.result.warnings.push_back(
-        {view_name(context.input.scene, context.fitted[k]) +
-         " disagrees with the other views and was weighted down: check its mask and its camera"});
-  }
-}
-
-void judge_result(FitContext& context) {
-  // Thin objects in small images end near 0.75 when all is well.
-  constexpr double least_iou = 0.6;
-  FitResult& result = context.result;
-  const std::optional<double> iou = result.mean_iou(false);
-  // A round object can reach this much with wrong cameras.
-  constexpr double least_trusted_iou = 0.9;
-  if (result.interrupted || !context.use.mask || !iou || *iou >= least_trusted_iou) return;
-  result.failure = diagnose(context).value_or(result.failure);
-  if (!result.failure.empty() || *iou >= least_iou) return;
-  result.failure = "the fit matches its masks with an IoU of only " + std::to_string(*iou).substr(0, 4) +
-                   ": check that the cameras and masks belong together";
-}
+using Shape = Unknowns::Shape;
+using Pose = Unknowns::Pose;
 
 std::optional<double> mean_score(const std::vector<ViewScore>& views, std::optional<double> ViewScore::* score,
                                  bool held_out) {
@@ -80,24 +44,62 @@ std::optional<double> FitResult::mean_psnr(bool held_out) const {
 }
 
 FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  check_options(input, options);
-  FitContext context{.device = device, .input = std::move(input), .options = options};
-  FitResult& result = context.result;
-  prepare_evidence(context);
-  if (options.solve.pose) search_pose(context);
-  make_start(context);
-  solve_geometry(context);
-  result.mesh = finished_mesh(context);
-  if (options.solve.color && !result.interrupted) solve_color(context);
-  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  score_views(context);
-  score_scan(context);
-  if (options.solve.color && !result.interrupted) score_photos(context);
-  name_outliers(context);
-  judge_pose(context);
-  judge_result(context);
-  return std::move(result);
+  const auto began = std::chrono::steady_clock::now();
+  check_fit_arguments(input, options);
+  const Unknowns& solve = options.solve;
+  const Origin origin = origin_of(input, options);
+  const bool keeps_faces = origin == Origin::given && solve.shape != Shape::distance_grid;
+  Warnings warnings;
+  History history;
+
+  // Observe.
+  std::optional<PlacedMesh> given;
+  if (input.start) given = PlacedMesh{.mesh = std::move(*input.start)};
+  Capture capture = observe(device, std::move(input), origin == Origin::given, options, warnings);
+
+  // Start. The working frame holds both the object and the start mesh, so a pose is first found roughly.
+  if (given && solve.pose != Pose::fixed) given = search_pose(capture, std::move(*given), options, history, warnings);
+  Start start = given ? given_start(capture, given->mesh) : found_start(capture, options.start);
+  const Observations seen{std::move(capture), start.frame, std::move(start.masks)};
+  DeviceMesh mesh = std::move(start.mesh);
+
+  // Descend.
+  ViewWeights weights(seen);
+  std::optional<Notice> breakdown;
+  if (solve.pose == Pose::fixed && solve.shape == Shape::fixed) {
+    if (solve.color) weights.judge(mesh.view());
+  } else {
+    const Objective objective{geometry_terms(seen, weights, origin, options), seen.frame, &weights};
+    if (given && solve.pose != Pose::fixed)
+      std::tie(mesh, *given) = refine_pose(seen, objective, std::move(mesh), std::move(*given), options, history);
+    if (solve.shape == Shape::distance_grid) {
+      if (given) check_sdf_start(device, mesh, given->mesh, warnings);
+      std::tie(mesh, breakdown) = solve_sdf(seen, objective, std::move(mesh), origin, options, history);
+    }
+    if (solve.shape == Shape::vertices) mesh = solve_shape(seen, objective, std::move(mesh), origin, options, history);
+  }
+  Mesh fitted = world_mesh(seen, mesh);
+  if (given && keeps_faces) {
+    fitted = solve.shape == Shape::fixed ? std::move(given->mesh)
+                                         : deformed(std::move(given->mesh), start.joined, fitted.positions);
+  }
+  if (solve.color && !history.interrupted)
+    fitted = solve_color(seen, weights.outliers(), std::move(fitted), keeps_faces, options, history, warnings);
+
+  // Report.
+  FitResult result{.mesh = std::move(fitted),
+                   .losses = std::move(history.losses),
+                   .snapshots = std::move(history.snapshots),
+                   .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count(),
+                   .interrupted = history.interrupted};
+  if (given && solve.pose != Pose::fixed) result.transform = given->transform;
+  result.views = score_views(seen, mesh.view(), weights.outliers());
+  if (seen.cloud) result.points_distance = median_distance(device, *seen.cloud, result.mesh);
+  if (solve.color && !result.interrupted) result.views = with_photo_scores(seen, result.mesh, std::move(result.views));
+  name_outliers(seen, result.views, warnings);
+  result.failure = verdict(seen, solve, result, given ? given->misfit : 0, breakdown);
+  result.warnings = std::move(warnings);
+  return result;
 }
 
-}  // namespace penumbra::internal
+}  // namespace penumbra

@@ -1,5 +1,6 @@
 #include "app/fit/fit_command.h"
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 
@@ -11,15 +12,28 @@
 #include "io/mesh/mesh_file.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/view_images.h"
+#include "app/shell/remedies.h"
 
 namespace penumbra::internal {
 namespace {
 
+Unknowns unknowns_of(const FitArguments& arguments) {
+  using Solve = FitArguments::Solve;
+  const auto asks = [&](Solve word) { return std::ranges::count(arguments.solve, word) > 0; };
+  if (asks(Solve::shape) && asks(Solve::sdf))
+    throw ArgumentError("--solve: shape and sdf are two ways to solve for the shape; choose one");
+  if (arguments.scale && !asks(Solve::pose)) throw ArgumentError("--scale is for --solve pose");
+  Unknowns unknowns{.color = asks(Solve::color)};
+  if (asks(Solve::shape) || arguments.solve.empty()) unknowns.shape = Unknowns::Shape::vertices;
+  if (asks(Solve::sdf)) unknowns.shape = Unknowns::Shape::distance_grid;
+  if (asks(Solve::pose)) unknowns.pose = arguments.scale ? Unknowns::Pose::scaled : Unknowns::Pose::rigid;
+  return unknowns;
+}
+
 FitOptions options_of(const FitArguments& arguments) {
   FitOptions options = arguments.options;
   options.start = arguments.init == "sphere" ? StartShape::sphere : StartShape::hull;
-  if (!arguments.solve.empty()) options.solve = {};
-  for (const auto unknown : arguments.solve) options.solve.*unknown = true;
+  options.solve = unknowns_of(arguments);
   Evidence use;
   for (const auto kind : arguments.use) use.*kind = true;
   if (!arguments.use.empty()) options.use = use;
@@ -114,8 +128,8 @@ ExitCode run_fit(Session& session, const FitArguments& arguments) {
     print_line("penumbra: interrupted; the mesh so far is in " + arguments.output.string());
     return ExitCode::interrupted;
   }
-  if (result.failure.empty()) return ExitCode::done;
-  print_line("penumbra: error: " + result.failure);
+  if (!result.failure) return ExitCode::done;
+  print_line("penumbra: error: " + worded(*result.failure));
   return ExitCode::far_from_targets;
 }
 

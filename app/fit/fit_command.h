@@ -5,7 +5,7 @@
 
 #include "app/shell/exit_code.h"
 #include "app/shell/session.h"
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 #include "io/scene/scene_file.h"
 
 namespace penumbra::internal {
@@ -24,11 +24,14 @@ struct FitArguments {
   penumbra fit --points scan.ply --init template.obj -o wrapped.obj
       wrap a template around a scan)";
 
+  enum class Solve { shape, sdf, pose, color };
+
   std::filesystem::path scene, output, points, report, preview;
   std::string init = "hull";
   /// Empty where the flag is not given.
-  std::vector<bool Unknowns::*> solve;
+  std::vector<Solve> solve;
   std::vector<bool Evidence::*> use;
+  bool scale = false;
   SceneOptions reading;
   FitOptions options;
 };

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "app/shell/output_folder.h"
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 
 namespace penumbra::internal {
 

@@ -18,7 +18,7 @@ std::string fit_report(const FitResult& result, const FitTimes& times, const Dev
               {"device", device.name()},
               {"peak_device_bytes", device.peak_bytes()},
               {"interrupted", result.interrupted}};
-  if (result.scan_distance) report["scan_distance"] = *result.scan_distance;
+  if (result.points_distance) report["scan_distance"] = *result.points_distance;
   if (colored) {
     report["psnr"] = or_null(result.mean_psnr(false));
     report["held_out_psnr"] = or_null(result.mean_psnr(true));
@@ -39,7 +39,7 @@ std::string fit_summary(const FitResult& result, const std::filesystem::path& ou
        << std::setprecision(4);
   if (const auto iou = result.mean_iou(false)) text << "IoU with the fitted views: " << *iou << '\n';
   if (const auto iou = result.mean_iou(true)) text << "IoU with the held-out views: " << *iou << '\n';
-  if (const auto distance = result.scan_distance)
+  if (const auto distance = result.points_distance)
     text << "Median distance from the scan: " << std::defaultfloat << *distance << '\n';
   text << std::fixed << std::setprecision(1);
   if (const auto psnr = result.mean_psnr(false)) text << "PSNR with the fitted photos: " << *psnr << " dB\n";

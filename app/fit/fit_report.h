@@ -1,7 +1,7 @@
 // What `fit` says of its result.
 #pragma once
 
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 
 namespace penumbra::internal {
 

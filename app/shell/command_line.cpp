@@ -67,6 +67,7 @@ void declare(CLI::App& command, DistanceArguments& to) {
 }
 
 void declare(CLI::App& command, FitArguments& to) {
+  using Solve = FitArguments::Solve;
   add_path(command, "SCENE", to.scene,
            "Cameras and masks: a scene file, or another tool's, such as a COLMAP model or transforms.json");
   add_path(command, "-o,--output", to.output, "The mesh to write: OBJ, PLY, STL or OFF")->type_name("MESH")->required();
@@ -76,7 +77,7 @@ void declare(CLI::App& command, FitArguments& to) {
          {{"edge", MaskGradient::edge}, {"soft", MaskGradient::soft}, {"scan", MaskGradient::scan}});
   some_of(
       command.add_option("--solve", "What to solve for"), to.solve,
-      {{"shape", &Unknowns::shape}, {"sdf", &Unknowns::sdf}, {"pose", &Unknowns::pose}, {"color", &Unknowns::color}});
+      {{"shape", Solve::shape}, {"sdf", Solve::sdf}, {"pose", Solve::pose}, {"color", Solve::color}});
   some_of(
       command.add_option("--use", "What to compare with (default: the masks, depths and normals that the scene has)"),
       to.use,
@@ -85,7 +86,7 @@ void declare(CLI::App& command, FitArguments& to) {
        {"normal", &Evidence::normal},
        {"image", &Evidence::image}});
   add_path(command, "--points", to.points, "A scan to fit to, alone or with a scene");
-  command.add_flag("--scale", to.options.pose_scale, "Let the pose scale the mesh too");
+  command.add_flag("--scale", to.scale, "Let the pose scale the mesh too");
   command.add_option("--triangles", to.options.triangles, "The most triangles that the mesh may have")
       ->transform(whole<int64_t>(20, limits::triangles));
   command.add_option("--hold-out", to.options.hold_out, "Keep every Nth view out of the fit, and score it")

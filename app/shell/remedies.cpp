@@ -13,6 +13,13 @@ std::string flag_of(const std::string& argument) {
       {"input.points", "--points"},
       {"input.start", "--init"},
       {"options.object", "--object"},
+      {"options.solve.color", "--solve color"},
+      {"options.solve.pose", "--solve pose"},
+      {"options.triangles", "--triangles"},
+      {"options.use.depth", "--use depth"},
+      {"options.use.image", "--use image"},
+      {"options.use.mask", "--use mask"},
+      {"options.use.normal", "--use normal"},
   };
   const auto found = flags.find(argument);
   return found != flags.end() ? found->second : argument;
@@ -50,6 +57,22 @@ const char* remedy_for(Cause cause) {
       return "or use --masks DIR";
     case Cause::masks_inverted:
       return "add --invert-masks, or change 'invert_mask'";
+    case Cause::mask_empty:
+      return "if it is black, add --invert-masks";
+    case Cause::evidence_needed:
+      return "name masks in the scene, use --masks DIR, make them with penumbra segment, or give --points FILE";
+    case Cause::shape_needed:
+      return "give --init FILE, or use --solve shape,color";
+    case Cause::color_needed:
+      return "add --solve shape,color";
+    case Cause::start_mesh_open:
+      return "or use --init hull";
+    case Cause::shape_vanished:
+      return "use --solve shape";
+    case Cause::no_rigid_pose:
+      return "--scale lets it grow or shrink";
+    case Cause::mesh_not_in_photos:
+      return "or place the mesh with --solve pose,color";
   }
   return nullptr;
 }

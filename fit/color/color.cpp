@@ -13,11 +13,11 @@ namespace penumbra::internal {
 namespace {
 
 /// The width of a pixel at the object in the sharper photos.
-double photo_pixel(const FitContext& context, const Frame& frame) {
+double photo_pixel(const Capture& capture, const Frame& frame) {
   std::vector<double> resolutions;
-  for (const int view : context.fitted) {
-    if (!context.input.images[view].image.empty())
-      resolutions.push_back(pixels_per_unit(in_frame(context.input.scene.views[view].camera, frame)));
+  for (const int view : capture.fitted) {
+    if (!capture.images[view].image.empty())
+      resolutions.push_back(pixels_per_unit(in_frame(capture.scene.views[view].camera, frame)));
   }
   return 1 / quantile(resolutions, 0.75);
 }
@@ -49,46 +49,39 @@ std::optional<double> psnr(const ViewImages& images, const Image8& drawn) {
 
 }  // namespace
 
-void solve_color(FitContext& context) {
+Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh, bool keeps_faces, const FitOptions& options, History& history, Warnings& warnings) {
   // A PLY of about 12 MB.
   constexpr int64_t usual_triangles = 600'000;
   // The mesh all but fills the working ball, so that little else of the photos is read.
   constexpr double mesh_radius = 0.98 * working_radius;
-  const Device& device = context.device;
-  const Unknowns& solve = context.options.solve;
-  Mesh& mesh = context.result.mesh;
+  const Device& device = capture.device;
   Frame frame = unit_frame(mesh);
   frame.scale /= mesh_radius;
-  const double pixel = photo_pixel(context, frame);
-  if (context.welded.empty()) subdivide(mesh, frame, pixel, context.options.triangles.value_or(usual_triangles));
-  if (context.masks && !solve.shape && !solve.sdf && !solve.pose) {
-    const MeshView<float> given = context.mesh.view();
-    context.masks->judge_views(given, build_topology(device, given.faces, given.positions.size()).edges);
-  }
+  const double pixel = photo_pixel(capture, frame);
+  if (!keeps_faces) subdivide(mesh, frame, pixel, options.triangles.value_or(usual_triangles));
 
-  const Canvas canvas = plan_canvas(mesh, frame, pixel, context.result.warnings);
+  const Canvas canvas = plan_canvas(mesh, frame, pixel, warnings);
   const DeviceMesh surface = upload_mesh(device, mesh, frame);
   const Buffer<SurfaceSample> samples = upload(device, canvas.samples);
-  const Buffer<Vec4f> colors = gather_colors(context, frame, surface.view(), samples, canvas.spacing);
+  const Buffer<Vec4f> colors = gather_colors(capture, outliers, frame, surface.view(), samples, canvas.spacing, options);
   fill_unseen(device, surface.view(), samples, canvas.spacing, colors);
-  apply_canvas(canvas, paint(context, mesh, surface.faces, canvas, samples, colors), mesh);
+  apply_canvas(canvas, paint(device, mesh, surface.faces, canvas, samples, colors, options, history), mesh);
+  return mesh;
 }
 
-void score_photos(FitContext& context) {
-  FitResult& result = context.result;
+std::vector<ViewScore> with_photo_scores(const Capture& capture, const Mesh& mesh, std::vector<ViewScore> scores) {
   std::vector<size_t> views;
   std::vector<Camera> cameras;
-  for (size_t view = 0; view < context.input.images.size(); ++view) {
-    if (context.input.images[view].image.empty()) continue;
+  for (size_t view = 0; view < capture.images.size(); ++view) {
+    if (capture.images[view].image.empty()) continue;
     views.push_back(view);
-    cameras.push_back(context.input.scene.views[view].camera);
+    cameras.push_back(capture.scene.views[view].camera);
   }
-  Renderer(context.device, result.mesh, {.shading = Shading::unlit}, hard_painter(1))
+  Renderer(capture.device, mesh, {.shading = Shading::unlit}, hard_painter(1))
       .draw(cameras, {.color = true}, [&](size_t k, const Picture& picture) {
-        result.views[views[k]].psnr = psnr(context.input.images[views[k]], picture.color);
+        scores[views[k]].psnr = psnr(capture.images[views[k]], picture.color);
       });
-  if (!result.mean_psnr(false) && result.failure.empty())
-    result.failure = "no photo shows the mesh: check the cameras, or place the mesh with --solve pose,color";
+  return scores;
 }
 
 }  // namespace penumbra::internal

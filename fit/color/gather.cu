@@ -26,21 +26,20 @@ struct PhotoWindow {
   float quality = 1;
 };
 
-std::vector<PhotoWindow> photo_windows(const FitContext& context, const Frame& frame, double spacing) {
+std::vector<PhotoWindow> photo_windows(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame, double spacing) {
   // However far apart the samples are, outlines and occlusions need this resolution.
   constexpr double widest_pixel = 1.0 / 200;
   constexpr double outlier_quality = 0.1;
   std::vector<PhotoWindow> windows;
   std::vector<Camera> cameras;
-  for (size_t k = 0; k < context.fitted.size(); ++k) {
-    const int view = context.fitted[k];
-    const Camera camera = in_frame(context.input.scene.views[view].camera, frame);
+  for (size_t k = 0; k < capture.fitted.size(); ++k) {
+    const int view = capture.fitted[k];
+    const Camera camera = in_frame(capture.scene.views[view].camera, frame);
     const PixelBox box = working_window(camera);
-    if (context.input.images[view].image.empty() || box.empty()) continue;
+    if (capture.images[view].image.empty() || box.empty()) continue;
     const int reduce = max(1, static_cast<int>(min(spacing, widest_pixel) * pixels_per_unit(camera)));
     cameras.push_back(scaled(cropped(camera, box.left, box.top, box.width(), box.height()), 1.0 / reduce));
-    const bool outlier = context.masks && context.masks->outliers()[k];
-    windows.push_back({view, box, reduce, cameras.back(), static_cast<float>(outlier ? outlier_quality : 1)});
+    windows.push_back({view, box, reduce, cameras.back(), static_cast<float>(outliers[k] ? outlier_quality : 1)});
   }
   const float usual = cameras.empty() ? 1 : median_resolution(cameras);
   for (PhotoWindow& window : windows)
@@ -221,12 +220,11 @@ struct Agree {
 
 }  // namespace
 
-Buffer<Vec4f> gather_colors(const FitContext& context, const Frame& frame, MeshView<float> mesh,
-                            Span<const SurfaceSample> samples, double spacing) {
+Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing, const FitOptions& options) {
   // Outlines are distrusted over a few times this distance, in radii.
   constexpr double ring_width = 0.004;
-  const Device& device = context.device;
-  const std::vector<PhotoWindow> windows = photo_windows(context, frame, spacing);
+  const Device& device = capture.device;
+  const std::vector<PhotoWindow> windows = photo_windows(capture, outliers, frame, spacing);
   Extent largest{1, 1, 1};
   for (const PhotoWindow& window : windows)
     largest = {1, max(largest.height, window.camera.height), max(largest.width, window.camera.width)};
@@ -239,14 +237,13 @@ Buffer<Vec4f> gather_colors(const FitContext& context, const Frame& frame, MeshV
   for_each(device, "face normals", normals.size(), FaceNormals{mesh, normals});
 
   std::vector<Rgba8> pixels;
-  const FitOptions& options = context.options;
   for (size_t k = 0; k < windows.size() && (options.stop == nullptr || !options.stop->load()); ++k) {
     const Camera& camera = windows[k].camera;
     const Extent extent{1, camera.height, camera.width};
     const Viewpoint viewpoint = viewpoint_of(camera);
     const auto focal = static_cast<float>(min(camera.intrinsics[0].x, camera.intrinsics[1].y));
     const int ring = max(1, static_cast<int>(std::lround(ring_width * pixels_per_unit(camera))));
-    read_window(device.threads(), context.input.images[windows[k].view], windows[k], pixels);
+    read_window(device.threads(), capture.images[windows[k].view], windows[k], pixels);
     upload(device, pixels, photo.span());
     const auto projected = upload(device, std::vector{viewpoint.projection});
     rasterize(device, own_drawing(mesh, projected), fragments.images(extent), scratch);

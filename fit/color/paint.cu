@@ -3,7 +3,6 @@
 #include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/for_each.cuh"
 #include "fit/color/fill.h"
-#include "fit/solver/loop.h"
 
 namespace penumbra::internal {
 namespace {
@@ -127,17 +126,16 @@ class PhotoTerm : public Term {
             double spacing)
       : device_(std::move(device)), palette_(palette), samples_(samples), targets_(targets), spacing_(spacing) {}
 
-  void compare(bool weighing) const {
+  void compare(Span<const Vec4f> texels, FixedAdder sums, bool weighing) const {
     for_each(device_, "compare samples", divide_up<int64_t>(samples_.size(), CompareSamples::samples_per_thread),
              CompareSamples{palette_.faces, palette_.uvs, palette_.uv_faces, palette_.face_textures, palette_.textures,
-                            palette_.colors, palette_.sums.adder(), samples_, targets_, weighing});
+                            texels, sums, samples_, targets_, weighing});
   }
 
-  void prepare(const Stage& /*stage*/) override {}
-  void add_gradient(const Surface& /*surface*/, Clock* clock) const override {
-    compare(false);
+  void add_gradient(const Step& step) const override {
+    compare(step.state.texels, step.gradients.texels, false);
     for_each(device_, "add colour loss", 1,
-             AddColorLoss{palette_.sums.adder(), 4 * palette_.colors.size(), square(spacing_), clock});
+             AddColorLoss{step.gradients.texels, 4 * step.state.texels.size(), square(spacing_), step.clock});
   }
 
  private:
@@ -180,10 +178,10 @@ struct ToBytes {
 };
 
 /// Starts as the weighted mean of the samples around each color. The steps take out the blur of that.
-class Colors : public Unknown {
+class Colors : public Schedule, public Unknown {
  public:
-  Colors(const FitContext& context, const Canvas& canvas, const Palette& palette)
-      : context_(context), device_(context.device), canvas_(canvas), palette_(palette) {}
+  Colors(Device device, const Canvas& canvas, const Palette& palette, std::optional<int> steps)
+      : device_(std::move(device)), steps_(min(steps.value_or(most_steps), most_steps)), canvas_(canvas), palette_(palette) {}
 
   /// Turns the palette's sums of colors into means, and fills in those that no sample reads: vertices that no face
   /// uses, and texels between the charts.
@@ -198,10 +196,14 @@ class Colors : public Unknown {
   }
 
   [[nodiscard]] std::string name() const override { return "colour"; }
-  /// More steps would mostly sharpen noise.
-  [[nodiscard]] int steps() const override { return min(context_.options.steps.value_or(most_steps), most_steps); }
+  [[nodiscard]] int steps() const override { return steps_; }
 
-  std::optional<Stage> next_stage() override { return Stage{.surface = {context_.mesh.view()}, .steps = steps()}; }
+  std::optional<Stage> next_stage() override { return Stage{.steps = steps_}; }
+
+  void join(Stage& stage) override {
+    stage.state.texels = palette_.colors;
+    stage.gradients.texels = palette_.sums.adder();
+  }
 
   void step(const Clock* /*clock*/) const override {
     // Anything under 2 converges.
@@ -210,16 +212,17 @@ class Colors : public Unknown {
   }
 
   /// The texels between the charts follow those at their edges once more.
-  void finish() override {
+  void finish() const {
     for_each(device_, "premultiply", palette_.colors.size(), Premultiply{palette_.colors});
     take_means();
   }
 
  private:
+  /// More steps would mostly sharpen noise.
   static constexpr int most_steps = 8;
 
-  const FitContext& context_;
   Device device_;
+  int steps_;
   const Canvas& canvas_;
   const Palette& palette_;
 };
@@ -241,11 +244,10 @@ void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceS
   for_each(device, "blend fill", samples.size(), BlendFill{cells, colors});
 }
 
-std::vector<Rgba8> paint(FitContext& context, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
-                         Span<const SurfaceSample> samples, Span<const Vec4f> colors) {
+std::vector<Rgba8> paint(const Device& device, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
+                         Span<const SurfaceSample> samples, Span<const Vec4f> colors, const FitOptions& options, History& history) {
   // Leaves room for every sample in one sum.
   constexpr float large_term = 256;
-  const Device& device = context.device;
   const Palette palette{faces,
                         upload(device, mesh.uvs),
                         upload(device, mesh.uv_faces),
@@ -254,17 +256,15 @@ std::vector<Rgba8> paint(FitContext& context, const Mesh& mesh, Span<const Face>
                         zeros<Vec4f>(device, canvas.size),
                         FixedSums(device, 4 * canvas.size + 1, large_term)};
   auto term = std::make_unique<PhotoTerm>(device, palette, samples, colors, canvas.spacing);
-  term->compare(true);
+  term->compare(palette.colors, palette.sums.adder(), true);
   palette.sums.flush(device, palette.colors.span().as<float>());
-  Colors unknown(context, canvas, palette);
+  Colors unknown(device, canvas, palette, options.steps);
   unknown.take_means();
 
-  Terms terms;
-  terms.push_back(std::move(term));
-  // Snapshots are of the shape, which does not change here.
-  const size_t snapshots = context.result.snapshots.size();
-  descend(context, unknown, terms);
-  context.result.snapshots.resize(snapshots);
+  Objective objective;
+  objective.terms.push_back(std::move(term));
+  descend(device, objective, unknown, {&unknown}, options, history);
+  unknown.finish();
 
   const Buffer<Rgba8> bytes(device, canvas.size);
   for_each(device, "colours to bytes", canvas.size, ToBytes{palette.colors, bytes});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fit/color/canvas.h"
-#include "fit/context.h"
+#include "fit/solver/loop.h"
 
 namespace penumbra::internal {
 
@@ -11,7 +11,7 @@ void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceS
                  Span<Vec4f> colors);
 
 /// The canvas's colors, as sRGB, that best give the samples theirs. `faces` are the mesh's, on the device.
-std::vector<Rgba8> paint(FitContext& context, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
-                         Span<const SurfaceSample> samples, Span<const Vec4f> colors);
+std::vector<Rgba8> paint(const Device& device, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
+                         Span<const SurfaceSample> samples, Span<const Vec4f> colors, const FitOptions& options, History& history);
 
 }  // namespace penumbra::internal

@@ -1,11 +1,13 @@
 #include "fit/observations/cloud.h"
 
+#include <fmt/format.h>
+
+#include <array>
 #include <numbers>
 #include <numeric>
 
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
-#include "fit/context.h"
 #include "fit/statistics.h"
 #include "geometry/camera/lens.h"
 #include "geometry/mesh/surface_samples.h"
@@ -19,10 +21,12 @@ namespace {
 constexpr int64_t most_points = 300'000;
 constexpr int64_t fewest_points = 32;
 
+Notice about_points(std::string text) { return {.text = std::move(text), .argument = "input.points"}; }
+
 /// Distinct points in random order.
-std::vector<Vec3d> sample_of(const Mesh& scan) {
-  std::vector<Vec3d> points = scan.faces.empty() ? scan.positions : surface_samples(scan, most_points);
-  // PrefixSums that write a row for every pixel repeat one point for all that they missed.
+std::vector<Vec3d> sample_of(const Mesh& given) {
+  std::vector<Vec3d> points = given.faces.empty() ? given.positions : surface_samples(given, most_points);
+  // Scanners that write a row for every pixel repeat one point for all that they missed.
   const std::vector<int32_t> first = first_with_same_position(points);
   int64_t distinct = 0;
   for (int32_t row = 0; row < std::ssize(points); ++row) {
@@ -36,12 +40,12 @@ std::vector<Vec3d> sample_of(const Mesh& scan) {
 }
 
 /// Whether under a third of the views see the point, or over a fifth of those that do show background all around it.
-bool ruled_out_by_masks(const FitContext& context, const Vec3d& point) {
+bool ruled_out_by_masks(const std::vector<SeenView>& views, const Vec3d& point) {
   int seen = 0;
   int against = 0;
-  for (const int view : context.fitted) {
-    const Camera& camera = context.input.scene.views[view].camera;
-    const ViewImages& images = context.input.images[view];
+  for (const SeenView& view : views) {
+    const Camera& camera = *view.camera;
+    const ViewImages& images = *view.images;
     const Vec2d pixel = project(camera, point).value_or(Vec2d{-1, -1});
     if (!(pixel.x >= 0 && pixel.y >= 0 && pixel.x < camera.width && pixel.y < camera.height)) continue;
     const int reach = 2 + max(camera.width, camera.height) / 200;
@@ -53,23 +57,23 @@ bool ruled_out_by_masks(const FitContext& context, const Vec3d& point) {
     against +=
         std::ranges::all_of(std::array<Vec2i, 5>{{{0, 0}, {1, 0}, {0, 1}, {-1, 0}, {0, -1}}}, background) ? 1 : 0;
   }
-  return 3 * seen < std::ssize(context.fitted) || 5 * against > seen;
+  return 3 * seen < std::ssize(views) || 5 * against > seen;
 }
 
-void keep_within_masks(FitContext& context, std::vector<Vec3d>& points) {
+void keep_within_masks(int threads, const std::vector<SeenView>& views, std::vector<Vec3d>& points) {
   constexpr int64_t chunk = 4096;
   const int64_t count = std::ssize(points);
   std::vector<uint8_t> out(count);
-  parallel_for(context.device.threads(), divide_up(count, chunk), [&](int64_t task) {
+  parallel_for(threads, divide_up(count, chunk), [&](int64_t task) {
     for (int64_t k = task * chunk; k < min(count, (task + 1) * chunk); ++k)
-      out[k] = ruled_out_by_masks(context, points[k]);
+      out[k] = ruled_out_by_masks(views, points[k]);
   });
   int64_t kept = 0;
   for (int64_t k = 0; k < count; ++k) {
     if (out[k] == 0) points[kept++] = points[k];
   }
   if (kept < max(fewest_points, count / 100)) {
-    throw Error("--points: the scan lies outside the masks; it must be in the cameras' frame and units");
+    throw Error(about_points("the scan lies outside the masks; it must be in the cameras' frame and units"));
   }
   points.resize(kept);
 }
@@ -110,63 +114,75 @@ std::vector<double> areas_of(const Device& device, const std::vector<Vec3d>& poi
   return areas;
 }
 
-Scan without_strays(const std::vector<Vec3d>& points, const std::vector<double>& areas) {
+Cloud without_strays(const std::vector<Vec3d>& points, const std::vector<double>& areas) {
   // A part of a scan that was seen at a slant is a few times sparser than the rest. Strays are far sparser.
   constexpr double sparsest = 12;
   // No point counts for more, lest the strays that remain outweigh the surface.
   constexpr double heaviest = 2;
   const double usual_area = quantile(areas, 0.5);
-  Scan scan;
+  Cloud cloud;
   for (size_t k = 0; k < points.size(); ++k) {
     if (areas[k] > sparsest * usual_area) continue;
-    scan.points.push_back(points[k]);
-    scan.areas.push_back(min(areas[k], heaviest * usual_area));
+    cloud.points.push_back(points[k]);
+    cloud.areas.push_back(min(areas[k], heaviest * usual_area));
   }
-  scan.frame = unit_frame({.positions = scan.points});
-  return scan;
+  cloud.frame = unit_frame({.positions = cloud.points});
+  return cloud;
 }
 
 void warn_of_losses(Warnings& warnings, size_t before, size_t after, const std::string& why) {
   if (after == before) return;
-  warnings.push_back({"--points: left out " + std::to_string(before - after) + " of " + std::to_string(before) +
-                      " points, which " + why});
+  warnings.push_back(about_points(fmt::format("left out {} of {} points, which {}", before - after, before, why)));
 }
 
 }  // namespace
 
-Scan prepare_scan(FitContext& context) {
-  const std::optional<Mesh>& given = context.input.points;
-  std::vector<Vec3d> points = given ? sample_of(*given) : std::vector<Vec3d>();
-  const size_t sampled = points.size();
-  if (std::ssize(points) < fewest_points) {
-    throw Error("--points: the scan has " + std::to_string(sampled) + " distinct points; a fit needs at least " +
-                std::to_string(fewest_points));
+Mesh finite_part(Mesh points, Warnings& warnings) {
+  const bool has_normals = !points.normals.empty() && points.normal_faces.empty();
+  const auto is_finite = [&](size_t row) {
+    // Devices compute in float.
+    const auto fits = [](const Vec3f& v) { return std::isfinite(v.x) && std::isfinite(v.y) && std::isfinite(v.z); };
+    return fits(cast<float>(points.positions[row])) && (!has_normals || fits(points.normals[row]));
+  };
+  std::vector<int32_t> rows(points.positions.size());
+  int32_t count = 0;
+  for (size_t row = 0; row < rows.size(); ++row) rows[row] = is_finite(row) ? count++ : -1;
+  if (count == std::ssize(rows)) return points;
+  warn_of_losses(warnings, rows.size(), count, "are not finite");
+  Mesh kept;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row] < 0) continue;
+    kept.positions.push_back(points.positions[row]);
+    if (has_normals) kept.normals.push_back(points.normals[row]);
   }
-  if (context.use.mask) keep_within_masks(context, points);
-  const size_t within_masks = points.size();
-  warn_of_losses(context.result.warnings, sampled, within_masks, "lie outside the masks");
-  keep_near_middle(points);
-  Scan scan = without_strays(points, areas_of(context.device, points));
-  warn_of_losses(context.result.warnings, within_masks, scan.points.size(), "lie far from the others");
-  return scan;
+  for (const auto& [a, b, c] : points.faces) {
+    if (rows[a] >= 0 && rows[b] >= 0 && rows[c] >= 0) kept.faces.push_back({rows[a], rows[b], rows[c]});
+  }
+  return kept;
 }
 
-void score_scan(FitContext& context) {
+Cloud clean_cloud(const Device& device, const Mesh& given, const std::vector<SeenView>& views, Warnings& warnings) {
+  std::vector<Vec3d> points = sample_of(given);
+  const size_t sampled = points.size();
+  if (std::ssize(points) < fewest_points) {
+    throw Error(
+        about_points(fmt::format("the scan has {} distinct points; a fit needs at least {}", sampled, fewest_points)));
+  }
+  if (!views.empty()) keep_within_masks(device.threads(), views, points);
+  const size_t within_masks = points.size();
+  warn_of_losses(warnings, sampled, within_masks, "lie outside the masks");
+  keep_near_middle(points);
+  Cloud cloud = without_strays(points, areas_of(device, points));
+  warn_of_losses(warnings, within_masks, cloud.points.size(), "lie far from the others");
+  return cloud;
+}
+
+double median_distance(const Device& device, const Cloud& cloud, const Mesh& mesh) {
   constexpr size_t scored_points = 20'000;
-  // As a share of the scan's radius. Noise is seldom a tenth of this.
-  constexpr double too_far = 0.03;
-  if (!context.scan) return;
-  FitResult& result = context.result;
-  const std::span points(context.scan->points.data(), min(scored_points, context.scan->points.size()));
-  const Frame& ball = context.scan->frame;
-  const Vec3d corner = Vec3d{1, 1, 1} * ball.scale;
-  const Reference mesh(context.device, result.mesh, {ball.centre - corner, ball.centre + corner});
-  const double distance = quantile(mesh.measure(points).distances, 0.5);
-  result.scan_distance = distance;
-  if (result.interrupted || !result.failure.empty() || result.losses.empty() || distance <= too_far * ball.scale)
-    return;
-  result.failure = "half of the scan is more than " + std::to_string(std::lround(100 * distance / ball.scale)) +
-                   "% of its radius from the fit: check that it has the frame and units of the scene or the start mesh";
+  const std::span points(cloud.points.data(), min(scored_points, cloud.points.size()));
+  const Vec3d corner = Vec3d{1, 1, 1} * cloud.frame.scale;
+  const Reference surface(device, mesh, {cloud.frame.centre - corner, cloud.frame.centre + corner});
+  return quantile(surface.measure(points).distances, 0.5);
 }
 
 }  // namespace penumbra::internal

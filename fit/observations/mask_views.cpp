@@ -139,29 +139,19 @@ MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Fr
       extent_(padded_extent(cameras_)),
       pixels_per_unit_(median_resolution(cameras_)),
       host_areas_(views.size()),
-      outliers_(views.size()),
-      projections_(upload(device_, penumbra::projections(cameras_))),
-      weights_(device_, extent_.views) {
+      projections_(upload(device_, penumbra::projections(cameras_))) {
   costs_ = make_images<int8_t>(device_, extent_, [&](int view, int8_t* costs) {
     const Sampling sampling = sampling_for(in_frame(*views[view].camera, frame), views.size());
     host_areas_[view] = write_costs(*views[view].images, sampling, cameras_[view], costs, extent_.width);
   });
   areas_ = upload(device_, host_areas_);
-  upload_weights();
-}
-
-void MaskViews::upload_weights() const {
-  std::vector<float> weights(cameras_.size());
-  for (size_t view = 0; view < cameras_.size(); ++view)
-    weights[view] = view_weight(pixels_per_unit_, cameras_[view], outliers_[view]);
-  upload(device_, weights, weights_.span());
 }
 
 bool MaskViews::unclipped() const { return std::ranges::all_of(cameras_, sees_whole_depth); }
 
-std::vector<MaskViews::Misfit> MaskViews::misfits(MeshView<float> mesh, Span<const Edge> edges) {
+std::vector<MaskViews::Misfit> MaskViews::misfits(const Drawing<float>& drawing, Span<const Edge> edges, Scratch& scratch) const {
   const Buffer<Overlap> overlaps(device_, extent_.views);
-  silhouette_loss(device_, own_drawing(mesh, projections_), edges, costs(), {overlaps}, scratch_, {pixels_per_unit_});
+  silhouette_loss(device_, drawing, edges, costs(), {overlaps}, scratch, {pixels_per_unit_});
   std::vector<Misfit> result;
   for (const Overlap& overlap : download(device_, overlaps)) {
     const auto area = static_cast<double>(max<int64_t>(host_areas_[result.size()], 1));
@@ -170,7 +160,11 @@ std::vector<MaskViews::Misfit> MaskViews::misfits(MeshView<float> mesh, Span<con
   return result;
 }
 
-void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
+std::vector<MaskViews::Misfit> MaskViews::misfits(MeshView<float> mesh, Scratch& scratch) const {
+  return misfits(own_drawing(mesh, projections_), build_topology(device_, mesh.faces, mesh.positions.size()).edges, scratch);
+}
+
+std::vector<bool> MaskViews::find_outliers(const Drawing<float>& drawing, Span<const Edge> edges, Scratch& scratch) const {
   // With fewer views there is no telling which one is wrong.
   constexpr size_t fewest_views = 6;
   // An outlier's error, 1 - IoU, passes this many times the upper quartile's by this much.
@@ -178,11 +172,12 @@ void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
   constexpr double outlier_margin = 0.02;
   // Its outline is also off, on average, by more than rounding to the mask's own pixels could explain.
   constexpr double least_offset = 0.5;
-  if (cameras_.size() < fewest_views || !unclipped()) return;
+  std::vector<bool> outliers(cameras_.size());
+  if (cameras_.size() < fewest_views || !unclipped()) return outliers;
   // A view from which the object looks small has a poor IoU for that reason alone, so the wrong area must be large too.
   std::vector<double> errors;
   std::vector<double> areas;
-  for (const Misfit& misfit : misfits(mesh, edges)) {
+  for (const Misfit& misfit : misfits(drawing, edges, scratch)) {
     const size_t view = errors.size();
     errors.push_back(misfit.error());
     areas.push_back((misfit.missed + misfit.spilled) * static_cast<double>(host_areas_[view]) /
@@ -197,8 +192,8 @@ void MaskViews::judge_views(MeshView<float> mesh, Span<const Edge> edges) {
     return pixels / max(outline_length(*views_[view].images, working_window(camera)), 1.0);
   };
   for (size_t view = 0; view < errors.size(); ++view)
-    outliers_[view] = errors[view] > error_limit && areas[view] > area_limit && mean_offset(view) > least_offset;
-  upload_weights();
+    outliers[view] = errors[view] > error_limit && areas[view] > area_limit && mean_offset(view) > least_offset;
+  return outliers;
 }
 
 }  // namespace penumbra::internal

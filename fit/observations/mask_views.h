@@ -21,31 +21,26 @@ class MaskViews {
   /// Each view's `Overlap::inside` when its whole mask is covered.
   [[nodiscard]] Span<const int64_t> areas() const { return areas_; }
 
-  /// Each view's factor on a sum over its pixels, about 1 for most and near 0 for an outlier. Times `pixel_area()` it
-  /// gives that view's part of a loss.
-  [[nodiscard]] Span<const float> weights() const { return weights_; }
+  /// Times a view's weight, it turns a sum over that view's pixels into its part of a loss.
   [[nodiscard]] float pixel_area() const { return 1 / (square(pixels_per_unit_) * static_cast<float>(extent_.views)); }
 
   /// Whether `silhouette_loss` is enough to draw the working ball in every view.
   [[nodiscard]] bool unclipped() const;
-  [[nodiscard]] Scratch& scratch() { return scratch_; }
 
   /// The shares of each view's mask that the mesh misses, and that it covers outside the mask.
   struct Misfit {
     double missed, spilled;
     [[nodiscard]] double error() const { return 1 - (1 - missed) / (1 + spilled); }
   };
-  /// Allocates and waits.
-  std::vector<Misfit> misfits(MeshView<float> mesh, Span<const Edge> edges);
+  /// `drawing` has these views' cameras, moved or not. Allocates and waits.
+  std::vector<Misfit> misfits(const Drawing<float>& drawing, Span<const Edge> edges, Scratch& scratch) const;
+  /// The same for a mesh alone, and the cameras as given.
+  std::vector<Misfit> misfits(MeshView<float> mesh, Scratch& scratch) const;
 
-  /// Finds the few views, if any, that fit the mesh far worse than the rest do, and weighs them down. Allocates and
-  /// waits.
-  void judge_views(MeshView<float> mesh, Span<const Edge> edges);
-  [[nodiscard]] const std::vector<bool>& outliers() const { return outliers_; }
+  /// Marks the few views, if any, that fit the mesh far worse than the rest do. Allocates and waits.
+  std::vector<bool> find_outliers(const Drawing<float>& drawing, Span<const Edge> edges, Scratch& scratch) const;
 
  private:
-  void upload_weights() const;
-
   Device device_;
   std::vector<SeenView> views_;
   Frame frame_;
@@ -53,12 +48,9 @@ class MaskViews {
   Extent extent_;
   float pixels_per_unit_;
   std::vector<int64_t> host_areas_;
-  std::vector<bool> outliers_;
   Buffer<Projection<float>> projections_;
   Buffer<int8_t> costs_;
   Buffer<int64_t> areas_;
-  Buffer<float> weights_;
-  Scratch scratch_;
 };
 
 }  // namespace penumbra::internal

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "fit/pose/motion.h"
-#include "fit/solver/loop.h"
+#include "fit/pose/pose.h"
 
 namespace penumbra::internal {
 
@@ -30,12 +30,12 @@ struct PoseTarget {
   /// A few fitted views from different sides, if their masks are to be followed, and each one's `mask_box`.
   std::vector<SeenView> views;
   std::vector<PixelBox> boxes;
-  /// Some points of the scan and of the depth maps, in the search's frame.
+  /// Some points of the input and of the depth maps, in the search's frame.
   std::vector<Vec3f> points;
 };
 
 /// `own` is the given mesh's unit frame. Nothing if there is nothing to follow.
-std::optional<PoseTarget> pose_target(const FitContext& context, const Frame& own);
+std::optional<PoseTarget> pose_target(const Capture& capture, const Frame& own, bool free_scale);
 
 /// The distance from the target's outlines of each pixel that a silhouette wrongly covers or misses.
 std::unique_ptr<Term> outline_term(const Device& device, const PoseTarget& target, const PoseBatch& batch);
@@ -49,11 +49,10 @@ struct PoseSteps {
 };
 PoseSteps pose_steps(const FitOptions& options);
 
-/// Moves the input's start mesh in the world, and adds the motion to the result's transform.
-void move_start_mesh(FitContext& context, const Similarity& motion);
+/// With its mesh moved in the world, and the motion added to its transform.
+PlacedMesh moved_by(PlacedMesh placed, const Similarity& motion);
 
-/// The scaling about a camera's eye, which leaves its picture as it is, that gives the start mesh the depth that the
-/// context is to keep. No motion if there is none.
-Similarity depth_restoration(const FitContext& context);
+/// The scaling about a camera's eye, which leaves its picture as it is, that gives a mesh the depth that it is to keep.
+Similarity depth_restoration(const Mesh& mesh, const PlacedMesh::KeptDepth& kept);
 
 }  // namespace penumbra::internal

@@ -16,16 +16,7 @@ struct PoseCameras {
 
   PENUMBRA_HD void operator()(int64_t index) const {
     const Similarity pose = poses[index / views.size()];
-    const auto moved = [&](const Vec4f& row) {
-      const Vec3d along = cast<double>(row.xyz());
-      const Vec3d linear = transposed(pose.rotation) * along * pose.scale;
-      return cast<float>(Vec4d{linear.x, linear.y, linear.z, dot(along, pose.translation) + row.w});
-    };
-    Projection<float> camera = views[index % views.size()];
-    camera.x = moved(camera.x);
-    camera.y = moved(camera.y);
-    camera.z = moved(camera.z);
-    cameras[index] = camera;
+    cameras[index] = seeing_moved(views[index % views.size()], pose);
     for (int row = 0; row < 3; ++row) gradients[3 * index + row] = {};
   }
 };
@@ -67,7 +58,7 @@ class OutlineTerm : public Term {
   OutlineTerm(Device device, const PoseTarget& target, const PoseBatch& batch)
       : device_(std::move(device)), target_(target), batch_(batch) {}
 
-  void prepare(const Stage& stage) override {
+  void prepare(const Stage& stage, Scratch& /*scratch*/) override {
     const OutlineImages images(device_.threads(), target_, stage.detail);
     extent_ = images.extent;
     views_ = upload(device_, projections(images.cameras));
@@ -82,10 +73,10 @@ class OutlineTerm : public Term {
     pixels_per_unit_ = headroom * median_resolution(images.cameras);
   }
 
-  void add_gradient(const Surface& /*surface*/, Clock* /*clock*/) const override {
+  void add_gradient(const Step& step) const override {
     for_each(device_, "pose cameras", cameras_.size(), PoseCameras{views_, batch_.poses, cameras_, gradients_});
     silhouette_loss(device_, own_drawing(batch_.mesh.view(), cameras_), batch_.topology.edges, costs_.images(extent_),
-                    {.overlaps = overlaps_, .grad_transforms = gradients_}, scratch_, {pixels_per_unit_});
+                    {.overlaps = overlaps_, .grad_transforms = gradients_}, step.scratch, {pixels_per_unit_});
     for_each(device_, "add outlines", cameras_.size(),
              AddOutlines{cameras_, factors_, overlaps_, gradients_, batch_.spread, batch_.systems.adder()});
   }
@@ -101,7 +92,6 @@ class OutlineTerm : public Term {
   Buffer<Overlap> overlaps_;
   Buffer<Vec4f> gradients_;
   float pixels_per_unit_ = 1;
-  mutable Scratch scratch_;
 };
 
 /// Query number pose * points + point is that point in the frame of the mesh in that pose, so one tree serves all.
@@ -149,7 +139,7 @@ class CloudTerm : public Term {
   CloudTerm(Device device, const PoseTarget& target, const PoseBatch& batch)
       : device_(std::move(device)), batch_(batch), all_points_(upload(device_, target.points)) {}
 
-  void prepare(const Stage& stage) override {
+  void prepare(const Stage& stage, Scratch& /*scratch*/) override {
     // Strays, and what the mesh lacks, are forgotten at a few times the detail.
     constexpr float tolerance_in_details = 4;
     constexpr float points_per_detail = 4;
@@ -163,7 +153,7 @@ class CloudTerm : public Term {
     tree_ = FaceTree(device_, batch_.mesh.view());
   }
 
-  void add_gradient(const Surface& /*surface*/, Clock* /*clock*/) const override {
+  void add_gradient(const Step& /*step*/) const override {
     for_each(device_, "pose queries", queries_.size(), PoseQueries{points_, batch_.poses, queries_});
     point_to_face(device_, queries_, tree_, {squared_distances_, faces_}, {.warm = true});
     for_each(device_, "add points", batch_.poses.size() * AddPoints::lanes,

@@ -1,31 +1,10 @@
-// Similarities, and the Gauss-Newton system that gives a small change to one.
+// The Gauss-Newton system that gives a small change to a similarity.
 #pragma once
 
 #include "compute/algorithm/fixed_sum.h"
-#include "geometry/mesh/mesh.h"
+#include "fit/solver/similarity.h"
 
 namespace penumbra::internal {
-
-/// Takes p to scale * rotation * p + translation.
-struct Similarity {
-  Mat3d rotation = Mat3d::identity();
-  Vec3d translation{};
-  double scale = 1;
-
-  [[nodiscard]] PENUMBRA_HD Vec3d operator()(const Vec3d& point) const {
-    return rotation * point * scale + translation;
-  }
-  /// Applies `first`, then this.
-  [[nodiscard]] PENUMBRA_HD Similarity after(const Similarity& first) const {
-    return {rotation * first.rotation, (*this)(first.translation), scale * first.scale};
-  }
-  [[nodiscard]] PENUMBRA_HD Similarity inverted() const {
-    const Mat3d back = transposed(rotation);
-    return {back, back * translation / -scale, 1 / scale};
-  }
-};
-
-inline Similarity to_world(const Frame& frame) { return {.translation = frame.centre, .scale = frame.scale}; }
 
 /// The rotation of a quaternion (x, y, z, w) of any length.
 PENUMBRA_HD inline Mat3d rotation_of(const Vec4d& quaternion) {

@@ -1,18 +1,33 @@
-// `--solve pose`: a search over many starts on small images, and then the best of them refined by the usual terms.
+// The pose: a search over many starts on small images, and then the best of them refined by the usual terms.
 #pragma once
+
+#include <array>
+#include <optional>
+#include <utility>
 
 #include "fit/solver/loop.h"
 
 namespace penumbra::internal {
 
-/// Moves the input's start mesh to about where the views or the scan show it, from any distance and orientation. Comes
-/// before `make_start`, which then frames the mesh in its new place.
-void search_pose(FitContext& context);
+/// A given mesh, in the world and in double precision, and how it came to its place.
+struct PlacedMesh {
+  Mesh mesh;
+  /// The rows of the motion so far.
+  std::array<Vec4d, 4> transform{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}}};
+  /// How far, in radii, the best pose of the search left it from its targets.
+  double misfit = 0;
+  /// Set where a lone mask cannot tell a pose's scale from its distance: the depth at which the mesh's centre stays.
+  struct KeptDepth {
+    Vec3d eye, forward;
+    double depth;
+  };
+  std::optional<KeptDepth> kept_depth;
+};
 
-/// The motion of the context's mesh from a start that is close.
-std::unique_ptr<Unknown> pose_unknown(FitContext& context);
+/// Moves a mesh to about where the views or the points show it, from any distance and orientation.
+PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history, Warnings& warnings);
 
-/// Sets the result's failure if the mesh, whose shape was not solved for, fits in no pose. The views must be scored.
-void judge_pose(FitContext& context);
+/// Moves a mesh that is close, and `mesh`, which is its copy in the working frame, the rest of the way.
+std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh, PlacedMesh given, const FitOptions& options, History& history);
 
 }  // namespace penumbra::internal

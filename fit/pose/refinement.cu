@@ -102,68 +102,83 @@ struct GrantWishes {
   }
 };
 
-/// The rotation of the context's transform so far.
-Mat3d turn_so_far(const FitContext& context) {
-  if (!context.result.transform) return Mat3d::identity();
-  const std::vector<Vec4d>& rows = *context.result.transform;
+Mat3d turn_of(const std::array<Vec4d, 4>& rows) {
   return {{normalized(rows[0].xyz()), normalized(rows[1].xyz()), normalized(rows[2].xyz())}};
 }
 
-class Pose : public Unknown {
+/// From a mesh's own unit frame to the working frame.
+Similarity placing(const Frame& own, const Frame& working) {
+  return {.translation = working.to_local(own.centre), .scale = own.scale / working.scale};
+}
+
+class Refinement : public Schedule, public Unknown {
  public:
-  Pose(FitContext& context, const Frame& own)
-      : context_(context),
-        device_(context.device),
-        start_{.translation = context.frame.to_local(own.centre), .scale = own.scale / context.frame.scale},
-        topology_(build_topology(device_, context.mesh.faces, context.mesh.positions.size())),
+  Refinement(const Observations& seen, DeviceMesh mesh, const PlacedMesh& given, const FitOptions& options)
+      : device_(seen.device),
+        frame_(seen.frame),
+        steps_(pose_steps(options).refinement),
+        free_scale_(options.solve.pose == Unknowns::Pose::scaled),
+        first_turn_(turn_of(given.transform)),
+        mesh_(std::move(mesh)),
+        start_(placing(unit_frame(given.mesh), seen.frame)),
+        topology_(build_topology(device_, mesh_.faces, mesh_.positions.size())),
         pose_(upload(device_, std::vector{start_.inverted()})),
-        rest_(device_, context.mesh.positions.size()),
+        rest_(device_, mesh_.positions.size()),
         gradient_(zeros<Vec3f>(device_, rest_.size())),
         memory_(upload(device_, std::vector<Memory>(1))),
         sums_(device_, PoseSystem<float>::cell_count, 1.0F) {
-    for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), context.mesh.positions, rest_});
+    for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), mesh_.positions, rest_});
     upload(device_, std::vector{start_}, pose_.span());
   }
 
   [[nodiscard]] std::string name() const override { return "pose"; }
-  [[nodiscard]] int steps() const override { return pose_steps(context_.options).refinement; }
+  [[nodiscard]] int steps() const override { return steps_; }
 
   std::optional<Stage> next_stage() override {
     if (std::exchange(begun_, true)) return {};
     // Seven numbers need no more than this of the depth and normal maps.
     constexpr float detail = 0.02F;
-    return Stage{.surface = {context_.mesh.view(), topology_.view(), gradient_},
-                 .steps = steps(),
+    return Stage{                 .steps = steps(),
                  .detail = detail * static_cast<float>(start_.scale),
                  .judges_views = true};
+  }
+
+  void join(Stage& stage) override {
+    stage.state.surface = {mesh_.view(), topology_.view()};
+    stage.gradients.vertices = gradient_;
   }
 
   void step(const Clock* clock) const override {
     for_each(device_, "gather wishes", divide_up<int64_t>(rest_.size(), GatherWishes::vertices_per_thread),
              GatherWishes{pose_.data(), rest_, gradient_, sums_.adder()});
     for_each(device_, "grant wishes", 1,
-             GrantWishes{pose_.data(), memory_.data(), sums_.adder(), clock, turn_so_far(context_),
-                         turn_reluctance * square(start_.scale), context_.options.pose_scale});
-    for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), rest_, context_.mesh.positions});
+             GrantWishes{pose_.data(), memory_.data(), sums_.adder(), clock, first_turn_,
+                         turn_reluctance * square(start_.scale), free_scale_});
+    for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), rest_, mesh_.positions});
   }
 
-  void finish() override {
-    if (!begun_) return;
-    const Similarity world = to_world(context_.frame);
+  std::pair<DeviceMesh, PlacedMesh> finish(PlacedMesh given) {
+    if (!begun_) return {std::move(mesh_), std::move(given)};
+    const Similarity world = to_world(frame_);
     Similarity motion = world.after(download_value(device_, pose_.data())).after(world.after(start_).inverted());
-    if (!context_.options.pose_scale) motion.scale = 1;
-    move_start_mesh(context_, motion);
-    if (!context_.kept_depth) return;
-    const Similarity restoration = depth_restoration(context_);
-    move_start_mesh(context_, restoration);
-    upload(device_, std::vector{world.inverted().after(restoration).after(world)}, pose_.span());
-    for_each(device_, "move points", rest_.size(),
-             MovePoints{pose_.data(), context_.mesh.positions, context_.mesh.positions});
+    if (!free_scale_) motion.scale = 1;
+    given = moved_by(std::move(given), motion);
+    if (given.kept_depth) {
+      const Similarity restoration = depth_restoration(given.mesh, *given.kept_depth);
+      given = moved_by(std::move(given), restoration);
+      upload(device_, std::vector{world.inverted().after(restoration).after(world)}, pose_.span());
+      for_each(device_, "move points", rest_.size(), MovePoints{pose_.data(), mesh_.positions, mesh_.positions});
+    }
+    return {std::move(mesh_), std::move(given)};
   }
 
  private:
-  FitContext& context_;
   Device device_;
+  Frame frame_;
+  int steps_;
+  bool free_scale_;
+  Mat3d first_turn_;
+  DeviceMesh mesh_;
   /// Poses take the mesh's own unit frame, in which `rest_` is, to the working frame.
   Similarity start_;
   Topology topology_;
@@ -176,9 +191,10 @@ class Pose : public Unknown {
 
 }  // namespace
 
-std::unique_ptr<Unknown> pose_unknown(FitContext& context) {
-  if (!context.input.start) throw Error("internal: a pose needs a mesh");
-  return std::make_unique<Pose>(context, unit_frame(*context.input.start));
+std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh, PlacedMesh given, const FitOptions& options, History& history) {
+  Refinement refinement(seen, std::move(mesh), given, options);
+  descend(seen.device, objective, refinement, {&refinement}, options, history);
+  return refinement.finish(std::move(given));
 }
 
 }  // namespace penumbra::internal

@@ -88,9 +88,8 @@ class LeaderTerm : public Term {
  public:
   LeaderTerm(Device device, const PoseBatch& batch) : device_(std::move(device)), batch_(batch) {}
 
-  void prepare(const Stage& /*stage*/) override {}
-  void add_gradient(const Surface& /*surface*/, Clock* clock) const override {
-    for_each(device_, "find leader", 1, FindLeader{batch_.systems.adder(), batch_.poses, batch_.leader.data(), clock});
+  void add_gradient(const Step& step) const override {
+    for_each(device_, "find leader", 1, FindLeader{batch_.systems.adder(), batch_.poses, batch_.leader.data(), step.clock});
   }
 
  private:
@@ -134,12 +133,12 @@ bool alike(const Similarity& a, const Similarity& b) {
          least_difference;
 }
 
-class PoseSearch : public Unknown {
+class PoseSearch : public Schedule, public Unknown {
  public:
-  PoseSearch(FitContext& context, const Mesh& mesh, const Frame& own, const PoseTarget& target)
-      : context_(context),
-        device_(context.device),
-        steps_(pose_steps(context.options)),
+  PoseSearch(Device device, const Mesh& mesh, const Frame& own, const PoseTarget& target, const FitOptions& options)
+      : device_(std::move(device)),
+        steps_(pose_steps(options)),
+ free_scale_(options.solve.pose == Unknowns::Pose::scaled), shows_leader_(options.snapshots > 0),
         own_(own),
         target_(target),
         proxies_(mesh, own) {}
@@ -152,24 +151,26 @@ class PoseSearch : public Unknown {
     if (detail_ == fine_detail) return {};
     const bool first = detail_ == 0;
     begin(first ? starts() : best_distinct(), first ? coarse_detail : fine_detail);
-    return Stage{.surface = {{shown_, batch_.mesh.faces}, batch_.topology.view()},
-                 .steps = first ? steps_.coarse : steps_.fine,
+    return Stage{                 .steps = first ? steps_.coarse : steps_.fine,
                  .detail = detail_};
   }
 
+  void join(Stage& stage) override { stage.state.surface = {{shown_, batch_.mesh.faces}, batch_.topology.view()}; }
+
   void step(const Clock* /*clock*/) const override {
     for_each(device_, "advance poses", runners_.size(),
-             Advance{batch_.poses, runners_, batch_.systems.adder(), context_.options.pose_scale});
+             Advance{batch_.poses, runners_, batch_.systems.adder(), free_scale_});
     show_leader();
   }
 
-  void finish() override {
-    if (runners_.empty()) return;
+  /// Moves the mesh to the best pose, if the search has begun.
+  [[nodiscard]] PlacedMesh finish(PlacedMesh given) const {
+    if (runners_.empty()) return given;
     const Runner winner = ranked().front();
-    context_.pose_misfit = std::sqrt(2 * min(winner.best_loss, 1.0));
+    given.misfit = std::sqrt(2 * min(winner.best_loss, 1.0));
     Similarity motion = to_world(target_.frame).after(winner.best).after(to_world(own_).inverted());
-    if (!context_.options.pose_scale) motion.scale = 1;
-    move_start_mesh(context_, motion);
+    if (!free_scale_) motion.scale = 1;
+    return moved_by(std::move(given), motion);
   }
 
  private:
@@ -227,13 +228,13 @@ class PoseSearch : public Unknown {
   }
 
   void show_leader() const {
-    if (context_.options.snapshots > 0)
+    if (shows_leader_)
       for_each(device_, "move points", shown_.size(), MovePoints{batch_.leader.data(), batch_.mesh.positions, shown_});
   }
 
-  FitContext& context_;
   Device device_;
   PoseSteps steps_;
+  bool free_scale_, shows_leader_;
   Frame own_;
   const PoseTarget& target_;
   Proxies proxies_;
@@ -247,27 +248,27 @@ class PoseSearch : public Unknown {
 
 }  // namespace
 
-void search_pose(FitContext& context) {
-  move_start_mesh(context, {});
-  const std::optional<Mesh>& mesh = context.input.start;
-  if (!mesh) return;
-  const Frame own = unit_frame(*mesh);
-  const std::optional<PoseTarget> target = pose_target(context, own);
-  if (!target) return;
-  if (context.options.pose_scale && target->points.empty() && target->views.size() == 1 &&
-      !target->views[0].camera->orthographic) {
-    context.result.warnings.push_back({"one mask cannot tell size from distance: --scale keeps the given distance"});
+PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history, Warnings& warnings) {
+  const Device& device = capture.device;
+  const bool free_scale = options.solve.pose == Unknowns::Pose::scaled;
+  // Even with no steps, the result is exactly what its transform gives, down to the signs of zeros.
+  given = moved_by(std::move(given), {});
+  const Frame own = unit_frame(given.mesh);
+  const std::optional<PoseTarget> target = pose_target(capture, own, free_scale);
+  if (!target) return given;
+  if (free_scale && target->points.empty() && target->views.size() == 1 && !target->views[0].camera->orthographic) {
+    warnings.push_back({"one mask cannot tell size from distance: the mesh is scaled at its given distance"});
     const Camera& camera = *target->views[0].camera;
-    context.kept_depth = {camera.eye(), camera.rotation[2],
-                          dot(camera.rotation[2], target->frame.centre - camera.eye())};
+    given.kept_depth = PlacedMesh::KeptDepth{camera.eye(), camera.rotation[2], dot(camera.rotation[2], target->frame.centre - camera.eye())};
   }
-  context.frame = target->frame;
-  PoseSearch search(context, *mesh, own, *target);
-  Terms terms;
-  if (!target->views.empty()) terms.push_back(outline_term(context.device, *target, search.batch()));
-  if (!target->points.empty()) terms.push_back(cloud_term(context.device, *target, search.batch()));
-  terms.push_back(std::make_unique<LeaderTerm>(context.device, search.batch()));
-  descend(context, search, terms);
+  PoseSearch search(device, given.mesh, own, *target, options);
+  Objective objective;
+  objective.frame = target->frame;
+  if (!target->views.empty()) objective.terms.push_back(outline_term(device, *target, search.batch()));
+  if (!target->points.empty()) objective.terms.push_back(cloud_term(device, *target, search.batch()));
+  objective.terms.push_back(std::make_unique<LeaderTerm>(device, search.batch()));
+  descend(device, objective, search, {&search}, options, history);
+  return search.finish(std::move(given));
 }
 
 }  // namespace penumbra::internal

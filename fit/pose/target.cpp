@@ -1,7 +1,6 @@
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
 #include "fit/pose/batch.h"
-#include "fit/start/start.h"
 #include "fit/statistics.h"
 #include "geometry/camera/ray.h"
 #include "geometry/mesh/surface_samples.h"
@@ -31,21 +30,21 @@ void add_depth_points(const SeenView& view, size_t count, Random& random, std::v
   }
 }
 
-/// Points of the scan and the depth maps, in a random order.
-std::vector<Vec3d> surveyed(const FitContext& context) {
+/// Points of the input and the depth maps, in a random order.
+std::vector<Vec3d> surveyed(const Capture& capture) {
   Random random(0);
   std::vector<Vec3d> points;
-  if (const std::optional<Mesh>& scan = context.input.points; scan && !scan->faces.empty()) {
-    points = surface_samples(*scan, surveyed_points);
-  } else if (scan && std::ssize(scan->positions) <= surveyed_points) {
-    points = scan->positions;
-  } else if (scan) {
+  if (const std::optional<Mesh>& given = capture.points; given && !given->faces.empty()) {
+    points = surface_samples(*given, surveyed_points);
+  } else if (given && std::ssize(given->positions) <= surveyed_points) {
+    points = given->positions;
+  } else if (given) {
     while (points.size() < surveyed_points)
-      points.push_back(scan->positions[random.below(std::ssize(scan->positions))]);
+      points.push_back(given->positions[random.below(std::ssize(given->positions))]);
   }
-  if (context.use.depth) {
-    for (const SeenView& view : seen_views(context))
-      add_depth_points(view, divide_up<size_t>(surveyed_points, context.fitted.size()), random, points);
+  if (capture.use.depth) {
+    for (const SeenView& view : capture.fitted_views())
+      add_depth_points(view, divide_up<size_t>(surveyed_points, capture.fitted.size()), random, points);
   }
   for (int64_t k = std::ssize(points); k > 1; --k) std::swap(points[k - 1], points[random.below(k)]);
   return points;
@@ -121,17 +120,16 @@ void keep_varied_views(PoseTarget& target) {
 
 }  // namespace
 
-std::optional<PoseTarget> pose_target(const FitContext& context, const Frame& own) {
-  const bool free_scale = context.options.pose_scale;
+std::optional<PoseTarget> pose_target(const Capture& capture, const Frame& own, bool free_scale) {
   PoseTarget target;
   // A normal map's pixels serve as a mask. A depth map's do not: a depth camera also measures the background.
-  if (context.use.mask || (context.use.normal && !context.use.depth)) target.views = seen_views(context);
+  if (capture.use.mask || (capture.use.normal && !capture.use.depth)) target.views = capture.fitted_views();
   std::erase_if(target.views, [](const SeenView& view) { return view.images->mask.empty(); });
   target.boxes.resize(target.views.size());
-  parallel_for(context.device.threads(), std::ssize(target.views),
+  parallel_for(capture.device.threads(), std::ssize(target.views),
                [&](int64_t view) { target.boxes[view] = mask_box(*target.views[view].images); });
-  std::vector<Vec3d> points = surveyed(context);
-  if (std::ranges::any_of(target.boxes, &PixelBox::empty) || (target.views.empty() && points.empty())) return {};
+  std::vector<Vec3d> points = surveyed(capture);
+  if (target.views.empty() && points.empty()) return {};
 
   const std::optional<Frame> region = target.views.empty() ? std::nullopt : find_region(target.views, target.boxes);
   target.frame = region            ? *region

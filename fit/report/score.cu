@@ -41,18 +41,18 @@ int64_t write_truths(const ViewImages& images, uint8_t* truths, int stride) {
   return area;
 }
 
-void score_group(FitContext& context, const std::vector<int>& views, const std::vector<Camera>& cameras) {
-  const Device& device = context.device;
+void score_group(const Observations& seen, MeshView<float> mesh, const std::vector<int>& views, const std::vector<Camera>& cameras, std::vector<ViewScore>& scores) {
+  const Device& device = seen.device;
   const Extent extent = extent_of(cameras);
   std::vector<int64_t> areas(views.size());
   const auto truths = make_images<uint8_t>(device, extent, [&](int k, uint8_t* pixels) {
-    areas[k] = write_truths(context.input.images[views[k]], pixels, extent.width);
+    areas[k] = write_truths(seen.images[views[k]], pixels, extent.width);
   });
   const auto projected = upload(device, projections(cameras));
   Scratch scratch;
   Lease lease(device, scratch);
   const auto counts = zeros<int64_t>(device, int64_t{3} * extent.views * extent.height);
-  const DepthKeys drawn = draw_depth(lease, source_of(own_drawing(context.mesh.view(), projected)), extent);
+  const DepthKeys drawn = draw_depth(lease, source_of(own_drawing(mesh, projected)), extent);
   take_keys(device, "score views", drawn, CountDrawn{truths.images(extent), counts});
   const std::vector<int64_t> rows = download(device, counts);
   for (int k = 0; k < extent.views; ++k) {
@@ -62,24 +62,28 @@ void score_group(FitContext& context, const std::vector<int>& views, const std::
       both += rows[3 * row + object];
       either += rows[3 * row + background];
     }
-    context.result.views[views[k]].iou = static_cast<double>(both) / static_cast<double>(max<int64_t>(either, 1));
+    scores[views[k]].iou = static_cast<double>(both) / static_cast<double>(max<int64_t>(either, 1));
   }
 }
 
 }  // namespace
 
-void score_views(FitContext& context) {
+std::vector<ViewScore> score_views(const Observations& seen, MeshView<float> mesh, const std::vector<bool>& outliers) {
   constexpr int64_t group_pixels = 8'000'000;
+  std::vector<ViewScore> scores(seen.images.size());
+  for (size_t view = 0; view < scores.size(); ++view) scores[view].held_out = seen.held_out[view];
+  for (size_t k = 0; k < outliers.size(); ++k) scores[seen.fitted[k]].outlier = outliers[k];
   std::vector<int> views;
   std::vector<Camera> cameras;
-  for (int view = 0; view < std::ssize(context.input.images); ++view) {
-    if (context.input.images[view].mask.empty()) continue;
+  for (int view = 0; view < std::ssize(seen.images); ++view) {
+    if (seen.images[view].mask.empty()) continue;
     views.push_back(view);
-    cameras.push_back(in_frame(context.input.scene.views[view].camera, context.frame));
+    cameras.push_back(in_frame(seen.scene.views[view].camera, seen.frame));
     if (extent_of(cameras).pixels() >= group_pixels)
-      score_group(context, std::exchange(views, {}), std::exchange(cameras, {}));
+      score_group(seen, mesh, std::exchange(views, {}), std::exchange(cameras, {}), scores);
   }
-  if (!views.empty()) score_group(context, views, cameras);
+  if (!views.empty()) score_group(seen, mesh, views, cameras, scores);
+  return scores;
 }
 
 }  // namespace penumbra::internal

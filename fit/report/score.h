@@ -1,11 +1,14 @@
 #pragma once
 
-#include "fit/context.h"
+#include <vector>
+
+#include "fit/observations/observations.h"
 
 namespace penumbra::internal {
 
-/// Gives every view that has a mask, held out or not, the IoU of the context's mesh with it: the hard rasterizer's mask
-/// at the view's full size against the pixels that are at least half covered, leaving out those to be ignored.
-void score_views(FitContext& context);
+/// Every view that has a mask, held out or not, gets the mesh's IoU with it: the hard rasterizer's mask at the view's
+/// full size against the pixels that are at least half covered, leaving out those to be ignored. `outliers` is over the
+/// fitted views.
+std::vector<ViewScore> score_views(const Observations& seen, MeshView<float> mesh, const std::vector<bool>& outliers);
 
 }  // namespace penumbra::internal

@@ -16,6 +16,7 @@ struct Carve {
   Span<const Projection<float>> cameras;
   Images<const int8_t> costs;
   Span<const float> weights;
+  Span<Vec3f> gradient;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     float votes = cameras.size() >= views_to_outvote_one ? -1 : 0;
@@ -24,7 +25,7 @@ struct Carve {
     }
     // The area normal is six times the vertex's share of the surface, and a wrong outline pulls with 1 per unit.
     if (votes > 0)
-      surface.gradient[vertex] += area_normal(surface.mesh, surface.topology, vertex) * (min(votes, 1.0F) / 6);
+      gradient[vertex] += area_normal(surface.mesh, surface.topology, vertex) * (min(votes, 1.0F) / 6);
   }
 
   /// Only if the pixels around it are too, so that outlines are left to the mask term.
@@ -44,24 +45,26 @@ struct Carve {
 
 class CarvingTerm : public Term {
  public:
-  CarvingTerm(Device device, const MaskViews& masks) : device_(std::move(device)), masks_(masks) {}
+  CarvingTerm(Device device, const MaskViews& masks, const ViewWeights& weights) : device_(std::move(device)), masks_(masks), weights_(weights.of_masks()) {}
 
-  void prepare(const Stage& /*stage*/) override {}
-
-  void add_gradient(const Surface& surface, Clock* /*clock*/) const override {
-    for_each(device_, "sdf: carve", surface.gradient.size(),
-             Carve{surface, masks_.projections(), masks_.costs(), masks_.weights()});
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
+    Lease lease(device_, step.scratch);
+    const Span<const Projection<float>> cameras = cameras_at(lease, masks_.projections(), step.state);
+    for_each(device_, "sdf: carve", step.gradients.vertices.size(),
+             Carve{surface, cameras, masks_.costs(), weights_, step.gradients.vertices});
   }
 
  private:
   Device device_;
   const MaskViews& masks_;
+  Span<const float> weights_;
 };
 
 }  // namespace
 
-std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks) {
-  return std::make_unique<CarvingTerm>(device, masks);
+std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks, const ViewWeights& weights) {
+  return std::make_unique<CarvingTerm>(device, masks, weights);
 }
 
 }  // namespace penumbra::internal

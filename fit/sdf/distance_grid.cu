@@ -112,16 +112,16 @@ struct Step {
 
 }  // namespace
 
-DistanceGrid::DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const ScanNormals& scan)
+DistanceGrid::DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const CloudNormals& cloud)
     : lattice_(lattice),
       slope_terms_(lattice),
-      scan_(scan),
+      cloud_(cloud),
       values_(signed_distances(device, lattice, start)),
       gradient_(device, lattice.samples()),
       spare_(device, lattice.samples()),
       moments_(zeros<Vec2f>(device, lattice.samples())),
       surface_(extract_isosurface(device, lattice, values_)) {
-  if (!scan.normals.empty()) scan_weights_ = slope_terms_.weights_by_density(device, scan.points, alignment_rate);
+  if (!cloud.normals.empty()) cloud_weights_ = slope_terms_.weights_by_density(device, cloud.points, alignment_rate);
 }
 
 void DistanceGrid::spread_to_grid(const Device& device, Span<const Vec3f> grad_positions) {
@@ -136,8 +136,8 @@ void DistanceGrid::weigh_slopes(const Device& device) {
   for_each(device, "sdf: jitter", jittered.size(), Jitter{surface().positions, lattice_.spacing, steps_, jittered});
   clear(device, spare_.span());
   slope_terms_.add_eikonal(device, values_, jittered, eikonal_rate, spare_);
-  if (!scan_.normals.empty()) {
-    slope_terms_.add_alignment(device, values_, scan_.points, scan_.normals, scan_weights_, spare_);
+  if (!cloud_.normals.empty()) {
+    slope_terms_.add_alignment(device, values_, cloud_.points, cloud_.normals, cloud_weights_, spare_);
   }
 }
 

@@ -6,7 +6,7 @@
 namespace penumbra::internal {
 
 /// Points with normals for the grid's slope to follow. Both are empty if there are none.
-struct ScanNormals {
+struct CloudNormals {
   Span<const Vec3f> points;
   Span<const Vec3f> normals;
 };
@@ -15,7 +15,7 @@ struct ScanNormals {
 class DistanceGrid {
  public:
   /// `start` is closed, and `scan` outlives the grid.
-  DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const ScanNormals& scan = {});
+  DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const CloudNormals& cloud = {});
 
   /// Closed, manifold and outward-facing; empty if nothing is inside.
   [[nodiscard]] const DeviceMesh& surface() const { return surface_.mesh; }
@@ -32,8 +32,8 @@ class DistanceGrid {
 
   Lattice lattice_;
   SlopeTerms slope_terms_;
-  ScanNormals scan_;
-  Buffer<float> scan_weights_;
+  CloudNormals cloud_;
+  Buffer<float> cloud_weights_;
   Buffer<float> values_;
   Buffer<float> gradient_;
   Buffer<float> spare_;

@@ -1,9 +1,13 @@
 // The distance grid as an unknown. Its surface changes with every step, so every step is a stage.
+#include "fit/sdf/sdf.h"
+
+#include <span>
+
 #include "compute/math/random.h"
 #include "fit/sdf/distance_grid.h"
-#include "fit/unknowns.h"
 #include "geometry/remesh/remesh.h"
 #include "geometry/topology/components.h"
+#include "penumbra/cause.h"
 
 namespace penumbra::internal {
 namespace {
@@ -22,13 +26,15 @@ constexpr int margin_cells = 6;
 /// Parts with less of the volume are specks.
 constexpr float least_part = 0.002F;
 
-std::vector<Level> schedule(const FitContext& context) {
-  constexpr Level finest{0.016F, 0.25F, 0.02F};
-  if (context.options.start == StartShape::sphere && !context.input.start) {
-    return {{0.07F, 0.8F, 0.8F},  {0.06F, 0.8F, 0.6F},  {0.04F, 0.8F, 0.6F},
-            {0.032F, 0.6F, 0.4F}, {0.023F, 0.5F, 0.2F}, finest};
-  }
-  return {{0.025F, 0.6F, 0.4F}, {0.02F, 0.4F, 0.2F}, finest};
+constexpr Level finest_level{0.016F, 0.25F, 0.02F};
+/// A sphere has far to go, which wide cells allow it to in few steps.
+constexpr Level sphere_levels[]{{0.07F, 0.8F, 0.8F},  {0.06F, 0.8F, 0.6F},  {0.04F, 0.8F, 0.6F},
+            {0.032F, 0.6F, 0.4F}, {0.023F, 0.5F, 0.2F}, finest_level};
+constexpr Level close_levels[]{{0.025F, 0.6F, 0.4F}, {0.02F, 0.4F, 0.2F}, finest_level};
+
+std::span<const Level> levels_for(Origin origin) {
+  if (origin == Origin::sphere) return sphere_levels;
+  return close_levels;
 }
 
 Lattice lattice_around(const Box& box, float spacing) {
@@ -40,33 +46,14 @@ Lattice lattice_around(const Box& box, float spacing) {
           spacing};
 }
 
-void check_closed(const Device& device, const DeviceMesh& mesh) {
-  const std::vector<Face> faces = download(device, mesh.faces);
-  for (const Edge& edge : download(device, build_topology(device, mesh.faces, mesh.positions.size()).edges)) {
-    if (edge.second < 0 || faces[edge.second / 3][edge.second % 3] != edge.b) {
-      throw Error(
-          "--solve sdf: the --init mesh has no inside, being open or wound inconsistently: give a closed mesh, or use "
-          "--init hull");
-    }
-  }
-}
-
-class Sdf : public Unknown {
+class Sdf : public Schedule, public Unknown {
  public:
-  explicit Sdf(FitContext& context)
-      : context_(context),
-        device_(context.device),
-        levels_(schedule(context)),
-        steps_(context.options.steps.value_or(steps_per_level * static_cast<int>(levels_.size()))) {
-    if (const std::optional<Mesh>& given = context.input.start) {
-      check_closed(device_, context.mesh);
-      if (!given->colors.empty() || !given->uvs.empty() || !given->materials.empty()) {
-        context.result.warnings.push_back(
-            {"--solve sdf makes new faces, so the --init mesh's colours, UVs and materials are not kept"});
-      }
-    }
-    context.welded.clear();
-    if (context.input.points) take_normals(*context.input.points);
+  Sdf(const Observations& seen, DeviceMesh start, Origin origin, const FitOptions& options)
+      : device_(seen.device),
+        levels_(levels_for(origin)),
+        steps_(options.steps.value_or(steps_per_level * static_cast<int>(levels_.size()))),
+        mesh_(std::move(start)) {
+    if (seen.points) take_normals(*seen.points, seen.frame);
   }
 
   [[nodiscard]] std::string name() const override { return "sdf"; }
@@ -80,8 +67,7 @@ class Sdf : public Unknown {
     // A shape too thin for one lattice may show on the next.
     while (grid_->surface().faces.empty()) {
       if (level_ + 1 == levels_.size()) {
-        context_.result.failure =
-            "the shape vanished from the distance grid, as one thinner than its cells can: use --solve shape";
+        vanished_ = true;
         return {};
       }
       begin_level(level_ + 1);
@@ -89,24 +75,28 @@ class Sdf : public Unknown {
     const Level& level = levels_[level_];
     cells_ = std::lerp(level.first_cells, level.last_cells,
                        static_cast<float>(max(0.0, place - static_cast<double>(level_))));
+    return Stage{.steps = 1, .detail = level.spacing, .judges_views = begins_level && level.spacing <= judging_spacing};
+  }
+
+  void join(Stage& stage) override {
     const MeshView<float> mesh = grid_->surface().view();
     topology_ = build_topology(device_, mesh.faces, mesh.positions.size());
     gradient_ = zeros<Vec3f>(device_, mesh.positions.size());
-    return Stage{.surface = {mesh, topology_.view(), gradient_},
-                 .steps = 1,
-                 .detail = level.spacing,
-                 .judges_views = begins_level && level.spacing <= judging_spacing};
+    stage.state.surface = {mesh, topology_.view()};
+    stage.gradients.vertices = gradient_;
   }
 
   /// Extracting a surface must wait for the device, so the gradient is kept for `next_stage` or `finish`.
   void step(const Clock* /*clock*/) const override {}
 
-  void finish() override {
+  [[nodiscard]] bool vanished() const { return vanished_; }
+
+  DeviceMesh finish(std::optional<int64_t> most_triangles) {
     if (!grid_) begin_level(levels_.size() - 1);
     apply_gradient();
     keep_surface();
-    context_.mesh = remesh_own(device_, context_.mesh.view(),
-                               {.edge_length = levels_[level_].spacing, .most_triangles = context_.options.triangles});
+    return remesh_own(device_, mesh_.view(),
+                               {.edge_length = levels_[level_].spacing, .most_triangles = most_triangles});
   }
 
  private:
@@ -114,21 +104,21 @@ class Sdf : public Unknown {
   static constexpr float judging_spacing = 0.02F;
 
   /// Keeps a fair sample of the scan's normals, if it has one for each point.
-  void take_normals(const Mesh& scan) {
-    if (scan.normals.empty() || !scan.normal_faces.empty()) return;
+  void take_normals(const Mesh& cloud, const Frame& frame) {
+    if (cloud.normals.empty() || !cloud.normal_faces.empty()) return;
     // A few for each cell of the finest surface.
     constexpr double most_points = 150000;
-    const double share = most_points / static_cast<double>(scan.positions.size());
+    const double share = most_points / static_cast<double>(cloud.positions.size());
     std::vector<Vec3f> points;
     std::vector<Vec3f> normals;
     Random random(1);
-    for (size_t point = 0; point < scan.positions.size(); ++point) {
+    for (size_t point = 0; point < cloud.positions.size(); ++point) {
       if (random.uniform() >= share) continue;
-      points.push_back(cast<float>(context_.frame.to_local(scan.positions[point])));
-      normals.push_back(scan.normals[point]);
+      points.push_back(cast<float>(frame.to_local(cloud.positions[point])));
+      normals.push_back(cloud.normals[point]);
     }
-    scan_points_ = upload(device_, points);
-    scan_normals_ = upload(device_, normals);
+    cloud_points_ = upload(device_, points);
+    cloud_normals_ = upload(device_, normals);
   }
 
   void apply_gradient() {
@@ -138,7 +128,7 @@ class Sdf : public Unknown {
 
   void keep_surface() {
     if (grid_ && !grid_->surface().faces.empty()) {
-      context_.mesh = without_small_components(device_, grid_->surface().view(), least_part);
+      mesh_ = without_small_components(device_, grid_->surface().view(), least_part);
     }
   }
 
@@ -146,20 +136,22 @@ class Sdf : public Unknown {
     keep_surface();
     level_ = level;
     const Lattice lattice =
-        lattice_around(bounds(download_mesh(device_, context_.mesh.view())), levels_[level].spacing);
+        lattice_around(bounds(download_mesh(device_, mesh_.view())), levels_[level].spacing);
     grid_.reset();
-    grid_ = std::make_unique<DistanceGrid>(device_, lattice, context_.mesh.view(),
-                                           ScanNormals{scan_points_, scan_normals_});
+    grid_ = std::make_unique<DistanceGrid>(device_, lattice, mesh_.view(),
+                                           CloudNormals{cloud_points_, cloud_normals_});
   }
 
-  FitContext& context_;
   Device device_;
-  std::vector<Level> levels_;
+  std::span<const Level> levels_;
   int steps_;
-  Buffer<Vec3f> scan_points_;
-  Buffer<Vec3f> scan_normals_;
+  /// What the level under way began from.
+  DeviceMesh mesh_;
+  Buffer<Vec3f> cloud_points_;
+  Buffer<Vec3f> cloud_normals_;
 
   int taken_ = 0;
+  bool vanished_ = false;
   size_t level_ = 0;
   std::unique_ptr<DistanceGrid> grid_;
   Topology topology_;
@@ -170,6 +162,25 @@ class Sdf : public Unknown {
 
 }  // namespace
 
-std::unique_ptr<Unknown> sdf_unknown(FitContext& context) { return std::make_unique<Sdf>(context); }
+void check_sdf_start(const Device& device, const DeviceMesh& welded, const Mesh& given, Warnings& warnings) {
+  const std::vector<Face> faces = download(device, welded.faces);
+  for (const Edge& edge : download(device, build_topology(device, welded.faces, welded.positions.size()).edges)) {
+    if (edge.second >= 0 && faces[edge.second / 3][edge.second % 3] == edge.b) continue;
+    throw Error(Notice{"the mesh has no inside, being open or wound inconsistently: give a distance grid a closed mesh",
+                       Cause::start_mesh_open, "input.start"});
+  }
+  if (given.colors.empty() && given.uvs.empty() && given.materials.empty()) return;
+  warnings.push_back({.text = "a distance grid makes new faces, so the mesh's colours, UVs and materials are not kept",
+                      .argument = "input.start"});
+}
+
+std::pair<DeviceMesh, std::optional<Notice>> solve_sdf(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin, const FitOptions& options, History& history) {
+  Sdf sdf(seen, std::move(mesh), origin, options);
+  descend(seen.device, objective, sdf, {&sdf}, options, history);
+  std::optional<Notice> failure;
+  if (sdf.vanished())
+    failure = {"the shape vanished from the distance grid, as one thinner than its cells can", Cause::shape_vanished};
+  return {sdf.finish(options.triangles), failure};
+}
 
 }  // namespace penumbra::internal

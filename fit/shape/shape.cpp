@@ -1,8 +1,10 @@
+#include "fit/shape/shape.h"
+
+#include <array>
 #include <numeric>
 
 #include "fit/shape/vertex_optimizer.h"
 #include "fit/statistics.h"
-#include "fit/unknowns.h"
 #include "geometry/remesh/remesh.h"
 #include "geometry/remesh/sizing.h"
 
@@ -26,66 +28,86 @@ constexpr float adaptive_range = 2.5F;
 /// How far an adaptive stage lets the middle of an edge lie from the surface, over its shortest edge.
 constexpr float adaptive_tolerance = 0.03F;
 
+/// Steps at one edge length.
+struct Level {
+  int steps;
+  float edge;
+};
+
+/// A sphere has far to go, which long edges allow it to in long steps.
+constexpr std::array<Level, 4> sphere_levels{{{50, 0.16F}, {50, 0.1F}, {50, 0.07F}, {50, 0.05F}}};
+/// Where the surface itself is seen. Each length comes twice, to remesh what has sunk into hollows.
+constexpr std::array<Level, 4> surface_levels{{{50, 0.045F}, {50, 0.045F}, {50, 0.025F}, {50, 0.025F}}};
+constexpr std::array<Level, 2> adaptive_surface_levels{{{60, 0.014F}, {60, 0.008F}}};
+/// Where only outlines are seen.
+constexpr Level coarse_outline_level{150, 0.04F};
+constexpr Level fine_outline_level{120, 0.02F};
+/// For a given mesh: how far the smoothing reaches in each stage, and the steps of each.
+constexpr float coarse_reach = 0.3F, middle_reach = 0.12F, fine_reach = 0.05F;
+constexpr int steps_per_reach = 120;
+
+/// Between outlines only the prior shapes the surface. Where the surface itself is seen, it would only blur it.
+constexpr float coarse_outline_bending = 2.5e-5F;
+constexpr float fine_outline_bending = 0.3F * coarse_outline_bending;
+constexpr float surface_bending = 5e-7F;
+constexpr float given_bending = 1.5e-5F;
+
 /// A step longer than about a third of an edge folds faces.
-Plan remeshed(int steps, float edge, float bending, bool adaptive = false) {
-  return {steps,
-          edge,
+Plan remeshed(const Level& level, float bending, bool adaptive = false) {
+  return {level.steps,
+          level.edge,
           adaptive,
-          {.first_step = 0.3F * edge,
-           .last_step = 0.01F * edge,
+          {.first_step = 0.3F * level.edge,
+           .last_step = 0.01F * level.edge,
            .stiffness = usual_stiffness,
            .bending = bending,
            .relaxation = 0.05F}};
 }
 
-std::vector<Plan> free_schedule(const FitContext& context) {
-  // Between outlines only the prior shapes the surface. Where the surface itself is seen, it would only blur it.
-  const bool sees_surface = context.use.depth || context.use.normal || context.input.points;
-  const float bending = sees_surface ? 5e-7F : 2.5e-5F;
+std::vector<Plan> free_schedule(const Observations& seen, Origin origin, bool has_budget) {
+  const bool sees_surface = seen.use.depth || seen.use.normal || seen.cloud;
+  const float bending = sees_surface ? surface_bending : coarse_outline_bending;
   std::vector<Plan> plans;
-  if (context.options.start == StartShape::sphere) {
-    for (const float edge : {0.16F, 0.1F, 0.07F, 0.05F}) plans.push_back(remeshed(50, edge, bending));
+  if (origin == Origin::sphere) {
+    for (const Level& level : sphere_levels) plans.push_back(remeshed(level, bending));
   }
   if (sees_surface) {
-    for (const float edge : {0.045F, 0.045F, 0.025F, 0.025F}) plans.push_back(remeshed(50, edge, bending));
-    for (const float edge : {0.014F, 0.008F}) plans.push_back(remeshed(60, edge, bending, true));
+    for (const Level& level : surface_levels) plans.push_back(remeshed(level, bending));
+    for (const Level& level : adaptive_surface_levels) plans.push_back(remeshed(level, bending, true));
   } else {
-    plans.push_back(remeshed(150, 0.04F, bending));
-    plans.push_back(remeshed(120, 0.02F, 0.3F * bending, context.options.triangles.has_value()));
+    plans.push_back(remeshed(coarse_outline_level, bending));
+    plans.push_back(remeshed(fine_outline_level, fine_outline_bending, has_budget));
   }
   return plans;
 }
 
 /// From 0.1 to 1: how much of a full stride a given mesh needs. Long steps would shake one that already fits.
-float stride_share(FitContext& context) {
-  if (!context.use.mask || !context.masks || !context.masks->unclipped() || context.input.points) return 1;
-  const DeviceMesh& mesh = context.mesh;
+float stride_share(const Observations& seen, const DeviceMesh& mesh) {
+  if (!seen.use.mask || !seen.masks || !seen.masks->unclipped() || seen.cloud) return 1;
+  Scratch scratch;
   std::vector<double> errors;
-  for (const auto& misfit :
-       context.masks->misfits(mesh.view(), build_topology(context.device, mesh.faces, mesh.positions.size()).edges)) {
-    errors.push_back(misfit.error());
-  }
+  for (const auto& misfit : seen.masks->misfits(mesh.view(), scratch)) errors.push_back(misfit.error());
   return static_cast<float>(clamp(3 * quantile(errors, 0.75), 0.1, 1.0));
 }
 
 /// With the faces fixed, it is the smoothing that goes from coarse to fine.
-std::vector<Plan> given_schedule(FitContext& context) {
-  const auto faces = static_cast<double>(context.mesh.faces.size());
-  const auto edge = static_cast<float>(std::sqrt(expected_triangles(context.device, context.mesh.view(), 1) / faces));
+std::vector<Plan> given_schedule(const Observations& seen, const DeviceMesh& mesh) {
+  const auto faces = static_cast<double>(mesh.faces.size());
+  const auto edge = static_cast<float>(std::sqrt(expected_triangles(seen.device, mesh.view(), 1) / faces));
   if (!(edge > 0)) throw Error("the start mesh has no area");
-  const float share = stride_share(context);
+  const float share = stride_share(seen, mesh);
   const auto plan = [&](float reach) {
     // Smoothing takes a number of passes that grows with the root of the stiffness.
     const float stiffness = clamp(4 * square(reach / edge), 3.0F, 2000.0F);
     const float stride = share * reach / 5;
-    return Plan{.steps = 120,
+    return Plan{.steps = steps_per_reach,
                 .pace = {.first_step = stride,
                          .last_step = stride / 20,
                          .stiffness = stiffness,
-                         .bending = 1.5e-5F,
+                         .bending = given_bending,
                          .even_spacing = edge}};
   };
-  return {plan(0.3F), plan(0.12F), plan(0.05F)};
+  return {plan(coarse_reach), plan(middle_reach), plan(fine_reach)};
 }
 
 int total_steps(const std::vector<Plan>& plans) {
@@ -103,14 +125,17 @@ void rescale(std::vector<Plan>& plans, int steps) {
   }
 }
 
-class Shape : public Unknown {
+class Vertices : public Schedule, public Unknown {
  public:
-  explicit Shape(FitContext& context)
-      : context_(context), plans_(context.welded.empty() ? free_schedule(context) : given_schedule(context)) {
-    if (context.options.steps) rescale(plans_, *context.options.steps);
-    if (steps() == 0) remesh_for(plans_.back());
-    if (!context.welded.empty())
-      rest_curvatures_ = VertexOptimizer(context.device, context.mesh, {}).curvatures(context.device);
+  Vertices(const Observations& seen, DeviceMesh start, Origin origin, const FitOptions& options)
+      : device_(seen.device),
+        origin_(origin),
+        most_triangles_(options.triangles),
+        mesh_(std::move(start)),
+        plans_(origin == Origin::given ? given_schedule(seen, mesh_) : free_schedule(seen, origin, most_triangles_.has_value())) {
+    if (options.steps) rescale(plans_, *options.steps);
+    if (total_steps(plans_) == 0) remesh_for(plans_.back());
+    if (origin == Origin::given) rest_curvatures_ = VertexOptimizer(device_, mesh_, {}).curvatures(device_);
   }
 
   [[nodiscard]] std::string name() const override { return "shape"; }
@@ -120,39 +145,48 @@ class Shape : public Unknown {
     if (next_ == plans_.size()) return {};
     const Plan& plan = plans_[next_++];
     remesh_for(plan);
-    optimizer_ = std::make_unique<VertexOptimizer>(context_.device, context_.mesh, plan.pace, rest_curvatures_);
+    optimizer_ = std::make_unique<VertexOptimizer>(device_, mesh_, plan.pace, rest_curvatures_);
     // A hull is close from the start. Any other shape is only once the coarse stages are done.
     const bool close =
-        (context_.welded.empty() && context_.options.start == StartShape::hull) || next_ == plans_.size();
-    return Stage{.surface = optimizer_->surface(),
-                 .steps = plan.steps,
+        origin_ == Origin::hull || next_ == plans_.size();
+    return Stage{                 .steps = plan.steps,
                  .detail = plan.edge,
                  .judges_views = close,
                  .polishes = plan.edge > 0 && next_ == plans_.size()};
   }
 
-  void step(const Clock* clock) const override { optimizer_->step(context_.device, clock); }
+  void join(Stage& stage) override {
+    stage.state.surface = optimizer_->surface();
+    stage.gradients.vertices = optimizer_->gradient();
+    stage.free_vertices = mesh_.positions;
+  }
+
+  void step(const Clock* clock) const override { optimizer_->step(device_, clock); }
+
+  DeviceMesh finish() { return std::move(mesh_); }
 
  private:
   void remesh_for(const Plan& plan) {
     if (plan.edge == 0) return;
-    const Device& device = context_.device;
-    const MeshView<float> mesh = context_.mesh.view();
+    const MeshView<float> mesh = mesh_.view();
     Buffer<float> lengths;
     if (plan.adaptive && optimizer_) {
-      lengths = curvature_sizing(device, mesh, optimizer_->surface().topology,
+      lengths = curvature_sizing(device_, mesh, optimizer_->surface().topology,
                                  {.tolerance = adaptive_tolerance * plan.edge,
                                   .least_length = plan.edge,
                                   .greatest_length = adaptive_range * plan.edge});
     }
-    context_.mesh = remesh_own(device, mesh,
+    mesh_ = remesh_own(device_, mesh,
                                {.edge_length = plan.edge,
                                 .edge_lengths = lengths,
                                 .iterations = optimizer_ ? 2 : 3,
-                                .most_triangles = context_.options.triangles});
+                                .most_triangles = most_triangles_});
   }
 
-  FitContext& context_;
+  Device device_;
+  Origin origin_;
+  std::optional<int64_t> most_triangles_;
+  DeviceMesh mesh_;
   std::vector<Plan> plans_;
   size_t next_ = 0;
   /// Of a given mesh, so that bending does not smooth its own detail away.
@@ -162,6 +196,11 @@ class Shape : public Unknown {
 
 }  // namespace
 
-std::unique_ptr<Unknown> shape_unknown(FitContext& context) { return std::make_unique<Shape>(context); }
+DeviceMesh solve_shape(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin, const FitOptions& options, History& history, std::vector<Unknown*> others) {
+  Vertices vertices(seen, std::move(mesh), origin, options);
+  others.insert(others.begin(), &vertices);
+  descend(seen.device, objective, vertices, others, options, history);
+  return vertices.finish();
+}
 
 }  // namespace penumbra::internal

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fit/shape/smoother.h"
-#include "fit/solver/loop.h"
+#include "fit/solver/state.h"
 
 namespace penumbra::internal {
 
@@ -31,7 +31,8 @@ class VertexOptimizer {
   /// The curvature at each vertex now.
   [[nodiscard]] Buffer<float> curvatures(const Device& device) const;
 
-  [[nodiscard]] Surface surface() const { return {{positions_, faces_}, topology_.view(), gradient_}; }
+  [[nodiscard]] Surface surface() const { return {{positions_, faces_}, topology_.view()}; }
+  [[nodiscard]] Span<Vec3f> gradient() const { return gradient_; }
   void step(const Device& device, const Clock* clock) const;
 
   /// What a step knows of the surface around a vertex.

@@ -69,41 +69,45 @@ class BestVertices {
 
 }  // namespace
 
-void descend(FitContext& context, Unknown& unknown, const Terms& terms, OnInterrupt on_interrupt) {
-  const Device& device = context.device;
-  const FitOptions& options = context.options;
-  FitResult& result = context.result;
-  const int total = unknown.steps();
+void descend(const Device& device, const Objective& objective, Schedule& schedule,
+             const std::vector<Unknown*>& unknowns, const FitOptions& options, History& history) {
+  const int total = schedule.steps();
   const Buffer<Clock> clock(device, 1);
   const Buffer<float> losses(device, total);
   const int snapshot_steps = options.snapshots > 0 ? divide_up(max(total, 1), options.snapshots) : 0;
-  const auto stopped = [&] { return result.interrupted = options.stop != nullptr && options.stop->load(); };
+  const auto stopped = [&] {
+    if (options.stop != nullptr && options.stop->load()) history.interrupted = true;
+    return history.interrupted;
+  };
+  Scratch scratch;
 
   int done = 0;
   while (done < total && !stopped()) {
-    const std::optional<Stage> stage = unknown.next_stage();
+    std::optional<Stage> stage = schedule.next_stage();
     if (!stage) break;
-    if (stage->judges_views && context.masks)
-      context.masks->judge_views(stage->surface.mesh, stage->surface.topology.edges);
-    for (const auto& term : terms) term->prepare(*stage);
+    for (Unknown* unknown : unknowns) unknown->join(*stage);
+    if (stage->judges_views && objective.weights != nullptr) objective.weights->judge(stage->state, scratch);
+    for (const auto& term : objective.terms) term->prepare(*stage, scratch);
+    const MeshView<float> mesh = stage->state.surface.mesh;
+    const Step given{stage->state, stage->gradients, clock.data(), scratch};
     const Tick tick{clock.data(), losses, max(stage->steps, 1)};
     fill(device, clock.span(), tick.at(done, 0));
     const auto add_terms = [&] {
-      for (const auto& term : terms) term->add_gradient(stage->surface, clock.data());
+      for (const auto& term : objective.terms) term->add_gradient(given);
     };
     const auto step = [&] {
       add_terms();
-      unknown.step(clock.data());
+      for (const Unknown* unknown : unknowns) unknown->step(clock.data());
       for_each(device, "tick", 1, tick);
     };
     std::optional<Graph> graph;
     std::optional<BestVertices> best;
-    if (on_interrupt == OnInterrupt::best_vertices && options.stop != nullptr)
-      best.emplace(device, context.mesh.positions, losses);
+    if (unknowns.size() == 1 && !stage->free_vertices.empty() && options.stop != nullptr)
+      best.emplace(device, stage->free_vertices, losses);
 
     for (const int end = min(done + stage->steps, total); done < end && !stopped();) {
-      if (snapshot_steps > 0 && done % snapshot_steps == 0)
-        result.snapshots.push_back(download_mesh(device, stage->surface.mesh, context.frame));
+      if (snapshot_steps > 0 && done % snapshot_steps == 0 && !mesh.faces.empty())
+        history.snapshots.push_back(download_mesh(device, mesh, objective.frame));
       if (best) best->before_step(done);
       graph ? graph->replay() : step();
       // The first step has grown the scratch.
@@ -112,16 +116,15 @@ void descend(FitContext& context, Unknown& unknown, const Terms& terms, OnInterr
       if (device.is_cuda() && done % gpu_batch != 0) continue;
       device.synchronize();
       if (best) best->judge();
-      if (options.on_progress) options.on_progress(unknown.name(), done, total);
+      if (options.on_progress) options.on_progress(schedule.name(), done, total);
     }
-    if (best && result.interrupted) {
+    if (best && history.interrupted) {
       add_terms();
       best->restore_if_below(download_value(device, clock.data()).loss);
     }
   }
-  unknown.finish();
   const std::vector<float> taken = download(device, losses.span().subspan(0, done));
-  result.losses.insert(result.losses.end(), taken.begin(), taken.end());
+  history.losses.insert(history.losses.end(), taken.begin(), taken.end());
 }
 
 }  // namespace penumbra::internal

@@ -1,37 +1,23 @@
-// The one loop of gradient descent. An Unknown offers a surface, each Term adds its gradient by the surface's
-// vertices, and the Unknown takes a step. A step is recorded once a stage as a graph, and replayed.
+// The one loop of gradient descent. Each Unknown puts its values in the state, each Term adds to the gradients, and
+// then each Unknown takes a step. A step is recorded once a stage as a graph, and replayed.
 //
 // So that terms can be added up, each loss is an area in the working frame: a mean over views of a sum over pixels,
 // each pixel counting for its area at the object. A wrong outline then pulls with about 1 per unit of surface area.
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "fit/context.h"
-#include "geometry/topology/topology.h"
+#include "fit/solver/state.h"
+#include "fit/solver/view_weights.h"
+#include "penumbra/fit.h"
 
 namespace penumbra::internal {
 
-/// Where the fit stands, in the device's memory.
-struct Clock {
-  /// Steps taken for this unknown, and in this stage.
-  int32_t step, stage_step;
-  /// From 0 toward 1 over all the unknown's steps, and over this stage's.
-  float progress, stage_progress;
-  /// Starts each step at 0. One thread of each term adds that term's loss.
-  float loss;
-};
-
-struct Surface {
-  MeshView<float> mesh;
-  TopologyView topology;
-  /// By the vertices. Terms add to it, and the unknown's step sets it back to zero.
-  Span<Vec3f> gradient;
-};
-
-/// Steps during which the surface keeps its faces and its memory.
+/// Steps during which the state and the gradients keep their memory, and the surface its faces.
 struct Stage {
-  Surface surface;
   int steps = 0;
   /// The smallest detail that the surface can show: terms need no finer images than that. 0 for full resolution.
   float detail = 0;
@@ -39,15 +25,31 @@ struct Stage {
   bool judges_views = false;
   /// The surface is free, and within about a pixel of where it will end.
   bool polishes = false;
+
+  /// The unknowns fill these in as they join.
+  State state;
+  Gradients gradients;
+  /// The surface's positions, if they are themselves an unknown. If there is no other, an interrupt leaves those of
+  /// least loss in the stage under way.
+  Span<Vec3f> free_vertices;
+};
+
+/// What a term is given in each step.
+struct Step {
+  State state;
+  Gradients gradients;
+  Clock* clock;
+  /// Shared by all terms. A stage's first step grows it, so every later one must make the same calls.
+  Scratch& scratch;
 };
 
 class Term {
  public:
   virtual ~Term() = default;
   /// Called as each stage begins. May allocate and wait.
-  virtual void prepare(const Stage& stage) = 0;
+  virtual void prepare(const Stage& /*stage*/, Scratch& /*scratch*/) {}
   /// May only launch.
-  virtual void add_gradient(const Surface& surface, Clock* clock) const = 0;
+  virtual void add_gradient(const Step& step) const = 0;
 };
 
 using Terms = std::vector<std::unique_ptr<Term>>;
@@ -55,27 +57,42 @@ using Terms = std::vector<std::unique_ptr<Term>>;
 class Unknown {
  public:
   virtual ~Unknown() = default;
+  /// Puts its values in the stage's state, and zeros in its gradients. May allocate and wait.
+  virtual void join(Stage& stage) = 0;
+  /// Takes one step against its gradient, and brings its part of the state up to date. May only launch.
+  virtual void step(const Clock* clock) const = 0;
+};
+
+/// The stages of a descent. Usually the unknown that goes from coarse to fine is also the schedule.
+class Schedule {
+ public:
+  virtual ~Schedule() = default;
   /// For the progress bar.
   [[nodiscard]] virtual std::string name() const = 0;
   /// The most steps that all its stages take together.
   [[nodiscard]] virtual int steps() const = 0;
-  /// Nothing once it is solved. May remesh, allocate and wait.
+  /// Nothing once it is done. May remesh, allocate and wait.
   virtual std::optional<Stage> next_stage() = 0;
-  /// Takes one step against the surface's gradient, and brings the surface up to date. May only launch.
-  virtual void step(const Clock* clock) const = 0;
-  /// Leaves its result in the context. Also called after an interrupt.
-  virtual void finish() {}
 };
 
-/// What an interrupted descent leaves.
-enum class OnInterrupt {
-  last_step,
-  /// For an unknown that is the context's vertices: those of least loss in the stage under way.
-  best_vertices
+/// What a descent lowers.
+struct Objective {
+  Terms terms;
+  /// That of the state. Snapshots are taken back to the world from it.
+  Frame frame;
+  /// What the terms weigh the views by, if they do. It is judged anew at the stages that ask for that.
+  ViewWeights* weights = nullptr;
 };
 
-/// Solves for `unknown`, and adds to the result's losses and snapshots.
-void descend(FitContext& context, Unknown& unknown, const Terms& terms,
-             OnInterrupt on_interrupt = OnInterrupt::last_step);
+/// Descents append to it.
+struct History {
+  std::vector<float> losses;
+  std::vector<Mesh> snapshots;
+  bool interrupted = false;
+};
+
+/// Steps the unknowns together through the schedule. Of the options it heeds `snapshots`, `on_progress` and `stop`.
+void descend(const Device& device, const Objective& objective, Schedule& schedule,
+             const std::vector<Unknown*>& unknowns, const FitOptions& options, History& history);
 
 }  // namespace penumbra::internal

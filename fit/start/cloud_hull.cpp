@@ -1,12 +1,13 @@
 // Space carving with no cameras and no normals. A line that misses the scan is outside. One that meets it twice is
 // outside before the first time and after the last. One that meets it once, through a hole, says nothing.
+#include "fit/start/cloud_hull.h"
+
 #include <array>
 #include <optional>
 #include <span>
 
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
-#include "fit/observations/cloud.h"
 #include "fit/statistics.h"
 #include "geometry/isosurface/isosurface.h"
 #include "geometry/mesh/mesh_statistics.h"
@@ -83,14 +84,14 @@ std::vector<Sightlines> look_from_all_sides(const Device& device, float cell, co
   return maps;
 }
 
-/// For a scan taken from one side, the direction in which the prefix_sum looked. `area` is in square cells.
-std::optional<Vec3f> prefix_sum_direction(const std::vector<Sightlines>& maps, const std::vector<Vec3f>& points,
+/// For a scan taken from one side, the direction in which the scanner looked. `area` is in square cells.
+std::optional<Vec3f> scanner_direction(const std::vector<Sightlines>& maps, const std::vector<Vec3f>& points,
                                           double area) {
   const Sightlines& best = *std::ranges::max_element(maps, {}, &Sightlines::lines_met_once);
   const auto shadow = static_cast<double>(best.lines_met());
   // A thin plate also looks like one sheet, but has twice the area of its shadow.
   if (static_cast<double>(best.lines_met_once()) < 0.7 * shadow || area > 1.7 * shadow) return {};
-  // Objects mostly bulge towards the prefix_sum.
+  // Objects mostly bulge towards the scanner.
   const Vec3d way = cast<double>(best.direction());
   Vec3d mean{};
   for (const Vec3f& point : points) mean += cast<double>(point) / static_cast<double>(points.size());
@@ -185,42 +186,42 @@ void smooth_gaps(const Device& device, const Lattice& lattice, std::span<const V
   }
 }
 
-float cell_for(const Scan& scan) {
+float cell_for(const Cloud& cloud) {
   // With this many points to a cell, few lines pass between them.
   constexpr double points_per_cell = 6;
-  const double wanted = std::sqrt(points_per_cell * scan.area() / static_cast<double>(scan.points.size()));
-  return clamp(static_cast<float>(wanted / scan.frame.scale), finest_cell, half_side / 2);
+  const double wanted = std::sqrt(points_per_cell * cloud.area() / static_cast<double>(cloud.points.size()));
+  return clamp(static_cast<float>(wanted / cloud.frame.scale), finest_cell, half_side / 2);
 }
 
 }  // namespace
 
-DeviceMesh scan_hull(const Device& device, const Scan& scan) {
+DeviceMesh cloud_hull(const Device& device, const Cloud& cloud) {
   constexpr float least_part = 0.004F;
-  std::vector<Vec3f> points = local_positions({.positions = scan.points}, scan.frame);
-  const float cell = cell_for(scan);
+  std::vector<Vec3f> points = local_positions({.positions = cloud.points}, cloud.frame);
+  const float cell = cell_for(cloud);
   std::vector<Sightlines> maps = look_from_all_sides(device, cell, points);
   if (const std::optional<Vec3f> direction =
-          prefix_sum_direction(maps, points, scan.area() / square(cell * scan.frame.scale))) {
+          scanner_direction(maps, points, cloud.area() / square(cell * cloud.frame.scale))) {
     add_back(points, *direction, cell);
     maps = look_from_all_sides(device, cell, points);
   }
 
   const Lattice lattice = lattice_around(points, cell);
   std::vector<float> values = carve(device, lattice, maps);
-  smooth_gaps(device, lattice, std::span(points).first(scan.points.size()), values);
+  smooth_gaps(device, lattice, std::span(points).first(cloud.points.size()), values);
   const Isosurface surface = extract_isosurface(device, lattice, upload(device, values));
   if (surface.mesh.faces.empty()) return {};
   return without_small_components(device, surface.mesh.view(), least_part);
 }
 
-bool is_all_round(const Device& device, const Scan& scan) {
+bool is_all_round(const Device& device, const Cloud& cloud) {
   constexpr int64_t samples = 4000;
-  const Mesh hull = download_mesh(device, scan_hull(device, scan).view(), scan.frame);
+  const Mesh hull = download_mesh(device, cloud_hull(device, cloud).view(), cloud.frame);
   // A hull that lies flat on both sides of an open sheet has twice its area.
-  if (hull.faces.empty() || mesh_statistics(hull).area > 1.5 * scan.area()) return false;
-  const Mesh cloud{.positions = scan.points};
-  const Deviations gaps = Reference(device, cloud, bounds(hull)).measure(surface_samples(hull, samples));
-  return quantile(gaps.distances, 0.95) < 1.5 * cell_for(scan) * scan.frame.scale;
+  if (hull.faces.empty() || mesh_statistics(hull).area > 1.5 * cloud.area()) return false;
+  const Mesh points{.positions = cloud.points};
+  const Deviations gaps = Reference(device, points, bounds(hull)).measure(surface_samples(hull, samples));
+  return quantile(gaps.distances, 0.95) < 1.5 * cell_for(cloud) * cloud.frame.scale;
 }
 
 }  // namespace penumbra::internal

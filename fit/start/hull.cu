@@ -166,7 +166,7 @@ struct Candidate {
 
 class Carver {
  public:
-  Carver(const Device& device, MaskViews& masks)
+  Carver(const Device& device, const MaskViews& masks)
       : device_(device),
         masks_(masks),
         views_(masks.costs().extent.views),
@@ -223,7 +223,7 @@ class Carver {
     if (surface.mesh.faces.empty()) return {};
     Candidate hull{without_small_components(device_, surface.mesh.view(), least_part), 0, 0};
     for (const auto& misfit :
-         masks_.misfits(hull.mesh.view(), build_topology(device_, hull.mesh.faces, hull.mesh.positions.size()).edges)) {
+         masks_.misfits(hull.mesh.view(), scratch_)) {
       hull.missed += misfit.missed / views_;
       hull.error += (miss_penalty * misfit.missed + misfit.spilled) / views_;
     }
@@ -234,7 +234,8 @@ class Carver {
   static constexpr float spacing = 2 * working_radius / (samples - 1);
 
   Device device_;
-  MaskViews& masks_;
+  const MaskViews& masks_;
+  Scratch scratch_;
   Lattice lattice_{{samples, samples, samples}, Vec3f{1, 1, 1} * -static_cast<float>(working_radius), spacing};
   int views_;
   int factor_;
@@ -247,7 +248,7 @@ class Carver {
 
 }  // namespace
 
-DeviceMesh visual_hull(const Device& device, MaskViews& masks) {
+DeviceMesh visual_hull(const Device& device, const MaskViews& masks) {
   Carver carver(device, masks);
   Candidate whole = carver.best(true);
   // Space that few views see is full of phantoms, so pieces are looked for there only if the masks call for them.

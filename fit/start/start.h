@@ -1,19 +1,36 @@
+// The working frame, and the mesh that a fit starts from.
 #pragma once
 
-#include "fit/context.h"
+#include <optional>
+#include <vector>
+
+#include "fit/observations/observations.h"
 
 namespace penumbra::internal {
 
-/// Finds the object, and fills in the context's `frame`, `masks`, `mesh` and `welded`.
-void make_start(FitContext& context);
+/// Where the start mesh comes from. A hull is close to the object already; the others may be far from it.
+enum class Origin { hull, sphere, given };
 
-/// The context's mesh in the world. A given mesh that kept its faces has all its vertices, UVs and colors back.
-Mesh finished_mesh(const FitContext& context);
+Origin origin_of(const FitInput& input, const FitOptions& options);
 
-/// The fitted views.
-std::vector<SeenView> seen_views(const FitContext& context);
+struct Start {
+  Frame frame;
+  /// The capture's masks in that frame, if it has them.
+  std::optional<MaskViews> masks;
+  DeviceMesh mesh;
+  /// For each vertex of a given mesh, its vertex in `mesh`. Coincident ones are joined, so that seams move as one.
+  std::vector<int32_t> joined;
+};
 
-/// The mistake, if one can be named, that keeps the fitted views' masks and cameras from belonging to one object.
-std::optional<std::string> diagnose(const FitContext& context);
+Start given_start(const Capture& capture, const Mesh& given);
+
+/// Throws Error if the capture does not tell where the object is.
+Start found_start(const Capture& capture, StartShape shape);
+
+/// Positions and faces in the world. Throws Error if a position is not finite.
+Mesh world_mesh(const Observations& seen, const DeviceMesh& mesh);
+
+/// The given mesh with each vertex at the position of the one that it was joined into.
+Mesh deformed(Mesh given, const std::vector<int32_t>& joined, const std::vector<Vec3d>& positions);
 
 }  // namespace penumbra::internal

@@ -29,8 +29,8 @@ struct AddMaskLoss {
 
 class EdgeMaskTerm : public Term {
  public:
-  EdgeMaskTerm(Device device, MaskViews& masks, Images<uint32_t> covered)
-      : device_(std::move(device)), masks_(masks), covered_(covered) {
+  EdgeMaskTerm(Device device, const MaskViews& masks, const ViewWeights& weights, Images<uint32_t> covered)
+      : device_(std::move(device)), masks_(masks), weights_(weights.of_masks()), covered_(covered) {
     if (masks_.unclipped()) {
       overlaps_ = Buffer<Overlap>(device_, masks_.costs().extent.views);
     } else {
@@ -38,25 +38,26 @@ class EdgeMaskTerm : public Term {
     }
   }
 
-  void prepare(const Stage& /*stage*/) override {}
-
-  void add_gradient(const Surface& surface, Clock* clock) const override {
-    const Drawing<float> drawing = own_drawing(surface.mesh, masks_.projections());
-    const LossOptions options{masks_.pixels_per_unit(), masks_.weights(), masks_.pixel_area()};
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
+    Lease lease(device_, step.scratch);
+    const Drawing<float> drawing = own_drawing(surface.mesh, cameras_at(lease, masks_.projections(), step.state));
+    const LossOptions options{masks_.pixels_per_unit(), weights_, masks_.pixel_area()};
     if (overlaps_.empty()) {
-      image_loss(device_, drawing, {}, CoverageTarget{masks_.costs()}, {covered_costs_, surface.gradient},
-                 masks_.scratch(), options);
+      image_loss(device_, drawing, {}, CoverageTarget{masks_.costs()}, {covered_costs_, step.gradients.vertices},
+                 step.scratch, options);
     } else {
-      silhouette_loss(device_, drawing, surface.topology.edges, masks_.costs(), {overlaps_, covered_, surface.gradient},
-                      masks_.scratch(), options);
+      silhouette_loss(device_, drawing, surface.topology.edges, masks_.costs(), {overlaps_, covered_, step.gradients.vertices, step.gradients.cameras},
+                      step.scratch, options);
     }
     for_each(device_, "add mask loss", 1,
-             AddMaskLoss{overlaps_, covered_costs_, masks_.areas(), masks_.weights(), masks_.pixel_area(), clock});
+             AddMaskLoss{overlaps_, covered_costs_, masks_.areas(), weights_, masks_.pixel_area(), step.clock});
   }
 
  private:
   Device device_;
-  MaskViews& masks_;
+  const MaskViews& masks_;
+  Span<const float> weights_;
   Images<uint32_t> covered_;
   Buffer<Overlap> overlaps_;
   /// In place of the silhouette, where cameras are close enough to cut the object.
@@ -65,9 +66,8 @@ class EdgeMaskTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> edge_mask_term(FitContext& context, Images<uint32_t> covered) {
-  if (!context.masks) throw Error("internal: a mask term needs masks");
-  return std::make_unique<EdgeMaskTerm>(context.device, *context.masks, covered);
+std::unique_ptr<Term> edge_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Images<uint32_t> covered) {
+  return std::make_unique<EdgeMaskTerm>(device, masks, weights, covered);
 }
 
 }  // namespace penumbra::internal

@@ -148,10 +148,10 @@ NormalStereo::NormalStereo(const Device& device, const Surface& surface, const N
   erase(device, drawn);
 }
 
-void NormalStereo::add_gradient(const Device& device, const Surface& surface) const {
+void NormalStereo::add_gradient(const Device& device, Span<const Vec3f> positions, Span<Vec3f> gradient) const {
   constexpr float tolerance_pixels = 0.4F;
   for_each(device, "pull to anchors", anchors_.size(),
-           PullToAnchors{surface.mesh.positions, anchors_, tolerance_pixels * pixel_, surface.gradient});
+           PullToAnchors{positions, anchors_, tolerance_pixels * pixel_, gradient});
 }
 
 }  // namespace penumbra::internal

@@ -3,7 +3,7 @@
 // ones at a point off it, which places the surface wherever it curves.
 #pragma once
 
-#include "fit/solver/loop.h"
+#include "fit/solver/state.h"
 #include "render/raster/depth_buffer.h"
 
 namespace penumbra::internal {
@@ -18,11 +18,11 @@ struct NormalViews {
 
 class NormalStereo {
  public:
-  /// Looks along each vertex's normal, up to about a pixel away. `depth` must have room for the surface and the views.
+  /// Looks along each vertex's normal, up to about a pixel away.
   NormalStereo(const Device& device, const Surface& surface, const NormalViews& views, Scratch& scratch);
 
   /// Pulls each vertex to what was found for it, as firmly as the views agreed. Noisy maps give no pull.
-  void add_gradient(const Device& device, const Surface& surface) const;
+  void add_gradient(const Device& device, Span<const Vec3f> positions, Span<Vec3f> gradient) const;
 
   /// The plane of the points p with dot(normal, p) = height.
   struct Anchor {

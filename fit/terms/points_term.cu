@@ -82,14 +82,14 @@ struct Pull {
 
 class PointsTerm : public Term {
  public:
-  PointsTerm(const FitContext& context, const Scan& scan) : context_(context), device_(context.device), scan_(scan) {}
+  PointsTerm(Device device, const Cloud& cloud, const Frame& frame) : device_(std::move(device)), cloud_(cloud), frame_(frame) {}
 
-  void prepare(const Stage& stage) override {
-    const MeshView<float> mesh = stage.surface.mesh;
+  void prepare(const Stage& stage, Scratch& /*scratch*/) override {
+    const MeshView<float> mesh = stage.state.surface.mesh;
     // More points than these tell a coarse surface nothing more.
     constexpr int64_t points_per_face = 3;
     constexpr int64_t fewest_points = 20'000;
-    take_points(min<int64_t>(std::ssize(scan_.points), max(fewest_points, points_per_face * mesh.faces.size())));
+    take_points(min<int64_t>(std::ssize(cloud_.points), max(fewest_points, points_per_face * mesh.faces.size())));
     tree_ = FaceTree(device_, mesh);
     point_to_face(device_, points_, tree_, {squared_distances_, faces_});
     std::vector<float> found = download(device_, squared_distances_);
@@ -99,16 +99,17 @@ class PointsTerm : public Term {
     sums_ = FixedSums(device_, 3 * mesh.positions.size() + 1, largest_area_);
   }
 
-  void add_gradient(const Surface& surface, Clock* clock) const override {
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
     const Matches matches{points_, faces_, seekers_, seekers_faces_};
     tree_.refit(device_);
-    for_each(device_, "choose seekers", seekers_.size(), ChooseSeekers{matches, clock});
+    for_each(device_, "choose seekers", seekers_.size(), ChooseSeekers{matches, step.clock});
     point_to_face(device_, seekers_, tree_, {squared_distances_.span().subspan(0, seekers_.size()), seekers_faces_},
                   {.warm = true});
     for_each(device_, "pull to points", points_.size(),
-             Pull{matches, areas_, distances_, surface.mesh, opening_reach_, clock, sums_.adder()});
-    sums_.flush(device_, surface.gradient.as<float>());
-    sums_.flush(device_, Span<float>(&clock->loss, 1), 1, sums_.size() - 1);
+             Pull{matches, areas_, distances_, surface.mesh, opening_reach_, step.clock, sums_.adder()});
+    sums_.flush(device_, step.gradients.vertices.as<float>());
+    sums_.flush(device_, Span<float>(&step.clock->loss, 1), 1, sums_.size() - 1);
   }
 
  private:
@@ -116,15 +117,15 @@ class PointsTerm : public Term {
   void take_points(int64_t count) {
     if (count == points_.size()) return;
     std::vector<Vec3f> local(count);
-    for (int64_t k = 0; k < count; ++k) local[k] = cast<float>(context_.frame.to_local(scan_.points[k]));
+    for (int64_t k = 0; k < count; ++k) local[k] = cast<float>(frame_.to_local(cloud_.points[k]));
     points_ = upload(device_, local);
     const double factor =
-        strength * static_cast<double>(scan_.points.size()) / static_cast<double>(count) / square(context_.frame.scale);
+        strength * static_cast<double>(cloud_.points.size()) / static_cast<double>(count) / square(frame_.scale);
     std::vector<Vec3f> sorted;
     std::vector<float> areas;
     for (const uint32_t row : download(device_, query_order(device_, points_))) {
       sorted.push_back(local[row]);
-      areas.push_back(static_cast<float>(scan_.areas[row] * factor));
+      areas.push_back(static_cast<float>(cloud_.areas[row] * factor));
     }
     upload(device_, sorted, points_.span());
     areas_ = upload(device_, areas);
@@ -136,9 +137,9 @@ class PointsTerm : public Term {
     seekers_faces_ = Buffer<int32_t>(device_, seekers_.size());
   }
 
-  const FitContext& context_;
   Device device_;
-  const Scan& scan_;
+  const Cloud& cloud_;
+  Frame frame_;
   Buffer<Vec3f> points_, seekers_;
   Buffer<float> areas_, squared_distances_, distances_;
   Buffer<int32_t> faces_, seekers_faces_;
@@ -150,8 +151,8 @@ class PointsTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> points_term(FitContext& context, const Scan& scan) {
-  return std::make_unique<PointsTerm>(context, scan);
+std::unique_ptr<Term> points_term(const Device& device, const Cloud& cloud, const Frame& frame) {
+  return std::make_unique<PointsTerm>(device, cloud, frame);
 }
 
 }  // namespace penumbra::internal

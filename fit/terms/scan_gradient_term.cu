@@ -19,34 +19,36 @@ struct WeighCosts {
 
 class ScanMaskTerm : public Term {
  public:
-  ScanMaskTerm(FitContext& context, MaskViews& masks)
-      : device_(context.device),
-        masks_(masks),
-        hard_(edge_mask_term(context)),
+  ScanMaskTerm(const Device& device, const MaskViews& masks, const ViewWeights& weights)
+      : device_(device),
+        masks_(masks), weights_(weights.of_masks()),
+        hard_(edge_mask_term(device, masks, weights)),
         extent_(masks_.costs().extent),
         fragments_(device_, extent_.pixels()),
         grad_mask_(device_, extent_.pixels()) {}
 
-  void prepare(const Stage& stage) override {
-    hard_->prepare(stage);
+  void prepare(const Stage& /*stage*/, Scratch& /*scratch*/) override {
     for_each_pixel(device_, "weigh costs", extent_,
-                   WeighCosts{masks_.costs(), masks_.weights(), grad_mask_.images(extent_)});
+                   WeighCosts{masks_.costs(), weights_, grad_mask_.images(extent_)});
   }
 
-  void add_gradient(const Surface& surface, Clock* clock) const override {
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
     // With the published distance, the few pixels that lie right on an edge would drown the rest.
     constexpr float least_pixels = 1;
-    hard_->add_gradient({surface.mesh, surface.topology, {}}, clock);
-    const Drawing<float> drawing = own_drawing(surface.mesh, masks_.projections());
-    rasterize(device_, drawing, fragments_.images(extent_), masks_.scratch());
+    hard_->add_gradient({step.state, {.cameras = step.gradients.cameras}, step.clock, step.scratch});
+    Lease lease(device_, step.scratch);
+    const Drawing<float> drawing = own_drawing(surface.mesh, cameras_at(lease, masks_.projections(), step.state));
+    rasterize(device_, drawing, fragments_.images(extent_), step.scratch);
     const float least_distance = 2 * least_pixels / static_cast<float>(min(extent_.width, extent_.height));
-    scan_gradient(device_, drawing, fragments_.images(extent_), grad_mask_.images(extent_), {surface.gradient},
-                  masks_.scratch(), {least_distance, masks_.pixel_area()});
+    scan_gradient(device_, drawing, fragments_.images(extent_), grad_mask_.images(extent_), {step.gradients.vertices},
+                  step.scratch, {least_distance, masks_.pixel_area()});
   }
 
  private:
   Device device_;
-  MaskViews& masks_;
+  const MaskViews& masks_;
+  Span<const float> weights_;
   /// Gives the loss.
   std::unique_ptr<Term> hard_;
   Extent extent_;
@@ -56,9 +58,8 @@ class ScanMaskTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> scan_mask_term(FitContext& context) {
-  if (!context.masks) throw Error("internal: a mask term needs masks");
-  return std::make_unique<ScanMaskTerm>(context, *context.masks);
+std::unique_ptr<Term> scan_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights) {
+  return std::make_unique<ScanMaskTerm>(device, masks, weights);
 }
 
 }  // namespace penumbra::internal

@@ -21,6 +21,20 @@ struct Sharpen {
   }
 };
 
+/// Moving the mesh that a view sees is moving its eye the other way.
+struct MoveEyes {
+  Span<const Vec4f> given;
+  Span<const Similarity> motions;
+  Span<Vec4f> eyes;
+
+  PENUMBRA_HD void operator()(int64_t view) const {
+    const Similarity back = motions[view].inverted();
+    const Vec4d eye = cast<double>(given[view]);
+    const Vec3d moved = back.rotation * eye.xyz() * back.scale + back.translation * eye.w;
+    eyes[view] = cast<float>(Vec4d{moved.x, moved.y, moved.z, eye.w});
+  }
+};
+
 /// Chooses a face of each edge that has no other face beyond it as seen.
 struct ChooseContourFaces {
   /// A thread takes one edge through this many views.
@@ -76,18 +90,17 @@ struct PullCosts {
 
 class SoftMaskTerm : public Term {
  public:
-  SoftMaskTerm(FitContext& context, MaskViews& masks)
-      : device_(context.device),
-        masks_(masks),
+  SoftMaskTerm(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin)
+      : device_(device),
+        masks_(masks), weights_(weights.of_masks()),
         words_{masks.costs().extent.views, masks.costs().extent.height, masks.costs().extent.width / word_bits},
         covered_(device_, masks.unclipped() ? words_.pixels() : 0),
-        hard_(edge_mask_term(context, covered_.images(words_))),
+        hard_(edge_mask_term(device, masks, weights, covered_.images(words_))),
         sigma_(device_, 1) {
     // A hull is within a pixel or two of the masks. Any other start may be far off.
     constexpr float hull_width = 1;
     constexpr float other_radii = 0.02F;
-    const bool from_hull = !context.input.start && context.options.start == StartShape::hull;
-    first_width_ = from_hull ? hull_width : max(hull_width, other_radii * masks_.pixels_per_unit());
+    first_width_ = origin == Origin::hull ? hull_width : max(hull_width, other_radii * masks_.pixels_per_unit());
     std::vector<Vec4f> eyes;
     for (const Camera& camera : masks_.cameras()) {
       const Vec3f eye = cast<float>(camera.orthographic ? camera.rotation[2] : camera.eye());
@@ -96,39 +109,48 @@ class SoftMaskTerm : public Term {
     eyes_ = upload(device_, eyes);
   }
 
-  void prepare(const Stage& stage) override {
-    hard_->prepare(stage);
-    const MeshView<float> mesh = stage.surface.mesh;
+  void prepare(const Stage& stage, Scratch& /*scratch*/) override {
+    const MeshView<float> mesh = stage.state.surface.mesh;
     // Where a camera cuts the object, the cut is part of the outline too, and every face is drawn.
     if (masks_.unclipped()) chosen_ = {device_, eyes_.size() * divide_up<int64_t>(mesh.faces.size(), word_bits)};
   }
 
-  void add_gradient(const Surface& surface, Clock* clock) const override {
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
     // Any narrower, and too few pixel centres would fall within the blur.
     constexpr float last_width = 0.12F;
-    hard_->add_gradient({surface.mesh, surface.topology, {}}, clock);
-    for_each(device_, "sharpen", 1, Sharpen{clock, first_width_, last_width, sigma_.data()});
+    hard_->add_gradient({step.state, {.cameras = step.gradients.cameras}, step.clock, step.scratch});
+    for_each(device_, "sharpen", 1, Sharpen{step.clock, first_width_, last_width, sigma_.data()});
+    Lease lease(device_, step.scratch);
     if (!chosen_.empty()) {
+      const Span<const Vec4f> eyes = eyes_at(lease, step.state);
       const Span<const Edge> edges = surface.topology.edges;
       clear(device_, chosen_.span());
       for_each(device_, "choose contour faces",
                edges.size() * divide_up<int64_t>(eyes_.size(), ChooseContourFaces::views_a_thread),
-               ChooseContourFaces{surface.mesh, edges, eyes_, chosen_});
+               ChooseContourFaces{surface.mesh, edges, eyes, chosen_});
     }
     const SoftScene<float> scene{
-        .mesh = surface.mesh, .cameras = masks_.projections(), .sigma = sigma_.data(), .chosen_faces = chosen_};
+        .mesh = surface.mesh, .cameras = cameras_at(lease, masks_.projections(), step.state), .sigma = sigma_.data(), .chosen_faces = chosen_};
     const Extent extent = masks_.costs().extent;
-    Lease lease(device_, masks_.scratch());
     const SoftRound<float> round(lease, scene, extent, SoftPlanes::alpha, {.alpha = SoftAlpha::seamless, .unit = 1});
     round.draw();
     for_each_pixel(device_, "pull soft costs", {extent.views, extent.height, extent.width / PullCosts::pixels_a_thread},
-                   PullCosts{round.canvas(), masks_.costs(), masks_.weights(), covered_.images(words_)});
-    round.backward({surface.gradient}, masks_.pixel_area());
+                   PullCosts{round.canvas(), masks_.costs(), weights_, covered_.images(words_)});
+    round.backward({step.gradients.vertices}, masks_.pixel_area());
   }
 
  private:
+  [[nodiscard]] Span<const Vec4f> eyes_at(Lease& lease, const State& state) const {
+    if (state.view_motions.empty()) return eyes_;
+    const Span<Vec4f> eyes = lease.take<Vec4f>(eyes_.size());
+    for_each(device_, "move eyes", eyes.size(), MoveEyes{eyes_, state.view_motions, eyes});
+    return eyes;
+  }
+
   Device device_;
-  MaskViews& masks_;
+  const MaskViews& masks_;
+  Span<const float> weights_;
   Extent words_;
   Buffer<uint32_t> covered_;
   /// Gives the loss, and the hard masks.
@@ -141,9 +163,8 @@ class SoftMaskTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> soft_mask_term(FitContext& context) {
-  if (!context.masks) throw Error("internal: a mask term needs masks");
-  return std::make_unique<SoftMaskTerm>(context, *context.masks);
+std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin) {
+  return std::make_unique<SoftMaskTerm>(device, masks, weights, origin);
 }
 
 }  // namespace penumbra::internal

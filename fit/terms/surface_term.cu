@@ -18,10 +18,10 @@ struct SurfaceMaps {
   Buffer<Rgba8> normals;
   Buffer<float> depths;
 
-  SurfaceMaps(const FitContext& context, const std::vector<int>& strides) {
+  SurfaceMaps(const Observations& seen, const std::vector<int>& strides) {
     std::vector<PixelBox> windows;
     for (size_t k = 0; k < strides.size(); ++k) {
-      const Camera camera = in_frame(context.input.scene.views[context.fitted[k]].camera, context.frame);
+      const Camera camera = in_frame(seen.scene.views[seen.fitted[k]].camera, seen.frame);
       const PixelBox window = working_window(camera);
       const PixelBox box = windows.emplace_back(window.empty() ? PixelBox{0, 0, 1, 1} : window);
       Camera thinned =
@@ -30,11 +30,11 @@ struct SurfaceMaps {
       cameras.push_back(thinned);
     }
     extent = extent_of(cameras);
-    projections = upload(context.device, penumbra::projections(cameras));
+    projections = upload(seen.device, penumbra::projections(cameras));
     // Calls `write(pixel, y, x)` for each kept pixel of a view that shows the object: a depth camera also
     // measures the background.
     const auto for_each_kept = [&](int view, const auto& write) {
-      const ViewImages& images = context.input.images[context.fitted[view]];
+      const ViewImages& images = seen.images[seen.fitted[view]];
       for (int row = 0; row < cameras[view].height; ++row) {
         const int y = windows[view].top + row * strides[view];
         for (int column = 0, x = windows[view].left; column < cameras[view].width; ++column, x += strides[view]) {
@@ -43,18 +43,18 @@ struct SurfaceMaps {
         }
       }
     };
-    if (context.use.depth) {
-      depths = make_images<float>(context.device, extent, [&](int view, float* out) {
-        const Image<float>& map = context.input.images[context.fitted[view]].depth;
+    if (seen.use.depth) {
+      depths = make_images<float>(seen.device, extent, [&](int view, float* out) {
+        const Image<float>& map = seen.images[seen.fitted[view]].depth;
         if (!map.empty())
           for_each_kept(view, [&](int64_t pixel, int y, int x) {
-            out[pixel] = static_cast<float>(map(y, x) / context.frame.scale);
+            out[pixel] = static_cast<float>(map(y, x) / seen.frame.scale);
           });
       });
     }
-    if (context.use.normal) {
-      normals = make_images<Rgba8>(context.device, extent, [&](int view, Rgba8* out) {
-        const Image8& map = context.input.images[context.fitted[view]].normal;
+    if (seen.use.normal) {
+      normals = make_images<Rgba8>(seen.device, extent, [&](int view, Rgba8* out) {
+        const Image8& map = seen.images[seen.fitted[view]].normal;
         if (!map.empty())
           for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = normal_bytes(&map(y, x)); });
       });
@@ -90,31 +90,33 @@ constexpr float depth_tolerance = 0.003F;
 
 class SurfaceTerm : public Term {
  public:
-  explicit SurfaceTerm(FitContext& context) : context_(context), device_(context.device) {}
+  SurfaceTerm(const Observations& seen, const ViewWeights& weights) : seen_(seen), view_weights_(weights), device_(seen.device) {}
 
-  void prepare(const Stage& stage) override {
+  void prepare(const Stage& stage, Scratch& scratch) override {
     choose_maps(stage.detail);
-    const int64_t vertices = stage.surface.mesh.positions.size();
-    if (context_.use.normal) {
+    const int64_t vertices = stage.state.surface.mesh.positions.size();
+    if (seen_.use.normal) {
       normals_ = Buffer<Vec3f>(device_, vertices);
       grad_normals_ = Buffer<Vec3f>(device_, vertices);
     }
     std::vector<float> weights;
     for (size_t view = 0; view < strides_.size(); ++view) {
-      const bool outlier = context_.masks && context_.masks->outliers()[view];
-      weights.push_back(view_weight(resolution_, maps_->cameras[view], outlier));
+      weights.push_back(view_weight(resolution_, maps_->cameras[view], view_weights_.outliers()[view]));
     }
     weights_ = upload(device_, weights);
     losses_ = Buffer<float>(device_, weights_.size());
     stereo_.reset();
-    if (context_.use.normal && stage.polishes) {
-      stereo_.emplace(device_, stage.surface,
-                      NormalViews{maps_->projections, maps_->normals.images(maps_->extent), weights_, resolution_},
-                      scratch_);
+    if (seen_.use.normal && stage.polishes) {
+      Lease lease(device_, scratch);
+      const Span<const Projection<float>> cameras = cameras_at(lease, maps_->projections, stage.state);
+      stereo_.emplace(device_, stage.state.surface,
+                      NormalViews{cameras, maps_->normals.images(maps_->extent), weights_, resolution_},
+                      scratch);
     }
   }
 
-  void add_gradient(const Surface& surface, Clock* clock) const override {
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
     if (!normals_.empty()) {
       vertex_normals<float>(device_, surface.mesh, surface.topology, normals_);
       clear(device_, grad_normals_.span());
@@ -126,12 +128,13 @@ class SurfaceTerm : public Term {
                                .normal_tolerance = normal_tolerance,
                                .depth_weight = depth_weight,
                                .depth_tolerance = depth_tolerance};
-    image_loss(device_, own_drawing(surface.mesh, maps_->projections), normals_, target,
-               {losses_, surface.gradient, grad_normals_}, scratch_, {resolution_, weights_, pixel_area});
+    Lease lease(device_, step.scratch);
+    image_loss(device_, own_drawing(surface.mesh, cameras_at(lease, maps_->projections, step.state)), normals_, target,
+               {losses_, step.gradients.vertices, grad_normals_}, step.scratch, {resolution_, weights_, pixel_area});
     if (!normals_.empty())
-      vertex_normals_backward(device_, surface.mesh, surface.topology, grad_normals_, surface.gradient, scratch_);
-    if (stereo_) stereo_->add_gradient(device_, surface);
-    for_each(device_, "add surface loss", 1, AddSurfaceLoss{losses_, weights_, pixel_area, clock});
+      vertex_normals_backward(device_, surface.mesh, surface.topology, grad_normals_, step.gradients.vertices, step.scratch);
+    if (stereo_) stereo_->add_gradient(device_, surface.mesh.positions, step.gradients.vertices);
+    for_each(device_, "add surface loss", 1, AddSurfaceLoss{losses_, weights_, pixel_area, step.clock});
   }
 
  private:
@@ -140,25 +143,25 @@ class SurfaceTerm : public Term {
     constexpr double pixels_per_detail = 2;
     constexpr double pixel_budget = 48e6;
     std::vector<int> strides;
-    for (const int view : context_.fitted) {
-      const Camera camera = in_frame(context_.input.scene.views[view].camera, context_.frame);
+    for (const int view : seen_.fitted) {
+      const Camera camera = in_frame(seen_.scene.views[view].camera, seen_.frame);
       const PixelBox window = working_window(camera);
       const double crowding = std::sqrt(1.0 * window.width() * window.height() *
-                                        static_cast<double>(context_.fitted.size()) / pixel_budget);
+                                        static_cast<double>(seen_.fitted.size()) / pixel_budget);
       strides.push_back(
           max(static_cast<int>(detail * pixels_per_unit(camera) / pixels_per_detail), static_cast<int>(crowding) + 1));
     }
     if (strides == strides_) return;
     strides_ = strides;
-    maps_ = std::make_unique<SurfaceMaps>(context_, strides_);
+    maps_ = std::make_unique<SurfaceMaps>(seen_, strides_);
     resolution_ = median_resolution(maps_->cameras);
   }
 
-  FitContext& context_;
+  const Observations& seen_;
+  const ViewWeights& view_weights_;
   Device device_;
   std::vector<int> strides_;
   std::unique_ptr<SurfaceMaps> maps_;
-  mutable Scratch scratch_;
   std::optional<NormalStereo> stereo_;
   float resolution_ = 1;
   Buffer<Vec3f> normals_, grad_normals_;
@@ -167,6 +170,8 @@ class SurfaceTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> surface_term(FitContext& context) { return std::make_unique<SurfaceTerm>(context); }
+std::unique_ptr<Term> surface_term(const Observations& seen, const ViewWeights& weights) {
+  return std::make_unique<SurfaceTerm>(seen, weights);
+}
 
 }  // namespace penumbra::internal

@@ -1,29 +1,29 @@
 #include "fit/terms/terms.h"
 
+#include "fit/start/cloud_hull.h"
+
 namespace penumbra::internal {
 namespace {
 
-std::unique_ptr<Term> mask_term(FitContext& context) {
-  if (context.options.gradient == MaskGradient::soft) return soft_mask_term(context);
-  if (context.options.gradient == MaskGradient::scan) return scan_mask_term(context);
-  return edge_mask_term(context);
-}
-
-void add_scan_terms(FitContext& context, const Scan& scan, Terms& terms) {
-  terms.push_back(points_term(context, scan));
-  const bool starts_far = context.input.start || context.options.start == StartShape::sphere;
-  if (starts_far && !context.use.mask && is_all_round(context.device, scan)) terms.push_back(wrap_term(context, scan));
+std::unique_ptr<Term> mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin, MaskGradient gradient) {
+  if (gradient == MaskGradient::soft) return soft_mask_term(device, masks, weights, origin);
+  if (gradient == MaskGradient::scan) return scan_mask_term(device, masks, weights);
+  return edge_mask_term(device, masks, weights);
 }
 
 }  // namespace
 
-Terms geometry_terms(FitContext& context) {
+Terms geometry_terms(const Observations& seen, const ViewWeights& weights, Origin origin, const FitOptions& options) {
+  const Device& device = seen.device;
   Terms terms;
-  if (context.use.mask) terms.push_back(mask_term(context));
-  if (context.use.depth || context.use.normal) terms.push_back(surface_term(context));
-  if (context.options.solve.sdf && context.use.mask && context.masks)
-    terms.push_back(carving_term(context.device, *context.masks));
-  if (context.scan) add_scan_terms(context, *context.scan, terms);
+  if (seen.use.mask && seen.masks) terms.push_back(mask_term(device, *seen.masks, weights, origin, options.gradient));
+  if (seen.use.depth || seen.use.normal) terms.push_back(surface_term(seen, weights));
+  if (seen.use.mask && seen.masks && options.solve.shape == Unknowns::Shape::distance_grid)
+    terms.push_back(carving_term(device, *seen.masks, weights));
+  if (!seen.cloud) return terms;
+  terms.push_back(points_term(device, *seen.cloud, seen.frame));
+  if (origin != Origin::hull && !seen.use.mask && is_all_round(device, *seen.cloud))
+    terms.push_back(wrap_term(device, *seen.cloud, seen.frame));
   return terms;
 }
 

@@ -1,33 +1,38 @@
-// The loss terms. Each keeps a reference to the context.
+// The loss terms. Each keeps references to its arguments.
 #pragma once
 
+#include <memory>
+
 #include "fit/solver/loop.h"
+#include "fit/start/start.h"
 
 namespace penumbra::internal {
 
-/// The area in which silhouettes and masks differ, with the edge gradient.
-std::unique_ptr<Term> edge_mask_term(FitContext& context, Images<uint32_t> covered = {});
+/// The area in which silhouettes and masks differ, with the edge gradient. Each step writes the silhouettes to
+/// `covered`, unless that is empty or the cameras cut the working ball.
+std::unique_ptr<Term> edge_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights,
+                                     Images<uint32_t> covered = {});
 
 /// The same area, with the gradient of the soft rasterizer's alpha. Its blur narrows as the fit goes on.
-std::unique_ptr<Term> soft_mask_term(FitContext& context);
+std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin);
 
 /// The same area, with the scan gradient.
-std::unique_ptr<Term> scan_mask_term(FitContext& context);
+std::unique_ptr<Term> scan_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights);
 
-/// The errors of depths and normals, whichever the context uses, where the mesh and the maps both have one.
-std::unique_ptr<Term> surface_term(FitContext& context);
+/// The errors of depths and normals, whichever are used, where the mesh and the maps both have one.
+std::unique_ptr<Term> surface_term(const Observations& seen, const ViewWeights& weights);
 
 /// Pushes inwards where masks show the background through the surface, to start holes in a distance grid.
-std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks);
+std::unique_ptr<Term> carving_term(const Device& device, const MaskViews& masks, const ViewWeights& weights);
 
-/// The distances from the scan's points to the surface, up to a reach that shrinks as the fit goes on.
-std::unique_ptr<Term> points_term(FitContext& context, const Scan& scan);
+/// The distances from the cloud's points to the surface, up to a reach that shrinks as the fit goes on.
+std::unique_ptr<Term> points_term(const Device& device, const Cloud& cloud, const Frame& frame);
 
-/// The distances from the vertices to the scan. It draws in the webs that a far start leaves between limbs, and is only
-/// for a scan with no unseen side.
-std::unique_ptr<Term> wrap_term(FitContext& context, const Scan& scan);
+/// The distances from the vertices to the cloud. It draws in the webs that a far start leaves between limbs, and is
+/// only for a cloud with no unseen side.
+std::unique_ptr<Term> wrap_term(const Device& device, const Cloud& cloud, const Frame& frame);
 
-/// All the terms that the context's options and data call for.
-Terms geometry_terms(FitContext& context);
+/// All the terms that the observations and the options call for.
+Terms geometry_terms(const Observations& seen, const ViewWeights& weights, Origin origin, const FitOptions& options);
 
 }  // namespace penumbra::internal

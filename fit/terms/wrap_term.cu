@@ -8,44 +8,46 @@ namespace {
 
 /// A vertex costs its area times how much farther it is from the scan than `gap`.
 struct PullVertices {
-  Surface surface;
+  MeshView<float> mesh;
   Span<const Vec3f> points;
   Span<const int32_t> nearest;
   float vertex_area, gap;
+  Span<Vec3f> gradient;
   FixedAdder loss;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     if (nearest[vertex] < 0) return;
-    const Vec3f offset = surface.mesh.positions[vertex] - points[nearest[vertex]];
+    const Vec3f offset = mesh.positions[vertex] - points[nearest[vertex]];
     const float distance = length(offset);
     if (distance <= gap) return;
-    surface.gradient[vertex] += offset * (vertex_area / distance);
+    gradient[vertex] += offset * (vertex_area / distance);
     loss.add_contended(0, vertex_area * (distance - gap));
   }
 };
 
 class WrapTerm : public Term {
  public:
-  WrapTerm(const FitContext& context, const Scan& scan)
-      : device_(context.device),
-        points_(upload(device_, local_positions({.positions = scan.points}, context.frame))),
-        area_(static_cast<float>(scan.area() / square(context.frame.scale))),
+  WrapTerm(const Device& device, const Cloud& cloud, const Frame& frame)
+      : device_(device),
+        points_(upload(device_, local_positions({.positions = cloud.points}, frame))),
+        area_(static_cast<float>(cloud.area() / square(frame.scale))),
         tree_(device_, points_),
         loss_(device_, 1, 1.0F) {}
 
-  void prepare(const Stage& stage) override {
-    squared_distances_ = Buffer<float>(device_, stage.surface.mesh.positions.size());
+  void prepare(const Stage& stage, Scratch& /*scratch*/) override {
+    squared_distances_ = Buffer<float>(device_, stage.state.surface.mesh.positions.size());
     nearest_ = zeros<int32_t>(device_, squared_distances_.size());
   }
 
-  void add_gradient(const Surface& surface, Clock* clock) const override {
+  void add_gradient(const Step& step) const override {
+    const Surface& surface = step.state.surface;
     // Hardly any place on the scanned surface is this many spacings from a point.
     constexpr float spacings = 1.5F;
     const float gap = spacings * std::sqrt(area_ / static_cast<float>(points_.size()));
     point_to_point(device_, surface.mesh.positions, tree_, {squared_distances_, nearest_}, {.warm = true});
-    for_each(device_, "pull to scan", nearest_.size(),
-             PullVertices{surface, points_, nearest_, area_ / static_cast<float>(nearest_.size()), gap, loss_.adder()});
-    loss_.flush(device_, Span<float>(&clock->loss, 1));
+    for_each(device_, "pull to cloud", nearest_.size(),
+             PullVertices{surface.mesh, points_, nearest_, area_ / static_cast<float>(nearest_.size()), gap, step.gradients.vertices, loss_.adder()});
+    loss_.flush(device_, Span<float>(&step.clock->loss, 1));
   }
 
  private:
@@ -60,8 +62,8 @@ class WrapTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> wrap_term(FitContext& context, const Scan& scan) {
-  return std::make_unique<WrapTerm>(context, scan);
+std::unique_ptr<Term> wrap_term(const Device& device, const Cloud& cloud, const Frame& frame) {
+  return std::make_unique<WrapTerm>(device, cloud, frame);
 }
 
 }  // namespace penumbra::internal

@@ -36,6 +36,21 @@ enum class Cause : int {
   masks_needed,
   /// The object seems to be black in the masks.
   masks_inverted,
+  /// A mask has no pixel of the object.
+  mask_empty,
+  /// There are no masks, maps or points to follow.
+  evidence_needed,
+  /// There is no start mesh, and the shape is not solved for.
+  shape_needed,
+  /// Photos are to be used, and the color is not solved for.
+  color_needed,
+  /// A distance grid needs a start mesh with an inside.
+  start_mesh_open,
+  /// A distance grid has lost its surface.
+  shape_vanished,
+  /// The mesh fits in no pose at its given size.
+  no_rigid_pose,
+  mesh_not_in_photos,
 };
 
 }  // namespace penumbra

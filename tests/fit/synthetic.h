@@ -1,7 +1,7 @@
 // Fitting problems whose answer is known.
 #pragma once
 
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/deviation.h"

@@ -112,7 +112,7 @@ TEST_CASE("a scan's normals alone smooth the bumps out of a distance grid") {
   const Frame frame{.scale = 1.4};
   const Buffer<Vec3f> points = upload(device(), local_positions(truth, frame));
   const Buffer<Vec3f> inward_normals = upload(device(), local_positions(truth, {.scale = -1}));
-  const auto roughness_with = [&](const ScanNormals& scan) {
+  const auto roughness_with = [&](const CloudNormals& scan) {
     DistanceGrid grid(device(), unit_lattice(28), upload_mesh(device(), bumpy, frame).view(), scan);
     for (int step = 0; step < 30; ++step)
       grid.descend(device(), zeros<Vec3f>(device(), grid.surface().positions.size()), 0);

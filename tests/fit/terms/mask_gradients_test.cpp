@@ -1,4 +1,4 @@
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 #include "geometry/mesh/shapes.h"
 #include "render/picture/renderer.h"
 #include "tests/support/test.h"

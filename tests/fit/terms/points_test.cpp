@@ -1,5 +1,5 @@
 #include "compute/math/random.h"
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 #include "geometry/mesh/mesh_statistics.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/mesh/surface_samples.h"
@@ -89,7 +89,7 @@ TEST_CASE("a flat scan becomes a slab, with the same bytes each time") {
   for (int k = 0; k < 1600; ++k) sheet.positions.push_back(cast<double>(Vec3i{k % 40, k / 40, 0}));
   const FitOptions options{.steps = 40, .triangles = 1000};
   const FitResult result = fit(device(), {.points = sheet}, options);
-  CHECK(result.scan_distance < 0.1);
+  CHECK(result.points_distance < 0.1);
   CHECK(mesh_statistics(result.mesh).volume > 3 * 39 * 39);
   CHECK((fit(device(), {.points = sheet}, options).mesh.positions == result.mesh.positions));
 }

@@ -1,6 +1,6 @@
-#include "fit/report/diagnosis.h"
+#include "fit/observations/diagnosis.h"
 
-#include "fit/fit.h"
+#include "penumbra/fit.h"
 #include "geometry/camera/calibration.h"
 #include "geometry/mesh/shapes.h"
 #include "io/scene/scene_file.h"

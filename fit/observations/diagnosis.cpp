@@ -1,9 +1,10 @@
-#include "fit/report/diagnosis.h"
+#include "fit/observations/diagnosis.h"
 
 #include <functional>
 
 #include "compute/runtime/parallel.h"
 #include "geometry/camera/calibration.h"
+#include "penumbra/cause.h"
 
 namespace penumbra::internal {
 namespace {
@@ -210,7 +211,7 @@ bool masks_look_inverted(const std::vector<SeenView>& views) {
          std::ssize(sample);
 }
 
-std::optional<std::string> diagnose_views(const std::vector<SeenView>& views, int threads) {
+std::optional<Notice> diagnose_views(const std::vector<SeenView>& views, int threads) {
   // A correction must gain this much, and a rarer mistake must beat a more common one by the second figure.
   constexpr double least_gain = 0.1;
   constexpr double tie = 0.01;
@@ -218,7 +219,7 @@ std::optional<std::string> diagnose_views(const std::vector<SeenView>& views, in
   const std::vector<SeenView> sample = sample_of(views);
   if (sample.size() < 2) return std::nullopt;
   if (masks_look_inverted(sample) && agreement_of_inverse(sample) >= least_agreement) {
-    return opening + "the masks are inverted, with the object in black; add --invert-masks, or change 'invert_mask'";
+    return Notice{opening + "the masks are inverted, with the object in black", Cause::masks_inverted};
   }
   const double needed = max(mask_agreement(sample) + least_gain, least_agreement);
   if (needed > 1) return std::nullopt;
@@ -230,7 +231,7 @@ std::optional<std::string> diagnose_views(const std::vector<SeenView>& views, in
   const double best = std::ranges::max(agreements);
   if (best < needed) return std::nullopt;
   const auto first = std::ranges::find_if(agreements, [&](double agreement) { return agreement >= best - tie; });
-  return opening + mistakes[first - agreements.begin()].advice;
+  return Notice{opening + mistakes[first - agreements.begin()].advice};
 }
 
 }  // namespace penumbra::internal

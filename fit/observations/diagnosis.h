@@ -3,9 +3,9 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "fit/observations/region.h"
+#include "penumbra/error.h"
 
 namespace penumbra::internal {
 
@@ -13,8 +13,8 @@ namespace penumbra::internal {
 /// mask. Real captures give about 0.95. The views must have masks and no lenses.
 double mask_agreement(const std::vector<SeenView>& views);
 
-/// A message that names the mistake and its remedy. Nothing if the masks agree as they are, or under no correction.
-std::optional<std::string> diagnose_views(const std::vector<SeenView>& views, int threads);
+/// A notice that names the mistake and its remedy. Nothing if the masks agree as they are, or under no correction.
+std::optional<Notice> diagnose_views(const std::vector<SeenView>& views, int threads);
 
 /// Whether white runs around the border of most masks. Such masks never contradict each other, so a fit to them would
 /// seem to succeed.

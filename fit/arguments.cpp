@@ -1,0 +1,93 @@
+#include "fit/arguments.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+
+#include "compute/runtime/arguments.h"
+#include "geometry/camera/calibration.h"
+#include "geometry/mesh/mesh.h"
+#include "penumbra/cause.h"
+
+namespace penumbra::internal {
+namespace {
+
+bool is_finite(const Vec3d& vector) { return std::isfinite(squared_length(vector)); }
+
+/// Null if there is none.
+const char* fault_of(const Camera& camera) {
+  // A rotation that was written with two decimals still passes.
+  constexpr double rotation_tolerance = 0.02;
+  const Mat3d& intrinsics = camera.intrinsics;
+  if (camera.width <= 0 || camera.height <= 0) return "its width and height must be positive";
+  if (!std::ranges::all_of(intrinsics.rows, is_finite) || !std::ranges::all_of(camera.rotation.rows, is_finite) ||
+      !is_finite(camera.translation) ||
+      !std::ranges::all_of(camera.lens.coefficients, [](double value) { return std::isfinite(value); })) {
+    return "has a number that is not finite";
+  }
+  if (!(intrinsics[0].x > 0 && intrinsics[1].y > 0)) return "its focal lengths must be positive";
+  if (!(orthogonality_error(camera.rotation) < rotation_tolerance)) return "its rotation is not orthogonal";
+  if (!(camera.near < camera.far)) return "its near must be less than its far";
+  return nullptr;
+}
+
+void check_view(const Camera& camera, const ViewImages& images, int view) {
+  if (const char* fault = fault_of(camera))
+    throw ArgumentError(Notice{fault, {}, fmt::format("input.scene.views[{}].camera", view), view});
+  const auto check = [&](const char* name, const auto& image, int channels) {
+    if (image.empty() || (image.width == camera.width && image.height == camera.height && image.channels == channels &&
+                          image.values.size() == size_t{1} * camera.width * camera.height * channels)) {
+      return;
+    }
+    throw ArgumentError(Notice{.text = fmt::format("is {} x {} x {} with {} values, and must be {} x {} x {} or empty",
+                                                   image.width, image.height, image.channels, image.values.size(),
+                                                   camera.width, camera.height, channels),
+                               .argument = fmt::format("input.images[{}].{}", view, name),
+                               .view = view});
+  };
+  check("mask", images.mask, 1);
+  check("ignore", images.ignore, 1);
+  check("image", images.image, 4);
+  check("depth", images.depth, 1);
+  check("normal", images.normal, 3);
+}
+
+void check_input(const FitInput& input) {
+  require_size("input.images", std::ssize(input.images), std::ssize(input.scene.views));
+  for (int view = 0; view < std::ssize(input.images); ++view)
+    check_view(input.scene.views[view].camera, input.images[view], view);
+  if (input.points) check_mesh(*input.points, "input.points");
+  if (!input.start) return;
+  check_mesh(*input.start, "input.start");
+  require(!input.start->faces.empty(), "input.start", "has no faces");
+  require(std::ranges::all_of(input.start->positions, is_finite), "input.start.positions", "must be finite");
+}
+
+void check_options(const FitOptions& options, bool has_start) {
+  // An icosahedron.
+  constexpr int64_t fewest_triangles = 20;
+  require(options.hold_out == 0 || options.hold_out >= 2, "options.hold_out", "must be 0 or at least 2");
+  require(options.steps.value_or(0) >= 0, "options.steps", "may not be negative");
+  require(options.snapshots >= 0, "options.snapshots", "may not be negative");
+  require(options.triangles.value_or(fewest_triangles) >= fewest_triangles, "options.triangles", "must be at least 20");
+  const Unknowns& solve = options.solve;
+  if (solve.pose != Unknowns::Pose::fixed && !has_start)
+    throw ArgumentError("options.solve.pose", "needs the mesh to place", Cause::start_mesh_needed);
+  if (solve.shape == Unknowns::Shape::fixed && !has_start) {
+    throw ArgumentError(solve.color ? "options.solve.color" : "options.solve",
+                        "needs a start mesh, since the shape is not solved for", Cause::shape_needed);
+  }
+  require(!options.triangles || !has_start || solve.shape == Unknowns::Shape::distance_grid, "options.triangles",
+          "cannot be met with a start mesh, which keeps its faces");
+  if (options.use && options.use->image && !solve.color)
+    throw ArgumentError("options.use.image", "photos serve only the colour", Cause::color_needed);
+}
+
+}  // namespace
+
+void check_fit_arguments(const FitInput& input, const FitOptions& options) {
+  check_input(input);
+  check_options(options, input.start.has_value());
+}
+
+}  // namespace penumbra::internal

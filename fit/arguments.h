@@ -1,0 +1,10 @@
+#pragma once
+
+#include "penumbra/fit.h"
+
+namespace penumbra::internal {
+
+/// Throws ArgumentError, naming the argument, if the input is malformed or the options contradict it or each other.
+void check_fit_arguments(const FitInput& input, const FitOptions& options);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,149 @@
+#include "fit/observations/capture.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "compute/runtime/parallel.h"
+#include "fit/observations/diagnosis.h"
+#include "geometry/camera/lens.h"
+#include "penumbra/cause.h"
+
+namespace penumbra::internal {
+namespace {
+
+Evidence available(const Capture& capture) {
+  Evidence found;
+  for (const int view : capture.fitted) {
+    const ViewImages& images = capture.images[view];
+    found = {found.mask || !images.mask.empty(), found.depth || !images.depth.empty(),
+             found.normal || !images.normal.empty(), found.image || !images.image.empty()};
+  }
+  return found;
+}
+
+Evidence choose_evidence(const Evidence& found, bool has_points, const FitOptions& options) {
+  const auto need = [](bool lacking, const char* argument, const char* what, const char* key, Cause cause) {
+    if (!lacking) return;
+    throw Error(Notice{fmt::format("needs {}, and the scene has none: give each view {}", what, key), cause, argument});
+  };
+  const Unknowns& solve = options.solve;
+  const Evidence use = options.use.value_or(Evidence{found.mask, found.depth, found.normal, solve.color});
+  need(solve.color && !found.image, "options.solve.color", "photos", "an \"image\"", Cause::photos_needed);
+  need(use.mask && !found.mask, "options.use.mask", "masks", "a \"mask\"", Cause::masks_needed);
+  need(use.depth && !found.depth, "options.use.depth", "depth maps", "a \"depth\"", Cause::other);
+  need(use.normal && !found.normal, "options.use.normal", "normal maps", "a \"normal\"", Cause::other);
+  const bool moves = solve.shape != Unknowns::Shape::fixed || solve.pose != Unknowns::Pose::fixed;
+  if (moves && !use.mask && !use.depth && !use.normal && !has_points)
+    throw Error("the fit needs masks, depth maps, normal maps or points", Cause::evidence_needed);
+  return use;
+}
+
+Image8 mask_of_maps(const ViewImages& images, const Camera& camera) {
+  Image8 mask(camera.width, camera.height);
+  for (int y = 0; y < camera.height; ++y) {
+    for (int x = 0; x < camera.width; ++x) {
+      const bool has_depth = !images.depth.empty() && images.depth(y, x) > 0;
+      const bool has_normal =
+          !images.normal.empty() && (images.normal(y, x, 0) | images.normal(y, x, 1) | images.normal(y, x, 2)) != 0;
+      mask(y, x) = has_depth || has_normal ? 255 : 0;
+    }
+  }
+  return mask;
+}
+
+/// Gives the views masks from their maps, and takes their lenses out. Returns each one's `mask_box`.
+std::vector<PixelBox> prepare_views(Capture& capture) {
+  std::vector<PixelBox> boxes(capture.images.size());
+  parallel_for(capture.device.threads(), std::ssize(boxes), [&](int64_t view) {
+    Camera& camera = capture.scene.views[view].camera;
+    ViewImages& images = capture.images[view];
+    // A depth camera also measures the background, so a map is no substitute for a mask that is to be compared.
+    const bool needs_own_mask = capture.use.mask && !capture.held_out[view];
+    if (images.mask.empty() && !needs_own_mask && !(images.depth.empty() && images.normal.empty()))
+      images.mask = mask_of_maps(images, camera);
+    if (has_distortion(camera)) {
+      const Camera pinhole = covering_pinhole(camera);
+      images = undistorted(images, camera, pinhole);
+      camera = pinhole;
+    }
+    if (!images.mask.empty()) boxes[view] = mask_box(images);
+  });
+  return boxes;
+}
+
+/// Leaves out the views whose masks are empty, and the fitted ones with no mask if all need one. `is_located` says
+/// that a start mesh or points tell where the object is. Throws the first such view's fault if too few are left.
+void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes, bool is_located, Warnings& warnings) {
+  const bool needs_masks = capture.use.mask || (!is_located && available(capture).mask);
+  const size_t fitted_before = capture.fitted.size();
+  std::vector<Notice> faults;
+  for (int view = 0; view < std::ssize(boxes); ++view) {
+    const bool has_mask = !capture.images[view].mask.empty();
+    if (has_mask ? !boxes[view].empty() : !needs_masks || capture.held_out[view]) continue;
+    const char* fault = has_mask ? ": the mask is empty; the object should be white" : " has no mask, though others have";
+    faults.push_back(
+        {.text = capture.view_name(view) + fault, .cause = has_mask ? Cause::mask_empty : Cause::other, .view = view});
+    capture.images[view] = {};
+    std::erase(capture.fitted, view);
+  }
+  if (faults.empty()) return;
+  Notice first = faults.front();
+  if (capture.fitted.size() < min<size_t>(fitted_before, is_located ? 1 : 2)) throw Error(first);
+  first.text = fmt::format("left out {} of {} views, which show nothing of the object; {}", faults.size(), boxes.size(),
+                           first.text);
+  warnings.push_back(first);
+}
+
+}  // namespace
+
+std::vector<SeenView> Capture::fitted_views() const {
+  std::vector<SeenView> views(fitted.size());
+  std::ranges::transform(fitted, views.begin(),
+                         [&](int view) { return SeenView{&scene.views[view].camera, &images[view]}; });
+  return views;
+}
+
+bool Capture::has_masks() const {
+  return !fitted.empty() && std::ranges::none_of(fitted, [&](int view) { return images[view].mask.empty(); });
+}
+
+std::string Capture::view_name(int view) const {
+  const View& named = scene.views[view];
+  const std::filesystem::path& file = named.mask.empty() ? named.image : named.mask;
+  return file.empty() ? fmt::format("view {}", view) : fmt::format("view {} ({})", view, file.string());
+}
+
+std::optional<Notice> diagnose(const Capture& capture) {
+  return capture.has_masks() ? diagnose_views(capture.fitted_views(), capture.device.threads()) : std::nullopt;
+}
+
+Capture observe(const Device& device, FitInput input, bool has_start, const FitOptions& options, Warnings& warnings) {
+  Capture capture{.device = device, .scene = std::move(input.scene), .images = std::move(input.images)};
+  for (int view = 0; view < std::ssize(capture.images); ++view) {
+    capture.held_out.push_back(options.hold_out > 0 && (view + 1) % options.hold_out == 0);
+    if (!capture.held_out.back()) capture.fitted.push_back(view);
+  }
+  const bool has_points = input.points.has_value();
+  const Evidence given = available(capture);
+  capture.use = choose_evidence(given, has_points, options);
+  const std::vector<PixelBox> boxes = prepare_views(capture);
+  leave_out_blank_views(capture, boxes, has_start || has_points, warnings);
+  // The views that were left out may have had the only maps or photos.
+  const Evidence left = available(capture);
+  capture.use = choose_evidence({given.mask, left.depth, left.normal, left.image}, has_points, options);
+
+  const std::vector<SeenView> views = capture.fitted_views();
+  if (capture.has_masks()) {
+    if (const auto mistake = masks_look_inverted(views) ? diagnose(capture) : std::nullopt) throw Error(*mistake);
+    std::vector<PixelBox> fitted_boxes(views.size());
+    std::ranges::transform(capture.fitted, fitted_boxes.begin(), [&](int view) { return boxes[view]; });
+    capture.region = find_region(views, fitted_boxes);
+  }
+  if (input.points) {
+    capture.points = finite_part(std::move(*input.points), warnings);
+    capture.cloud = clean_cloud(device, *capture.points, capture.use.mask ? views : std::vector<SeenView>(), warnings);
+  }
+  return capture;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,46 @@
+// What a fit is given, made ready to work on. It is all on the host and in the world.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fit/observations/cloud.h"
+#include "fit/observations/region.h"
+#include "penumbra/fit.h"
+
+namespace penumbra::internal {
+
+struct Capture {
+  Device device;
+  /// Its cameras have no lens distortion: their images have been resampled.
+  Scene scene;
+  /// One for each view; all empty for one that was left out. A view with a depth or normal map but no mask has that
+  /// map's pixels as one.
+  std::vector<ViewImages> images;
+  Evidence use;
+  /// For each view.
+  std::vector<bool> held_out;
+  /// The numbers of the views that are neither held out nor left out. Arrays over fitted views are in this order.
+  std::vector<int> fitted;
+  /// The input's points that are finite, and a clean sample of them.
+  std::optional<Mesh> points;
+  std::optional<Cloud> cloud;
+  /// A ball around what the fitted masks show, if they show it from two directions.
+  std::optional<Frame> region;
+
+  /// They stay valid when the capture is moved.
+  [[nodiscard]] std::vector<SeenView> fitted_views() const;
+  /// Whether there are fitted views, and each has a mask.
+  [[nodiscard]] bool has_masks() const;
+  /// How a message names a view: its number and its mask's or photo's file.
+  [[nodiscard]] std::string view_name(int view) const;
+};
+
+/// Takes the input's views and points. Throws Error if they lack what the options need, or if too little is usable.
+Capture observe(const Device& device, FitInput input, bool has_start, const FitOptions& options, Warnings& warnings);
+
+/// The mistake, if one can be named, that keeps the fitted views' masks and cameras from belonging to one object.
+std::optional<Notice> diagnose(const Capture& capture);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "fit/observations/capture.h"
+#include "fit/observations/mask_views.h"
+
+namespace penumbra::internal {
+
+/// All that a descent compares with. It is constant from the start to the report.
+struct Observations : Capture {
+  /// The working frame of all that is on the device. The object has a radius of about 1 in it.
+  Frame frame;
+  /// Set if the capture `has_masks`.
+  std::optional<MaskViews> masks;
+};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,110 @@
+// Fits a mesh to calibrated views and to points. Everything here is in the scene's own frame and units.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "penumbra/device.h"
+#include "penumbra/error.h"
+#include "penumbra/mesh.h"
+#include "penumbra/scene.h"
+
+namespace penumbra {
+
+struct FitInput {
+  /// Its files are not read, and serve only to name views in notices.
+  Scene scene;
+  /// One for each view.
+  std::vector<ViewImages> images;
+  /// The mesh to start from. Unless a distance grid is solved for, the result has its vertex order, faces, polygons,
+  /// groups and UVs.
+  std::optional<Mesh> start;
+  /// A cloud to fit to, or a mesh whose surface is sampled for one.
+  std::optional<Mesh> points;
+};
+
+enum class StartShape { hull, sphere };
+enum class MaskGradient { edge, soft, scan };
+
+/// What to solve for. The pose comes first, then the shape, then the color.
+struct Unknowns {
+  /// With a distance grid, holes can open and close.
+  enum class Shape { fixed, vertices, distance_grid };
+  /// A scaled pose is a rigid motion and one factor.
+  enum class Pose { fixed, rigid, scaled };
+
+  Shape shape = Shape::fixed;
+  Pose pose = Pose::fixed;
+  bool color = false;
+};
+
+/// Which of the views' images the loss compares with.
+struct Evidence {
+  bool mask = false, depth = false, normal = false, image = false;
+};
+
+struct FitOptions {
+  /// Where the input has no mesh to start from.
+  StartShape start = StartShape::hull;
+  MaskGradient gradient = MaskGradient::edge;
+  Unknowns solve{.shape = Unknowns::Shape::vertices};
+  /// Unset means the masks, depths and normals that the views have.
+  std::optional<Evidence> use;
+  /// Views N - 1, 2N - 1, ... are scored but take no part in the fit. At least 2, or 0 for none.
+  int hold_out = 0;
+  /// Steps for each unknown, in place of its own schedule's.
+  std::optional<int> steps;
+  /// The most triangles that remeshing may make; at least 20.
+  std::optional<int64_t> triangles;
+  /// About how many meshes to keep from the descent of the shape, and from each of the pose's two.
+  int snapshots = 0;
+
+  /// Called now and then with what is being solved, the steps done and the steps in all.
+  std::function<void(const std::string&, int, int)> on_progress;
+  /// Once this is true the fit stops, and returns the best that it has.
+  const std::atomic<bool>* stop = nullptr;
+};
+
+struct ViewScore {
+  /// Of the hard mask with the view's; unset where the view has none, or was left out.
+  std::optional<double> iou;
+  /// In decibels, of the colored mesh against the photo; unset unless the color was solved for.
+  std::optional<double> psnr;
+  bool held_out = false;
+  /// It disagrees with the other views, and was all but left out.
+  bool outlier = false;
+};
+
+struct FitResult {
+  Mesh mesh;
+  /// One for each view.
+  std::vector<ViewScore> views;
+  /// The median distance from the input's points to the mesh.
+  std::optional<double> points_distance;
+  /// One for each step taken.
+  std::vector<float> losses;
+  std::vector<Mesh> snapshots;
+  /// The rows of the matrix that took the start mesh to its pose, if that was solved for.
+  std::optional<std::array<Vec4d, 4>> transform;
+  /// Finding the object, the start shape and all steps; not the scoring.
+  double seconds = 0;
+  bool interrupted = false;
+  /// Set if the fit ended far from its targets. It says what to check.
+  std::optional<Notice> failure;
+  Warnings warnings;
+
+  /// The mean over the views that were held out, or over those that were not; unset if none has such a score.
+  [[nodiscard]] std::optional<double> mean_iou(bool held_out) const;
+  [[nodiscard]] std::optional<double> mean_psnr(bool held_out) const;
+};
+
+/// Views with an empty or a missing mask, and points that are not finite, are left out with a warning. Throws
+/// ArgumentError for malformed input or options that contradict it, and Error if the input cannot be fitted.
+FitResult fit(const Device& device, FitInput input, const FitOptions& options = {});
+
+}  // namespace penumbra
