@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "compute/runtime/arguments.h"
-#include "geometry/camera/calibration.h"
+#include "geometry/camera/check_camera.h"
 #include "geometry/mesh/mesh.h"
 #include "penumbra/cause.h"
 
@@ -14,36 +14,18 @@ namespace {
 
 bool is_finite(const Vec3d& vector) { return std::isfinite(squared_length(vector)); }
 
-/// Null if there is none.
-const char* fault_of(const Camera& camera) {
-  // A rotation that was written with two decimals still passes.
-  constexpr double rotation_tolerance = 0.02;
-  const Mat3d& intrinsics = camera.intrinsics;
-  if (camera.width <= 0 || camera.height <= 0) return "its width and height must be positive";
-  if (!std::ranges::all_of(intrinsics.rows, is_finite) || !std::ranges::all_of(camera.rotation.rows, is_finite) ||
-      !is_finite(camera.translation) ||
-      !std::ranges::all_of(camera.lens.coefficients, [](double value) { return std::isfinite(value); })) {
-    return "has a number that is not finite";
-  }
-  if (!(intrinsics[0].x > 0 && intrinsics[1].y > 0)) return "its focal lengths must be positive";
-  if (!(orthogonality_error(camera.rotation) < rotation_tolerance)) return "its rotation is not orthogonal";
-  if (!(camera.near < camera.far)) return "its near must be less than its far";
-  return nullptr;
-}
-
 void check_view(const Camera& camera, const ViewImages& images, int view) {
-  if (const char* fault = fault_of(camera))
-    throw ArgumentError(Notice{fault, {}, fmt::format("input.scene.views[{}].camera", view), view});
+  check_camera(camera, fmt::format("input.scene.views[{}].camera", view));
   const auto check = [&](const char* name, const auto& image, int channels) {
     if (image.empty() || (image.width == camera.width && image.height == camera.height && image.channels == channels &&
                           image.values.size() == size_t{1} * camera.width * camera.height * channels)) {
       return;
     }
-    throw ArgumentError(Notice{.text = fmt::format("is {} x {} x {} with {} values, and must be {} x {} x {} or empty",
-                                                   image.width, image.height, image.channels, image.values.size(),
-                                                   camera.width, camera.height, channels),
-                               .argument = fmt::format("input.images[{}].{}", view, name),
-                               .view = view});
+    throw ArgumentError(Notice{
+        .text = fmt::format("is {} x {} x {} with {} values, and must be {} x {} x {} or empty", image.width,
+                            image.height, image.channels, image.values.size(), camera.width, camera.height, channels),
+        .argument = fmt::format("input.images[{}].{}", view, name),
+        .view = view});
   };
   check("mask", images.mask, 1);
   check("ignore", images.ignore, 1);

@@ -8,11 +8,11 @@
 #include "app/fit/fit_report.h"
 #include "app/shell/interrupt.h"
 #include "app/shell/output_guard.h"
+#include "app/shell/remedies.h"
 #include "io/files.h"
 #include "io/mesh/mesh_file.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/view_images.h"
-#include "app/shell/remedies.h"
 
 namespace penumbra::internal {
 namespace {

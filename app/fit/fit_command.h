@@ -5,8 +5,8 @@
 
 #include "app/shell/exit_code.h"
 #include "app/shell/session.h"
-#include "penumbra/fit.h"
 #include "io/scene/scene_file.h"
+#include "penumbra/fit.h"
 
 namespace penumbra::internal {
 

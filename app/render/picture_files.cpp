@@ -6,10 +6,10 @@
 
 #include "compute/runtime/parallel.h"
 #include "image/color_map.h"
+#include "image/srgb.h"
 #include "io/files.h"
 #include "io/image/exr.h"
 #include "io/npy.h"
-#include "image/srgb.h"
 
 namespace penumbra::internal {
 namespace {

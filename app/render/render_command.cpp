@@ -157,7 +157,7 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
   const bool held_another = !files.is_one_file() && folder.list_in(files.target / "scene.json", scene);
   const InterruptGuard finishes_files;
   report_blank(draw(session, mesh, style, scene, files, chosen, folder), chosen.size(), mesh, scene, files.numbers,
- style.cull);
+               style.cull);
   folder.finish();
   if (!files.is_one_file()) report_leftovers(files.leftovers(), guard);
   if (held_another && chosen.size() < scene.views.size()) {

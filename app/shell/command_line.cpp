@@ -75,9 +75,8 @@ void declare(CLI::App& command, FitArguments& to) {
       ->type_name("hull|sphere|FILE");
   one_of(command.add_option("--gradient", "The masks' gradient"), to.options.gradient,
          {{"edge", MaskGradient::edge}, {"soft", MaskGradient::soft}, {"scan", MaskGradient::scan}});
-  some_of(
-      command.add_option("--solve", "What to solve for"), to.solve,
-      {{"shape", Solve::shape}, {"sdf", Solve::sdf}, {"pose", Solve::pose}, {"color", Solve::color}});
+  some_of(command.add_option("--solve", "What to solve for"), to.solve,
+          {{"shape", Solve::shape}, {"sdf", Solve::sdf}, {"pose", Solve::pose}, {"color", Solve::color}});
   some_of(
       command.add_option("--use", "What to compare with (default: the masks, depths and normals that the scene has)"),
       to.use,

@@ -49,7 +49,8 @@ std::optional<double> psnr(const ViewImages& images, const Image8& drawn) {
 
 }  // namespace
 
-Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh, bool keeps_faces, const FitOptions& options, History& history, Warnings& warnings) {
+Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh, bool keeps_faces,
+                 const FitOptions& options, History& history, Warnings& warnings) {
   // A PLY of about 12 MB.
   constexpr int64_t usual_triangles = 600'000;
   // The mesh all but fills the working ball, so that little else of the photos is read.
@@ -63,7 +64,8 @@ Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh
   const Canvas canvas = plan_canvas(mesh, frame, pixel, warnings);
   const DeviceMesh surface = upload_mesh(device, mesh, frame);
   const Buffer<SurfaceSample> samples = upload(device, canvas.samples);
-  const Buffer<Vec4f> colors = gather_colors(capture, outliers, frame, surface.view(), samples, canvas.spacing, options);
+  const Buffer<Vec4f> colors =
+      gather_colors(capture, outliers, frame, surface.view(), samples, canvas.spacing, options);
   fill_unseen(device, surface.view(), samples, canvas.spacing, colors);
   apply_canvas(canvas, paint(device, mesh, surface.faces, canvas, samples, colors, options, history), mesh);
   return mesh;

@@ -10,7 +10,8 @@ namespace penumbra::internal {
 
 /// Colors a mesh in the world. Unless it keeps its faces, it is first subdivided as far as the photos can fill it.
 /// `outliers` marks the fitted views that count for little.
-Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh, bool keeps_faces, const FitOptions& options, History& history, Warnings& warnings);
+Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh, bool keeps_faces,
+                 const FitOptions& options, History& history, Warnings& warnings);
 
 /// Gives each view that has a photo, held out or not, the PSNR of the mesh, unlit, over the pixels that both the mesh
 /// and the mask cover.

@@ -26,7 +26,8 @@ struct PhotoWindow {
   float quality = 1;
 };
 
-std::vector<PhotoWindow> photo_windows(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame, double spacing) {
+std::vector<PhotoWindow> photo_windows(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
+                                       double spacing) {
   // However far apart the samples are, outlines and occlusions need this resolution.
   constexpr double widest_pixel = 1.0 / 200;
   constexpr double outlier_quality = 0.1;
@@ -220,7 +221,9 @@ struct Agree {
 
 }  // namespace
 
-Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing, const FitOptions& options) {
+Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
+                            MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
+                            const FitOptions& options) {
   // Outlines are distrusted over a few times this distance, in radii.
   constexpr double ring_width = 0.004;
   const Device& device = capture.device;

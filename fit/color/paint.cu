@@ -181,7 +181,10 @@ struct ToBytes {
 class Colors : public Schedule, public Unknown {
  public:
   Colors(Device device, const Canvas& canvas, const Palette& palette, std::optional<int> steps)
-      : device_(std::move(device)), steps_(min(steps.value_or(most_steps), most_steps)), canvas_(canvas), palette_(palette) {}
+      : device_(std::move(device)),
+        steps_(min(steps.value_or(most_steps), most_steps)),
+        canvas_(canvas),
+        palette_(palette) {}
 
   /// Turns the palette's sums of colors into means, and fills in those that no sample reads: vertices that no face
   /// uses, and texels between the charts.
@@ -245,7 +248,8 @@ void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceS
 }
 
 std::vector<Rgba8> paint(const Device& device, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
-                         Span<const SurfaceSample> samples, Span<const Vec4f> colors, const FitOptions& options, History& history) {
+                         Span<const SurfaceSample> samples, Span<const Vec4f> colors, const FitOptions& options,
+                         History& history) {
   // Leaves room for every sample in one sum.
   constexpr float large_term = 256;
   const Palette palette{faces,

@@ -12,6 +12,7 @@ void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceS
 
 /// The canvas's colors, as sRGB, that best give the samples theirs. `faces` are the mesh's, on the device.
 std::vector<Rgba8> paint(const Device& device, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
-                         Span<const SurfaceSample> samples, Span<const Vec4f> colors, const FitOptions& options, History& history);
+                         Span<const SurfaceSample> samples, Span<const Vec4f> colors, const FitOptions& options,
+                         History& history);
 
 }  // namespace penumbra::internal

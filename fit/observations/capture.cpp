@@ -80,7 +80,8 @@ void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes,
   for (int view = 0; view < std::ssize(boxes); ++view) {
     const bool has_mask = !capture.images[view].mask.empty();
     if (has_mask ? !boxes[view].empty() : !needs_masks || capture.held_out[view]) continue;
-    const char* fault = has_mask ? ": the mask is empty; the object should be white" : " has no mask, though others have";
+    const char* fault =
+        has_mask ? ": the mask is empty; the object should be white" : " has no mask, though others have";
     faults.push_back(
         {.text = capture.view_name(view) + fault, .cause = has_mask ? Cause::mask_empty : Cause::other, .view = view});
     capture.images[view] = {};

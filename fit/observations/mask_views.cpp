@@ -149,7 +149,8 @@ MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Fr
 
 bool MaskViews::unclipped() const { return std::ranges::all_of(cameras_, sees_whole_depth); }
 
-std::vector<MaskViews::Misfit> MaskViews::misfits(const Drawing<float>& drawing, Span<const Edge> edges, Scratch& scratch) const {
+std::vector<MaskViews::Misfit> MaskViews::misfits(const Drawing<float>& drawing, Span<const Edge> edges,
+                                                  Scratch& scratch) const {
   const Buffer<Overlap> overlaps(device_, extent_.views);
   silhouette_loss(device_, drawing, edges, costs(), {overlaps}, scratch, {pixels_per_unit_});
   std::vector<Misfit> result;
@@ -161,10 +162,12 @@ std::vector<MaskViews::Misfit> MaskViews::misfits(const Drawing<float>& drawing,
 }
 
 std::vector<MaskViews::Misfit> MaskViews::misfits(MeshView<float> mesh, Scratch& scratch) const {
-  return misfits(own_drawing(mesh, projections_), build_topology(device_, mesh.faces, mesh.positions.size()).edges, scratch);
+  return misfits(own_drawing(mesh, projections_), build_topology(device_, mesh.faces, mesh.positions.size()).edges,
+                 scratch);
 }
 
-std::vector<bool> MaskViews::find_outliers(const Drawing<float>& drawing, Span<const Edge> edges, Scratch& scratch) const {
+std::vector<bool> MaskViews::find_outliers(const Drawing<float>& drawing, Span<const Edge> edges,
+                                           Scratch& scratch) const {
   // With fewer views there is no telling which one is wrong.
   constexpr size_t fewest_views = 6;
   // An outlier's error, 1 - IoU, passes this many times the upper quartile's by this much.

@@ -25,9 +25,11 @@ struct PlacedMesh {
 };
 
 /// Moves a mesh to about where the views or the points show it, from any distance and orientation.
-PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history, Warnings& warnings);
+PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history,
+                       Warnings& warnings);
 
 /// Moves a mesh that is close, and `mesh`, which is its copy in the working frame, the rest of the way.
-std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh, PlacedMesh given, const FitOptions& options, History& history);
+std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh,
+                                              PlacedMesh given, const FitOptions& options, History& history);
 
 }  // namespace penumbra::internal

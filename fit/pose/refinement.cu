@@ -138,9 +138,7 @@ class Refinement : public Schedule, public Unknown {
     if (std::exchange(begun_, true)) return {};
     // Seven numbers need no more than this of the depth and normal maps.
     constexpr float detail = 0.02F;
-    return Stage{                 .steps = steps(),
-                 .detail = detail * static_cast<float>(start_.scale),
-                 .judges_views = true};
+    return Stage{.steps = steps(), .detail = detail * static_cast<float>(start_.scale), .judges_views = true};
   }
 
   void join(Stage& stage) override {
@@ -191,7 +189,8 @@ class Refinement : public Schedule, public Unknown {
 
 }  // namespace
 
-std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh, PlacedMesh given, const FitOptions& options, History& history) {
+std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh,
+                                              PlacedMesh given, const FitOptions& options, History& history) {
   Refinement refinement(seen, std::move(mesh), given, options);
   descend(seen.device, objective, refinement, {&refinement}, options, history);
   return refinement.finish(std::move(given));

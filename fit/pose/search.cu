@@ -89,7 +89,8 @@ class LeaderTerm : public Term {
   LeaderTerm(Device device, const PoseBatch& batch) : device_(std::move(device)), batch_(batch) {}
 
   void add_gradient(const Step& step) const override {
-    for_each(device_, "find leader", 1, FindLeader{batch_.systems.adder(), batch_.poses, batch_.leader.data(), step.clock});
+    for_each(device_, "find leader", 1,
+             FindLeader{batch_.systems.adder(), batch_.poses, batch_.leader.data(), step.clock});
   }
 
  private:
@@ -138,7 +139,8 @@ class PoseSearch : public Schedule, public Unknown {
   PoseSearch(Device device, const Mesh& mesh, const Frame& own, const PoseTarget& target, const FitOptions& options)
       : device_(std::move(device)),
         steps_(pose_steps(options)),
- free_scale_(options.solve.pose == Unknowns::Pose::scaled), shows_leader_(options.snapshots > 0),
+        free_scale_(options.solve.pose == Unknowns::Pose::scaled),
+        shows_leader_(options.snapshots > 0),
         own_(own),
         target_(target),
         proxies_(mesh, own) {}
@@ -151,8 +153,7 @@ class PoseSearch : public Schedule, public Unknown {
     if (detail_ == fine_detail) return {};
     const bool first = detail_ == 0;
     begin(first ? starts() : best_distinct(), first ? coarse_detail : fine_detail);
-    return Stage{                 .steps = first ? steps_.coarse : steps_.fine,
-                 .detail = detail_};
+    return Stage{.steps = first ? steps_.coarse : steps_.fine, .detail = detail_};
   }
 
   void join(Stage& stage) override { stage.state.surface = {{shown_, batch_.mesh.faces}, batch_.topology.view()}; }
@@ -248,7 +249,8 @@ class PoseSearch : public Schedule, public Unknown {
 
 }  // namespace
 
-PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history, Warnings& warnings) {
+PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history,
+                       Warnings& warnings) {
   const Device& device = capture.device;
   const bool free_scale = options.solve.pose == Unknowns::Pose::scaled;
   // Even with no steps, the result is exactly what its transform gives, down to the signs of zeros.
@@ -259,7 +261,8 @@ PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOption
   if (free_scale && target->points.empty() && target->views.size() == 1 && !target->views[0].camera->orthographic) {
     warnings.push_back({"one mask cannot tell size from distance: the mesh is scaled at its given distance"});
     const Camera& camera = *target->views[0].camera;
-    given.kept_depth = PlacedMesh::KeptDepth{camera.eye(), camera.rotation[2], dot(camera.rotation[2], target->frame.centre - camera.eye())};
+    given.kept_depth = PlacedMesh::KeptDepth{camera.eye(), camera.rotation[2],
+                                             dot(camera.rotation[2], target->frame.centre - camera.eye())};
   }
   PoseSearch search(device, given.mesh, own, *target, options);
   Objective objective;

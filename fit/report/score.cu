@@ -41,7 +41,8 @@ int64_t write_truths(const ViewImages& images, uint8_t* truths, int stride) {
   return area;
 }
 
-void score_group(const Observations& seen, MeshView<float> mesh, const std::vector<int>& views, const std::vector<Camera>& cameras, std::vector<ViewScore>& scores) {
+void score_group(const Observations& seen, MeshView<float> mesh, const std::vector<int>& views,
+                 const std::vector<Camera>& cameras, std::vector<ViewScore>& scores) {
   const Device& device = seen.device;
   const Extent extent = extent_of(cameras);
   std::vector<int64_t> areas(views.size());

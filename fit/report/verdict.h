@@ -12,6 +12,7 @@ void name_outliers(const Capture& capture, const std::vector<ViewScore>& scores,
 
 /// The most telling reason, if there is one, to think that a scored result is far from its targets. `pose_misfit` is
 /// what the search for a pose left, or 0, and `breakdown` what a descent said of itself.
-std::optional<Notice> verdict(const Capture& capture, const Unknowns& solve, const FitResult& result, double pose_misfit, const std::optional<Notice>& breakdown);
+std::optional<Notice> verdict(const Capture& capture, const Unknowns& solve, const FitResult& result,
+                              double pose_misfit, const std::optional<Notice>& breakdown);
 
 }  // namespace penumbra::internal

@@ -24,8 +24,7 @@ struct Carve {
       if (on_background(view, surface.mesh.positions[vertex])) votes += min(weights[view], 1.0F);
     }
     // The area normal is six times the vertex's share of the surface, and a wrong outline pulls with 1 per unit.
-    if (votes > 0)
-      gradient[vertex] += area_normal(surface.mesh, surface.topology, vertex) * (min(votes, 1.0F) / 6);
+    if (votes > 0) gradient[vertex] += area_normal(surface.mesh, surface.topology, vertex) * (min(votes, 1.0F) / 6);
   }
 
   /// Only if the pixels around it are too, so that outlines are left to the mask term.
@@ -45,7 +44,8 @@ struct Carve {
 
 class CarvingTerm : public Term {
  public:
-  CarvingTerm(Device device, const MaskViews& masks, const ViewWeights& weights) : device_(std::move(device)), masks_(masks), weights_(weights.of_masks()) {}
+  CarvingTerm(Device device, const MaskViews& masks, const ViewWeights& weights)
+      : device_(std::move(device)), masks_(masks), weights_(weights.of_masks()) {}
 
   void add_gradient(const Step& step) const override {
     const Surface& surface = step.state.surface;

@@ -112,7 +112,8 @@ struct Step {
 
 }  // namespace
 
-DistanceGrid::DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const CloudNormals& cloud)
+DistanceGrid::DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start,
+                           const CloudNormals& cloud)
     : lattice_(lattice),
       slope_terms_(lattice),
       cloud_(cloud),

@@ -29,7 +29,7 @@ constexpr float least_part = 0.002F;
 constexpr Level finest_level{0.016F, 0.25F, 0.02F};
 /// A sphere has far to go, which wide cells allow it to in few steps.
 constexpr Level sphere_levels[]{{0.07F, 0.8F, 0.8F},  {0.06F, 0.8F, 0.6F},  {0.04F, 0.8F, 0.6F},
-            {0.032F, 0.6F, 0.4F}, {0.023F, 0.5F, 0.2F}, finest_level};
+                                {0.032F, 0.6F, 0.4F}, {0.023F, 0.5F, 0.2F}, finest_level};
 constexpr Level close_levels[]{{0.025F, 0.6F, 0.4F}, {0.02F, 0.4F, 0.2F}, finest_level};
 
 std::span<const Level> levels_for(Origin origin) {
@@ -96,7 +96,7 @@ class Sdf : public Schedule, public Unknown {
     apply_gradient();
     keep_surface();
     return remesh_own(device_, mesh_.view(),
-                               {.edge_length = levels_[level_].spacing, .most_triangles = most_triangles});
+                      {.edge_length = levels_[level_].spacing, .most_triangles = most_triangles});
   }
 
  private:
@@ -135,11 +135,9 @@ class Sdf : public Schedule, public Unknown {
   void begin_level(size_t level) {
     keep_surface();
     level_ = level;
-    const Lattice lattice =
-        lattice_around(bounds(download_mesh(device_, mesh_.view())), levels_[level].spacing);
+    const Lattice lattice = lattice_around(bounds(download_mesh(device_, mesh_.view())), levels_[level].spacing);
     grid_.reset();
-    grid_ = std::make_unique<DistanceGrid>(device_, lattice, mesh_.view(),
-                                           CloudNormals{cloud_points_, cloud_normals_});
+    grid_ = std::make_unique<DistanceGrid>(device_, lattice, mesh_.view(), CloudNormals{cloud_points_, cloud_normals_});
   }
 
   Device device_;
@@ -174,7 +172,9 @@ void check_sdf_start(const Device& device, const DeviceMesh& welded, const Mesh&
                       .argument = "input.start"});
 }
 
-std::pair<DeviceMesh, std::optional<Notice>> solve_sdf(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin, const FitOptions& options, History& history) {
+std::pair<DeviceMesh, std::optional<Notice>> solve_sdf(const Observations& seen, const Objective& objective,
+                                                       DeviceMesh mesh, Origin origin, const FitOptions& options,
+                                                       History& history) {
   Sdf sdf(seen, std::move(mesh), origin, options);
   descend(seen.device, objective, sdf, {&sdf}, options, history);
   std::optional<Notice> failure;

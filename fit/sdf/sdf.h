@@ -13,6 +13,8 @@ void check_sdf_start(const Device& device, const DeviceMesh& welded, const Mesh&
 
 /// Solves for a signed distance grid, from coarse to fine, so that holes open and close. `mesh` is closed. Returns the
 /// grid's surface; or, if that vanished, the last that it kept and a notice.
-std::pair<DeviceMesh, std::optional<Notice>> solve_sdf(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin, const FitOptions& options, History& history);
+std::pair<DeviceMesh, std::optional<Notice>> solve_sdf(const Observations& seen, const Objective& objective,
+                                                       DeviceMesh mesh, Origin origin, const FitOptions& options,
+                                                       History& history);
 
 }  // namespace penumbra::internal

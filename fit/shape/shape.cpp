@@ -132,7 +132,8 @@ class Vertices : public Schedule, public Unknown {
         origin_(origin),
         most_triangles_(options.triangles),
         mesh_(std::move(start)),
-        plans_(origin == Origin::given ? given_schedule(seen, mesh_) : free_schedule(seen, origin, most_triangles_.has_value())) {
+        plans_(origin == Origin::given ? given_schedule(seen, mesh_)
+                                       : free_schedule(seen, origin, most_triangles_.has_value())) {
     if (options.steps) rescale(plans_, *options.steps);
     if (total_steps(plans_) == 0) remesh_for(plans_.back());
     if (origin == Origin::given) rest_curvatures_ = VertexOptimizer(device_, mesh_, {}).curvatures(device_);
@@ -147,9 +148,8 @@ class Vertices : public Schedule, public Unknown {
     remesh_for(plan);
     optimizer_ = std::make_unique<VertexOptimizer>(device_, mesh_, plan.pace, rest_curvatures_);
     // A hull is close from the start. Any other shape is only once the coarse stages are done.
-    const bool close =
-        origin_ == Origin::hull || next_ == plans_.size();
-    return Stage{                 .steps = plan.steps,
+    const bool close = origin_ == Origin::hull || next_ == plans_.size();
+    return Stage{.steps = plan.steps,
                  .detail = plan.edge,
                  .judges_views = close,
                  .polishes = plan.edge > 0 && next_ == plans_.size()};
@@ -177,10 +177,10 @@ class Vertices : public Schedule, public Unknown {
                                   .greatest_length = adaptive_range * plan.edge});
     }
     mesh_ = remesh_own(device_, mesh,
-                               {.edge_length = plan.edge,
-                                .edge_lengths = lengths,
-                                .iterations = optimizer_ ? 2 : 3,
-                                .most_triangles = most_triangles_});
+                       {.edge_length = plan.edge,
+                        .edge_lengths = lengths,
+                        .iterations = optimizer_ ? 2 : 3,
+                        .most_triangles = most_triangles_});
   }
 
   Device device_;
@@ -196,7 +196,8 @@ class Vertices : public Schedule, public Unknown {
 
 }  // namespace
 
-DeviceMesh solve_shape(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin, const FitOptions& options, History& history, std::vector<Unknown*> others) {
+DeviceMesh solve_shape(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin,
+                       const FitOptions& options, History& history, std::vector<Unknown*> others) {
   Vertices vertices(seen, std::move(mesh), origin, options);
   others.insert(others.begin(), &vertices);
   descend(seen.device, objective, vertices, others, options, history);

@@ -9,6 +9,7 @@ namespace penumbra::internal {
 
 /// Solves for the vertices, while the `others` step along. A given mesh keeps its faces; any other is remeshed from
 /// coarse to fine as it goes.
-DeviceMesh solve_shape(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin, const FitOptions& options, History& history, std::vector<Unknown*> others = {});
+DeviceMesh solve_shape(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin,
+                       const FitOptions& options, History& history, std::vector<Unknown*> others = {});
 
 }  // namespace penumbra::internal

@@ -86,7 +86,7 @@ std::vector<Sightlines> look_from_all_sides(const Device& device, float cell, co
 
 /// For a scan taken from one side, the direction in which the scanner looked. `area` is in square cells.
 std::optional<Vec3f> scanner_direction(const std::vector<Sightlines>& maps, const std::vector<Vec3f>& points,
-                                          double area) {
+                                       double area) {
   const Sightlines& best = *std::ranges::max_element(maps, {}, &Sightlines::lines_met_once);
   const auto shadow = static_cast<double>(best.lines_met());
   // A thin plate also looks like one sheet, but has twice the area of its shadow.

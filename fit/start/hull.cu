@@ -222,8 +222,7 @@ class Carver {
     const Isosurface surface = extract_isosurface(device_, lattice_, closed_);
     if (surface.mesh.faces.empty()) return {};
     Candidate hull{without_small_components(device_, surface.mesh.view(), least_part), 0, 0};
-    for (const auto& misfit :
-         masks_.misfits(hull.mesh.view(), scratch_)) {
+    for (const auto& misfit : masks_.misfits(hull.mesh.view(), scratch_)) {
       hull.missed += misfit.missed / views_;
       hull.error += (miss_penalty * misfit.missed + misfit.spilled) / views_;
     }

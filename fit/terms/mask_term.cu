@@ -47,8 +47,8 @@ class EdgeMaskTerm : public Term {
       image_loss(device_, drawing, {}, CoverageTarget{masks_.costs()}, {covered_costs_, step.gradients.vertices},
                  step.scratch, options);
     } else {
-      silhouette_loss(device_, drawing, surface.topology.edges, masks_.costs(), {overlaps_, covered_, step.gradients.vertices, step.gradients.cameras},
-                      step.scratch, options);
+      silhouette_loss(device_, drawing, surface.topology.edges, masks_.costs(),
+                      {overlaps_, covered_, step.gradients.vertices, step.gradients.cameras}, step.scratch, options);
     }
     for_each(device_, "add mask loss", 1,
              AddMaskLoss{overlaps_, covered_costs_, masks_.areas(), weights_, masks_.pixel_area(), step.clock});
@@ -66,7 +66,8 @@ class EdgeMaskTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> edge_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Images<uint32_t> covered) {
+std::unique_ptr<Term> edge_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights,
+                                     Images<uint32_t> covered) {
   return std::make_unique<EdgeMaskTerm>(device, masks, weights, covered);
 }
 

@@ -82,7 +82,8 @@ struct Pull {
 
 class PointsTerm : public Term {
  public:
-  PointsTerm(Device device, const Cloud& cloud, const Frame& frame) : device_(std::move(device)), cloud_(cloud), frame_(frame) {}
+  PointsTerm(Device device, const Cloud& cloud, const Frame& frame)
+      : device_(std::move(device)), cloud_(cloud), frame_(frame) {}
 
   void prepare(const Stage& stage, Scratch& /*scratch*/) override {
     const MeshView<float> mesh = stage.state.surface.mesh;

@@ -21,15 +21,15 @@ class ScanMaskTerm : public Term {
  public:
   ScanMaskTerm(const Device& device, const MaskViews& masks, const ViewWeights& weights)
       : device_(device),
-        masks_(masks), weights_(weights.of_masks()),
+        masks_(masks),
+        weights_(weights.of_masks()),
         hard_(edge_mask_term(device, masks, weights)),
         extent_(masks_.costs().extent),
         fragments_(device_, extent_.pixels()),
         grad_mask_(device_, extent_.pixels()) {}
 
   void prepare(const Stage& /*stage*/, Scratch& /*scratch*/) override {
-    for_each_pixel(device_, "weigh costs", extent_,
-                   WeighCosts{masks_.costs(), weights_, grad_mask_.images(extent_)});
+    for_each_pixel(device_, "weigh costs", extent_, WeighCosts{masks_.costs(), weights_, grad_mask_.images(extent_)});
   }
 
   void add_gradient(const Step& step) const override {

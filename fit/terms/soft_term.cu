@@ -92,7 +92,8 @@ class SoftMaskTerm : public Term {
  public:
   SoftMaskTerm(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin)
       : device_(device),
-        masks_(masks), weights_(weights.of_masks()),
+        masks_(masks),
+        weights_(weights.of_masks()),
         words_{masks.costs().extent.views, masks.costs().extent.height, masks.costs().extent.width / word_bits},
         covered_(device_, masks.unclipped() ? words_.pixels() : 0),
         hard_(edge_mask_term(device, masks, weights, covered_.images(words_))),
@@ -130,8 +131,10 @@ class SoftMaskTerm : public Term {
                edges.size() * divide_up<int64_t>(eyes_.size(), ChooseContourFaces::views_a_thread),
                ChooseContourFaces{surface.mesh, edges, eyes, chosen_});
     }
-    const SoftScene<float> scene{
-        .mesh = surface.mesh, .cameras = cameras_at(lease, masks_.projections(), step.state), .sigma = sigma_.data(), .chosen_faces = chosen_};
+    const SoftScene<float> scene{.mesh = surface.mesh,
+                                 .cameras = cameras_at(lease, masks_.projections(), step.state),
+                                 .sigma = sigma_.data(),
+                                 .chosen_faces = chosen_};
     const Extent extent = masks_.costs().extent;
     const SoftRound<float> round(lease, scene, extent, SoftPlanes::alpha, {.alpha = SoftAlpha::seamless, .unit = 1});
     round.draw();
@@ -163,7 +166,8 @@ class SoftMaskTerm : public Term {
 
 }  // namespace
 
-std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin) {
+std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights,
+                                     Origin origin) {
   return std::make_unique<SoftMaskTerm>(device, masks, weights, origin);
 }
 

@@ -90,7 +90,8 @@ constexpr float depth_tolerance = 0.003F;
 
 class SurfaceTerm : public Term {
  public:
-  SurfaceTerm(const Observations& seen, const ViewWeights& weights) : seen_(seen), view_weights_(weights), device_(seen.device) {}
+  SurfaceTerm(const Observations& seen, const ViewWeights& weights)
+      : seen_(seen), view_weights_(weights), device_(seen.device) {}
 
   void prepare(const Stage& stage, Scratch& scratch) override {
     choose_maps(stage.detail);
@@ -110,8 +111,7 @@ class SurfaceTerm : public Term {
       Lease lease(device_, scratch);
       const Span<const Projection<float>> cameras = cameras_at(lease, maps_->projections, stage.state);
       stereo_.emplace(device_, stage.state.surface,
-                      NormalViews{cameras, maps_->normals.images(maps_->extent), weights_, resolution_},
-                      scratch);
+                      NormalViews{cameras, maps_->normals.images(maps_->extent), weights_, resolution_}, scratch);
     }
   }
 
@@ -132,7 +132,8 @@ class SurfaceTerm : public Term {
     image_loss(device_, own_drawing(surface.mesh, cameras_at(lease, maps_->projections, step.state)), normals_, target,
                {losses_, step.gradients.vertices, grad_normals_}, step.scratch, {resolution_, weights_, pixel_area});
     if (!normals_.empty())
-      vertex_normals_backward(device_, surface.mesh, surface.topology, grad_normals_, step.gradients.vertices, step.scratch);
+      vertex_normals_backward(device_, surface.mesh, surface.topology, grad_normals_, step.gradients.vertices,
+                              step.scratch);
     if (stereo_) stereo_->add_gradient(device_, surface.mesh.positions, step.gradients.vertices);
     for_each(device_, "add surface loss", 1, AddSurfaceLoss{losses_, weights_, pixel_area, step.clock});
   }
@@ -146,8 +147,8 @@ class SurfaceTerm : public Term {
     for (const int view : seen_.fitted) {
       const Camera camera = in_frame(seen_.scene.views[view].camera, seen_.frame);
       const PixelBox window = working_window(camera);
-      const double crowding = std::sqrt(1.0 * window.width() * window.height() *
-                                        static_cast<double>(seen_.fitted.size()) / pixel_budget);
+      const double crowding =
+          std::sqrt(1.0 * window.width() * window.height() * static_cast<double>(seen_.fitted.size()) / pixel_budget);
       strides.push_back(
           max(static_cast<int>(detail * pixels_per_unit(camera) / pixels_per_detail), static_cast<int>(crowding) + 1));
     }

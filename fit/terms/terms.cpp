@@ -5,7 +5,8 @@
 namespace penumbra::internal {
 namespace {
 
-std::unique_ptr<Term> mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin, MaskGradient gradient) {
+std::unique_ptr<Term> mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin,
+                                MaskGradient gradient) {
   if (gradient == MaskGradient::soft) return soft_mask_term(device, masks, weights, origin);
   if (gradient == MaskGradient::scan) return scan_mask_term(device, masks, weights);
   return edge_mask_term(device, masks, weights);

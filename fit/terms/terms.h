@@ -14,7 +14,8 @@ std::unique_ptr<Term> edge_mask_term(const Device& device, const MaskViews& mask
                                      Images<uint32_t> covered = {});
 
 /// The same area, with the gradient of the soft rasterizer's alpha. Its blur narrows as the fit goes on.
-std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights, Origin origin);
+std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights,
+                                     Origin origin);
 
 /// The same area, with the scan gradient.
 std::unique_ptr<Term> scan_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights);

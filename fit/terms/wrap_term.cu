@@ -46,7 +46,8 @@ class WrapTerm : public Term {
     const float gap = spacings * std::sqrt(area_ / static_cast<float>(points_.size()));
     point_to_point(device_, surface.mesh.positions, tree_, {squared_distances_, nearest_}, {.warm = true});
     for_each(device_, "pull to cloud", nearest_.size(),
-             PullVertices{surface.mesh, points_, nearest_, area_ / static_cast<float>(nearest_.size()), gap, step.gradients.vertices, loss_.adder()});
+             PullVertices{surface.mesh, points_, nearest_, area_ / static_cast<float>(nearest_.size()), gap,
+                          step.gradients.vertices, loss_.adder()});
     loss_.flush(device_, Span<float>(&step.clock->loss, 1));
   }
 

@@ -1,7 +1,13 @@
 #include "geometry/query/deviation.h"
 
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
 #include "geometry/query/winding.h"
+#include "geometry/topology/weld.h"
 #include "penumbra/error.h"
 
 namespace penumbra::internal {
@@ -33,6 +39,48 @@ Frame search_frame(const Mesh& mesh, Box box) {
   return {centre, size > 0 ? std::ldexp(1, std::ilogb(size)) : 1};
 }
 
+/// Of these faces, or points of a cloud, those that repeat no earlier one. Signs need every face that has an area.
+std::vector<int32_t> without_repeats(const Mesh& mesh, Inside inside, const std::vector<int32_t>& rows) {
+  const auto corners = [&](int32_t row) {
+    const Face face = mesh.faces.empty() ? Face{row, row, row} : mesh.faces[row];
+    return std::array{mesh.positions[face.x], mesh.positions[face.y], mesh.positions[face.z]};
+  };
+  std::vector<Vec3d> sums(rows.size());
+  std::ranges::transform(rows, sums.begin(), [&](int32_t row) {
+    const auto [a, b, c] = corners(row);
+    return a + b + c;
+  });
+  const std::vector<int32_t> first = first_with_same_position(sums);
+  std::vector<int32_t> kept;
+  for (int32_t i = 0; i < std::ssize(rows); ++i) {
+    const auto own = corners(rows[i]);
+    const bool is_needed = inside != Inside::unknown && own[0] != own[1] && own[1] != own[2] && own[2] != own[0];
+    if (first[i] == i || is_needed || own != corners(rows[first[i]])) kept.push_back(rows[i]);
+  }
+  return kept;
+}
+
+/// A search opens every item that ties for nearest, so repeats, such as a scanner's zeros, would take quadratic time.
+/// Empty if all rows may stay: a random sample of some times their square root shows repeats where they are common.
+std::vector<int32_t> rows_to_search(const Mesh& mesh, Inside inside) {
+  const int64_t count = mesh.faces.empty() ? std::ssize(mesh.positions) : std::ssize(mesh.faces);
+  const auto widest_gap = 1 + static_cast<int64_t>(std::sqrt(count) / 2);
+  Random random(0);
+  std::vector<int32_t> rows;
+  for (int64_t row = 0; row < count; row += 1 + random.below(widest_gap)) rows.push_back(static_cast<int32_t>(row));
+  if (without_repeats(mesh, inside, rows).size() == rows.size()) return {};
+  rows.resize(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return without_repeats(mesh, inside, rows);
+}
+
+template <class T>
+Buffer<T> upload_rows(const Device& device, const std::vector<T>& all, std::span<const int32_t> rows) {
+  std::vector<T> chosen(rows.size());
+  std::ranges::transform(rows, chosen.begin(), [&](int32_t row) { return all[row]; });
+  return upload(device, rows.empty() ? all : chosen);
+}
+
 }  // namespace
 
 Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries, Inside inside)
@@ -40,11 +88,13 @@ Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries,
       mesh_(mesh),
       inside_(inside),
       frame_(search_frame(mesh, queries)),
-      positions_(upload(device, local_positions(mesh, frame_))),
-      faces_(upload(device, mesh.faces)) {
-  if (faces_.empty()) {
+      rows_(rows_to_search(mesh, inside)) {
+  if (mesh.faces.empty()) {
+    positions_ = upload_rows(device, local_positions(mesh, frame_), rows_);
     point_tree_.emplace(device, positions_);
   } else {
+    positions_ = upload(device, local_positions(mesh, frame_));
+    faces_ = upload_rows(device, mesh.faces, rows_);
     face_tree_.emplace(device, MeshView<float>{positions_, faces_});
   }
 }
@@ -81,7 +131,9 @@ Deviations Reference::measure(std::span<const Vec3d> points) const {
       windings = download(device_, answers);
     }
     for_each_row(device_, count, [&](int64_t row) {
-      const double distance = distance_to(result.nearest[first + row], points[first + row]);
+      int32_t& nearest = result.nearest[first + row];
+      if (!rows_.empty()) nearest = rows_[nearest];
+      const double distance = distance_to(nearest, points[first + row]);
       const bool inside =
           !windings.empty() && (inside_ == Inside::odd_crossings ? windings[row] % 2 : windings[row]) != 0;
       result.distances[first + row] = inside && distance > 0 ? -distance : distance;

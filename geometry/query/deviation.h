@@ -41,6 +41,8 @@ class Reference {
   const Mesh& mesh_;
   Inside inside_;
   Frame frame_;
+  /// The faces or points that the tree holds; empty for all.
+  std::vector<int32_t> rows_;
   Buffer<Vec3f> positions_;
   Buffer<Face> faces_;
   /// Just one is set.

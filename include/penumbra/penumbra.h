@@ -4,6 +4,7 @@
 #include "penumbra/antialias.h"
 #include "penumbra/cause.h"
 #include "penumbra/distance.h"
+#include "penumbra/fit.h"
 #include "penumbra/grid.h"
 #include "penumbra/interpolate.h"
 #include "penumbra/io.h"

@@ -1,10 +1,10 @@
 // Fitting problems whose answer is known.
 #pragma once
 
-#include "penumbra/fit.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/deviation.h"
+#include "penumbra/fit.h"
 #include "render/picture/renderer.h"
 #include "tests/support/test.h"
 

@@ -1,10 +1,10 @@
 #include "fit/observations/diagnosis.h"
 
-#include "penumbra/fit.h"
 #include "geometry/camera/calibration.h"
 #include "geometry/mesh/shapes.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/view_images.h"
+#include "penumbra/fit.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal {

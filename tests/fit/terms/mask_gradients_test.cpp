@@ -1,5 +1,5 @@
-#include "penumbra/fit.h"
 #include "geometry/mesh/shapes.h"
+#include "penumbra/fit.h"
 #include "render/picture/renderer.h"
 #include "tests/support/test.h"
 

@@ -1,9 +1,9 @@
 #include "compute/math/random.h"
-#include "penumbra/fit.h"
 #include "geometry/mesh/mesh_statistics.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/deviation.h"
+#include "penumbra/fit.h"
 #include "tests/fit/synthetic.h"
 
 namespace penumbra::internal {

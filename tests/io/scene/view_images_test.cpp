@@ -127,7 +127,8 @@ TEST_CASE("Views with a bad file are left out, unless no file of that kind is go
 
 TEST_CASE("A view whose file is damaged takes its size from the others'", "[host]") {
   const test::TemporaryFolder folder;
-  const fs::path scene = folder.write("scene.json", R"({"eye": [0, 0, 3], "fov_y": 40, "views": [{"mask": "a.png"}, {"mask": "b.png"}]})");
+  const fs::path scene =
+      folder.write("scene.json", R"({"eye": [0, 0, 3], "fov_y": 40, "views": [{"mask": "a.png"}, {"mask": "b.png"}]})");
   folder.write("a.png", "");
   Warnings warnings;
   CHECK(test::error_of([&] { read_scene(scene, {}, warnings); }).ends_with("a.png: the file is empty"));
