@@ -21,7 +21,7 @@ penumbra_library(io penumbra_geometry penumbra_file_formats)
 
 # These loop over a face's corners at every pixel, and -O2 alone leaves such loops rolled.
 set_source_files_properties(render/soft/forward.cu render/soft/backward.cu render/picture/soft_painter.cu render/raster/rasterize.cu
-                            render/losses/image_loss.cu render/picture/hard_painter.cu
+                            render/losses/image_loss.cu render/picture/hard_painter.cu render/raster/clip_space.cu
                             PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-fpeel-loops")
 # At -O2, GCC vectorises only the very simplest loops.
 set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterize.cu APPEND
@@ -37,6 +37,8 @@ if(app_sources)
   set_source_files_properties(app/shell/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
                               COMPILE_DEFINITIONS PENUMBRA_VERSION="${PROJECT_VERSION}")
 endif()
+
+add_subdirectory(python)
 
 if(PENUMBRA_TESTS)
   enable_testing()

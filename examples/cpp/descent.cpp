@@ -32,7 +32,7 @@ class Painter {
   /// The gradients by the positions and by the colors of the last drawing.
   std::pair<std::vector<Vec3f>, std::vector<Vec3f>> backward(const std::vector<float>& gradient) {
     const auto grad_image = upload(device_, gradient);
-    const auto grad_fragments = zeros<Vec3f>(device_, extent.pixels());
+    const auto grad_fragments = zeros<Fragment<>>(device_, extent.pixels());
     const auto grad_colors = zeros<Vec3f>(device_, colors_.size());
     const auto grad_positions = zeros<Vec3f>(device_, colors_.size());
     const auto fragments = fragments_.images(extent);

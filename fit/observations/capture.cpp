@@ -80,8 +80,9 @@ void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes,
   for (int view = 0; view < std::ssize(boxes); ++view) {
     const bool has_mask = !capture.images[view].mask.empty();
     if (has_mask ? !boxes[view].empty() : !needs_masks || capture.held_out[view]) continue;
-    const char* fault =
-        has_mask ? ": the mask is empty; the object should be white" : " has no mask, though others have";
+    const char* fault = has_mask                                 ? ": the mask is empty; the object should be white"
+                        : capture.scene.views[view].mask.empty() ? " has no mask, though others have"
+                                                                 : " has a file that cannot be used";
     faults.push_back(
         {.text = capture.view_name(view) + fault, .cause = has_mask ? Cause::mask_empty : Cause::other, .view = view});
     capture.images[view] = {};
@@ -89,7 +90,10 @@ void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes,
   }
   if (faults.empty()) return;
   Notice first = faults.front();
-  if (capture.fitted.size() < min<size_t>(fitted_before, is_located ? 1 : 2)) throw Error(first);
+  if (capture.fitted.size() < min<size_t>(fitted_before, is_located ? 1 : 2)) {
+    first.text = "too few views are left; " + first.text;
+    throw Error(first);
+  }
   first.text = fmt::format("left out {} of {} views, which show nothing of the object; {}", faults.size(), boxes.size(),
                            first.text);
   warnings.push_back(first);

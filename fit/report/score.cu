@@ -1,5 +1,6 @@
 #include "fit/report/score.h"
 
+#include "compute/kernel/atomic.h"
 #include "compute/runtime/image_batch.h"
 #include "render/raster/tile_pass.cuh"
 

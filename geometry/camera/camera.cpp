@@ -74,24 +74,7 @@ Camera look_at(const Vec3d& eye, const Vec3d& target, const Vec3d& up, int width
 
 template <class T>
 Projection<T> projection(const Camera& camera) {
-  Mat3d linear = camera.intrinsics;
-  Vec3d offset{};
-  if (camera.orthographic) {
-    std::swap(offset.x, linear[0].z);
-    std::swap(offset.y, linear[1].z);
-  }
-  const Mat3d matrix = linear * camera.rotation;
-  offset += linear * camera.translation;
-  const auto row = [&](int k) { return cast<T>(Vec4d{matrix[k].x, matrix[k].y, matrix[k].z, offset[k]}); };
-  return {.x = row(0),
-          .y = row(1),
-          .z = row(2),
-          .near = static_cast<T>(camera.near),
-          .far = static_cast<T>(camera.far),
-          .width = camera.width,
-          .height = camera.height,
-          .orthographic = camera.orthographic,
-          .mirrored = determinant(camera.rotation) < 0};
+  return projection_of<T>(camera);
 }
 
 template Projection<float> projection(const Camera&);

@@ -17,6 +17,29 @@ Camera cropped(const Camera& camera, int left, int top, int width, int height);
 /// The camera that sees the same with `factor` times as many pixels a side, rounded up.
 Camera scaled(const Camera& camera, double factor);
 
+/// `projection`, for both back ends.
+template <class T>
+PENUMBRA_HD Projection<T> projection_of(const Camera& camera) {
+  Mat3d linear = camera.intrinsics;
+  Vec3d offset{};
+  if (camera.orthographic) {
+    offset = {linear[0].z, linear[1].z, 0};
+    linear[0].z = linear[1].z = 0;
+  }
+  const Mat3d matrix = linear * camera.rotation;
+  offset += linear * camera.translation;
+  const auto row = [&](int k) { return cast<T>(Vec4d{matrix[k].x, matrix[k].y, matrix[k].z, offset[k]}); };
+  return {.x = row(0),
+          .y = row(1),
+          .z = row(2),
+          .near = static_cast<T>(camera.near),
+          .far = static_cast<T>(camera.far),
+          .width = camera.width,
+          .height = camera.height,
+          .orthographic = camera.orthographic,
+          .mirrored = determinant(camera.rotation) < 0};
+}
+
 /// (x, y, z, w) of a point. Fused explicitly, so that both back ends agree to the bit.
 template <class T>
 PENUMBRA_HD Vec4<T> to_clip(const Projection<T>& camera, const std::type_identity_t<Vec3<T>>& p) {

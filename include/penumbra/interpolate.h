@@ -12,13 +12,15 @@ struct VertexAttributes {
   /// [vertices, channels]
   Span<const T> values;
   int channels = 1;
+  /// The values are [views, vertices, channels].
+  bool per_view = false;
 };
 
 template <class T = float>
 struct InterpolateGradients {
   Span<T> values;
-  /// By the fragments' (u, v, depth).
-  Images<Vec3<T>> fragments;
+  /// By their u and v.
+  Images<Fragment<T>> fragments;
 };
 
 /// Writes `image`, [views, height, width, channels], with 0 on the background.

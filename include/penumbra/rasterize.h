@@ -27,6 +27,8 @@ struct Drawing {
 template <class T = float>
 struct DrawingGradients {
   Span<Vec3<T>> positions;
+  /// [cameras, 3]: by the x, y and z of each Projection.
+  Span<Vec4<T>> cameras{};
 };
 
 /// What a pixel centre sees. The background is {-1, 0, 0, 0}.
@@ -45,16 +47,18 @@ enum class Culling { none, back };
 
 struct RasterOptions {
   Culling culling = Culling::none;
+  /// An earlier layer of the same drawing: only what lies behind it is drawn, so surfaces that coincide show once.
+  Images<const Fragment<float>> behind{};
 };
 
 /// Writes every pixel of `fragments`.
 void rasterize(const Device& device, const Drawing<float>& drawing, ImagesOut<Fragment<float>> fragments,
                Scratch& scratch, const RasterOptions& options = {});
 
-/// The exact gradient, with each pixel keeping its face, given that by the fragments' (u, v, depth). What moving
-/// outlines add to it is in <penumbra/antialias.h>.
+/// The exact gradient, with each pixel keeping its face, given that by the fragments' u, v and depth. What
+/// moving outlines add to it is in <penumbra/antialias.h>.
 template <class T = float>
 void rasterize_backward(const Device& device, const Drawing<T>& drawing, ImagesIn<Fragment<T>> fragments,
-                        ImagesIn<Vec3<T>> grad_fragments, const DrawingGradients<T>& gradients, Scratch& scratch);
+                        ImagesIn<Fragment<T>> grad_fragments, const DrawingGradients<T>& gradients, Scratch& scratch);
 
 }  // namespace penumbra

@@ -4,7 +4,7 @@
 // Face j covers a pixel by D_j = sigmoid(+-d^2 / sigma), + inside the face and - outside. It is left out of a pixel
 // that lies outside it with D_j <= 1e-4, or further from its bounding box than a Euclidean distance with that D_j.
 // There is no cap on the faces of a pixel. Faces are cut at the near and far planes. The picture does not depend on the
-// order of the faces, ties apart. All views share their vertices.
+// order of the faces, ties apart.
 #pragma once
 
 #include <optional>
@@ -75,7 +75,7 @@ struct SoftOptions {
 
 template <class T = float>
 struct SoftPaint {
-  /// One a vertex, or `resolution` squared a face. Empty draws alpha alone.
+  /// One a vertex, or `resolution` squared a face; or that many for each view. Empty draws alpha alone.
   Span<const Vec3<T>> colors;
   Vec3<T> background{};
 };
@@ -100,6 +100,8 @@ template <class T = float>
 struct SoftGradients {
   Span<Vec3<T>> positions;
   Span<Vec3<T>> colors;
+  /// As DrawingGradients has them.
+  Span<Vec4<T>> cameras{};
 };
 
 /// Writes every pixel of the images. A pixel takes 8 bytes of scratch, 44 with color and 52 with depth.

@@ -31,14 +31,12 @@ struct alignas(16) PixelSurface {
   [[nodiscard]] PENUMBRA_HD float nearness_by_depth(const Projection<float>& camera) const {
     return camera.orthographic ? -1 : -nearness * nearness;
   }
-
-  [[nodiscard]] PENUMBRA_HD bool touches(const PixelSurface& other) const {
-    const auto has = [&](int32_t vertex) {
-      return (vertex == corners.x) | (vertex == corners.y) | (vertex == corners.z);
-    };
-    return has(other.corners.x) | has(other.corners.y) | has(other.corners.z);
-  }
 };
+
+PENUMBRA_HD inline bool share_a_vertex(const Face& own, const Face& other) {
+  const auto has = [&](int32_t vertex) { return (vertex == own.x) | (vertex == own.y) | (vertex == own.z); };
+  return has(other.x) | has(other.y) | has(other.z);
+}
 
 /// Sides are numbered left, right, up, down.
 PENUMBRA_HD inline Vec2i side_offset(int side) {
@@ -69,7 +67,7 @@ struct BoundaryPull {
       grad_motion += offset * gain();
       return;
     }
-    if (own.touches(other)) return;
+    if (share_a_vertex(own.corners, other.corners)) return;
     // How far the pixel's own plane lies in front of the other's, at each of the two centres.
     const float gap = own.nearness - other.nearness;
     const float lead_here = gap + dot(other.nearness_slope, offset);

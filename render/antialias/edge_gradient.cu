@@ -1,7 +1,7 @@
-#include "compute/algorithm/fixed_sum.h"
-#include "compute/kernel/for_each.cuh"
+#include "compute/algorithm/scatter.cuh"
 #include "penumbra/antialias.h"
-#include "render/antialias/boundary.h"
+#include "render/antialias/neighbours.h"
+#include "render/raster/position_gradients.h"
 
 namespace penumbra::internal {
 namespace {
@@ -9,45 +9,60 @@ namespace {
 struct EdgeGradient {
   WorldVertices<float> source;
   Rows faces;
+  int64_t view_stride;
   Images<const Fragment<float>> fragments;
-  Span<const float> image, grad_image;
-  int64_t channels;
-  FixedAdder sums;
+  Table<const float> image, grad_image;
 
-  [[nodiscard]] PENUMBRA_HD float gain(int64_t from, int64_t to) const {
-    float sum = 0;
-    for (int64_t own = from * channels, other = to * channels; own < (from + 1) * channels; ++own, ++other) {
-      sum += (grad_image[own] + grad_image[other]) * (image[own] - image[other]);
+  template <class Sink>
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    const int32_t number = item.live ? fragments[item.flat].face : -1;
+    if (!sink.any(number >= 0)) return;
+    Face face{};
+    Vec3f weights{}, gradient{};
+    if (faces.has(number)) {
+      face = source.faces[number];
+      find_gradient(item, number, face, weights, gradient);
     }
-    return sum / 2;
+    if (!sink.any(!(gradient == Vec3f{}))) return;
+    const auto first_row = static_cast<int32_t>(item.view * view_stride);
+    unrolled<3>([&](int k) { sink.add(first_row + face[k], 0, padded(gradient * weights[k])); });
   }
 
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const int32_t number = fragments(view, y, x).face;
-    if (!faces.has(number)) return;
-    const Projection<float> camera = source.cameras[view];
-    const Span<const Vec3f> positions = source.vertices(view);
-    const SurfacePoint<float> point(camera, positions, source.faces[number], x, y);
-    const PixelSurface own(camera, number, source.faces[number], point);
-    BoundaryPull pull;
-    for (int side = 0; side < 4; ++side) {
-      const Vec2i at = Vec2i{x, y} + side_offset(side);
-      if (at.x < 0 || at.y < 0 || at.x >= camera.width || at.y >= camera.height) continue;
-      const int32_t face = fragments(view, at.y, at.x).face;
-      if (face == number) continue;
-      const PixelSurface other = !faces.has(face) ? PixelSurface{}
-                                                  : PixelSurface(camera, face, source.faces[face],
-                                                                 {camera, positions, source.faces[face], at.x, at.y});
-      pull.add(camera, pixel_width(camera), own, other, side,
-               [&] { return gain(fragments.extent.index(view, y, x), fragments.extent.index(view, at.y, at.x)); });
+  PENUMBRA_HD void find_gradient(const Item& item, int32_t number, const Face& face, Vec3f& weights,
+                                 Vec3f& gradient) const {
+    const int width = fragments.extent.width;
+    const Vec2i at{item.index % width, item.index / width};
+    const auto pixel_of = [&](const Vec2i& there) { return item.flat + ((there.y - at.y) * width + there.x - at.x); };
+    const auto face_at = [&](const Vec2i& there) {
+      const int32_t other = fragments[pixel_of(there)].face;
+      return faces.has(other) ? other : -1;
+    };
+    const Projection<float>& camera = source.cameras[item.view];
+    const Neighbourhood<decltype(face_at)> around{camera, source.faces, source.vertices(item.view), at, number,
+                                                  face,   face_at};
+    // A mask is the same all over the mesh, which spares it nearly all the work.
+    const unsigned sides = around.sides([&](const Vec2i& there) {
+      return image.channels() > 1 || image.load(item.flat).x != image.load(pixel_of(there)).x;
+    });
+    if (sides == 0) return;
+    const SurfacePoint<float> point(camera, around.positions, face, at.x, at.y);
+    const BoundaryPull pull = around.template pull<true>(
+        sides, point, [&](const Vec2i& there, const Face&, const Vec3f&) { return gain(item.flat, pixel_of(there)); });
+    weights = point.weights;
+    gradient = point.backward(camera, {}, pull.grad_depth, pull.grad_motion);
+  }
+
+  [[nodiscard]] PENUMBRA_HD float gain(int64_t own, int64_t other) const {
+    float sum = 0;
+    for (int first = 0; first < image.channels(); first += 4) {
+      sum += dot(grad_image.load(own, first) + grad_image.load(other, first),
+                 image.load(own, first) - image.load(other, first));
     }
-    const Vec3f gradient = point.backward(camera, {}, pull.grad_depth, pull.grad_motion);
-    for (int k = 0; k < 3; ++k) sums.add(view * source.view_stride + own.corners[k], gradient * point.weights[k]);
+    return sum / 2;
   }
 };
 
 }  // namespace
-
 }  // namespace penumbra::internal
 
 namespace penumbra {
@@ -57,20 +72,19 @@ using namespace internal;
 void edge_gradient(const Device& device, const Drawing<float>& drawing, ImagesIn<Fragment<float>> fragments,
                    In<float> image, In<float> grad_image, const DrawingGradients<float>& gradients, Scratch& scratch) {
   require_images("fragments", fragments, fragments.extent);
-  const int64_t channels = image.size() / max<int64_t>(fragments.extent.pixels(), 1);
-  require_size("image", image.size(), fragments.extent.pixels() * max<int64_t>(channels, 1));
+  const auto channels = static_cast<int>(max<int64_t>(image.size() / max<int64_t>(fragments.extent.pixels(), 1), 1));
+  require_size("image", image.size(), fragments.extent.pixels() * channels);
   require_size("grad_image", grad_image.size(), image.size());
-  require_size_or_none("gradients.positions", gradients.positions.size(), drawing.mesh.positions.size());
-  if (gradients.positions.empty()) return;
   Lease lease(device, scratch);
+  const PositionGradients<float> out(lease, drawing, gradients);
+  if (out.rows().empty()) return;
   const WorldVertices<float> source = source_of(checked(lease, drawing, fragments.extent));
   const Rows faces = fragment_faces(device, source.faces.size());
-  const FixedSums sums(lease, 3 * gradients.positions.size());
-  sums.accumulate(device, [&](FixedAdder adder) {
-    for_each_pixel(device, "edge gradient", fragments.extent,
-                   EdgeGradient{source, faces, fragments, image, grad_image, channels, adder});
-  });
-  sums.flush(device, gradients.positions.as<float>());
+  const RowSums<float> sums(lease, out.rows().size(), 3, Items::of(fragments.extent));
+  scatter(lease, "edge gradient", sums,
+          EdgeGradient{source, faces, out.view_stride(), fragments, {image, channels}, {grad_image, channels}});
+  sums.flush(device, out.rows().as<float>(), 3, Update::add);
+  out.finish();
   throw_fault(device);
 }
 

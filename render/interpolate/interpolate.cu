@@ -1,81 +1,206 @@
-#include "penumbra/interpolate.h"
+#include "render/interpolate/interpolate.h"
 
+#include "compute/algorithm/scatter.cuh"
+#include "compute/kernel/unrolled.h"
 #include "geometry/mesh/checked_faces.h"
-#include "render/interpolate/covered_bound.cuh"
 #include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
 
-/// The attributes behind a caller's fragments.
-template <class T>
+/// The attributes behind a caller's pixels.
+template <class Pixel>
 struct Lookup {
-  VertexAttributes<T> attributes;
-  Images<const Fragment<T>> fragments;
-  Rows faces;
+  using T = ScalarOf<Pixel>;
+
+  Span<const Face> faces;
+  Table<const T> values;
+  /// Between the rows of one view and the next.
+  int32_t view_stride;
+  Images<const Pixel> fragments;
+  Images<const Vec4<T>> slopes;
+  Rows face_rows;
   Vertices vertices;
 
-  [[nodiscard]] PENUMBRA_HD bool shows_face(const Fragment<T>& fragment) const {
-    return faces.has(fragment.face) && vertices.has(attributes.faces[fragment.face]);
-  }
-  [[nodiscard]] PENUMBRA_HD Vec3<T> corner_values(const Face& face, int channel) const {
-    return map([&](int32_t vertex) { return attributes.values[int64_t{vertex} * attributes.channels + channel]; },
-               face);
+  /// The rows of the values at the pixel's corners, or -1.
+  [[nodiscard]] PENUMBRA_HD Face rows(int view, const Pixel& fragment) const {
+    const int32_t number = face_number(fragment);
+    if (!face_rows.has(number)) return {-1, -1, -1};
+    const Face face = faces[number];
+    if (!vertices.has(face)) return {-1, -1, -1};
+    return in_weight_order<Pixel>(face) + Face{1, 1, 1} * (view * view_stride);
   }
 };
 
-template <class T>
-Lookup<T> checked_lookup(const Device& device, const VertexAttributes<T>& attributes,
-                         Images<const Fragment<T>> fragments) {
+template <class Pixel, class Element>
+Lookup<Pixel> checked_lookup(const Device& device, const Interpolation<Pixel>& input, const Interpolated<Element>& out,
+                             const char* image_name) {
+  const auto& [attributes, fragments, slopes] = input;
+  const Extent extent = fragments.extent;
   require(attributes.channels > 0, "attributes.channels", "must be positive");
-  require(attributes.values.size() % attributes.channels == 0, "attributes.values", "must be [vertices, channels]");
-  require_images("fragments", fragments, fragments.extent);
-  return {
-      attributes,
-      fragments,
-      fragment_faces(device, attributes.faces.size()),
-      {attributes.values.size() / attributes.channels, fault_of(device, "attributes.faces: an index is out of range")}};
+  require_images("fragments", fragments, extent);
+  const int64_t columns = int64_t{attributes.channels} * (attributes.per_view ? max(extent.views, 1) : 1);
+  require(attributes.values.size() % columns == 0, "attributes.values",
+          "must be [vertices, channels], or that for each view");
+  require(attributes.values.size() / attributes.channels <= INT32_MAX, "attributes.values", "has more than 2^31 rows");
+  if (out.derivatives.empty() || !out.image.empty())
+    require_size(image_name, out.image.size(), extent.pixels() * attributes.channels);
+  require_size_or_none("derivatives", out.derivatives.size(), 2 * extent.pixels() * attributes.channels);
+  if (!out.derivatives.empty()) require_images("slopes", slopes, extent);
+  const int64_t vertices = attributes.values.size() / columns;
+  return {attributes.faces,
+          {attributes.values, attributes.channels},
+          static_cast<int32_t>(attributes.per_view ? vertices : 0),
+          fragments,
+          slopes,
+          fragment_faces(device, attributes.faces.size()),
+          {vertices, fault_of(device, "attributes.faces: an index is out of range")}};
 }
 
-template <class T>
+/// Derivatives have a kernel of their own, since the registers that they take slow the plain one down.
+template <class Pixel, bool with_derivatives>
 struct Interpolate {
-  Lookup<T> lookup;
-  Span<T> image;
+  using T = ScalarOf<Pixel>;
+
+  Lookup<Pixel> lookup;
+  Table<T> image, derivatives;
 
   PENUMBRA_HD void operator()(int64_t pixel) const {
-    const Fragment<T> fragment = lookup.fragments[pixel];
-    const bool shown = lookup.shows_face(fragment);
-    const Face face = shown ? lookup.attributes.faces[fragment.face] : Face{};
-    const int channels = lookup.attributes.channels;
-    for (int channel = 0; channel < channels; ++channel)
-      image[pixel * channels + channel] = shown ? dot(fragment.weights(), lookup.corner_values(face, channel)) : 0;
-  }
-};
-
-template <class T>
-struct InterpolateBackward {
-  Lookup<T> lookup;
-  Span<const T> grad_image;
-  FixedAdder sums;
-  Images<Vec3<T>> grad_fragments;
-
-  PENUMBRA_HD void operator()(int64_t pixel) const {
-    const Fragment<T> fragment = lookup.fragments[pixel];
-    if (!lookup.shows_face(fragment)) return;
-    const Face face = lookup.attributes.faces[fragment.face];
-    const int channels = lookup.attributes.channels;
-    for (int channel = 0; channel < channels; ++channel) {
-      const T gradient = grad_image[pixel * channels + channel];
-      for (int k = 0; k < 3 && sums.cells != nullptr; ++k)
-        sums.add(int64_t{face[k]} * channels + channel, gradient * fragment.weights()[k]);
-      if (grad_fragments.empty()) continue;
-      const Vec3<T> values = lookup.corner_values(face, channel);
-      grad_fragments[pixel] += Vec3<T>{values.y - values.x, values.z - values.x, 0} * gradient;
+    const Pixel fragment = lookup.fragments[pixel];
+    const Extent extent = lookup.fragments.extent;
+    const bool needs_view = lookup.view_stride != 0 && face_number(fragment) >= 0;
+    const Face rows = lookup.rows(needs_view ? static_cast<int>(pixel / (extent.height * extent.width)) : 0, fragment);
+    for (int first = 0; first < lookup.values.channels(); first += 4) {
+      Vec4<T> value{}, along_x{}, along_y{};
+      if (rows.x >= 0) {
+        const Vec4<T> base = lookup.values.load(rows.x, first);
+        const Vec4<T> by_u = lookup.values.load(rows.y, first);
+        const Vec4<T> by_v = lookup.values.load(rows.z, first);
+        value = scale_add(fragment.v, by_v, scale_add(fragment.u, by_u, base * (1 - fragment.u - fragment.v)));
+        if constexpr (with_derivatives) {
+          const Vec4<T> slope = lookup.slopes[pixel];
+          along_x = scale_add(slope.x, by_u - base, (by_v - base) * slope.z);
+          along_y = scale_add(slope.y, by_u - base, (by_v - base) * slope.w);
+        }
+      }
+      if (!image.empty()) image.store(pixel, first, value);
+      if constexpr (with_derivatives) {
+        derivatives.store(pixel, 2 * first, {along_x.x, along_y.x, along_x.y, along_y.y});
+        derivatives.store(pixel, 2 * first + 4, {along_x.z, along_y.z, along_x.w, along_y.w});
+      }
     }
   }
 };
 
+template <class Pixel, bool with_derivatives>
+struct InterpolateBackward {
+  using T = ScalarOf<Pixel>;
+
+  Lookup<Pixel> lookup;
+  Table<const T> grad_image, grad_derivatives;
+  Images<Pixel> grad_fragments;
+  Table<T> grad_slopes;
+  Update how;
+
+  template <class Sink>
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    const int64_t pixel = item.flat;
+    const Pixel fragment = lookup.fragments[pixel];
+    const Face rows = item.live ? lookup.rows(item.view, fragment) : Face{-1, -1, -1};
+    const bool shown = rows.x >= 0;
+    const bool needs_values = Sink::measures && shown && !(grad_fragments.empty() && grad_slopes.empty());
+    Vec2<T> grad_weights{};
+    Vec4<T> grad_slope{};
+    for (int first = 0, end = sink.any(shown) ? lookup.values.channels() : 0; first < end; first += 4) {
+      const Vec4<T> gradient = shown && !grad_image.empty() ? grad_image.load(pixel, first) : Vec4<T>{};
+      Vec4<T> terms[3]{gradient * (1 - fragment.u - fragment.v), gradient * fragment.u, gradient * fragment.v};
+      Vec4<T> along_x{}, along_y{};
+      if (with_derivatives && shown) {
+        const Vec4<T> low = grad_derivatives.load(pixel, 2 * first);
+        const Vec4<T> high = grad_derivatives.load(pixel, 2 * first + 4);
+        along_x = {low.x, low.z, high.x, high.z};
+        along_y = {low.y, low.w, high.y, high.w};
+        const Vec4<T> slope = lookup.slopes[pixel];
+        const Vec4<T> by_u = scale_add(slope.x, along_x, along_y * slope.y);
+        const Vec4<T> by_v = scale_add(slope.z, along_x, along_y * slope.w);
+        terms[0] -= by_u + by_v;
+        terms[1] += by_u;
+        terms[2] += by_v;
+      }
+      if (needs_values) {
+        const Vec4<T> base = lookup.values.load(rows.x, first);
+        const Vec4<T> by_u = lookup.values.load(rows.y, first) - base;
+        const Vec4<T> by_v = lookup.values.load(rows.z, first) - base;
+        grad_weights += {dot(gradient, by_u), dot(gradient, by_v)};
+        if (with_derivatives)
+          grad_slope += {dot(along_x, by_u), dot(along_y, by_u), dot(along_x, by_v), dot(along_y, by_v)};
+      }
+      unrolled<3>([&](int k) { sink.add(rows[k], first, terms[k]); });
+    }
+    if (!Sink::measures || !item.live) return;
+    grad_slopes.update(how, pixel, 0, grad_slope);
+    if (grad_fragments.empty() || (how == Update::add && !shown)) return;
+    Pixel sum = how == Update::add ? grad_fragments[pixel] : Pixel{};
+    sum.u += grad_weights.x;
+    sum.v += grad_weights.y;
+    grad_fragments[pixel] = sum;
+  }
+};
+
+/// Calls `run(std::bool_constant<with_derivatives>)`. There are none in double.
+template <class T, class Run>
+void choose_kernel(bool with_derivatives, const Run& run) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (with_derivatives) return run(std::true_type{});
+  }
+  run(std::false_type{});
+}
+
 }  // namespace
+
+template <class Pixel>
+void interpolate_pixels(const Device& device, const Interpolation<Pixel>& input,
+                        const Interpolated<ScalarOf<Pixel>>& out) {
+  const Lookup<Pixel> lookup = checked_lookup(device, input, out, "image");
+  const int channels = input.attributes.channels;
+  choose_kernel<ScalarOf<Pixel>>(!out.derivatives.empty(), [&]<bool with>(std::bool_constant<with>) {
+    for_each(device, "interpolate", input.fragments.extent.pixels(),
+             Interpolate<Pixel, with>{lookup, {out.image, channels}, {out.derivatives, 2 * channels}});
+  });
+  throw_fault(device);
+}
+
+template <class Pixel>
+void interpolate_pixels_backward(const Device& device, const Interpolation<Pixel>& input,
+                                 const Interpolated<const ScalarOf<Pixel>>& grad_out,
+                                 const InterpolationGradients<Pixel>& gradients, Scratch& scratch) {
+  using T = ScalarOf<Pixel>;
+  const Lookup<Pixel> lookup = checked_lookup(device, input, grad_out, "grad_image");
+  const Extent extent = input.fragments.extent;
+  const int channels = input.attributes.channels;
+  require_size_or_none("gradients.values", gradients.values.size(), input.attributes.values.size());
+  require_images_or_none("gradients.fragments", gradients.fragments, extent);
+  require_images_or_none("gradients.slopes", gradients.slopes, extent);
+  Lease lease(device, scratch);
+  const RowSums<T> sums(lease, gradients.values.size() / channels, channels, Items::of(extent));
+  choose_kernel<T>(!grad_out.derivatives.empty(), [&]<bool with>(std::bool_constant<with>) {
+    scatter(lease, "interpolate backward", sums,
+            InterpolateBackward<Pixel, with>{lookup,
+                                             {grad_out.image, channels},
+                                             {grad_out.derivatives, 2 * channels},
+                                             gradients.fragments,
+                                             {gradients.slopes.span().template as<T>(), 4},
+                                             gradients.how});
+  });
+  sums.flush(device, gradients.values, channels, gradients.how);
+  throw_fault(device);
+}
+
+template decltype(interpolate_pixels<Fragment<float>>) interpolate_pixels<Fragment<float>>;
+template decltype(interpolate_pixels<ClipFragment>) interpolate_pixels<ClipFragment>;
+template decltype(interpolate_pixels_backward<Fragment<float>>) interpolate_pixels_backward<Fragment<float>>;
+template decltype(interpolate_pixels_backward<ClipFragment>) interpolate_pixels_backward<ClipFragment>;
+
 }  // namespace penumbra::internal
 
 namespace penumbra {
@@ -85,26 +210,14 @@ using namespace internal;
 template <class T>
 void interpolate(const Device& device, const VertexAttributes<T>& attributes, ImagesIn<Fragment<T>> fragments,
                  Out<T> image, Scratch& /*scratch*/) {
-  const Lookup<T> lookup = checked_lookup(device, attributes, fragments);
-  require_size("image", image.size(), fragments.extent.pixels() * attributes.channels);
-  for_each(device, "interpolate", fragments.extent.pixels(), Interpolate<T>{lookup, image});
-  throw_fault(device);
+  interpolate_pixels<Fragment<T>>(device, {attributes, fragments}, {image});
 }
 
 template <class T>
 void interpolate_backward(const Device& device, const VertexAttributes<T>& attributes, ImagesIn<Fragment<T>> fragments,
                           In<T> grad_image, const InterpolateGradients<T>& gradients, Scratch& scratch) {
-  const Lookup<T> lookup = checked_lookup(device, attributes, fragments);
-  require_size("grad_image", grad_image.size(), fragments.extent.pixels() * attributes.channels);
-  require_size_or_none("gradients.values", gradients.values.size(), attributes.values.size());
-  require_images_or_none("gradients.fragments", gradients.fragments, fragments.extent);
-  Lease lease(device, scratch);
-  const FixedSums sums(lease, gradients.values.size());
-  if (sums.size() > 0) measure_covered(device, sums, fragments, grad_image, attributes.channels);
-  for_each(device, "interpolate backward", fragments.extent.pixels(),
-           InterpolateBackward<T>{lookup, grad_image, sums.adder(), gradients.fragments});
-  sums.flush(device, gradients.values);
-  throw_fault(device);
+  interpolate_pixels_backward<Fragment<T>>(device, {attributes, fragments}, {grad_image},
+                                           {gradients.values, gradients.fragments}, scratch);
 }
 
 template decltype(interpolate<float>) interpolate<float>;

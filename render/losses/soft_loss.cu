@@ -56,6 +56,7 @@ void soft_loss(const Device& device, const Drawing<float>& drawing, const SoftPa
   require_size_or_none("outputs.gradients.positions", outputs.gradients.positions.size(),
                        drawing.mesh.positions.size());
   require_size_or_none("outputs.gradients.colors", outputs.gradients.colors.size(), paint.colors.size());
+  require(!drawing.per_view, "drawing.per_view", "this operator needs all views to share their vertices");
   Lease lease(device, scratch);
   const SoftRound<float> round(lease, checked_scene(lease, drawing, paint, extent, options), extent,
                                colored ? SoftPlanes::color : SoftPlanes::alpha, options);

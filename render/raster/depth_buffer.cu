@@ -16,7 +16,7 @@ struct IgnoreKey {
 template <class Source>
 DepthKeys draw_depth(Lease& lease, const Source& source, Extent extent, Culling culling) {
   const DrawInput<Source> input{source, culling, DepthKeys::take(lease, extent)};
-  if (source.faces.empty() || extent.pixels() == 0) return input.out;
+  if (source.most_faces() == 0 || extent.pixels() == 0) return input.out;
 #ifdef __CUDACC__
   if (lease.device().is_cuda()) draw_on_gpu(lease, input);
 #endif
@@ -26,6 +26,8 @@ DepthKeys draw_depth(Lease& lease, const Source& source, Extent extent, Culling 
 
 template DepthKeys draw_depth(Lease&, const WorldVertices<float>&, Extent, Culling);
 template DepthKeys draw_depth(Lease&, const ClipVertices&, Extent, Culling);
+template DepthKeys draw_depth(Lease&, const Peeled<WorldVertices<float>>&, Extent, Culling);
+template DepthKeys draw_depth(Lease&, const Peeled<ClipVertices>&, Extent, Culling);
 
 void erase(const Device& device, DepthKeys drawn) { take_keys(device, "erase depth", drawn, IgnoreKey{}); }
 

@@ -34,8 +34,9 @@ struct DepthKeys {
   }
 };
 
-/// Draws WorldVertices<float> or ClipVertices, which have been checked, into images of `extent`. Before the lease ends,
-/// the caller must set the keys back to zero: with `take_keys` as it reads them, or with `erase`.
+/// Draws WorldVertices<float> or ClipVertices, plain or Peeled, which have been checked, into images of `extent`.
+/// Before the lease ends, the caller must set the keys back to zero: with `take_keys` as it reads them, or with
+/// `erase`.
 template <class Source>
 [[nodiscard]] DepthKeys draw_depth(Lease& lease, const Source& source, Extent extent, Culling culling = Culling::none);
 

@@ -117,8 +117,9 @@ class Band {
   void draw() const {
     const Span<const Face> faces = input_.source.faces;
     Batch batch{};
-    for (int32_t first = 0; first < faces.size(); first += Batch::size) {
-      const auto count = static_cast<int>(min<int64_t>(Batch::size, faces.size() - first));
+    const Vec2i range = input_.source.face_range(view_);
+    for (int32_t first = range.x; first < range.y; first += Batch::size) {
+      const int count = min(Batch::size, range.y - first);
       for (int k = 0; k < count; ++k) {
         const Face ids = faces[first + k];
         unrolled<3>([&](int corner) { batch.set(k, corner, screen_[ids[corner]]); });
@@ -142,6 +143,11 @@ class Band {
   }
 
  private:
+  /// What a cell of the keys is to hold once `key` has been drawn there.
+  [[nodiscard]] uint64_t raised(const uint64_t& cell, uint64_t key) const {
+    return max(cell, input_.source.admits(&cell - input_.out.keys.data, key) ? key : 0);
+  }
+
   [[nodiscard]] ScreenFace screen_face(int32_t number) const {
     const Face ids = input_.source.faces[number];
     ScreenFace face(camera_, screen_[ids.x], screen_[ids.y], screen_[ids.z]);
@@ -165,7 +171,7 @@ class Band {
         const float nearness = face.nearness_at(face.edges(place % Batch::side, place / Batch::side));
         const unsigned x = batch.left[k] + place % Batch::side;
         const unsigned y = batch.top[k] + place / Batch::side;
-        keys[y * stride + x] = max(keys[y * stride + x], depth_key(nearness, first + k));
+        keys[y * stride + x] = raised(keys[y * stride + x], depth_key(nearness, first + k));
         flags[y / tile_side * flags.extent.width + x / tile_side].raised = 1;
         batch.covered[k] = covered & (covered - 1);
         listed[count] = k;
@@ -197,7 +203,7 @@ class Band {
 #pragma omp simd
       for (int k = 0; k < Columns; ++k) {
         const int64_t missed = face.margin({xs[k], ys[k]}) >> 31;
-        keys[k] = max(keys[k], depth_key(face.nearness_at({xs[k], ys[k]}), number) & ~missed);
+        keys[k] = raised(keys[k], depth_key(face.nearness_at({xs[k], ys[k]}), number) & ~missed);
         xs[k] += face.step_y.x;
         ys[k] += face.step_y.y;
       }
@@ -217,7 +223,7 @@ class Band {
       input_.touch(view_, part);
       for (int y = part.top; y < part.bottom; ++y) {
         uint64_t* keys = keys_ + y * stride_;
-        for (int x = part.left; x < part.right; ++x) keys[x] = max(keys[x], face.key(x, y, number));
+        for (int x = part.left; x < part.right; ++x) keys[x] = raised(keys[x], face.key(x, y, number));
       }
     }
   }
@@ -251,5 +257,7 @@ void draw_on_cpu(const Device& device, const DrawInput<Source>& input) {
 
 template void draw_on_cpu(const Device&, const DrawInput<WorldVertices<float>>&);
 template void draw_on_cpu(const Device&, const DrawInput<ClipVertices>&);
+template void draw_on_cpu(const Device&, const DrawInput<Peeled<WorldVertices<float>>>&);
+template void draw_on_cpu(const Device&, const DrawInput<Peeled<ClipVertices>>&);
 
 }  // namespace penumbra::internal

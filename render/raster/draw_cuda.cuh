@@ -34,8 +34,22 @@ struct FaceQueue {
   __device__ static uint64_t tiles_of(uint64_t word) { return word & ((uint64_t{1} << tile_bits) - 1); }
 };
 
-/// A face's box may hold this many pixels before it is queued.
-constexpr int most_shared_pixels = 1024;
+/// The keys of one view.
+template <class Source>
+struct ViewKeys {
+  const Source& source;
+  uint64_t* keys;
+  int64_t first_pixel;
+
+  __device__ ViewKeys(const DrawInput<Source>& input, int view)
+      : source(input.source),
+        first_pixel(int64_t{view} * (input.out.keys.extent.height * input.out.keys.extent.width)) {
+    keys = &input.out.keys[first_pixel];
+  }
+  __device__ void raise(int pixel, uint64_t key) const {
+    if (source.admits(first_pixel + pixel, key)) atomic_max(keys + pixel, key);
+  }
+};
 
 struct SharedFace {
   SmallFace face;
@@ -49,18 +63,20 @@ struct SharedFace {
 constexpr int alone_side = 4;
 
 /// Each lane tests the same square from its own corner, with no branch, and then draws just the pixels that it covers.
-__device__ inline void draw_alone(const SmallFace& face, uint64_t* keys, int pixel, int stride, int32_t number) {
+template <class Keys>
+__device__ void draw_alone(const SmallFace& face, const Keys& keys, int pixel, int stride, int32_t number) {
   for (unsigned covered = face.covered_square<alone_side>(); covered != 0;) {
     const unsigned place = 31 - __clz(static_cast<int>(covered));
     covered ^= 1U << place;
     const auto at = cast<int>(Vec2<unsigned>{place % alone_side, place / alone_side});
-    atomic_max(keys + (pixel + at.y * stride + at.x), depth_key(face.nearness_at(face.edges(at.x, at.y)), number));
+    keys.raise(pixel + at.y * stride + at.x, depth_key(face.nearness_at(face.edges(at.x, at.y)), number));
   }
 }
 
 /// `shared` holds the warp's faces that have pixels, in lane order; `first_item` is -1 in a lane that has none.
-__device__ inline void draw_together(const SharedFace* shared, int first_item, int items, uint64_t* keys, int stride,
-                                     int32_t first_face) {
+template <class Keys>
+__device__ void draw_together(const SharedFace* shared, int first_item, int items, const Keys& keys, int stride,
+                              int32_t first_face) {
   Dealer dealer(first_item);
 #pragma unroll 1
   for (int base = 0; base < items; base += warp_size) {
@@ -70,15 +86,16 @@ __device__ inline void draw_together(const SharedFace* shared, int first_item, i
     const int column = item - row * owner.width;
     const Vec2i edges = owner.face.edges(column, row);
     if (base + lane_index() < items && owner.face.covers(edges)) {
-      atomic_max(keys + (owner.pixel + row * stride + column),
+      keys.raise(owner.pixel + row * stride + column,
                  depth_key(owner.face.nearness_at(edges), first_face + owner.lane));
     }
   }
 }
 
 /// The whole warp draws the small faces of its lanes. `count` is the number of pixels in this lane's box, or 0.
-__device__ inline void draw_warp(const SmallFace& face, const PixelBox& box, int count, bool fits_alone,
-                                 SharedFace* shared, uint64_t* keys, int stride, int32_t number) {
+template <class Keys>
+__device__ void draw_warp(const SmallFace& face, const PixelBox& box, int count, bool fits_alone, SharedFace* shared,
+                          const Keys& keys, int stride, int32_t number) {
   const int pixel = box.top * stride + box.left;
   if (__all_sync(whole_warp, count == 0 || fits_alone)) return draw_alone(face, keys, pixel, stride, number);
   const int first_item = warp_inclusive_sum(count) - count;
@@ -120,8 +137,10 @@ __global__ void __launch_bounds__(draw_threads, 16)
   const auto face_block = static_cast<int>(blockIdx.x / shape.blocks_per_faces);
   const int first_view = shape.first_view + view_block * shape.views_per_block;
   const int views = min(shape.views_per_block, shape.end_view - first_view);
-  const int32_t number = (face_block * (draw_threads / warp_size) + warp) * shape.faces_per_warp + lane_index();
-  const bool has_face = lane_index() < shape.faces_per_warp && number < input.source.faces.size();
+  const Vec2i range = input.source.face_range(min(first_view, shape.end_view - 1));
+  const int32_t number =
+      range.x + (face_block * (draw_threads / warp_size) + warp) * shape.faces_per_warp + lane_index();
+  const bool has_face = lane_index() < shape.faces_per_warp && number < range.y;
   const Face ids = input.source.faces[has_face ? number : 0];
   if (static_cast<int>(threadIdx.x) < views) cameras[threadIdx.x] = input.source.cameras[first_view + threadIdx.x];
   const auto vertices = input.source.vertices(min(first_view, shape.end_view - 1));
@@ -135,7 +154,7 @@ __global__ void __launch_bounds__(draw_threads, 16)
                           to_screen(camera, corners[2]));
     const PixelBox& box = face.box;
     int count = has_face && !box.empty() ? box.width() * box.height() : 0;
-    if (count > 0 && (!face.small() || count > most_shared_pixels)) {
+    if (count > 0 && !drawn_as_small(face)) {
       const PixelBox tiles = tiles_under(box);
       if (!outside_view(camera, corners)) queue.push(view, number, tiles.width() * tiles.height());
       count = 0;
@@ -151,8 +170,8 @@ __global__ void __launch_bounds__(draw_threads, 16)
     if (small.total < 0) count = 0;
     const bool fits_alone =
         max(box.width(), box.height()) <= alone_side && box.right < camera.width && box.bottom < camera.height;
-    uint64_t* keys = &input.out.keys[int64_t{view} * (input.out.keys.extent.height * stride)];
-    draw_warp(small, box, count, fits_alone, shared_faces + warp * warp_size, keys, stride, number);
+    draw_warp(small, box, count, fits_alone, shared_faces + warp * warp_size, ViewKeys<Source>(input, view), stride,
+              number);
     if (count > 0 && (flags.x & flags.y) == 0) input.touch(view, box);
   }
 }
@@ -200,9 +219,10 @@ __global__ void __launch_bounds__(block_size)
     const int x = part.left + lane_index();
     if (!face.may_cover(part) || x >= part.right) continue;
     if (lane_index() == 0) input.touch(queued.view, part);
+    const ViewKeys<Source> keys(input, queued.view);
     for (int y = part.top; y < part.bottom; ++y) {
       if (const uint64_t key = face.key(x, y, queued.face); key != 0)
-        atomic_max(&input.out.keys(queued.view, y, x), key);
+        keys.raise(y * input.out.keys.extent.width + x, key);
     }
   }
 }
@@ -216,11 +236,11 @@ DrawShape draw_shape(const Device& device, const DrawInput<Source>& input, int f
   // The cache holds the drawn part of the keys of about this many pixels.
   constexpr int64_t cached_pixels = 1 << 23;
 
-  const int64_t faces = input.source.faces.size();
+  const int64_t faces = input.source.most_faces();
   const int64_t pixels = int64_t{input.out.keys.extent.width} * input.out.keys.extent.height;
   const auto faces_per_warp =
       static_cast<int>(std::bit_floor<uint64_t>(clamp<int64_t>(pixels_per_warp * faces / pixels, 4, warp_size)));
-  const int most_views = input.source.view_stride == 0 ? most_views_per_block : 1;
+  const int most_views = input.source.is_shared() ? most_views_per_block : 1;
   const auto views_per_block =
       static_cast<int>(clamp<int64_t>(faces / faces_per_warp * views / enough_warps, 1, most_views));
   const int view_blocks = divide_up(views, views_per_block);
@@ -236,7 +256,7 @@ void draw_on_gpu(Lease& lease, const DrawInput<Source>& input) {
   constexpr int64_t longest_queue = int64_t{1} << 24;
   const Device& device = lease.device();
   const int all_views = input.out.keys.extent.views;
-  const int64_t faces = input.source.faces.size();
+  const int64_t faces = input.source.most_faces();
   const FaceQueue queue{lease.take<QueuedFace>(max(faces, min(faces * all_views, longest_queue))),
                         lease.take_zeros<uint64_t>(2).data()};
   const auto group = static_cast<int>(min(queue.faces.size() / faces, most_grid_rows));

@@ -20,6 +20,18 @@ PENUMBRA_HD inline PixelBox part_in_tile(const PixelBox& box, int index) {
   return {max(left, box.left), max(top, box.top), min(left + side, box.right), min(top + side, box.bottom)};
 }
 
+/// On a GPU, a face's box may hold this many pixels before it is queued.
+constexpr int most_shared_pixels = 1024;
+
+/// Whether the back end that runs this draws the face as a SmallFace. A WideFace rounds its depths differently.
+PENUMBRA_HD inline bool drawn_as_small(const ScreenFace& face) {
+#ifdef __CUDA_ARCH__
+  return face.small() && face.box.width() * face.box.height() <= most_shared_pixels;
+#else
+  return face.small();
+#endif
+}
+
 template <class Source>
 struct DrawInput {
   Source source;

@@ -2,9 +2,8 @@
 
 #include <atomic>
 
-#include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/streaming.h"
-#include "render/raster/draw_input.h"
+#include "render/raster/peeling.cuh"
 #include "render/raster/surface.h"
 #include "render/raster/tile_pass.cuh"
 
@@ -43,7 +42,7 @@ struct Resolve {
       camera.orthographic = orthographic;
       for (int i = 0; i < most; ++i) {
         const auto corner = [&](int k) { return Vec3f{corners[k][i], corners[k + 1][i], corners[k + 2][i]}; };
-        const SurfacePoint<float> point(camera, {{corner(0), corner(3), corner(6)}}, left + i, y);
+        const SurfacePoint<float> point(camera, corner(0), corner(3), corner(6), left + i, y);
         u[i] = point.weights.y;
         v[i] = point.weights.z;
         depth[i] = point.depth;
@@ -62,25 +61,6 @@ struct Resolve {
   }
 };
 
-template <class T>
-struct FragmentBackward {
-  WorldVertices<T> source;
-  Rows faces;
-  Images<const Fragment<T>> fragments;
-  Images<const Vec3<T>> grad_fragments;
-  FixedAdder sums;
-
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const int32_t number = fragments(view, y, x).face;
-    if (!faces.has(number)) return;
-    const Face face = source.faces[number];
-    const Vec3<T> gradient = grad_fragments(view, y, x);
-    const SurfacePoint<T> point(source.cameras[view], source.vertices(view), face, x, y);
-    const Vec3<T> pull = point.backward(source.cameras[view], {0, gradient.x, gradient.y}, gradient.z);
-    for (int k = 0; k < 3; ++k) sums.add(view * source.view_stride + face[k], pull * point.weights[k]);
-  }
-};
-
 }  // namespace
 
 }  // namespace penumbra::internal
@@ -93,10 +73,14 @@ void rasterize(const Device& device, const Drawing<float>& drawing, ImagesOut<Fr
                Scratch& scratch, const RasterOptions& options) {
   const Extent all = fragments.extent;
   require_images("fragments", fragments, all);
+  require_images_or_none("options.behind", options.behind, all);
   Lease lease(device, scratch);
   const WorldVertices<float> source = source_of(checked(lease, drawing, all));
-  if (device.is_cuda() || all.views < 2 * device.threads() || all.pixels() == 0)
-    return take_keys(device, "resolve", draw_depth(lease, source, all, options.culling), Resolve{source, fragments});
+  if (device.is_cuda() || all.views < 2 * device.threads() || all.pixels() == 0 || !options.behind.empty()) {
+    take_keys(device, "resolve", draw_behind(lease, source, all, options.behind, options.culling),
+              Resolve{source, fragments});
+    return throw_fault(device);
+  }
   // Each thread draws view after view in keys of its own, and reads them while they are in the cache.
   const Device alone = Device::cpu(1);
   const Extent one{1, all.height, all.width};
@@ -110,27 +94,5 @@ void rasterize(const Device& device, const Drawing<float>& drawing, ImagesOut<Fr
     }
   });
 }
-
-template <class T>
-void rasterize_backward(const Device& device, const Drawing<T>& drawing, ImagesIn<Fragment<T>> fragments,
-                        ImagesIn<Vec3<T>> grad_fragments, const DrawingGradients<T>& gradients, Scratch& scratch) {
-  require_images("fragments", fragments, fragments.extent);
-  require_images("grad_fragments", grad_fragments, fragments.extent);
-  require_size_or_none("gradients.positions", gradients.positions.size(), drawing.mesh.positions.size());
-  if (gradients.positions.empty()) return;
-  Lease lease(device, scratch);
-  const WorldVertices<T> source = source_of(checked(lease, drawing, fragments.extent));
-  const Rows faces = fragment_faces(device, source.faces.size());
-  const FixedSums sums(lease, 3 * gradients.positions.size());
-  sums.accumulate(device, [&](FixedAdder adder) {
-    for_each_pixel(device, "rasterize backward", fragments.extent,
-                   FragmentBackward<T>{source, faces, fragments, grad_fragments, adder});
-  });
-  sums.flush(device, gradients.positions.template as<T>());
-  throw_fault(device);
-}
-
-template decltype(rasterize_backward<float>) rasterize_backward<float>;
-template decltype(rasterize_backward<double>) rasterize_backward<double>;
 
 }  // namespace penumbra

@@ -7,13 +7,13 @@
 
 namespace penumbra::internal {
 
-template <class CameraType, class VertexType>
+template <class Cameras, class VertexType>
 struct VertexSource {
-  using Camera = CameraType;
+  using Camera = std::remove_cvref_t<decltype(Cameras{}[0])>;
   using Vertex = VertexType;
 
   Span<const Face> faces;
-  Span<const Camera> cameras;
+  Cameras cameras;
   /// The first view's. Those of each later view lie `view_stride` further on: 0 if all share them.
   Span<const Vertex> first_vertices;
   int64_t view_stride = 0;
@@ -22,6 +22,24 @@ struct VertexSource {
     return first_vertices.subspan(view * view_stride, first_vertices.size());
   }
   [[nodiscard]] VertexSource only(int view) const { return {faces, cameras.subspan(view, 1), vertices(view)}; }
+
+  /// The first face that a view draws, and the end of its faces.
+  [[nodiscard]] PENUMBRA_HD Vec2i face_range(int /*view*/) const { return {0, static_cast<int32_t>(faces.size())}; }
+  [[nodiscard]] int64_t most_faces() const { return faces.size(); }
+  /// Whether all views draw the same corners.
+  [[nodiscard]] bool is_shared() const { return view_stride == 0; }
+
+  /// Whether a depth key may be drawn at a pixel, counted through all views.
+  [[nodiscard]] PENUMBRA_HD bool admits(int64_t /*pixel*/, uint64_t /*key*/) const { return true; }
+};
+
+/// What lies behind an earlier layer.
+template <class Source>
+struct Peeled : Source {
+  /// The upper half of a key must be less than this.
+  Images<const uint32_t> ceilings;
+
+  [[nodiscard]] PENUMBRA_HD bool admits(int64_t pixel, uint64_t key) const { return key >> 32 < ceilings[pixel]; }
 };
 
 /// Grows toward the camera and is affine across a face's image: 1 / z in perspective, and -z otherwise.
@@ -33,7 +51,7 @@ PENUMBRA_HD T nearness_of(T depth, bool orthographic) {
 // Points in the world, seen by cameras.
 
 template <class T>
-using WorldVertices = VertexSource<Projection<T>, Vec3<T>>;
+using WorldVertices = VertexSource<Span<const Projection<T>>, Vec3<T>>;
 
 template <class T>
 WorldVertices<T> source_of(const Drawing<T>& drawing) {
@@ -68,14 +86,43 @@ struct ClipWindow {
   static constexpr float near = -1;
   static constexpr float far = 1;
   static constexpr bool mirrored = true;
+  static constexpr bool orthographic = false;
 };
 
-using ClipVertices = VertexSource<ClipWindow, Vec4f>;
+/// The same window for every view.
+struct ClipWindows {
+  ClipWindow window;
+  PENUMBRA_HD ClipWindow operator[](int64_t /*view*/) const { return window; }
+};
+
+struct ClipVertices : VertexSource<ClipWindows, Vec4f> {
+  /// Each view's first face and how many it draws, which is at most `longest_range`. Empty for all.
+  Span<const Vec2i> ranges{};
+  int32_t longest_range = 0;
+
+  [[nodiscard]] PENUMBRA_HD Vec2i face_range(int view) const {
+    const auto all = static_cast<int32_t>(faces.size());
+    if (ranges.empty()) return {0, all};
+    const int32_t first = clamp(ranges[view].x, 0, all);
+    return {first, first + clamp(ranges[view].y, 0, min(longest_range, all - first))};
+  }
+  [[nodiscard]] int64_t most_faces() const {
+    return ranges.empty() ? faces.size() : clamp<int64_t>(longest_range, 0, faces.size());
+  }
+  [[nodiscard]] bool is_shared() const { return view_stride == 0 && ranges.empty(); }
+};
 
 PENUMBRA_HD inline Vec4f to_clip(const ClipWindow& window, const Vec4f& vertex) {
   const Vec2f half = cast<float>(Vec2i{window.width, window.height}) / 2.0F;
   return {std::fma(vertex.x, half.x, vertex.w * (half.x - 0.5F)),
           std::fma(vertex.y, half.y, vertex.w * (half.y - 0.5F)), vertex.z, vertex.w};
+}
+
+/// A surface's depth in clip space is its w, so a gradient by z is one by that.
+PENUMBRA_HD inline Vec4f to_clip_backward(const ClipWindow& window, const Vec4f& gradient) {
+  const Vec2f half = cast<float>(Vec2i{window.width, window.height}) / 2.0F;
+  return {gradient.x * half.x, gradient.y * half.y, 0,
+          std::fma(gradient.x, half.x - 0.5F, std::fma(gradient.y, half.y - 0.5F, gradient.w)) + gradient.z};
 }
 
 /// A corner behind the eye has no depth, and is given one that rules no face out.

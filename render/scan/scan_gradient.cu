@@ -6,7 +6,7 @@
 #include "compute/kernel/bits.h"
 #include "compute/kernel/for_each.cuh"
 #include "geometry/camera/camera.h"
-#include "render/raster/drawing.h"
+#include "render/raster/position_gradients.h"
 
 namespace penumbra::internal {
 namespace {
@@ -19,6 +19,8 @@ struct ScanScene {
   Span<const Projection<float>> cameras;
   Images<const Fragment<float>> fragments;
   float least_distance;
+  /// Between the positions of one view and the next, and between their gradients.
+  int64_t position_stride, gradient_stride;
 };
 
 /// A bit for each pixel that can pull an edge outward, by rows and again by columns; one for each line that has any;
@@ -159,8 +161,9 @@ struct ScanEdges {
     Vec2d pixels[3];
     bool in_front[3];
     for (int k = 0; k < 3; ++k) {
-      clips[k] = to_clip(camera, scene.mesh.positions[vertices[k]]);
-      pixels[k] = exact_pixel(camera, scene.mesh.positions[vertices[k]]);
+      const Vec3f position = scene.mesh.positions[view * scene.position_stride + vertices[k]];
+      clips[k] = to_clip(camera, position);
+      pixels[k] = exact_pixel(camera, position);
       in_front[k] = clips[k].z > 0 && clips[k].z >= camera.near;
     }
     const bool whole = in_front[0] && in_front[1] && in_front[2];
@@ -192,7 +195,8 @@ struct ScanEdges {
       }
     }
     for (int k = 0; k < 3; ++k) {
-      if (!(grad_pixels[k] == Vec2f{})) sums.add(vertices[k], to_pixel_backward(camera, clips[k], grad_pixels[k]));
+      if (!(grad_pixels[k] == Vec2f{}))
+        sums.add(view * scene.gradient_stride + vertices[k], to_pixel_backward(camera, clips[k], grad_pixels[k]));
     }
   }
 
@@ -282,23 +286,26 @@ void scan(const Device& device, const Drawing<float>& drawing, Images<const Frag
           const ScanOptions& options) {
   const Extent extent = fragments.extent;
   require_images("fragments", fragments, extent);
-  require_size_or_none("gradients.positions", gradients.positions.size(), drawing.mesh.positions.size());
   require(options.least_distance > 0, "options.least_distance", "must be positive");
-  if (gradients.positions.empty()) return;
   Lease lease(device, scratch);
-  const Drawing<float> safe = checked_and_shared(lease, drawing, extent);
-  const ScanScene scene{safe.mesh, safe.cameras, fragments, options.least_distance};
+  const PositionGradients<float> out(lease, drawing, gradients);
+  if (out.rows().empty()) return;
+  const Drawing<float> safe = checked(lease, drawing, extent);
+  const ScanScene scene{
+      safe.mesh,        safe.cameras, fragments, options.least_distance, safe.per_view ? vertices_of(safe) : 0,
+      out.view_stride()};
   const int64_t faces = scene.mesh.faces.size();
   const Marks marks(lease, extent, faces);
   const int lanes = lanes_for(device, extent, faces);
   for_each_pixel(device, "scan marks", extent,
                  MarkPixels<Picture>{fragments, fragment_faces(device, faces), picture, marks});
-  const FixedSums sums(lease, 3 * gradients.positions.size());
+  const FixedSums sums(lease, 3 * out.rows().size());
   sums.accumulate(device, [&](FixedAdder adder) {
     for_each(device, "scan edges", extent.views * faces * lanes,
              ScanEdges<Picture>{scene, picture, marks, lanes, adder});
   });
-  sums.flush(device, gradients.positions.as<float>(), options.factor);
+  sums.flush(device, out.rows().as<float>(), options.factor);
+  out.finish();
   throw_fault(device);
 }
 

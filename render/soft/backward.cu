@@ -87,7 +87,7 @@ struct Gather {
   }
 
   [[nodiscard]] PENUMBRA_HD Result finish(int view, int32_t face, Result sum) const {
-    sum.parts[0] = Triangle<T>::backward(job.scene.cameras[view], job.corners(face), sum.parts[0]);
+    sum.parts[0] = Triangle<T>::backward(job.scene.cameras[view], job.positions(view, face), sum.parts[0]);
     return sum;
   }
 
@@ -124,7 +124,7 @@ struct Gather {
     using S = typename Shape::Scalar;
     const Choices chosen = choices();
     const Weigher<T, Shape> weigher(job, where, shape, chosen);
-    const FacePaint<T> paint(job, chosen.texture, where.face);
+    const FacePaint<T> paint(job, chosen.texture, where.view, where.face);
     const auto load = [&](int64_t pixel) { return std::pair(job.canvas.alpha_pull(pixel), job.canvas.nearest[pixel]); };
     walk.each<S>(load, [&](const Vec2<S>& position, int64_t pixel, const std::pair<AlphaPull, uint32_t>& loaded) {
       const auto [alpha, nearest] = loaded;
@@ -158,30 +158,35 @@ struct Gather {
   }
 };
 
-/// A thread takes one number of one face through a few layers.
+/// A thread takes one number of one face through a few layers, or through one if views have rows of their own.
 template <class T>
 struct AddLayers {
-  static constexpr int layers_a_thread = 8;
+  static constexpr int most_layers = 8;
 
   Span<const Face> faces;
   Layers<T> from;
-  int layers;
+  int layers, views;
+  int64_t view_stride;
+
+  [[nodiscard]] PENUMBRA_HD int layers_a_thread() const { return view_stride == 0 ? most_layers : 1; }
 
   PENUMBRA_HD void operator()(int64_t index) const {
     const int64_t numbers = 9 * faces.size();
     const int64_t number = index % numbers;
-    const auto first = static_cast<int>(index / numbers) * layers_a_thread;
+    const auto first = static_cast<int>(index / numbers) * layers_a_thread();
+    const int count = min(layers_a_thread(), layers - first);
     const T* values = &from.values->at[0].x + number;
     T sum = 0;
-    for (int k = 0; k < layers_a_thread; ++k) sum += first + k < layers ? values[(first + k) * numbers] : 0;
-    from.sums.add(3 * int64_t{faces[number / 9][static_cast<int>(number % 9 / 3)]} + number % 3, sum);
+    for (int k = 0; k < most_layers; ++k) sum += k < count ? values[(first + k) * numbers] : 0;
+    const int64_t first_row = view_stride == 0 ? 0 : first % views * view_stride;
+    from.sums.add(3 * (first_row + faces[number / 9][static_cast<int>(number % 9 / 3)]) + number % 3, sum);
   }
 };
 
 template <class T>
-void add_layers(const Device& device, Span<const Face> faces, const Layers<T>& from, int layers) {
-  const int64_t threads = 9 * faces.size() * divide_up(layers, AddLayers<T>::layers_a_thread);
-  for_each(device, "soft add layers", threads, AddLayers<T>{faces, from, layers});
+void add_layers(const Device& device, const Job<T>& job, const Layers<T>& from, int layers, int64_t view_stride) {
+  const AddLayers<T> add{job.scene.mesh.faces, from, layers, job.views(), view_stride};
+  for_each(device, "soft add layers", 9 * job.faces() * divide_up(layers, add.layers_a_thread()), add);
 }
 
 }  // namespace
@@ -194,10 +199,12 @@ void SoftRound<T>::pull(const SoftImageGradients<T>& grad_images) const {
 }
 
 template <class T>
-void SoftRound<T>::backward(const SoftGradients<T>& gradients, double factor) const {
+void SoftRound<T>::backward(const SoftGradients<T>& gradients, double factor, int64_t view_stride) const {
   const Device& device = lease_.device();
-  const soft::Job<T> job{scene_, canvas_};
+  const soft::Job<T> job{scene_, canvas_, view_stride != 0 || scene_.color_stride != 0};
   if (job.views() == 0 || job.faces() == 0) return;
+  require(!job.views_apart || job.views() <= soft::most_slots, "drawing.cameras",
+          "at most 65,535 may have gradients of their own");
   const bool has_texels = canvas_.options.texture == SoftTexture::surface;
   const bool wants_colors = colored() && !gradients.colors.empty();
   // Each face's own gradient is kept in a few layers, which each gather some of the views.
@@ -219,17 +226,17 @@ void SoftRound<T>::backward(const SoftGradients<T>& gradients, double factor) co
     }
   });
   if (!gradients.positions.empty()) {
-    soft::add_layers(device, scene_.mesh.faces, positions, layers);
+    soft::add_layers(device, job, positions, layers, view_stride);
     position_sums.flush(device, gradients.positions.template as<T>(), factor);
   }
   if (!wants_colors) return;
-  if (!has_texels) soft::add_layers(device, scene_.mesh.faces, colors, layers);
+  if (!has_texels) soft::add_layers(device, job, colors, layers, scene_.color_stride);
   color_sums.flush(device, gradients.colors.template as<T>(), factor);
 }
 
 template void SoftRound<float>::pull(const SoftImageGradients<float>&) const;
 template void SoftRound<double>::pull(const SoftImageGradients<double>&) const;
-template void SoftRound<float>::backward(const SoftGradients<float>&, double) const;
-template void SoftRound<double>::backward(const SoftGradients<double>&, double) const;
+template void SoftRound<float>::backward(const SoftGradients<float>&, double, int64_t) const;
+template void SoftRound<double>::backward(const SoftGradients<double>&, double, int64_t) const;
 
 }  // namespace penumbra::internal

@@ -87,12 +87,13 @@ struct FacePaint {
   const Vec3<T>* texels = nullptr;
   int resolution;
 
-  PENUMBRA_HD FacePaint(const Job<T>& job, SoftTexture texture, int32_t face)
+  PENUMBRA_HD FacePaint(const Job<T>& job, SoftTexture texture, int view, int32_t face)
       : resolution(job.canvas.options.resolution), has_texels_(texture == SoftTexture::surface) {
+    const Vec3<T>* colors = job.scene.colors.data() + view * job.scene.color_stride;
     if (has_texels_) {
-      texels = &job.scene.colors[int64_t{face} * resolution * resolution];
+      texels = colors + int64_t{face} * resolution * resolution;
     } else {
-      corners = job.corners(job.scene.colors, face);
+      corners = job.corners(colors, face);
     }
   }
 

@@ -11,9 +11,10 @@ struct MeasureRadius {
   Job<T> job;
   uint32_t* squared_radius;
 
-  PENUMBRA_HD void operator()(int64_t face) const {
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const int view = job.scene.position_stride != 0 ? static_cast<int>(index / job.faces()) : 0;
     float largest = 0;
-    for (const Vec3<T>& corner : job.corners(static_cast<int32_t>(face)).at) {
+    for (const Vec3<T>& corner : job.positions(view, static_cast<int32_t>(index - view * job.faces())).at) {
       const auto squared = static_cast<float>(squared_length(corner));
       if (std::isfinite(squared)) largest = max(largest, squared);
     }
@@ -126,8 +127,8 @@ struct EmptyPlanes {
 template <class T, bool usual>
 struct ScenePainter {
   Job<T> job;
-  PENUMBRA_HD FacePaint<T> operator()(int /*view*/, int32_t face) const {
-    return {job, Choices::of<usual>(job.canvas.options).texture, face};
+  PENUMBRA_HD FacePaint<T> operator()(int view, int32_t face) const {
+    return {job, Choices::of<usual>(job.canvas.options).texture, view, face};
   }
 };
 
@@ -178,7 +179,8 @@ void SoftRound<T>::cover() const {
   const soft::Job<T> job{scene_, canvas_};
   if (colored()) {
     fill(device, Span<uint32_t>(squared_radius_, 1), 0);
-    for_each(device, "soft radius", job.faces(), soft::MeasureRadius<T>{job, squared_radius_});
+    for_each(device, "soft radius", job.faces() * (scene_.position_stride != 0 ? job.views() : 1),
+             soft::MeasureRadius<T>{job, squared_radius_});
   }
   const int64_t pixels = canvas_.extent.pixels();
   const int64_t threads = max<int64_t>(divide_up<int64_t>(pixels, soft::Begin<T>::pixels_a_thread), job.views());

@@ -19,6 +19,8 @@ template <class T>
 struct Job {
   SoftScene<T> scene;
   Canvas<T> canvas;
+  /// No result may hold the sums of two views.
+  bool views_apart = false;
 
   [[nodiscard]] PENUMBRA_HD int views() const { return static_cast<int>(scene.cameras.size()); }
   [[nodiscard]] PENUMBRA_HD int64_t faces() const { return scene.mesh.faces.size(); }
@@ -26,11 +28,13 @@ struct Job {
     if (scene.chosen_faces.empty()) return true;
     return (scene.chosen_faces[view * ((faces() + 31) >> 5) + (face >> 5)] >> (face & 31) & 1) != 0;
   }
-  [[nodiscard]] PENUMBRA_HD Corners<T> corners(Span<const Vec3<T>> values, int32_t face) const {
+  [[nodiscard]] PENUMBRA_HD Corners<T> corners(const Vec3<T>* values, int32_t face) const {
     const Face vertices = scene.mesh.faces[face];
     return {{values[vertices.x], values[vertices.y], values[vertices.z]}};
   }
-  [[nodiscard]] PENUMBRA_HD Corners<T> corners(int32_t face) const { return corners(scene.mesh.positions, face); }
+  [[nodiscard]] PENUMBRA_HD Corners<T> positions(int view, int32_t face) const {
+    return corners(scene.mesh.positions.data() + view * scene.position_stride, face);
+  }
 };
 
 template <class T>
@@ -141,7 +145,7 @@ PENUMBRA_HD typename Pass::Result visit_any(const Pass& pass, int view, int32_t 
   using T = typename Pass::Scalar;
   const Visit<T> where{view, face, pass.job.canvas.softness[view]};
   const Projection<T>& camera = pass.job.scene.cameras[view];
-  const Corners<T> corners = pass.job.corners(face);
+  const Corners<T> corners = pass.job.positions(view, face);
   const auto visit = [&]<class Shape>(const Shape& shape) -> typename Pass::Result {
     const PixelBox box = reached_box(pass.job, where, shape, first_row, end_row);
     if (box.empty()) return {};

@@ -21,6 +21,8 @@ struct SoftScene {
   const T* sigma = nullptr;
   /// Which faces each view draws: a row of bits a view, 32 faces a word. Empty for all.
   Span<const uint32_t> chosen_faces;
+  /// Between the positions of one view and the next, and between their colors: 0 if all share them.
+  int64_t position_stride = 0, color_stride = 0;
 };
 
 /// Throws ArgumentError unless sigma, gamma, the unit and the resolution are positive and finite.
@@ -47,8 +49,8 @@ class SoftRound {
   void read(const SoftImages<T>& images) const;
   /// After this the images cannot be read.
   void pull(const SoftImageGradients<T>& grad_images) const;
-  /// Adds `factor` times the gradients.
-  void backward(const SoftGradients<T>& gradients, double factor = 1) const;
+  /// Adds `factor` times the gradients by the positions, whose views lie `view_stride` apart, and by the colors.
+  void backward(const SoftGradients<T>& gradients, double factor = 1, int64_t view_stride = 0) const;
 
   /// For kernels that read or pull the pixels themselves.
   [[nodiscard]] const soft::Canvas<T>& canvas() const { return canvas_; }

@@ -9,6 +9,9 @@ namespace penumbra::internal::soft {
 /// Results are kept for this many (layer, face) pairs, or for one layer if that is more: enough threads to fill a GPU.
 constexpr int64_t most_results = int64_t{1} << 20;
 
+/// The most rows of a GPU's grid.
+constexpr int most_slots = 65535;
+
 /// How a launch is divided. It depends on the sizes alone, so sums are always taken in the same order.
 struct Plan {
   /// The fewest faces that keep a warp's lanes busy.
@@ -18,15 +21,15 @@ struct Plan {
   /// Blocks that share a large face.
   int parts = 1;
 
-  Plan(const Device& device, Extent extent, int views, int64_t faces, bool has_results) {
-    constexpr int most_slots = 65535;
+  Plan(const Device& device, Extent extent, int views, int64_t faces, bool has_results, bool views_apart) {
     constexpr int64_t most_parts = 64;
     // The pixels of an image that it takes, for each face, to pay for one more thread setting that face up.
     constexpr int64_t pixels_a_lane = 16;
     faces = max<int64_t>(faces, 1);
     // Far fewer keep any CPU's threads busy.
     const int64_t results = device.is_cuda() ? most_results : most_results / 64;
-    const auto room = static_cast<int>(has_results ? clamp<int64_t>(results / faces, 1, most_slots) : most_slots);
+    const auto room = static_cast<int>(
+        has_results ? clamp<int64_t>(results / faces, views_apart ? views : 1, most_slots) : most_slots);
     slots = max(divide_up(views, max(divide_up(views, room), 1)), 1);
     if (!device.is_cuda()) return;
     const int64_t share = int64_t{extent.width} * extent.height / faces / pixels_a_lane;
@@ -72,7 +75,7 @@ void visit_faces_on_cpu(const Device& device, const char* name, const Pass& pass
 
 template <class T>
 Plan plan_for(const Device& device, const Job<T>& job, bool with_results) {
-  return {device, job.canvas.extent, job.views(), job.faces(), with_results};
+  return {device, job.canvas.extent, job.views(), job.faces(), with_results, job.views_apart};
 }
 
 /// `usual` is what `with_choices` gave.

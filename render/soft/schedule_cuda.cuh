@@ -38,7 +38,7 @@ struct Sighting {
     constexpr int most_steps = 64;
     const int32_t face = own_face(batch);
     if (lane_index() >= batch || face >= job.faces() || !job.draws(view, face)) return;
-    const Projected kind = triangle.project(job.scene.cameras[view], job.corners(face));
+    const Projected kind = triangle.project(job.scene.cameras[view], job.positions(view, face));
     for_block = kind == Projected::cut;
     if (kind != Projected::triangle) return;
     const Softness<T> softness = job.canvas.softness[view];

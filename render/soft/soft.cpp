@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "render/raster/drawing.h"
+#include "render/raster/position_gradients.h"
 #include "render/soft/round.h"
 
 namespace penumbra::internal {
@@ -28,11 +28,17 @@ SoftScene<T> checked_scene(Lease& lease, const Drawing<T>& drawing, const SoftPa
   validate(options);
   const MeshView<T> mesh = drawing.mesh;
   const bool has_texels = options.texture == SoftTexture::surface;
-  require_size_or_none(
-      "paint.colors", paint.colors.size(),
-      has_texels ? mesh.faces.size() * options.resolution * options.resolution : mesh.positions.size());
-  const Drawing<T> safe = checked_and_shared(lease, drawing, extent);
-  return {safe.mesh, safe.cameras, paint.colors, paint.background};
+  const int64_t colors =
+      has_texels ? mesh.faces.size() * options.resolution * options.resolution : vertices_of(drawing);
+  const bool own_colors = extent.views > 1 && paint.colors.size() == colors * extent.views;
+  if (!own_colors) require_size_or_none("paint.colors", paint.colors.size(), colors);
+  const Drawing<T> safe = checked(lease, drawing, extent);
+  return {.mesh = safe.mesh,
+          .cameras = safe.cameras,
+          .colors = paint.colors,
+          .background = paint.background,
+          .position_stride = safe.per_view ? vertices_of(safe) : 0,
+          .color_stride = own_colors ? colors : 0};
 }
 
 template decltype(checked_scene<float>) checked_scene<float>;
@@ -72,15 +78,16 @@ void soft_rasterize_backward(const Device& device, const Drawing<T>& drawing, co
   require_images_or_none("grad_images.alpha", grad_images.alpha, extent);
   require_images_or_none("grad_images.color", grad_images.color, extent);
   require(!colored || !paint.colors.empty() || drawing.mesh.faces.empty(), "paint.colors", "is empty");
-  require_size_or_none("gradients.positions", gradients.positions.size(), drawing.mesh.positions.size());
   require_size_or_none("gradients.colors", gradients.colors.size(), paint.colors.size());
-  if (!colored && grad_images.alpha.empty()) return;
   Lease lease(device, scratch);
+  const PositionGradients<T> out(lease, drawing, {gradients.positions, gradients.cameras});
+  if (!colored && grad_images.alpha.empty()) return;
   const SoftRound<T> round(lease, checked_scene(lease, drawing, paint, extent, options), extent,
                            colored ? SoftPlanes::color : SoftPlanes::alpha, options);
   round.draw();
   round.pull(grad_images);
-  round.backward(gradients);
+  round.backward({out.rows(), gradients.colors}, 1, out.view_stride());
+  out.finish();
 }
 
 template decltype(soft_rasterize<float>) soft_rasterize<float>;

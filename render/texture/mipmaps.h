@@ -1,4 +1,4 @@
-// The levels of a texture, as <penumbra/texture.h> defines them, and how a sample reads them.
+// The textures of pictures, which are kept as sRGB bytes. Their levels are as <penumbra/texture.h> defines them.
 #pragma once
 
 #include "compute/runtime/device.h"
@@ -66,12 +66,5 @@ PENUMBRA_HD inline Vec3f texture_color(MipLevel texture, const SrgbTexels& texel
 
 /// Fills every level after the first from the one before it.
 void build_mipmaps(const Device& device, MipLevel texture, SrgbTexels texels);
-/// The same for texels of `channels` numbers. T is float or double.
-template <class T>
-void build_mipmaps(const Device& device, MipLevel texture, int channels, Span<T> texels);
-
-/// Adds the gradient of each level into the one before it, so that level 0 ends with the whole gradient by the image.
-template <class T>
-void build_mipmaps_backward(const Device& device, MipLevel texture, int channels, Span<T> grad_texels);
 
 }  // namespace penumbra::internal

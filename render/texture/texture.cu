@@ -1,90 +1,209 @@
 #include "penumbra/texture.h"
 
-#include "compute/algorithm/fixed_sum.h"
-#include "compute/kernel/for_each.cuh"
+#include "compute/algorithm/scatter.cuh"
 #include "compute/runtime/arguments.h"
-#include "render/texture/mipmaps.h"
+#include "render/texture/footprint.h"
 
 namespace penumbra::internal {
 namespace {
 
+/// The finer of a sample's levels, and the share of the next.
 template <class T>
-struct Sampler {
-  /// With all its levels, if the samples have any.
-  Texture<T> texture;
-  TextureSamples<T> samples;
+struct LevelMix {
+  int level = 0;
+  T coarse_share = 0;
+};
 
-  /// Calls `visit(first element, weight, derivative of the weight by uv)` for each texel of a sample.
-  template <class Visit>
-  PENUMBRA_HD void for_each_tap(int64_t sample, const Visit& visit) const {
-    const T level = samples.levels.empty() ? 0 : samples.levels[sample];
-    for_each_texture_tap(
-        {texture.width, texture.height}, samples.uvs[sample], level, texture.padding,
-        [&](int64_t texel, T weight, Vec2<T> slope) { visit(texel * texture.channels, weight, slope); });
+template <class T, class Footprint>
+struct Sampler {
+  TextureLevels levels;
+  Table<const T> texels, mipmaps;
+  Padding padding;
+  bool v_up;
+  Table<const T> coordinates, derivatives;
+  Span<const T> bias;
+  TextureFilter filter;
+  /// [batches, samples]
+  Items items;
+
+  Sampler(const Texture<T>& texture, const TextureSamples<T>& samples)
+      : levels(TextureLevels::of(texture)),
+        texels(texture.texels, texture.channels),
+        mipmaps(texture.mipmaps, texture.channels),
+        padding(texture.padding),
+        v_up(texture.layout == TextureLayout::v_up),
+        coordinates(samples.coordinates, Footprint::dimensions),
+        derivatives(samples.derivatives, 2 * Footprint::dimensions),
+        bias(samples.bias),
+        filter(samples.filter) {
+    const int64_t each = samples.coordinates.size() / Footprint::dimensions / texture.batches;
+    require(each <= INT32_MAX, "samples.coordinates", "a batch has more than 2^31");
+    items = {texture.batches, static_cast<int>(each)};
+    require_size("texture.mipmaps", texture.mipmaps.size(), levels.mipmap_texels() * texture.channels);
+    require_size("samples.coordinates", samples.coordinates.size(), count() * Footprint::dimensions);
+    require_size_or_none("samples.derivatives", samples.derivatives.size(), 2 * samples.coordinates.size());
+    require_size_or_none("samples.bias", bias.size(), count());
+  }
+
+  [[nodiscard]] int64_t count() const { return int64_t{items.views} * items.size; }
+
+  [[nodiscard]] PENUMBRA_HD Footprint footprint(int batch, int64_t sample) const {
+    Coordinates<T> given{coordinates.load(sample).xyz(), {}, {}};
+    if (!derivatives.empty()) {
+      const Vec4<T> low = derivatives.load(sample);
+      const Vec4<T> high = Footprint::dimensions > 2 ? derivatives.load(sample, 4) : Vec4<T>{};
+      given.along_x = {low.x, low.z, high.x};
+      given.along_y = {low.y, low.w, high.y};
+    }
+    return {given, batch, padding, v_up};
+  }
+
+  [[nodiscard]] PENUMBRA_HD LevelMix<T> mix(int64_t sample, const Footprint& at) const {
+    if (levels.count == 1) return {};
+    T level = bias.empty() ? 0 : bias[sample];
+    if (!derivatives.empty()) level += Elongation<T>(at.uv, levels.size(0)).level();
+    level = level > 0 ? min(level, static_cast<T>(levels.count - 1)) : 0;
+    const T whole = std::floor(level);
+    return {static_cast<int>(whole), filter == TextureFilter::trilinear ? level - whole : 0};
+  }
+
+  [[nodiscard]] PENUMBRA_HD Taps<T> taps(const Footprint& at, int level) const {
+    return at.taps(levels.size(level), filter == TextureFilter::nearest);
+  }
+
+  [[nodiscard]] PENUMBRA_HD Vec4<T> texel(int level, int32_t number, int first) const {
+    const Table<const T> table = level == 0 ? texels : mipmaps;
+    return table.load(level == 0 ? number : levels.first[level] - levels.first[1] + number, first);
   }
 };
 
-template <class T>
-Sampler<T> checked_sampler(Lease& lease, Texture<T> texture, const TextureSamples<T>& samples) {
-  const MipLevel first{texture.width, texture.height};
-  require(min(texture.width, min(texture.height, texture.channels)) > 0, "texture", "every size must be at least 1");
-  require_size("texture.texels", texture.texels.size(), first.size() * texture.channels);
-  require_size_or_none("samples.levels", samples.levels.size(), samples.uvs.size());
-  if (!samples.levels.empty()) {
-    const Span<T> chain = lease.take<T>(first.chain_end() * texture.channels);
-    copy(lease.device(), texture.texels, chain);
-    build_mipmaps(lease.device(), first, texture.channels, chain);
-    texture.texels = chain;
+template <class T, class Footprint>
+struct Sample {
+  Sampler<T, Footprint> sampler;
+  Table<T> values;
+
+  PENUMBRA_HD void operator()(int64_t sample) const {
+    const Footprint at =
+        sampler.footprint(sampler.items.views > 1 ? static_cast<int>(sample / sampler.items.size) : 0, sample);
+    const LevelMix<T> mix = sampler.mix(sample, at);
+    const Taps<T> fine = sampler.taps(at, mix.level);
+    const Taps<T> coarse = mix.coarse_share > 0 ? sampler.taps(at, mix.level + 1) : fine;
+    for (int first = 0; first < values.channels(); first += 4) {
+      const auto filtered = [&](const Taps<T>& taps, int level) {
+        Vec4<T> sum{};
+        unrolled<4>([&](int k) { sum = scale_add(taps.weights[k], sampler.texel(level, taps.texels[k], first), sum); });
+        return sum;
+      };
+      Vec4<T> value = filtered(fine, mix.level);
+      if (mix.coarse_share > 0) value = scale_add(mix.coarse_share, filtered(coarse, mix.level + 1) - value, value);
+      values.store(sample, first, at.valid ? value : Vec4<T>{});
+    }
   }
-  return {texture, samples};
+};
+
+template <class T, class Footprint>
+struct SampleBackward {
+  Sampler<T, Footprint> sampler;
+  Table<const T> grad_values;
+  Table<T> grad_coordinates, grad_derivatives, grad_bias;
+  Update how;
+
+  template <class Sink>
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    const int64_t sample = item.flat;
+    const Vec4<T> first_gradient = grad_values.load(sample);
+    const Footprint at = sampler.footprint(item.view, sample);
+    const bool pulls = item.live && at.valid && (grad_values.channels() > 4 || !(first_gradient == Vec4<T>{}));
+    const bool moves = Sink::measures && !(grad_coordinates.empty() && grad_derivatives.empty() && grad_bias.empty());
+    const LevelMix<T> mix = pulls ? sampler.mix(sample, at) : LevelMix<T>{};
+    const int level_count = sink.any(mix.coarse_share > 0) ? 2 : sink.any(pulls) ? 1 : 0;
+    Vec2<T> grad_uv{};
+    T grad_level = 0;
+#pragma unroll 1
+    for (int coarse = 0; coarse < level_count; ++coarse) {
+      const bool active = coarse == 0 ? pulls : mix.coarse_share > 0;
+      const int level = mix.level + (active ? coarse : 0);
+      const T share = coarse == 0 ? 1 - mix.coarse_share : mix.coarse_share;
+      const Taps<T> taps = sampler.taps(at, level);
+      for (int first = 0; first < grad_values.channels(); first += 4) {
+        const Vec4<T> gradient = first == 0 ? first_gradient : grad_values.load(sample, first);
+        if (moves && active) {
+          unrolled<4>([&](int k) {
+            const T pull = dot(gradient, sampler.texel(level, taps.texels[k], first));
+            grad_uv = scale_add(pull * share, taps.slopes[k], grad_uv);
+            grad_level = std::fma(coarse == 0 ? -pull : pull, taps.weights[k], grad_level);
+          });
+        }
+        unrolled<4>([&](int k) {
+          const int32_t row = active && taps.weights[k] != 0 ? sampler.levels.first[level] + taps.texels[k] : -1;
+          sink.add(row, first, gradient * (share * taps.weights[k]));
+        });
+      }
+    }
+    if (moves && item.live) write(sample, at, pulls, grad_uv, mix.coarse_share > 0 ? grad_level : 0);
+  }
+
+  PENUMBRA_HD void write(int64_t sample, const Footprint& at, bool pulls, const Vec2<T>& grad_uv, T grad_level) const {
+    Coordinates<T> by{{grad_uv.x, grad_uv.y, 0}, {}, {}};
+    if (grad_level != 0 && !sampler.derivatives.empty())
+      Elongation<T>(at.uv, sampler.levels.size(0)).backward(grad_level, by);
+    by = pulls ? at.backward(by) : Coordinates<T>{};
+    grad_coordinates.update(how, sample, 0, padded(by.at));
+    grad_derivatives.update(how, sample, 0, {by.along_x.x, by.along_y.x, by.along_x.y, by.along_y.y});
+    if (Footprint::dimensions > 2) grad_derivatives.update(how, sample, 4, {by.along_x.z, by.along_y.z, 0, 0});
+    grad_bias.update(how, sample, 0, {grad_level, 0, 0, 0});
+  }
+};
+
+/// Calls `use` with the Sampler for the texture's layout.
+template <class T, class Use>
+void with_sampler(const Texture<T>& texture, const TextureSamples<T>& samples, const Use& use) {
+  if (texture.layout == TextureLayout::cube) return use(Sampler<T, CubeFootprint<T>>(texture, samples));
+  use(Sampler<T, FlatFootprint<T>>(texture, samples));
 }
 
 template <class T>
-struct Sample {
-  Sampler<T> sampler;
-  Span<T> values;
-
-  PENUMBRA_HD void operator()(int64_t index) const {
-    const Texture<T>& texture = sampler.texture;
-    const int64_t channel = index % texture.channels;
-    T sum = 0;
-    sampler.for_each_tap(index / texture.channels, [&](int64_t first, T weight, Vec2<T>) {
-      sum = std::fma(weight, texture.texels[first + channel], sum);
-    });
-    values[index] = sum;
-  }
-};
-
-template <class T>
-struct SampleBackward {
-  Sampler<T> sampler;
-  Span<const T> grad_values;
-  /// Without cells if the texels' gradient is not wanted.
-  FixedAdder grad_texels;
-  Span<Vec2<T>> grad_uvs;
-
-  PENUMBRA_HD void operator()(int64_t sample) const {
-    const Texture<T>& texture = sampler.texture;
-    Vec2<T> grad_uv{};
-    sampler.for_each_tap(sample, [&](int64_t first, T weight, Vec2<T> slope) {
-      for (int channel = 0; channel < texture.channels; ++channel) {
-        const T gradient = grad_values[sample * texture.channels + channel];
-        if (grad_texels.cells != nullptr) grad_texels.add(first + channel, gradient * weight);
-        if (!grad_uvs.empty()) grad_uv += slope * (gradient * texture.texels[first + channel]);
-      }
-    });
-    if (!grad_uvs.empty()) grad_uvs[sample] += grad_uv;
-  }
-};
-
-template <class T>
-struct AddInto {
-  Span<const T> from;
-  Span<T> to;
-  PENUMBRA_HD void operator()(int64_t index) const { to[index] += from[index]; }
-};
+void write_samples(const Device& device, const Texture<T>& texture, const TextureSamples<T>& samples, Span<T> values) {
+  with_sampler(texture, samples, [&]<class Footprint>(const Sampler<T, Footprint>& sampler) {
+    require_size("values", values.size(), sampler.count() * texture.channels);
+    for_each(device, "sample texture", sampler.count(), Sample<T, Footprint>{sampler, {values, texture.channels}});
+  });
+}
 
 }  // namespace
+
+template <class T>
+void texture_gradients(const Device& device, const Texture<T>& texture, const TextureSamples<T>& samples,
+                       In<T> grad_values, const TextureGradients<T>& gradients, Update how, Scratch& scratch) {
+  with_sampler(texture, samples, [&]<class Footprint>(const Sampler<T, Footprint>& sampler) {
+    const int channels = texture.channels;
+    const TextureLevels& levels = sampler.levels;
+    require_size("grad_values", grad_values.size(), sampler.count() * channels);
+    require_size_or_none("gradients.texels", gradients.texels.size(), texture.texels.size());
+    require_size_or_none("gradients.coordinates", gradients.coordinates.size(), samples.coordinates.size());
+    require_size_or_none("gradients.derivatives", gradients.derivatives.size(), samples.derivatives.size());
+    require_size_or_none("gradients.bias", gradients.bias.size(), samples.bias.size());
+    require_size_or_none("gradients.mipmaps", gradients.mipmaps.size(), texture.mipmaps.size());
+    require(gradients.mipmaps.empty() || !gradients.texels.empty(), "gradients.texels", "is needed with the mip-maps'");
+    Lease lease(device, scratch);
+    const RowSums<T> sums(lease, gradients.texels.empty() ? 0 : levels.first[levels.count], channels, sampler.items);
+    scatter(lease, "sample texture backward", sums,
+            SampleBackward<T, Footprint>{sampler,
+                                         {grad_values, channels},
+                                         {gradients.coordinates, Footprint::dimensions},
+                                         {gradients.derivatives, 2 * Footprint::dimensions},
+                                         {gradients.bias, 1},
+                                         how});
+    if (gradients.texels.empty()) return;
+    if (gradients.mipmaps.empty()) return flush_through_levels(lease, levels, sums, gradients.texels, how);
+    sums.flush(device, gradients.texels, channels, how);
+    sums.flush(device, gradients.mipmaps, channels, how, levels.first[1]);
+  });
+}
+
+template decltype(texture_gradients<float>) texture_gradients<float>;
+template decltype(texture_gradients<double>) texture_gradients<double>;
+
 }  // namespace penumbra::internal
 
 namespace penumbra {
@@ -93,31 +212,14 @@ using namespace internal;
 
 template <class T>
 void sample_texture(const Device& device, const Texture<T>& texture, const TextureSamples<T>& samples, Out<T> values,
-                    Scratch& scratch) {
-  Lease lease(device, scratch);
-  const Sampler<T> sampler = checked_sampler(lease, texture, samples);
-  require_size("values", values.size(), samples.uvs.size() * texture.channels);
-  for_each(device, "sample texture", values.size(), Sample<T>{sampler, values});
+                    Scratch& /*scratch*/) {
+  write_samples(device, texture, samples, values);
 }
 
 template <class T>
 void sample_texture_backward(const Device& device, const Texture<T>& texture, const TextureSamples<T>& samples,
                              In<T> grad_values, const TextureGradients<T>& gradients, Scratch& scratch) {
-  Lease lease(device, scratch);
-  const Sampler<T> sampler = checked_sampler(lease, texture, samples);
-  require_size("grad_values", grad_values.size(), samples.uvs.size() * texture.channels);
-  require_size_or_none("gradients.texels", gradients.texels.size(), texture.texels.size());
-  require_size_or_none("gradients.uvs", gradients.uvs.size(), samples.uvs.size());
-  const FixedSums sums(lease, gradients.texels.empty() ? 0 : sampler.texture.texels.size());
-  if (sums.size() > 0) sums.measure(device, grad_values);
-  for_each(device, "sample texture backward", samples.uvs.size(),
-           SampleBackward<T>{sampler, grad_values, sums.adder(), gradients.uvs});
-  if (sums.size() == gradients.texels.size()) return sums.flush(device, gradients.texels);
-  const Span<T> chain = lease.take<T>(sums.size());
-  clear(device, chain);
-  sums.flush(device, chain);
-  build_mipmaps_backward(device, {texture.width, texture.height}, texture.channels, chain);
-  for_each(device, "add texels", gradients.texels.size(), AddInto<T>{chain, gradients.texels});
+  texture_gradients(device, texture, samples, grad_values, gradients, Update::add, scratch);
 }
 
 template decltype(sample_texture<float>) sample_texture<float>;

@@ -1,7 +1,7 @@
 #include "render/texture/texture_cubes.h"
 
+#include "compute/algorithm/scatter.cuh"
 #include "image/sampling.h"
-#include "render/interpolate/covered_bound.cuh"
 #include "render/raster/drawing.h"
 
 namespace penumbra::internal {
@@ -49,13 +49,16 @@ struct ScatterToCubes {
   Rows faces;
   Images<const Vec3f> grad_color;
   int side;
-  FixedAdder sums;
 
-  PENUMBRA_HD void operator()(int64_t pixel) const {
-    const Fragment<float> fragment = fragments[pixel];
-    if (!faces.has(fragment.face)) return;
-    const Vec3f gradient = grad_color[pixel];
-    for_each_tap(fragment, side, [&](int64_t texel, float weight) { sums.add(texel, gradient * weight); });
+  template <class Sink>
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    const Fragment<float> fragment = fragments[item.flat];
+    const bool shown = item.live && faces.has(fragment.face);
+    if (!sink.any(shown)) return;
+    const Vec4f gradient = padded(grad_color[item.flat]);
+    for_each_tap(shown ? fragment : Fragment<float>{}, side, [&](int64_t texel, float weight) {
+      sink.add(shown ? static_cast<int32_t>(texel) : -1, 0, gradient * weight);
+    });
   }
 };
 
@@ -87,11 +90,9 @@ void sample_cubes_backward(const Device& device, const TextureCubes& cubes, Imag
   require_size_or_none("grad_colors", grad_colors.size(), cubes.colors.size());
   if (grad_colors.empty()) return;
   Lease lease(device, scratch);
-  const FixedSums sums(lease, 3 * grad_colors.size());
-  measure_covered(device, sums, fragments, grad_image.span().as<const float>(), 3);
-  for_each(device, "scatter to cubes", fragments.extent.pixels(),
-           ScatterToCubes{fragments, faces, grad_image, cubes.side, sums.adder()});
-  sums.flush(device, grad_colors.as<float>());
+  const RowSums<float> sums(lease, grad_colors.size(), 3, Items::of(fragments.extent));
+  scatter(lease, "scatter to cubes", sums, ScatterToCubes{fragments, faces, grad_image, cubes.side});
+  sums.flush(device, grad_colors.as<float>(), 3, Update::add);
   throw_fault(device);
 }
 

@@ -332,7 +332,7 @@ SuperpixelGroups group_by_home(const Device& device, const SuperpixelShape& shap
 }
 
 template <class T>
-void superpixel_distance(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
+void superpixel_distance(const Device& device, const SuperpixelGroupsView& groups, In<T> features, In<T> centres,
                          Out<T> distances, Scratch& /*scratch*/) {
   require_inputs(groups.shape, features.size(), centres.size());
   require_size("distances", distances.size(), distance_count(groups.shape));
@@ -342,8 +342,9 @@ void superpixel_distance(const Device& device, const SuperpixelGroups& groups, I
 }
 
 template <class T>
-void superpixel_distance_backward(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
-                                  In<T> grad_distances, const SuperpixelGradients<T>& gradients, Scratch& scratch) {
+void superpixel_distance_backward(const Device& device, const SuperpixelGroupsView& groups, In<T> features,
+                                  In<T> centres, In<T> grad_distances, const SuperpixelGradients<T>& gradients,
+                                  Scratch& scratch) {
   const SuperpixelShape& shape = groups.shape;
   const int64_t cells = groups.first_groups.size() - 1;
   require_inputs(shape, features.size(), centres.size());

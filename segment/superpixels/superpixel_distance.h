@@ -33,6 +33,12 @@ struct SuperpixelShape {
   }
 };
 
+/// SuperpixelGroups whose memory is someone else's.
+struct SuperpixelGroupsView {
+  SuperpixelShape shape;
+  Span<const int32_t> pixels, cells, first_groups;
+};
+
 /// The homes are fixed, as they are throughout SLIC, so the pixels are grouped by home once and every sum over a
 /// superpixel has a fixed order.
 struct SuperpixelGroups {
@@ -41,6 +47,8 @@ struct SuperpixelGroups {
   Buffer<int32_t> pixels;
   /// Each group's home, and each home's first group. Here cells are numbered on through the batches.
   Buffer<int32_t> cells, first_groups;
+
+  operator SuperpixelGroupsView() const { return {shape, pixels, cells, first_groups}; }
 };
 
 SuperpixelGroups group_by_home(const Device& device, const SuperpixelShape& shape, const std::vector<int32_t>& homes);
@@ -55,12 +63,13 @@ struct SuperpixelGradients {
 
 /// Writes the squared Euclidean distances. T is float or double.
 template <class T>
-void superpixel_distance(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
+void superpixel_distance(const Device& device, const SuperpixelGroupsView& groups, In<T> features, In<T> centres,
                          Out<T> distances, Scratch& scratch);
 
 /// Entries that are off the grid give nothing, whatever they hold.
 template <class T>
-void superpixel_distance_backward(const Device& device, const SuperpixelGroups& groups, In<T> features, In<T> centres,
-                                  In<T> grad_distances, const SuperpixelGradients<T>& gradients, Scratch& scratch);
+void superpixel_distance_backward(const Device& device, const SuperpixelGroupsView& groups, In<T> features,
+                                  In<T> centres, In<T> grad_distances, const SuperpixelGradients<T>& gradients,
+                                  Scratch& scratch);
 
 }  // namespace penumbra::internal

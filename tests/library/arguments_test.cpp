@@ -29,7 +29,7 @@ struct Call {
   Drawing<float> drawing = drawn.drawing();
   Images<Fragment<float>> fragments = drawn.images();
   Buffer<float> image = zeros<float>(device(), drawn.extent.pixels());
-  Buffer<Vec3f> vectors = zeros<Vec3f>(device(), drawn.extent.pixels());
+  Buffer<Fragment<float>> grad_fragments = zeros<Fragment<float>>(device(), drawn.extent.pixels());
   Buffer<float> values = zeros<float>(device(), 4);
   Buffer<int32_t> rows = zeros<int32_t>(device(), 4);
   Buffer<Vec3f> gradient = zeros<Vec3f>(device(), 4);
@@ -40,7 +40,8 @@ struct Call {
   }
   std::string hard_backward() const {
     return blamed([&] {
-      rasterize_backward(device(), drawing, fragments, vectors.images(drawn.extent), {grad_positions}, scratch());
+      rasterize_backward(device(), drawing, fragments, grad_fragments.images(drawn.extent), {grad_positions},
+                         scratch());
     });
   }
   std::string edges() const {
@@ -132,8 +133,6 @@ TEST_CASE("an array of the wrong size is named") {
   CHECK(call.hard() == "drawing.cameras");
   call.fragments.extent.height = -1;
   CHECK(call.hard() == "fragments");
-  call.drawing.per_view = true;
-  CHECK(call.soft() == "drawing.per_view");
   CHECK(error_of([&] { sample_texture(device(), {call.values, 2, 3}, {}, {}, scratch()); }) ==
         "texture.texels: has 4 elements, not 6");
 }

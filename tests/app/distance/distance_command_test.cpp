@@ -107,7 +107,7 @@ TEST_CASE("distance refuses what it cannot measure or write") {
   };
   const std::string header = "\nproperty float x\nproperty float y\nproperty float z\nend_header\n";
   CHECK(refused("empty.ply", "ply\nformat ascii 1.0\nelement vertex 0" + header));
-  CHECK(refused("nan.xyz", "0 0 0\n1 nan 0\n"));
+  CHECK(refused("nan.xyz", "nan 0 0\n1 nan 0\n"));
   CHECK(refused("cut.ply", "ply\nformat binary_little_endian 1.0\nelement vertex 9" + header + std::string(30, 0)));
   CHECK_FALSE(std::filesystem::exists(folder / "out.npy"));
   CHECK(run_command({"distance", good, folder.write("open.obj", cube(1, 0, "")), "--signed"})

@@ -115,7 +115,11 @@ TEST_CASE("fit does not write over its inputs, and previews without photos") {
     CHECK(mask_pixels("view-000.png") > 5000);
     CHECK(mask_pixels("view-001.png") > 5000);
     CHECK(mask_pixels("view-002.png") < 5000);
-    CHECK(run_command({"fit", scene, "--solve", "shape,color", "-o", out}).failed_with(1, {"color/000"}));
+    const CommandResult colored = run_command({"fit", scene, "--solve", "shape,color", "--steps", "10", "-o", out});
+    CAPTURE(colored.err);
+    CHECK(colored.exit_code == 1);
+    for (const char* part : {"color/0000", "color/0001", "too few views"})
+      CHECK(colored.err.find(part) != std::string::npos);
   }
 }
 

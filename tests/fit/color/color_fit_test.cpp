@@ -131,7 +131,7 @@ TEST_CASE("faces with no UVs, or with UVs of no area, get vertex colours, and re
 
 TEST_CASE("shape and colour together make a mesh as fine as the photos, within the budget") {
   const FitInput input = views_of(painted(lump()), cameras_on_sphere(4, 800), photos);
-  FitOptions options{.solve = {.shape = true, .color = true}, .steps = 0};
+  FitOptions options{.solve = {.shape = Unknowns::Shape::vertices, .color = true}, .steps = 0};
   const FitResult fine = fit(device(), input, options);
   // The lump has an area of over 4, and a unit of length is 320 pixels.
   CHECK(fine.mesh.faces.size() > 4 * 320 * 320 / 5);
@@ -147,7 +147,7 @@ TEST_CASE("colour says when it has no photos, or when they miss the mesh") {
         std::string::npos);
   Mesh away = sheet();
   for (Vec3d& position : away.positions) position.x += 10;
-  CHECK_FALSE(color(views_of(sheet(), {plain_camera()}, photos), away).failure.empty());
+  CHECK(color(views_of(sheet(), {plain_camera()}, photos), away).failure);
 }
 
 }  // namespace penumbra::internal::test

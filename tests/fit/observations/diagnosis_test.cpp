@@ -69,8 +69,9 @@ FitInput with(const Blunder& blunder, FitInput input) {
 TEST_CASE("A fit names the mistake in its cameras or masks") {
   for (const Blunder& blunder : blunders) {
     std::string message;
-    const std::string error =
-        test::error_of([&] { message = fit(test::device(), with(blunder, three_balls()), {.steps = 0}).failure; });
+    const std::string error = test::error_of([&] {
+      message = fit(test::device(), with(blunder, three_balls()), {.steps = 0}).failure.value_or(Notice{}).text;
+    });
     CAPTURE(blunder.named, error, message);
     CHECK((error + message).find(blunder.named) != std::string::npos);
   }
@@ -92,7 +93,7 @@ TEST_CASE("Mistakes are named on a real capture", "[host][data]") {
   input.images = read_view_images(input.scene.views, {.mask = true}, 1, warnings);
   CHECK_FALSE(diagnose_views(seen(input), 1));
   for (const Blunder& blunder : blunders) {
-    const std::string message = diagnose_views(seen(with(blunder, input)), 1).value_or("");
+    const std::string message = diagnose_views(seen(with(blunder, input)), 1).value_or(Notice{}).text;
     CAPTURE(blunder.named, message);
     CHECK(message.find(blunder.named) != std::string::npos);
   }

@@ -4,6 +4,7 @@
 #include "fit/pose/batch.h"
 #include "geometry/mesh/surface_samples.h"
 #include "io/mesh/mesh_file.h"
+#include "penumbra/cause.h"
 #include "tests/fit/synthetic.h"
 #include "tests/support/cases.h"
 
@@ -40,16 +41,16 @@ std::vector<Camera> three_cameras(int size) {
   return {all[3], all[11], all[19]};
 }
 
-FitResult place(FitInput input, const Mesh& start, FitOptions options = {}) {
+FitResult place(FitInput input, const Mesh& start, std::optional<int> steps = {}, bool may_scale = false) {
   input.start = start;
-  options.solve = {.pose = true};
-  return fit(device(), std::move(input), options);
+  const auto pose = may_scale ? Unknowns::Pose::scaled : Unknowns::Pose::rigid;
+  return fit(device(), std::move(input), {.solve = {.pose = pose}, .steps = steps});
 }
 
-std::vector<Vec4d> transform_of(const FitResult& result) { return result.transform.value_or(std::vector<Vec4d>(4)); }
+std::array<Vec4d, 4> transform_of(const FitResult& result) { return result.transform.value_or(std::array<Vec4d, 4>{}); }
 
 Similarity motion_in(const FitResult& result) {
-  const std::vector<Vec4d> rows = transform_of(result);
+  const std::array<Vec4d, 4> rows = transform_of(result);
   return {{{rows[0].xyz(), rows[1].xyz(), rows[2].xyz()}}, {rows[0].w, rows[1].w, rows[2].w}};
 }
 
@@ -87,11 +88,11 @@ TEST_CASE("three masks give the pose from any start, and the transform is the mo
   Mesh start = moved(truth, displacement(1, degrees, distance));
   start.normals.assign(start.positions.size(), {0, 0, 1});
   const FitResult result = place(input, start);
-  CHECK(result.failure.empty());
+  CHECK(!result.failure);
   CHECK(worst_error(result.mesh, truth) < 0.005);
   CHECK(result.mesh.faces == start.faces);
 
-  const std::vector<Vec4d> rows = transform_of(result);
+  const std::array<Vec4d, 4> rows = transform_of(result);
   const Similarity motion = motion_in(result);
   CHECK(rows[3] == Vec4d{0, 0, 0, 1});
   CHECK(determinant(motion.rotation) == Approx(1).epsilon(1e-12));
@@ -102,8 +103,8 @@ TEST_CASE("three masks give the pose from any start, and the transform is the mo
 TEST_CASE("a pose is the same to the bit on every run") {
   const FitInput input = views_of(lump(), three_cameras(64), {.mask = true, .depth = true});
   const Mesh start = moved(lump(), displacement(2, 30, 0.3));
-  CHECK(transform_of(place(input, start, {.steps = 18})) == transform_of(place(input, start, {.steps = 18})));
-  CHECK(place(input, start, {.steps = 7}).losses.size() == 7);
+  CHECK(transform_of(place(input, start, 18)) == transform_of(place(input, start, 18)));
+  CHECK(place(input, start, 7).losses.size() == 7);
 }
 
 TEST_CASE("a mesh in the wrong units fails to fit, until it may scale") {
@@ -111,10 +112,10 @@ TEST_CASE("a mesh in the wrong units fails to fit, until it may scale") {
   const FitInput input = views_of(truth, three_cameras(160));
   Similarity motion = displacement(3, 35, 0.4);
   motion.scale = 1.2;
-  CHECK(place(input, moved(truth, motion)).failure.find("--scale") != std::string::npos);
+  CHECK(place(input, moved(truth, motion)).failure.value_or(Notice{}).cause == Cause::no_rigid_pose);
   motion.scale = 1000;
-  const FitResult result = place(input, moved(truth, motion), {.pose_scale = true});
-  CHECK(result.failure.empty());
+  const FitResult result = place(input, moved(truth, motion), {}, true);
+  CHECK(!result.failure);
   CHECK(worst_error(result.mesh, truth) < 0.005);
 }
 
@@ -125,8 +126,8 @@ TEST_CASE("a square finds a mask that it does not overlap, in one view") {
   const FitInput input = views_of(moved(sheet(), {.translation = {shift, 0, 0}}), {plain_camera()});
   // One view cannot tell size from distance, so the distance stays, and with it the size.
   const bool free_scale = GENERATE(false, true);
-  const FitResult result = place(input, sheet(), {.pose_scale = free_scale});
-  CHECK(result.failure.empty());
+  const FitResult result = place(input, sheet(), {}, free_scale);
+  CHECK(!result.failure);
   CHECK(result.warnings.size() == (free_scale ? 1 : 0));
   CHECK(result.mean_iou(false) == 1);
   const Similarity motion = motion_in(result);
@@ -141,14 +142,14 @@ TEST_CASE("with one mask, a mesh that may scale keeps its distance and takes the
   Similarity motion = displacement(8, 20, 0.5);
   motion.scale = 0.5;
   const Mesh start = moved(lump(), motion);
-  const FitResult result = place(views_of(lump(), {camera}), start, {.pose_scale = true});
+  const FitResult result = place(views_of(lump(), {camera}), start, {}, true);
   CHECK(depth(result.mesh) == Approx(depth(start)).epsilon(1e-9));
   const double ratio = depth(start) / depth(lump());
   CHECK(worst_error(result.mesh, moved(lump(), {.translation = camera.eye() * (1 - ratio), .scale = ratio})) < 0.01);
 
   FitInput input = views_of(lump(), {camera});
   input.start = start;
-  FitOptions options{.solve = {.shape = true, .pose = true}, .pose_scale = true};
+  FitOptions options{.solve = {.shape = Unknowns::Shape::vertices, .pose = Unknowns::Pose::scaled}};
   // Stopped as the shape begins, the fit writes what the pose handed on.
   std::atomic<bool> stop = false;
   options.stop = &stop;
@@ -181,7 +182,7 @@ TEST_CASE("one depth map gives the pose") {
   const bool has_wall = GENERATE(false, true);
   if (has_wall) std::ranges::replace(input.images[0].depth.values, 0.0F, 7.0F);
   const FitResult result = place(input, moved(truth, has_wall ? displacement(5, 30, 0.3) : displacement(5, 120, 5)));
-  CHECK(result.failure.empty());
+  CHECK(!result.failure);
   CHECK(worst_error(result.mesh, truth) < 0.005);
 }
 
@@ -191,7 +192,7 @@ TEST_CASE("a scan of one side, with strays, gives the pose") {
   std::erase_if(scan.positions, [](const Vec3d& point) { return point.y + point.z < -0.1; });
   for (uint64_t seed = 0; seed < 30; ++seed) scan.positions.push_back(displacement(seed, 0, 1.5).translation);
   const FitResult result = place({.points = scan}, moved(truth, displacement(7, 150, 20)));
-  CHECK(result.failure.empty());
+  CHECK(!result.failure);
   CHECK(worst_error(result.mesh, truth) < 0.005);
 }
 
@@ -202,38 +203,37 @@ TEST_CASE("the pose comes before the shape") {
   for (Vec3d& position : stretched.positions) position = position * stretch;
   const Similarity away = displacement(6, 90, 3);
   input.start = moved(stretched, away);
-  const FitResult result = fit(device(), input, {.solve = {.shape = true, .pose = true}, .steps = 90});
+  const FitResult result =
+      fit(device(), input, {.solve = {.shape = Unknowns::Shape::vertices, .pose = Unknowns::Pose::rigid}, .steps = 90});
   CHECK(result.mean_iou(false).value_or(0) > 0.99);
-  const FitResult rigid = place(input, *input.start, {.steps = 90});
+  const FitResult rigid = place(input, *input.start, 90);
   CHECK(transform_of(result) == transform_of(rigid));
   if (stretch == Vec3d{1, 1, 1}) {
     CHECK(worst_error(moved(*input.start, motion_in(result)), lump()) < 0.01);
   } else {
     // A stretched start has no true pose: another turn fits the masks better than the one that undoes `away`.
-    CHECK(rigid.mean_iou(false).value_or(0) > place(input, stretched, {.steps = 0}).mean_iou(false).value_or(1) + 0.01);
+    CHECK(rigid.mean_iou(false).value_or(0) > place(input, stretched, 0).mean_iou(false).value_or(1) + 0.01);
   }
 }
 
 TEST_CASE("three masks place real meshes from starts 40 degrees and half a radius off", "[data]") {
   const std::string name = GENERATE("spot", "stanford-bunny", "rocker-arm");
-  // The CPU takes only the first.
-  const int starts = device().is_cuda() ? 100 : name == "spot" ? 1 : 0;
-  if (starts == 0) return;
+  // A start takes the CPU seconds.
+  const int starts = device().is_cuda() ? 100 : 1;
   Warnings warnings;
   const Mesh read = read_mesh(test::device(), data_path("data/meshes/" + name + ".obj"), warnings);
   const Mesh truth = moved(read, to_world(unit_frame(read)).inverted());
   const FitInput input = views_of(truth, three_cameras(512));
-  int missed = 0;
   double worst = 0, slowest = 0, total = 0;
   for (int seed = 0; seed < starts; ++seed) {
     const FitResult result = place(input, moved(truth, displacement(seed, 40, 0.5)));
-    missed += worst_error(result.mesh, truth) < 0.005 && result.failure.empty() ? 0 : 1;
+    CHECK(!result.failure);
     worst = max(worst, worst_error(result.mesh, truth));
     slowest = max(slowest, result.seconds);
     total += result.seconds;
   }
   CAPTURE(name, worst, slowest, total / starts);
-  CHECK(missed <= starts / 20);
+  CHECK(worst < 0.0003);
 }
 
 }  // namespace penumbra::internal::test

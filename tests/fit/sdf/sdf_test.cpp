@@ -130,7 +130,10 @@ TEST_CASE("a scan's normals alone smooth the bumps out of a distance grid") {
 TEST_CASE("from a sphere, --solve sdf finds the hole of a ring in its masks") {
   const Mesh truth = torus(0.7, 0.2, 48, 24);
   const FitResult result = fit(device(), views_of(truth, cameras_on_sphere(12, 96)),
-                               {.start = StartShape::sphere, .solve = {.sdf = true}, .steps = 54, .triangles = 3000});
+                               {.start = StartShape::sphere,
+                                .solve = {.shape = Unknowns::Shape::distance_grid},
+                                .steps = 54,
+                                .triangles = 3000});
   const MeshStatistics statistics = mesh_statistics(result.mesh);
   CHECK(statistics.closed);
   CHECK(statistics.genus == 1);
@@ -143,13 +146,13 @@ TEST_CASE("--solve sdf repeats to the bit, warns of what it drops, and needs a c
   FitInput input = views_of(torus(0.7, 0.2, 24, 12), cameras_on_sphere(4, 64), {.mask = true, .depth = true});
   input.start = torus(0.6, 0.08, 24, 8);
   input.start->colors.resize(input.start->positions.size());
-  const FitOptions options{.solve = {.sdf = true}, .steps = 3, .triangles = 2000};
+  const FitOptions options{.solve = {.shape = Unknowns::Shape::distance_grid}, .steps = 3, .triangles = 2000};
   const FitResult first = fit(Device::cpu(1), input, options);
   const Mesh again = fit(device().is_cuda() ? device() : Device::cpu(3), input, options).mesh;
   CHECK((again.positions == first.mesh.positions && again.faces == first.mesh.faces));
   CHECK((!first.warnings.empty() && first.warnings[0].text.ends_with("are not kept")));
   input.start->faces.pop_back();
-  CHECK(error_of([&] { fit(device(), input, options); }).starts_with("--solve sdf: the --init mesh has no inside"));
+  CHECK(error_of([&] { fit(device(), input, options); }).starts_with("input.start: the mesh has no inside"));
 }
 
 }  // namespace

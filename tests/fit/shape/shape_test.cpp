@@ -163,7 +163,7 @@ TEST_CASE("a view of a thin part from its edge is no outlier, unless it is wrong
   const bool is_wrong = GENERATE(false, true);
   if (is_wrong) input.scene.views.back().camera.intrinsics[1].z += 2;
   input.start = disc(0.078);
-  const FitResult result = fit(device(), input, {.solve = {.pose = true}, .steps = 1});
+  const FitResult result = fit(device(), input, {.solve = {.pose = Unknowns::Pose::rigid}, .steps = 1});
   for (size_t view = 0; view < cameras.size(); ++view) CHECK(result.views[view].outlier == (is_wrong && view == 7));
 }
 
@@ -258,11 +258,42 @@ TEST_CASE("fit says what is wrong with its input, and writes nothing") {
   CHECK(capture.fit({"--use", "image"}).failed_with(2, {"--use image", "shape,color"}));
   CHECK(capture.fit({"--hold-out", "1"}).failed_with(2, {"--hold-out"}));
   const std::filesystem::path mask = capture.a_mask();
-  write_png(mask, Image8(96, 96));
-  CHECK(capture.fit({}).failed_with(1, {mask.filename(), "empty"}));
-  write_png(mask, Image8(50, 96, 1, 255));
-  CHECK(capture.fit({}).failed_with(1, {mask.filename(), "50", "96"}));
+  const auto spoil_all = [&](const Image8& image) {
+    for (const auto& entry : std::filesystem::directory_iterator(mask.parent_path())) write_png(entry.path(), image);
+  };
+  spoil_all(Image8(96, 96));
+  CHECK(capture.fit({}).failed_with(1, {".png", "empty"}));
+  spoil_all(Image8(50, 96, 1, 255));
+  CHECK(capture.fit({}).failed_with(1, {".png", "50", "96"}));
   CHECK(!std::filesystem::exists(capture.output));
+}
+
+TEST_CASE("a view whose mask is empty, or of another size, is named and left out") {
+  const Capture capture;
+  write_png(capture.a_mask(), GENERATE(Image8(96, 96), Image8(50, 96, 1, 255)));
+  const CommandResult result = capture.fit({"--steps", "20"});
+  CAPTURE(result.err);
+  CHECK(result.exit_code == 0);
+  CHECK(result.err.find("left out") != std::string::npos);
+  CHECK(result.err.find(capture.a_mask().filename()) != std::string::npos);
+}
+
+TEST_CASE("a template keeps its polygons and groups") {
+  const Capture capture;
+  const auto box =
+      capture.folder.write("box.obj",
+                           "v -1 -1 -1\nv 1 -1 -1\nv 1 1 -1\nv -1 1 -1\nv -1 -1 1\nv 1 -1 1\nv 1 1 1\nv -1 1 1\n"
+                           "g ends\nf 4 3 2 1\nf 5 6 7 8\ng sides\nf 1 2 6 5\nf 2 3 7 6\nf 3 4 8 7\nf 4 1 5 8\n");
+  const CommandResult result = capture.fit({"--init", box, "--steps", "5"});
+  CAPTURE(result.err);
+  Warnings warnings;
+  const Mesh given = read_mesh(device(), box, warnings);
+  const Mesh fitted = read_mesh(device(), capture.output, warnings);
+  CHECK(fitted.positions != given.positions);
+  CHECK(fitted.polygon_sizes == std::vector<int32_t>(6, 4));
+  CHECK(fitted.face_groups == given.face_groups);
+  REQUIRE(fitted.groups.size() == 2);
+  CHECK(fitted.groups[1].name == "sides");
 }
 
 TEST_CASE("a fit that ends far from its masks exits with 3, and writes its mesh") {

@@ -44,7 +44,7 @@ Pull pull_on(double size, const std::vector<Camera>& cameras, double tilt = 0) {
       scratch());
   const auto force_at = [&](double other) {
     const auto gradient = zeros<Vec3f>(device(), mesh.positions.size());
-    stereo.add_gradient(device(), {upload_mesh(device(), ball(other)).view(), topology.view(), gradient});
+    stereo.add_gradient(device(), upload_mesh(device(), ball(other)).positions, gradient);
     const std::vector<Vec3f> parts = download(device(), gradient);
     double sum = 0;
     for (size_t k = 0; k < parts.size(); ++k) sum -= dot(cast<double>(parts[k]), unit.positions[k]);

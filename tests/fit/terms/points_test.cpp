@@ -54,7 +54,7 @@ TEST_CASE("a scan alone gives a closed mesh with its hole, despite outliers, in 
   }
   scan.positions.insert(scan.positions.end(), 20000, Vec3d{});
   const FitResult result = fit(device(), {.points = scan}, quick);
-  CHECK(result.failure.empty());
+  CHECK(!result.failure);
   CHECK(result.warnings.size() == 1);
   CHECK(mesh_statistics(result.mesh).genus == 1);
   CHECK(farthest(result.mesh.positions, ring) < 0.02 * unit);

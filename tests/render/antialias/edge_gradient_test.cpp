@@ -216,7 +216,7 @@ TEST_CASE("the fused colour loss equals the chain of separate operators") {
     slopes[i] = 2 * (slopes[i] - wanted);
   }
   const auto upstream = upload(device(), slopes);
-  const auto grad_fragment = zeros<Vec3f>(device(), drawn.extent.pixels());
+  const auto grad_fragment = zeros<Fragment<float>>(device(), drawn.extent.pixels());
   const auto grad_rgba = zeros<Vec4f>(device(), values.size());
   const auto grad_position = zeros<Vec3f>(device(), values.size());
   interpolate_backward(device(), attributes, drawn.images(), upstream,

@@ -18,8 +18,8 @@ bool covers_exactly(const Drawn& drawn, const PixelBox& box) {
 }
 
 std::vector<double> depth_gradient(const Drawn& drawn, const std::vector<double>& grad_depth) {
-  std::vector<Vec3f> upstream(grad_depth.size());
-  for (size_t i = 0; i < upstream.size(); ++i) upstream[i].z = static_cast<float>(grad_depth[i]);
+  std::vector<Fragment<float>> upstream(grad_depth.size());
+  for (size_t i = 0; i < upstream.size(); ++i) upstream[i].depth = static_cast<float>(grad_depth[i]);
   const auto gradient = zeros<Vec3f>(device(), drawn.mesh.positions.size());
   rasterize_backward(device(), drawn.drawing(), drawn.images(), upload(device(), upstream).images(drawn.extent),
                      {gradient}, scratch());
@@ -176,8 +176,8 @@ TEST_CASE("gradients of depth and attributes agree with differences") {
       const int32_t face = drawn.fragments[i].face;
       // On an outline the weights are clamped, and have no derivative.
       if (const Vec3f w = drawn.fragments[i].weights(); face < 0 || min(w.x, min(w.y, w.z)) < 1e-3) continue;
-      const SurfacePoint<double> point(projection<double>(camera), {positions.data(), 4}, mesh.faces[face], i % 24,
-                                       i / 24);
+      const SurfacePoint<double> point(projection<double>(camera), Span<const Vec3d>(positions.data(), 4),
+                                       mesh.faces[face], i % 24, i / 24);
       fragments[i] = {face, point.weights.y, point.weights.z, point.depth};
     }
     return fragments;
@@ -195,7 +195,7 @@ TEST_CASE("gradients of depth and attributes agree with differences") {
 
   const auto flat = flatten(mesh.positions);
   const auto fragments = upload(device(), locate(flat));
-  const auto grad_fragment = upload(device(), std::vector<Vec3d>(pixels, {0, 0, 1}));
+  const auto grad_fragment = upload(device(), std::vector<Fragment<double>>(pixels, {.depth = 1}));
   const auto grad_color = zeros<double>(device(), 8);
   const auto grad_position = zeros<Vec3d>(device(), 4);
   interpolate_backward<double>(device(), {faces, upload(device(), colors), 2}, fragments.images(drawn.extent),

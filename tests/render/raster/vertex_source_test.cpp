@@ -14,7 +14,7 @@ std::vector<Vec3f> gradient_of(const Drawing<float>& drawing, Images<Fragment<fl
     mask.push_back(fragment.face >= 0 ? 1 : 0);
   }
   const auto gradient = zeros<Vec3f>(device(), drawing.mesh.positions.size());
-  const auto grad_fragments = upload(device(), std::vector<Vec3f>(mask.size(), {0, 0, 1}));
+  const auto grad_fragments = upload(device(), std::vector<Fragment<float>>(mask.size(), {.depth = 1}));
   rasterize_backward(device(), drawing, fragments, grad_fragments.images(fragments.extent), {gradient}, scratch());
   edge_gradient(device(), drawing, fragments, upload(device(), mask), upload(device(), weights), {gradient}, scratch());
   return download(device(), gradient);
@@ -49,11 +49,8 @@ TEST_CASE("views with vertices of their own are drawn and differentiated as if e
 std::vector<int32_t> faces_in_clip_space(const std::vector<Vec4f>& vertices, const std::vector<Face>& faces,
                                          Culling culling = Culling::none) {
   Lease lease(device(), scratch());
-  const DepthKeys drawn =
-      draw_depth(lease,
-                 ClipVertices{upload(device(), faces), upload(device(), std::vector<ClipWindow>{{64, 48}}),
-                              upload(device(), vertices)},
-                 {1, 48, 64}, culling);
+  const DepthKeys drawn = draw_depth(
+      lease, ClipVertices{{upload(device(), faces), {{64, 48}}, upload(device(), vertices)}}, {1, 48, 64}, culling);
   std::vector<int32_t> seen;
   for (const uint64_t key : download(device(), drawn.keys.span())) seen.push_back(face_of(key));
   erase(device(), drawn);

@@ -1,5 +1,6 @@
 #include "penumbra/texture.h"
 
+#include <array>
 #include <numeric>
 
 #include "compute/math/random.h"
@@ -9,50 +10,75 @@ namespace penumbra::internal::test {
 namespace {
 
 TEST_CASE("texture gradients agree with finite differences through the mip levels", "[texture]") {
-  const Vec3i size = GENERATE(Vec3i{4, 4, 3}, Vec3i{7, 3, 2}, Vec3i{1, 1, 3});
-  const Padding padding = GENERATE(Padding::repeat, Padding::border, Padding::zeros);
-  const bool has_levels = GENERATE(true, false);
-  constexpr int count = 12;
+  using Layout = TextureLayout;
+  auto texture = GENERATE(Texture<double>{{}, 4, 4, 3, Padding::repeat, Layout::v_up, 2, 3},
+                          Texture<double>{{}, 7, 3, 2, Padding::border, Layout::v_down, 1, 3},
+                          Texture<double>{{}, 8, 2, 5, Padding::zeros, Layout::v_up, 1, 2},
+                          Texture<double>{{}, 4, 4, 1, Padding::repeat, Layout::cube, 2, 3});
+  constexpr int count = 40;
+  const bool cube = texture.layout == Layout::cube;
+  const int dimensions = cube ? 3 : 2;
   Random generator(3);
   const auto random = [&](int64_t elements, double low, double high) {
     std::vector<double> values(elements);
     for (double& value : values) value = generator.uniform(low, high);
     return values;
   };
-  const double reach = padding == Padding::repeat ? 2 : 0.2;
-  const std::vector<double> image = random(size.x * size.y * size.z, 0, 1),
-                            places = random(2 * count, -reach, 1 + reach);
-  const std::vector<double> weights = random(size.z * count, -1, 1);
-  const Buffer<double> levels = upload(device(), random(has_levels ? count : 0, -0.5, 2.5));
-  const Buffer<double> texels(device(), std::ssize(image)), values(device(), std::ssize(weights));
-  const Buffer<Vec2d> uvs(device(), count);
-  const Texture<double> texture{texels, size.x, size.y, size.z, padding};
-  const auto loss = [&](const std::vector<double>& at_image, const std::vector<double>& at_places) {
-    upload(device(), at_image, texels.span());
-    upload(device(), at_places, uvs.span().as<double>());
-    sample_texture(device(), texture, {uvs, levels}, values, scratch());
+  const double reach = texture.padding == Padding::repeat ? 2 : 0.2;
+  // Texels, coordinates, derivatives and bias.
+  using Inputs = std::array<std::vector<double>, 4>;
+  const Inputs inputs{
+      random(texture.batches * (cube ? 6 : 1) * texture.width * texture.height * texture.channels, 0, 1),
+      random(dimensions * count, -reach, 1 + reach), random(2 * dimensions * count, -0.6, 0.6), random(count, -1, 1)};
+  const std::vector<double> weights = random(texture.channels * count, -1, 1);
+  std::array<Buffer<double>, 4> held, gradients;
+  Buffer<double> mipmaps;
+  const Buffer<double> values(device(), std::ssize(weights));
+  const auto loss = [&](const Inputs& at) {
+    for (int k = 0; k < 4; ++k) held[k] = upload(device(), at[k]);
+    texture.texels = held[0];
+    texture.mipmaps = mipmaps = Buffer<double>(device(), mipmap_size(texture));
+    penumbra::build_mipmaps(device(), texture, mipmaps, scratch());
+    sample_texture(device(), texture, {held[1], held[2], held[3]}, values, scratch());
     return std::inner_product(weights.begin(), weights.end(), download(device(), values).begin(), 0.0);
   };
-  loss(image, places);
-  const auto grad_texels = zeros<double>(device(), texels.size());
-  const auto grad_uvs = zeros<Vec2d>(device(), count);
-  sample_texture_backward(device(), texture, {uvs, levels}, upload(device(), weights), {grad_texels, grad_uvs},
-                          scratch());
-
-  CHECK(relative_error(download(device(), grad_texels),
-                       finite_differences([&](const auto& at) { return loss(at, places); }, image)) < 1e-7);
-  if (size.x == 1) return;
-  CHECK(relative_error(flatten(download(device(), grad_uvs)),
-                       finite_differences([&](const auto& at) { return loss(image, at); }, places)) < 1e-7);
+  loss(inputs);
+  for (int k = 0; k < 4; ++k) gradients[k] = zeros<double>(device(), held[k].size());
+  sample_texture_backward(device(), texture, {held[1], held[2], held[3]}, upload(device(), weights),
+                          {gradients[0], gradients[1], gradients[2], gradients[3]}, scratch());
+  for (int k = 0; k < 4; ++k) {
+    const auto changed = [&](const std::vector<double>& part) {
+      Inputs at = inputs;
+      at[k] = part;
+      return loss(at);
+    };
+    CAPTURE(k);
+    CHECK(relative_error(download(device(), gradients[k]), finite_differences(changed, inputs[k])) < 1e-7);
+  }
 }
 
 TEST_CASE("a texture's first row is its top, and its last level its mean", "[texture]") {
   const auto texels = upload(device(), std::vector<float>{1, 10, 2, 20, 3, 30, 6, 60});
-  const auto uvs = upload(device(), std::vector<Vec2f>{{0.25, 0.75}, {0.75, 0.25}, {1.25, 0.25}, {0.3F, 0.9F}});
-  const auto levels = upload(device(), std::vector<float>{0, 0, 0, 5});
-  const Buffer<float> values(device(), 8);
-  sample_texture(device(), {texels, 2, 2, 2}, {uvs, levels}, values, scratch());
+  const auto uvs = upload(device(), std::vector<float>{0.25, 0.75, 0.75, 0.25, 1.25, 0.25, 0.3F, 0.9F});
+  const auto bias = upload(device(), std::vector<float>{0, 0, 0, 5});
+  const Buffer<float> values(device(), 8), mipmaps(device(), 2);
+  const Texture<float> texture{
+      .texels = texels, .width = 2, .height = 2, .channels = 2, .levels = 2, .mipmaps = mipmaps};
+  penumbra::build_mipmaps(device(), texture, mipmaps, scratch());
+  sample_texture(device(), texture, {.coordinates = uvs, .bias = bias}, values, scratch());
   CHECK(relative_error(flatten(download(device(), values)), {1, 10, 6, 60, 3, 30, 3, 30}) < 1e-6);
+}
+
+TEST_CASE("a huge gradient, or NaN, spoils only the texels that it reaches", "[texture]") {
+  const auto texels = zeros<float>(device(), 4), gradient = zeros<float>(device(), 4);
+  const auto uvs = upload(device(), std::vector<float>{0.125, 0.5, 0.375, 0.5, 0.625, 0.5, 0.625, 0.5});
+  sample_texture_backward(device(), {texels, 4, 1}, {uvs},
+                          upload(device(), std::vector<float>{1e30F, NAN, 1e-20F, 2e-20F}), {gradient}, scratch());
+  const std::vector<float> sums = download(device(), gradient);
+  CHECK(sums[0] == 1e30F);
+  CHECK(std::isnan(sums[1]));
+  CHECK(sums[2] / 3e-20F == Approx(1));
+  CHECK(sums[3] == 0);
 }
 
 }  // namespace

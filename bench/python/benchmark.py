@@ -1,0 +1,187 @@
+"""Times Penumbra from PyTorch on a GPU, beside nvdiffrast and DRTK if they are installed.
+
+Times are in milliseconds. Wall is the median wait for one call and its results; busy is the GPU's time alone.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+import torch
+import workloads
+from torch import Tensor
+from torch.nn.functional import mse_loss, pad
+
+import penumbra
+import penumbra.nvdiffrast
+
+Call = Callable[[], object]
+Picture = Callable[[Tensor], Tensor]
+# The workload, who does it, and what makes the call.
+Row = tuple[str, str, Callable[[], Call]]
+
+DRAWINGS = [("spot", 24, 512), ("bunny", 24, 512), ("bunny", 1, 1024), ("dense", 8, 2048)]
+FIRST_DRAW = """
+import time, torch
+vertices, faces, K = torch.rand(3, 3).cuda(), torch.tensor([[0, 1, 2]]).int().cuda(), torch.eye(3)[None].cuda()
+start = time.perf_counter()
+import penumbra
+penumbra.rasterize(vertices, faces, penumbra.Cameras(K, K, K[:, 2], 512, 512))
+torch.cuda.synchronize()
+print(1e3 * (time.perf_counter() - start))
+"""
+
+
+class Scene:
+    def __init__(self, name: str, count: int, size: int, data: Path | None) -> None:
+        self.label = f"{name} {count}x{size}"
+        vertices, self.faces = workloads.mesh(name, data)
+        self.vertices = vertices.clone().requires_grad_()
+        self.colors = torch.rand_like(vertices, requires_grad=True)
+        self.cameras, self.size = workloads.cameras(count, size), (size, size)
+
+    def rgba(self) -> Tensor:
+        return pad(self.colors, (0, 1), value=1.0)
+
+    def step(self, picture: Picture, colored: bool) -> Call:
+        """Compares with the mesh at 0.9 of its size, and returns the gradients."""
+        target = picture(0.9 * self.vertices).detach()
+        inputs = [self.vertices, self.colors] if colored else [self.vertices]
+        return lambda: torch.autograd.grad(mse_loss(picture(self.vertices), target), inputs)
+
+    def color(self, vertices: Tensor) -> Tensor:
+        seen = penumbra.rasterize(vertices, self.faces, self.cameras)
+        return penumbra.edge_gradient(penumbra.interpolate(self.rgba(), self.faces, seen), seen)
+
+    def fused(self, colored: bool) -> Call:
+        target = self.color(0.9 * self.vertices).detach()
+        masks, drawing = target[..., 3].contiguous(), (self.vertices, self.faces, self.cameras)
+        if colored:
+            inputs = [self.vertices, self.colors]
+            return lambda: torch.autograd.grad(penumbra.image_loss(*drawing, self.colors, target), inputs)
+        return lambda: torch.autograd.grad(penumbra.silhouette_loss(*drawing, masks), self.vertices)
+
+
+def clip_space_rows(scene: Scene, who: str, dr: ModuleType) -> Iterator[Row]:
+    context, matrices, faces = dr.RasterizeCudaContext(), workloads.clip_matrices(scene.cameras), scene.faces
+    topology = dr.antialias_construct_topology_hash(faces)
+
+    def draw(vertices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        clip = workloads.transformed(vertices, matrices)
+        return clip, *dr.rasterize(context, clip, faces, scene.size, grad_db=False)
+
+    def picture(colored: bool, vertices: Tensor) -> Tensor:
+        clip, rast, _ = draw(vertices)
+        image = dr.interpolate(scene.rgba(), rast, faces)[0] if colored else rast.detach()[..., 3:].clamp(max=1)
+        blended: Tensor = dr.antialias(image, rast if colored else rast.detach(), clip, faces, topology)
+        return blended
+
+    def texture() -> Call:
+        _, rast, slopes = draw(scene.vertices.detach())
+        uv, derivatives = dr.interpolate(scene.vertices.detach()[:, :2] / 2 + 0.5, rast, faces, slopes, "all")
+        texels = torch.rand(1, 2048, 2048, 3, requires_grad=True)
+        given = torch.randn(*rast.shape[:3], 3) * (rast[..., 3:] > 0)
+        return lambda: torch.autograd.grad(dr.texture(texels, uv.requires_grad_(), derivatives), [texels, uv], given)
+
+    yield f"raster {scene.label}", who, lambda: partial(draw, scene.vertices.detach())
+    yield f"silhouette step {scene.label}", who, partial(scene.step, partial(picture, False), False)
+    yield f"color step {scene.label}", who, partial(scene.step, partial(picture, True), True)
+    if scene.label == "bunny 24x512":
+        yield f"texture 2048 {scene.label}", who, texture
+
+
+def drtk_rows(scene: Scene, drtk: ModuleType) -> Iterator[Row]:
+    matrices, faces = workloads.pixel_matrices(scene.cameras), scene.faces
+
+    def picture(colored: bool, vertices: Tensor) -> Tensor:
+        local = workloads.transformed(vertices, matrices)
+        screen = torch.cat([local[..., :2] / local[..., 2:], local[..., 2:]], -1)
+        face = drtk.rasterize(screen, faces, *scene.size)
+        weights, image = drtk.render(screen, faces, face)[1], (face >= 0)[:, None].float()
+        if colored:
+            image = image * drtk.interpolate(scene.rgba().expand(len(matrices), -1, -1), faces, face, weights)
+        moving: Tensor = drtk.edge_grad_estimator(screen, faces, weights.detach(), image, face)
+        return moving
+
+    yield f"silhouette step {scene.label}", "DRTK", partial(scene.step, partial(picture, False), False)
+    yield f"color step {scene.label}", "DRTK", partial(scene.step, partial(picture, True), True)
+
+
+def own_rows(scene: Scene) -> Iterator[Row]:
+    fixed, faces, label = scene.vertices.detach(), scene.faces, scene.label
+    yield f"raster {label}", "rasterize", lambda: partial(penumbra.rasterize, fixed, faces, scene.cameras)
+    yield f"silhouette step {label}", "silhouette_loss", partial(scene.fused, False)
+    yield f"color step {label}", "image_loss", partial(scene.fused, True)
+    yield f"color step {label}", "three operators", partial(scene.step, scene.color, True)
+    if label == "bunny 24x512":
+        soft = partial(penumbra.soft_rasterize, faces=faces, cameras=scene.cameras)
+        yield f"soft silhouette step {label}", "soft_rasterize", partial(scene.step, soft, False)
+        points = workloads.points_near(fixed, faces, 1_000_000)
+        search = partial(penumbra.point_mesh_distance, points, fixed, faces)
+        yield "point to face, bunny, 1M near", "point_mesh_distance", lambda: search
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    for drawing in DRAWINGS:
+        scene = Scene(*drawing, data)
+        yield from own_rows(scene)
+        yield from clip_space_rows(scene, "drop-in", penumbra.nvdiffrast)
+        if importlib.util.find_spec("nvdiffrast"):
+            yield from clip_space_rows(scene, "nvdiffrast", importlib.import_module("nvdiffrast.torch"))
+        if importlib.util.find_spec("drtk"):
+            yield from drtk_rows(scene, importlib.import_module("drtk"))
+
+
+def wall_time(call: Call) -> float:
+    times = []
+    for _ in range(60):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        call()
+        torch.cuda.synchronize()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times[10:])
+
+
+def kernel_times(call: Call, repeats: int = 5) -> dict[str, float]:
+    call()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        for _ in range(repeats):
+            call()
+            torch.cuda.synchronize()
+    return {event.key: event.self_device_time_total / 1e3 / repeats for event in profile.key_averages()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="time only the rows that contain this")
+    parser.add_argument("--data", type=Path, help="a folder whose meshes/ holds spot.obj and stanford-bunny.obj")
+    parser.add_argument("--kernels", action="store_true", help="list each row's kernels")
+    given = parser.parse_args()
+    if not torch.cuda.is_available():
+        parser.error("there is no GPU")
+    with torch.device("cuda"):
+        chosen = [(label, who, make()) for label, who, make in rows(given.data) if given.filter in f"{label} {who}"]
+    # The profiler slows every later launch down, so all waits are timed before it first runs.
+    walls = [wall_time(call) for _, _, call in chosen]
+    print(f"{torch.cuda.get_device_name():56}    wall    busy")
+    for (label, who, call), wall in zip(chosen, walls, strict=True):
+        kernels = kernel_times(call)
+        print(f"{label:36}{who:20}{wall:8.3f}{sum(kernels.values()):8.3f}")
+        for name, milliseconds in kernels.items():
+            if given.kernels and milliseconds > 0:
+                print(f"{milliseconds:12.4f}  {name.replace('penumbra::internal::', '')[:100]}")
+    starts = [float(subprocess.check_output([sys.executable, "-c", FIRST_DRAW])) for _ in range(3)]
+    print(f"{'import and a first draw':56}{statistics.median(starts):8.0f}")
+
+
+if __name__ == "__main__":
+    main()

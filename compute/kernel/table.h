@@ -1,0 +1,77 @@
+#pragma once
+
+#include "compute/math/vec.h"
+#include "penumbra/span.h"
+
+namespace penumbra::internal {
+
+/// What becomes of the values that an output already holds.
+enum class Update { add, write };
+
+/// Rows of any number of channels, taken four channels at a time in the widest accesses that their alignment allows.
+/// Channels past the end read as 0 and are not written.
+template <class Element>
+class Table {
+ public:
+  using T = std::remove_const_t<Element>;
+
+  Table() = default;
+  Table(Span<Element> values, int channels) : data_(values.empty() ? nullptr : values.data()), channels_(channels) {
+    const size_t misfit = reinterpret_cast<size_t>(data_) / sizeof(T) | static_cast<size_t>(channels);
+    width_ = misfit % 4 == 0 ? 4 : misfit % 2 == 0 ? 2 : 1;
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool empty() const { return data_ == nullptr; }
+  [[nodiscard]] PENUMBRA_HD int channels() const { return channels_; }
+
+  [[nodiscard]] PENUMBRA_HD Vec4<T> load(int64_t row, int first = 0) const {
+    const T* at = data_ + row * channels_ + first;
+    const int left = channels_ - first;
+    if (left <= 0) return {};
+    if (width_ == 4) return *reinterpret_cast<const Vec4<T>*>(at);
+    if (width_ == 1) return {at[0], left > 1 ? at[1] : 0, left > 2 ? at[2] : 0, left > 3 ? at[3] : 0};
+    const Vec2<T> low = *reinterpret_cast<const Vec2<T>*>(at);
+    const Vec2<T> high = left > 2 ? *reinterpret_cast<const Vec2<T>*>(at + 2) : Vec2<T>{};
+    return {low.x, low.y, high.x, high.y};
+  }
+
+  PENUMBRA_HD void store(int64_t row, int first, const Vec4<T>& value) const {
+    T* at = data_ + row * channels_ + first;
+    const int left = channels_ - first;
+    if (left <= 0) return;
+    if (width_ == 4) {
+      *reinterpret_cast<Vec4<T>*>(at) = value;
+    } else if (width_ == 2) {
+      *reinterpret_cast<Vec2<T>*>(at) = {value.x, value.y};
+      if (left > 2) *reinterpret_cast<Vec2<T>*>(at + 2) = {value.z, value.w};
+    } else {
+      at[0] = value.x;
+      if (left > 1) at[1] = value.y;
+      if (left > 2) at[2] = value.z;
+      if (left > 3) at[3] = value.w;
+    }
+  }
+
+  /// Does nothing to an empty table.
+  PENUMBRA_HD void update(Update how, int64_t row, int first, const Vec4<T>& value) const {
+    if (empty() || (how == Update::add && value == Vec4<T>{})) return;
+    store(row, first, how == Update::add ? load(row, first) + value : value);
+  }
+
+ private:
+  Element* data_ = nullptr;
+  int channels_ = 0;
+  int width_ = 1;
+};
+
+template <class T>
+PENUMBRA_HD Vec4<T> padded(const Vec3<T>& vector, std::type_identity_t<T> last = 0) {
+  return {vector.x, vector.y, vector.z, last};
+}
+
+template <class T>
+PENUMBRA_HD Vec4<T> padded(const Vec4<T>& vector) {
+  return vector;
+}
+
+}  // namespace penumbra::internal

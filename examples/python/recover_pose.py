@@ -1,0 +1,36 @@
+"""Finds the camera that took a picture. Shows the start, the result and the picture."""
+
+import torch
+from common import arguments, duck, finish
+
+import penumbra
+
+given = arguments(__doc__)
+vertices, faces = duck()
+colors = (penumbra.vertex_normals(vertices, faces) + 1) / 2
+true = penumbra.Cameras.look_at((1.2, 1.0, 2.2), width=given.size, height=given.size)
+
+
+def picture(cameras: penumbra.Cameras) -> torch.Tensor:
+    seen = penumbra.rasterize(vertices, faces, cameras)
+    return penumbra.edge_gradient(penumbra.interpolate(colors, faces, seen), seen)
+
+
+def camera(turn: torch.Tensor, shift: torch.Tensor) -> penumbra.Cameras:
+    rotation = torch.linalg.matrix_exp(torch.linalg.cross(torch.eye(3), turn.expand(3, 3)))
+    return penumbra.Cameras(true.K, rotation @ true.R, true.t + shift, given.size, given.size)
+
+
+turn = torch.tensor([0.3, -0.5, 0.4], requires_grad=True)
+shift = torch.tensor([0.25, -0.2, 0.6], requires_grad=True)
+target, start = picture(true), picture(camera(turn, shift))
+optimizer = torch.optim.Adam([turn, shift], 0.03, betas=(0.8, 0.95))
+schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.975)
+for _ in range(200):
+    optimizer.zero_grad()
+    torch.nn.functional.mse_loss(picture(camera(turn, shift)), target).backward()
+    optimizer.step()
+    schedule.step()
+
+result = picture(camera(turn, shift))
+finish(given.picture, [start[0], result[0], target[0]], "degrees off", turn.norm().rad2deg().item(), 0.5)

@@ -1,0 +1,68 @@
+"""A differentiable mesh renderer for PyTorch, on the GPU and the CPU.
+
+Vertices are in the world, cameras are OpenCV's, row 0 of an image is the top, and channels come last. Tensors are
+float32, and indices int32 or int64. Results repeat to the bit on a device.
+"""
+
+from ._cameras import Cameras
+from ._distance import (
+    mesh_point_distance,
+    point_face_distances,
+    point_mesh_distance,
+    point_point_distance,
+    signed_distance,
+)
+from ._fit import FitResult, fit
+from ._grid import grid_sample
+from ._interpolate import interpolate, screen_derivatives
+from ._losses import image_loss, silhouette_loss
+from ._mesh import Material, Mesh, load_mesh, save_image, save_mesh
+from ._native import empty_cache, synchronize
+from ._rasterize import Fragments, edge_gradient, rasterize, scan_gradient
+from ._render import Pictures, render
+from ._scene import Scene, load_scene
+from ._soft import soft_rasterize
+from ._superpixels import SuperpixelGrid, superpixel_distance
+from ._surfaces import marching_cubes, remesh, vertex_normals
+from ._texture import texture, texture_cubes
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Cameras",
+    "FitResult",
+    "Fragments",
+    "Material",
+    "Mesh",
+    "Pictures",
+    "Scene",
+    "SuperpixelGrid",
+    "edge_gradient",
+    "empty_cache",
+    "fit",
+    "grid_sample",
+    "image_loss",
+    "interpolate",
+    "load_mesh",
+    "load_scene",
+    "marching_cubes",
+    "mesh_point_distance",
+    "point_face_distances",
+    "point_mesh_distance",
+    "point_point_distance",
+    "rasterize",
+    "remesh",
+    "render",
+    "save_image",
+    "save_mesh",
+    "scan_gradient",
+    "screen_derivatives",
+    "signed_distance",
+    "silhouette_loss",
+    "soft_rasterize",
+    "superpixel_distance",
+    "synchronize",
+    "texture",
+    "texture_cubes",
+    "vertex_normals",
+]

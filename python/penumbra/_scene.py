@@ -1,0 +1,119 @@
+"""Calibrated views with their pictures."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from . import _checks as check
+from ._cameras import Cameras, on_host
+from ._mesh import Device, FilePath, as_bytes, as_rgba, narrowed, run_job, tensors_of
+from ._native import CPU, Argument, Results
+
+_KINDS = ("masks", "images", "depths", "normals")
+
+
+@dataclass(eq=False)
+class Scene:
+    """Pictures are bytes, as in their files. `fit` also takes booleans, and floats from 0 to 1."""
+
+    cameras: Cameras
+    _: KW_ONLY
+    masks: Tensor | None = None  # [N, H, W]: 255 is the object
+    images: Tensor | None = None  # [N, H, W, 4]: sRGB and alpha
+    depths: Tensor | None = None  # [N, H, W], float32: camera z, or 0 for none
+    normals: Tensor | None = None  # [N, H, W, 3]: (n + 1) / 2 in the world, or 0 for none
+    valid: Tensor | None = None  # [N, H, W], boolean: the pixels to use, or None for all
+
+    def to(self, device: Device) -> "Scene":
+        return replace(self, **tensors_of(self, device), cameras=self.cameras.to(device))
+
+
+class _View(NamedTuple):
+    height: int
+    width: int
+    near: float
+    far: float
+    orthographic: bool
+    # [3, 3, 3]: K, R, and t in a first row.
+    matrices: Tensor
+    pictures: dict[str, Tensor]
+
+
+def _read_view(results: Results) -> _View:
+    rows, columns, near, far, orthographic = results.numbers()
+    matrices = results.tensor(torch.float64, 3, 3)
+    pictures = {}
+    byte = torch.uint8
+    kinds = [("masks", byte), ("images", byte, 4), ("normals", byte, 3), ("ignored", byte), ("depths", torch.float32)]
+    for name, dtype, *channels in kinds:
+        if (picture := results.optional(dtype, int(columns), *channels)) is not None:
+            pictures[name] = picture
+    return _View(int(rows), int(columns), near, far, orthographic > 0, matrices, pictures)
+
+
+def _stacked(pictures: Sequence[Tensor | None], height: int, width: int) -> Tensor | None:
+    first = next((picture for picture in pictures if picture is not None), None)
+    if first is None:
+        return None
+    batch = first.new_zeros((len(pictures), height, width, *first.shape[2:]))
+    for place, picture in zip(batch, pictures, strict=True):
+        if picture is not None:
+            place[: picture.shape[0], : picture.shape[1]] = picture
+    return batch
+
+
+def _complete(views: list[_View]) -> list[_View]:
+    """Leaves out those that lack a mask or a photo where others have one: zeros would be a wrong picture."""
+    for kind in ("masks", "images"):
+        kept = [view for view in views if kind in view.pictures]
+        if 0 < len(kept) < len(views):
+            warnings.warn(f"{len(views) - len(kept)} of {len(views)} views have no {kind}, and are left out", stacklevel=3)
+            views = kept
+    return views
+
+
+def load_scene(
+    path: FilePath, *, read: Sequence[str] = _KINDS, device: Device = "cpu", dtype: torch.dtype = torch.float32
+) -> Scene:
+    """Reads cameras in any format that the command reads, and those of their pictures that `read` names.
+
+    Lens distortion is taken out of the pictures. Smaller views fill the top left of the batch. `valid` marks the pixels
+    that a view has and does not ignore. The cameras get the least near and the greatest far of any. `dtype` is theirs.
+    """
+    for kind in read:
+        check.choice("read", kind, _KINDS)
+    results = run_job("load_scene", CPU, os.fsencode(path), *[kind in read for kind in _KINDS])
+    views = _complete([_read_view(results) for _ in range(results.counts()[0])])
+    if len({view.orthographic for view in views}) > 1:
+        raise ValueError(f"{os.fspath(path)}: one batch cannot hold both orthographic and perspective cameras")
+    height, width = max(view.height for view in views), max(view.width for view in views)
+    K, R, offsets = torch.stack([view.matrices for view in views], 1)
+    narrowed(-(R * offsets[:, 0, :, None]).sum(1), dtype)
+    near, far = min(view.near for view in views), max(view.far for view in views)
+    parts = (K.to(dtype), R.to(dtype), offsets[:, 0].to(dtype).contiguous())
+    cameras = Cameras(*parts, width, height, near=near, far=far, orthographic=views[0].orthographic)
+
+    valid = torch.zeros((len(views), height, width), dtype=torch.bool, device=CPU)
+    for place, view in zip(valid, views, strict=True):
+        place[: view.height, : view.width] = view.pictures["ignored"] == 0 if "ignored" in view.pictures else True
+    pictures = {kind: _stacked([view.pictures.pop(kind, None) for view in views], height, width) for kind in read}
+    return Scene(cameras, **pictures, valid=None if valid.all() else valid).to(device)
+
+
+def scene_on_host(scene: Scene) -> list[Argument]:
+    """As python/binding/jobs.cpp reads it."""
+    cameras = on_host(scene.cameras)
+    size = (len(scene.cameras), scene.cameras.height, scene.cameras.width)
+    return [
+        *cameras,
+        None if scene.masks is None else as_bytes("scene.masks", scene.masks, size),
+        None if scene.images is None else as_rgba("scene.images", scene.images, *size),
+        None if scene.normals is None else as_bytes("scene.normals", scene.normals, (*size, 3)),
+        None if scene.valid is None else as_bytes("scene.valid", scene.valid, size) == 0,
+        None if scene.depths is None else check.floats("scene.depths", scene.depths, None, size).detach().cpu(),
+    ]

@@ -1,0 +1,103 @@
+import json
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from shapes import assert_close, cameras, torus
+
+import penumbra
+
+SCENES = Path(__file__).parents[2] / "scenes"
+
+
+def test_a_textured_mesh_comes_back_from_its_file(device, tmp_path):
+    mesh = penumbra.load_mesh(SCENES / "still-life" / "mesh.obj", device=device)
+    assert any(material.texture is not None for material in mesh.materials)
+    mesh.groups, mesh.face_groups = [("naïve", "part")], torch.zeros(len(mesh.faces), dtype=torch.int64)
+    penumbra.save_mesh(tmp_path / "còpy.obj", mesh)
+    again = penumbra.load_mesh(tmp_path / "còpy.obj", device=device)
+    assert again.groups == mesh.groups
+    assert_close(again.vertices[again.faces.long()], mesh.vertices[mesh.faces.long()], 1e-6)
+    views = penumbra.load_scene(SCENES / "still-life" / "scene.json", read=()).cameras[:1]
+    views = replace(views, K=views.K * torch.tensor([0.125, 0.125, 1], device="cpu")[:, None], width=128, height=96)
+    first, second = (penumbra.render(shown, views).color.float() for shown in (mesh, again))
+    assert first[..., :3].std() > 20
+    assert (first - second).abs().mean() < 0.1
+
+
+def test_files_that_cannot_be_used_raise_an_error_that_names_them(tmp_path):
+    (tmp_path / "bad.obj").write_text("v 0 0 0\nf 1 2 3\n")
+    for action in (penumbra.load_mesh, penumbra.load_scene):
+        for name in ("none.obj", "bad.obj"):
+            with pytest.raises((RuntimeError, ValueError), match=name):
+                action(tmp_path / name)
+    vertices, faces = torus()
+    with pytest.raises(ValueError, match="faces"):
+        penumbra.save_mesh(tmp_path / "out.ply", penumbra.Mesh(vertices[:9], faces))
+    assert not (tmp_path / "out.ply").exists()
+
+
+def test_detail_that_float32_would_lose_is_not_lost_silently(tmp_path):
+    vertices, faces = torus()
+    penumbra.save_mesh(tmp_path / "far.obj", penumbra.Mesh(vertices.double() + 5e6, faces))
+    with pytest.warns(UserWarning, match="float64"):
+        penumbra.load_mesh(tmp_path / "far.obj")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert_close(penumbra.load_mesh(tmp_path / "far.obj", dtype=torch.float64).vertices - 5e6, vertices)
+
+
+def test_render_agrees_with_rasterize(device):
+    vertices, faces = torus()
+    mesh = penumbra.Mesh(vertices, faces, colors=torch.tensor([1.0, 0, 0]).expand_as(vertices))
+    pictures = penumbra.render(mesh, cameras(), outputs=("color", "depth", "face"), shading="unlit", background=(0, 0, 1), samples=1)
+    seen = penumbra.rasterize(vertices, faces, cameras())
+    same = pictures.face == seen.face
+    assert pictures.mask is None
+    assert same.float().mean() > 0.999
+    assert_close(pictures.depth[same], seen.depth[same], 1e-3)
+    assert pictures.color[same].unique(dim=0).tolist() == [[0, 0, 255, 255], [255, 0, 0, 255]]
+
+
+def write_scene(folder, batches):
+    entries = []
+    for views in batches:
+        for view, mask in enumerate(penumbra.rasterize(*torus(), views).face >= 0):
+            name = f"{len(entries)}.png"
+            penumbra.save_image(folder / name, mask)
+            matrices = {key: getattr(views, key)[view].tolist() for key in "KRt"}
+            entries.append({"width": views.width, "height": views.height, "mask": name, **matrices})
+    (folder / "scene.json").write_text(json.dumps({"version": 1, "views": entries}))
+    return folder / "scene.json"
+
+
+def test_a_scene_of_mixed_sizes_loads_as_one_batch(device, tmp_path):
+    path = write_scene(tmp_path, [cameras(3, 64, 48), cameras(2, 30, 70)])
+    (tmp_path / "1.png").unlink()
+    with pytest.warns(UserWarning, match="1 of 5"):
+        scene = penumbra.load_scene(path, device=device)
+    assert scene.masks.shape == (4, 70, 64)
+    assert scene.valid.sum((1, 2)).tolist() == [64 * 48] * 2 + [30 * 70] * 2
+    assert scene.images is None
+    assert penumbra.silhouette_loss(*torus(), scene.cameras, scene.masks) > 1e-3
+    assert penumbra.silhouette_loss(*torus(), scene.cameras, scene.masks, weights=scene.valid) < 1e-4
+
+
+def test_fit_takes_a_file_or_tensors(device, tmp_path):
+    path = write_scene(tmp_path, [cameras(12, 96, 96)])
+    results = [penumbra.fit(scene, hold_out=4, steps=40, device=device) for scene in (path, penumbra.load_scene(path))]
+    for result in results:
+        assert result.failure is None
+        assert result.mesh.vertices.device.type == device
+        fitted, held_out = result.iou.view(3, 4).split(3, 1)
+        assert held_out.min() > 0.9
+        assert fitted.min() > max(0.99, held_out.max())
+        assert len(result.losses) == 40
+    vertices, faces = torus()
+    placed = penumbra.fit(path, start=penumbra.Mesh(vertices + 0.2, faces), solve=["pose"], device=device)
+    assert penumbra.point_mesh_distance(placed.mesh.vertices, vertices, faces).max() < 0.02**2
+    assert placed.transform.shape == (4, 4)
+    with pytest.raises(ValueError, match="pose"):
+        penumbra.fit(path, solve=["pose"], device=device)

@@ -1,0 +1,241 @@
+// Silhouette sides are found once for each face, which lets nearly every pixel pass with a few reads. A pixel gathers
+// from its neighbours, so colors need no sums.
+#include "render/antialias/edge_blend.h"
+
+#include "compute/algorithm/scatter.cuh"
+#include "compute/kernel/bits.h"
+#include "render/antialias/edge_crossing.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Faces are classed in this many sets of vertices at once, with a bit for each in every byte of a word.
+constexpr int group_sets = 8;
+
+/// A byte for the sets in which a face runs one way on the screen, and one for the other way.
+struct FindFacings {
+  ClipSight sight;
+  int sets;
+  Span<uint16_t> facings;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const auto group = static_cast<int>(index / sight.source.faces.size());
+    const Face face = sight.source.faces[index - group * sight.source.faces.size()];
+    unsigned bits = 0;
+    const int count = sight.vertices.has(face) ? min(group_sets, sets - group * group_sets) : 0;
+    for (int k = 0; k < count; ++k) {
+      const Span<const Vec4f> positions = sight.source.vertices(group * group_sets + k);
+      const auto point = [&](int32_t vertex) {
+        const Vec4f at = positions[vertex];
+        return Vec3f{at.x, at.y, at.w};
+      };
+      const Vec3f first = point(face.x);
+      const float volume = determinant(Mat3f{{first, point(face.y) - first, point(face.z) - first}});
+      bits |= (volume > 0 ? 1U : volume < 0 ? 1U << group_sets : 0U) << k;
+    }
+    facings[index] = static_cast<uint16_t>(bits);
+  }
+};
+
+/// A byte for each side of a face: the sets in which no face goes on beyond it.
+struct FindSilhouettes {
+  Span<const Vec3i> twins;
+  Span<const uint16_t> facings;
+  Span<uint32_t> silhouettes;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const int64_t number = index % twins.size();
+    const Vec3i across = twins[number];
+    const unsigned own = facings[index];
+    uint32_t bits = 0;
+    unrolled<3>([&](int k) {
+      unsigned other = across[k] >= 0 && across[k] / 2 < twins.size() ? facings[index - number + across[k] / 2] : 0;
+      if (across[k] % 2 != 0) other = other >> group_sets | other << group_sets;
+      const unsigned parted = own & ~other;
+      bits |= ((parted | parted >> group_sets) & 0xffU) << (group_sets * k);
+    });
+    silhouettes[index] = bits;
+  }
+};
+
+/// What a pixel and one of its neighbours exchange.
+struct Exchange {
+  /// Positive if the pixel takes that much of the neighbour's color; negative if the neighbour takes of the pixel's.
+  float share = 0;
+  bool own_face = false;
+  int32_t number = -1;
+  Face face{};
+  EdgeCrossing crossing;
+};
+
+struct Pairs {
+  ClipSight sight;
+  Rows faces;
+  Images<const ClipFragment> fragments;
+  Table<const float> colors;
+
+  [[nodiscard]] PENUMBRA_HD int step(int side) const {
+    const Vec2i offset = side_offset(side);
+    return offset.y * fragments.extent.width + offset.x;
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool has_neighbour(const Vec2i& at, int side) const {
+    const Vec2i there = at + side_offset(side);
+    return there.x >= 0 && there.y >= 0 && there.x < fragments.extent.width && there.y < fragments.extent.height;
+  }
+
+  /// Of two that are equally near, the later pixel counts as nearer.
+  PENUMBRA_HD static bool is_nearer(const ClipFragment& own, const ClipFragment& other, int side) {
+    if (face_number(own) < 0 || face_number(other) < 0) return face_number(own) >= 0;
+    return side % 2 != 0 ? own.depth < other.depth : !(other.depth < own.depth);
+  }
+
+  /// If the crossed side is a silhouette.
+  [[nodiscard]] PENUMBRA_HD Exchange exchange(int view, const Vec2i& at, int64_t pixel, int side) const {
+    const ClipFragment own = fragments[pixel];
+    const ClipFragment other = fragments[pixel + step(side)];
+    Exchange found;
+    found.own_face = is_nearer(own, other, side);
+    found.number = face_number(found.own_face ? own : other);
+    if (!faces.has(found.number) || !sight.vertices.has(sight.source.faces[found.number])) return found;
+    found.face = sight.source.faces[found.number];
+    const Span<const Vec4f> positions = sight.source.vertices(view);
+    const Vec4f corners[3]{positions[found.face.x], positions[found.face.y], positions[found.face.z]};
+    found.crossing = {sight.source.cameras[view], corners, found.own_face ? at : at + side_offset(side),
+                      found.own_face ? side : side ^ 1};
+    if (found.crossing.face_side >= 0) found.share = (found.crossing.distance - 0.5F) * (found.own_face ? -1.0F : 1.0F);
+    return found;
+  }
+};
+
+struct Blend : Pairs {
+  Span<const uint32_t> silhouettes;
+  Table<float> blended;
+  Images<uint8_t> sides;
+
+  [[nodiscard]] PENUMBRA_HD uint32_t silhouettes_of(int view, int32_t number) const {
+    const int set = sight.source.view_stride != 0 ? view : 0;
+    return silhouettes[set / group_sets * faces.count + number] >> (set % group_sets) & 0x010101U;
+  }
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const int64_t pixel = fragments.extent.index(view, y, x);
+    const ClipFragment own = fragments[pixel];
+    const Vec4f first_color = colors.load(pixel);
+    float ids[4];
+    unrolled<4>([&](int side) { ids[side] = has_neighbour({x, y}, side) ? fragments[pixel + step(side)].id : own.id; });
+    blended.store(pixel, 0, first_color);
+    for (int first = 4; first < colors.channels(); first += 4) blended.store(pixel, first, colors.load(pixel, first));
+
+    unsigned candidates = 0;
+    unrolled<4>([&](int side) {
+      if (ids[side] == own.id || !has_neighbour({x, y}, side)) return;
+      const ClipFragment other = fragments[pixel + step(side)];
+      const int32_t number = face_number(is_nearer(own, other, side) ? own : other);
+      if (faces.has(number) && silhouettes_of(view, number) != 0) candidates |= 1U << side;
+    });
+    unsigned crossed = 0;
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const int side = lowest_bit(candidates);
+      const Exchange found = exchange(view, {x, y}, pixel, side);
+      const int face_side = found.crossing.face_side;
+      if (face_side < 0 || (silhouettes_of(view, found.number) >> (group_sets * face_side) & 1) == 0) continue;
+      crossed |= 1U << side;
+      for (int first = 0; first < colors.channels() && found.share > 0; first += 4) {
+        blended.update(Update::add, pixel, first,
+                       (colors.load(pixel + step(side), first) - colors.load(pixel, first)) * found.share);
+      }
+    }
+    sides[pixel] = static_cast<uint8_t>(crossed);
+  }
+};
+
+struct BlendBackward : Pairs {
+  Images<const uint8_t> sides;
+  Table<const float> grad_blended;
+  Table<float> grad_colors;
+
+  template <class Sink>
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    const int64_t pixel = item.flat;
+    unsigned crossed = item.live ? sides[pixel] & 15U : 0;
+    const bool writes = Sink::measures && item.live && !grad_colors.empty();
+    for (int first = 0; first < colors.channels() && writes; first += 4)
+      grad_colors.store(pixel, first, grad_blended.load(pixel, first));
+    for (; sink.any(crossed != 0); crossed &= crossed - 1) {
+      Vec2i rows{-1, -1};
+      Vec4f terms[2]{};
+      if (crossed != 0) pull(item, lowest_bit(crossed), writes, rows, terms);
+      unrolled<2>([&](int k) { sink.add(rows[k], 0, terms[k]); });
+    }
+  }
+
+  PENUMBRA_HD void pull(const Item& item, int side, bool writes, Vec2i& rows, Vec4f (&terms)[2]) const {
+    const Vec2i at{item.index % fragments.extent.width, item.index / fragments.extent.width};
+    if (!has_neighbour(at, side)) return;
+    const int64_t pixel = item.flat;
+    const int64_t other = pixel + step(side);
+    const Exchange found = exchange(item.view, at, pixel, side);
+    if (found.crossing.face_side < 0) return;
+    // At the midpoint neither takes anything, and the slope is that of a face that grows.
+    const bool takes = found.share > 0 || (found.share == 0 && !found.own_face);
+    float grad_share = 0;
+    for (int first = 0; first < colors.channels(); first += 4) {
+      const Vec4f gradient = grad_blended.load(takes ? pixel : other, first);
+      if (writes) grad_colors.update(Update::add, pixel, first, gradient * -found.share);
+      if (takes) grad_share += dot(gradient, colors.load(other, first) - colors.load(pixel, first));
+    }
+    if (!takes) return;
+    unrolled<2>([&](int k) {
+      rows[k] =
+          static_cast<int32_t>(item.view * sight.source.view_stride) + found.face[(found.crossing.face_side + k) % 3];
+      terms[k] = found.crossing.backward(k == 1, found.own_face ? -grad_share : grad_share);
+    });
+  }
+};
+
+Pairs checked_pairs(const Device& device, const EdgeBlend& input, Images<const uint8_t> sides) {
+  const Extent extent = input.fragments.extent;
+  require_images("fragments", input.fragments, extent);
+  require_images("sides", sides, extent);
+  require(input.channels > 0, "channels", "must be positive");
+  require_size("colors", input.colors.size(), extent.pixels() * input.channels);
+  return {{device, input.mesh, extent},
+          fragment_faces(device, input.mesh.faces.size()),
+          input.fragments,
+          {input.colors, input.channels}};
+}
+
+}  // namespace
+
+void blend_edges(const Device& device, const EdgeBlend& input, In<Vec3i> twins, Out<float> blended,
+                 ImagesOut<uint8_t> sides, Scratch& scratch) {
+  const Pairs pairs = checked_pairs(device, input, sides);
+  require_size("twins", twins.size(), input.mesh.faces.size());
+  require_size("blended", blended.size(), input.colors.size());
+  const int sets = input.mesh.per_view ? sides.extent.views : 1;
+  const int64_t words = divide_up(sets, group_sets) * twins.size();
+  Lease lease(device, scratch);
+  const Span<uint16_t> facings = lease.take<uint16_t>(words);
+  const Span<uint32_t> silhouettes = lease.take<uint32_t>(words);
+  for_each(device, "find facings", words, FindFacings{pairs.sight, sets, facings});
+  for_each(device, "find silhouettes", words, FindSilhouettes{twins, facings, silhouettes});
+  for_each_pixel(device, "blend edges", sides.extent, Blend{pairs, silhouettes, {blended, input.channels}, sides});
+  throw_fault(device);
+}
+
+void blend_edges_backward(const Device& device, const EdgeBlend& input, ImagesIn<uint8_t> sides, In<float> grad_blended,
+                          const EdgeBlendGradients& gradients, Scratch& scratch) {
+  const Pairs pairs = checked_pairs(device, input, sides);
+  require_size("grad_blended", grad_blended.size(), input.colors.size());
+  require_size_or_none("gradients.colors", gradients.colors.size(), input.colors.size());
+  require_size_or_none("gradients.positions", gradients.positions.size(), input.mesh.positions.size());
+  Lease lease(device, scratch);
+  const RowSums<float> sums(lease, gradients.positions.size(), 4, Items::of(sides.extent));
+  scatter(lease, "blend edges backward", sums,
+          BlendBackward{pairs, sides, {grad_blended, input.channels}, {gradients.colors, input.channels}});
+  sums.flush(device, gradients.positions.as<float>(), 4, Update::write, 0, gradients.position_factor);
+  throw_fault(device);
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,27 @@
+#include "tests/fit/synthetic.h"
+#include "tests/support/cases.h"
+
+namespace penumbra::internal::test {
+namespace {
+
+TEST_CASE("a fit names the input or option that it cannot take") {
+  const FitInput good = views_of(lump(), cameras_on_sphere(4, 32));
+  const auto blames = [&](const std::string& argument, const std::function<void(FitInput&, FitOptions&)>& spoil) {
+    FitInput input = good;
+    FitOptions options;
+    spoil(input, options);
+    return error_of([&] { fit(device(), input, options); }).starts_with(argument + ":");
+  };
+  CHECK(blames("input.images", [](FitInput& input, FitOptions&) { input.images.pop_back(); }));
+  CHECK(blames("input.images[1].mask", [](FitInput& input, FitOptions&) { input.images[1].mask.values.pop_back(); }));
+  CHECK(blames("input.scene.views[2].camera.translation",
+               [](FitInput& input, FitOptions&) { input.scene.views[2].camera.translation.y = NAN; }));
+  CHECK(blames("input.start", [](FitInput& input, FitOptions&) { input.start = Mesh{.positions = {{0, 0, 0}}}; }));
+  CHECK(blames("options.hold_out", [](FitInput&, FitOptions& options) { options.hold_out = 1; }));
+  CHECK(blames("options.steps", [](FitInput&, FitOptions& options) { options.steps = -1; }));
+  CHECK(
+      blames("options.solve.pose", [](FitInput&, FitOptions& options) { options.solve.pose = Unknowns::Pose::rigid; }));
+}
+
+}  // namespace
+}  // namespace penumbra::internal::test
