@@ -3,7 +3,8 @@
 #
 #   ./run.sh            renders a bundled scene and fits a mesh to its silhouettes
 #   ./run.sh test       runs every test
-#   ./run.sh package    makes the TGZ and DEB packages in build-package/
+#   ./run.sh wheel      makes a Python wheel for this machine's GPU in build/
+#   ./run.sh package    makes the wheel and the TGZ and DEB packages, for every GPU, in build-package/
 #   ./run.sh ARGS       runs build/penumbra ARGS
 #
 # PENUMBRA_CUDA=OFF builds for the CPU alone, PENUMBRA_JOBS limits the compilers that run at once, and
@@ -61,6 +62,18 @@ build() {
   ) >&2 9>"$folder/.lock"
 }
 
+# usage: make_wheel FOLDER   From the objects that are already there.
+make_wheel() {
+  local python tests
+  python=$(find_python wheel scikit_build_core)
+  tests=$(sed -n 's/^PENUMBRA_TESTS:BOOL=//p' "$1/CMakeCache.txt")
+  rm -f "$1"/*.whl
+  "$python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$1" --config-settings "build-dir=$1" \
+    --config-settings "cmake.define.PENUMBRA_TESTS=$tests" "$root" >&2
+  cmake -U 'SKBUILD*' "$1" >/dev/null
+  ls "$1"/*.whl
+}
+
 demonstrate() {
   local penumbra=$root/build/penumbra out=$root/build/demo
   # Views from above and below see more of the gaps between the knot's strands.
@@ -83,10 +96,18 @@ if (($# == 0)); then
 elif [[ $1 == test ]]; then
   build "$root/build" native all
   # Verbose, so that skipped tests are named.
-  exec ctest --test-dir "$root/build" --verbose --no-tests=error "${@:2}"
+  ctest --test-dir "$root/build" --verbose --no-tests=error "${@:2}"
+  if (($# == 1)); then
+    python=$(find_python test torch pytest numpy)
+    cd "$root" && PYTHONPATH=$root/build/python "$python" -m pytest
+  fi
+elif [[ $1 == wheel ]]; then
+  build "$root/build" native penumbra penumbra_python
+  make_wheel "$root/build"
 elif [[ $1 == package ]]; then
   build "$root/build-package" portable package
   ls "$root"/build-package/penumbra[-_]*.{tar.gz,deb}
+  make_wheel "$root/build-package"
 else
   build "$root/build" native penumbra penumbra-bench
   exec "$root/build/penumbra" "$@"

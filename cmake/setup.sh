@@ -148,3 +148,21 @@ gpu_architectures() {
   done
   (IFS=';' && echo "${list[*]:-90}")
 }
+
+# usage: find_python GROUP MODULE...   Prints a Python that has the modules: the system's, or else one of our own, which
+# gets that group of pyproject.toml.
+find_python() {
+  local own=$unpacked/venv/bin/python python
+  local probe='import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
+  for python in python3 "$own"; do
+    if have "$python" && "$python" -c "$probe" "${@:2}"; then echo "$python" && return; fi
+  done
+  {
+    note "getting ${*:2} with pip"
+    python3 -c 'import ensurepip' 2>/dev/null || get_packages python3 python3-venv python3-dev
+    python3 -m venv "$unpacked/venv" &&
+      "$own" -m pip install --quiet 'pip>=25.1' &&
+      "$own" -m pip install --quiet --no-compile --group "$root/pyproject.toml:$1"
+  } >&2 || fail "could not get ${*:2}; install them for Python 3.10 or later"
+  echo "$own"
+}

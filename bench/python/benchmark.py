@@ -76,7 +76,8 @@ def clip_space_rows(scene: Scene, who: str, dr: ModuleType) -> Iterator[Row]:
 
     def draw(vertices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         clip = workloads.transformed(vertices, matrices)
-        return clip, *dr.rasterize(context, clip, faces, scene.size, grad_db=False)
+        rast, slopes = dr.rasterize(context, clip, faces, scene.size, grad_db=False)
+        return clip, rast, slopes
 
     def picture(colored: bool, vertices: Tensor) -> Tensor:
         clip, rast, _ = draw(vertices)

@@ -82,21 +82,22 @@ class Cameras:
         if not 0 < fov < 180:
             raise ValueError("fov: must lie between 0 and 180 degrees")
         wide = isinstance(eye, Tensor) and eye.dtype is torch.float64
-        eye = torch.as_tensor(eye, dtype=torch.float64 if wide else torch.float32, device=device)
-        target, up = (torch.as_tensor(point, dtype=eye.dtype, device=eye.device) for point in (target, up))
-        for name, point in (("eye", eye), ("target", target), ("up", up)):
-            check.tensor(name, point, None, ("N", 3), (3,))
-        eye, target, up = torch.broadcast_tensors(eye.reshape(-1, 3), target, up)
-        forward = _unit(target - eye)
-        right = torch.linalg.cross(forward, _unit(up))
-        axes = torch.eye(3, dtype=eye.dtype, device=eye.device)
+        first = torch.as_tensor(eye, dtype=torch.float64 if wide else torch.float32, device=device)
+        points = [
+            check.tensor(name, torch.as_tensor(point, dtype=first.dtype, device=first.device), None, ("N", 3), (3,))
+            for name, point in (("eye", first), ("target", target), ("up", up))
+        ]
+        eyes, targets, ups = torch.broadcast_tensors(points[0].reshape(-1, 3), *points[1:])
+        forward = _unit(targets - eyes)
+        right = torch.linalg.cross(forward, _unit(ups))
+        axes = torch.eye(3, dtype=eyes.dtype, device=eyes.device)
         spare = torch.where(forward[:, :1].abs() < 0.5, axes[0], axes[1])
         spare = spare - forward * (spare * forward).sum(1, keepdim=True)
         right = _unit(torch.where(right.norm(dim=1, keepdim=True) > 1e-6, right, spare))
         rotation = torch.stack([right, torch.linalg.cross(forward, right), forward], 1)
         focal = height / 2 / math.tan(math.radians(fov) / 2)
-        intrinsics = eye.new_tensor([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
-        return Cameras(intrinsics.repeat(len(eye), 1, 1), rotation, -(rotation * eye[:, None]).sum(2), width, height)
+        intrinsics = eyes.new_tensor([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+        return Cameras(intrinsics.repeat(len(eyes), 1, 1), rotation, -(rotation * eyes[:, None]).sum(2), width, height)
 
     @staticmethod
     def orbit(
@@ -124,7 +125,7 @@ class Cameras:
 
 
 def _unit(vectors: Tensor) -> Tensor:
-    return vectors / vectors.norm(dim=-1, keepdim=True)
+    return vectors / vectors.square().sum(-1, keepdim=True).sqrt()
 
 
 def matrices(cameras: Cameras, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:

@@ -36,7 +36,12 @@ def _gradient(backward: Backward) -> Sequence[Tensor]:
 
 @operator(_gradient, keep=[1])
 def _nearest(
-    points: Tensor, vertices: Tensor, faces: Tensor | None, search: int, of_points: Tensor | None, of_mesh: Tensor | None
+    points: Tensor,
+    vertices: Tensor,
+    faces: Tensor | None,
+    search: int,
+    of_points: Tensor | None,
+    of_mesh: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
     count = faces.shape[0] if faces is not None and search == _FACES_TO_POINTS else points.shape[0]
     out = points.new_empty(count), points.new_empty(count, dtype=torch.int32)
@@ -64,7 +69,12 @@ def _search(
 
 @overload
 def point_mesh_distance(
-    points: Tensor, vertices: Tensor, faces: Tensor, *, batches: Batches | None = ..., return_index: Literal[False] = ...
+    points: Tensor,
+    vertices: Tensor,
+    faces: Tensor,
+    *,
+    batches: Batches | None = ...,
+    return_index: Literal[False] = ...,
 ) -> Tensor: ...
 @overload
 def point_mesh_distance(
@@ -84,7 +94,12 @@ def point_mesh_distance(
 
 @overload
 def mesh_point_distance(
-    points: Tensor, vertices: Tensor, faces: Tensor, *, batches: Batches | None = ..., return_index: Literal[False] = ...
+    points: Tensor,
+    vertices: Tensor,
+    faces: Tensor,
+    *,
+    batches: Batches | None = ...,
+    return_index: Literal[False] = ...,
 ) -> Tensor: ...
 @overload
 def mesh_point_distance(

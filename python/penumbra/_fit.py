@@ -57,10 +57,10 @@ def fit(
 ) -> FitResult:
     """Fits a mesh to a scene's masks, depths and normals, to `points`, or to both. No gradient passes.
 
-    `start` is a mesh, "hull" or "sphere". `solve` names any of "shape" or "sdf", "pose", "scale" (a pose and a size) and
-    "color". `gradient` is "edge", "soft" or "scan". Every `hold_out`th view is scored but not fitted. `steps` replaces
-    each schedule's own number, and `triangles` limits remeshing. The device is by default the current GPU, if there is
-    one. `dtype` is that of the result's vertices.
+    `start` is a mesh, "hull" or "sphere". `solve` names any of "shape" or "sdf", "pose", "scale" (a pose and a size)
+    and "color". `gradient` is "edge", "soft" or "scan". Every `hold_out`th view is scored but not fitted. `steps`
+    replaces each schedule's own number, and `triangles` limits remeshing. The device is by default the current GPU, if
+    there is one. `dtype` is that of the result's vertices.
     """
     if isinstance(points, Tensor):
         points = Mesh(check.tensor("points", points, None, ("P", 3)), torch.empty((0, 3), dtype=torch.int32))

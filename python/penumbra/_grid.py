@@ -58,8 +58,8 @@ def grid_sample(
 ) -> Tensor:
     """PyTorch's `grid_sample` with its layout and its defaults, in linear mode, but twice differentiable.
 
-    `field` is [N, C, H, W] with `grid` [N, h, w, 2], or [N, C, D, H, W] with [N, d, h, w, 3]. The result is [N, C, h, w]
-    or [N, C, d, h, w]. A field in a channels-last memory format is not copied. Takes float64 too.
+    `field` is [N, C, H, W] with `grid` [N, h, w, 2], or [N, C, D, H, W] with [N, d, h, w, 3]. The result is [N, C, h,
+    w] or [N, C, d, h, w]. A field in a channels-last memory format is not copied. Takes float64 too.
     """
     field = check.floats("field", field, None, ("N", "C", "H", "W"), ("N", "C", "D", "H", "W"), wide=True)
     axes = field.dim() - 2

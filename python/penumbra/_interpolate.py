@@ -19,7 +19,11 @@ def _interpolate_backward(
     attributes: Tensor, pixels: Tensor, slopes: Tensor | None, faces: Tensor, clip: bool,
     by_image: Tensor | None, by_derivatives: Tensor | None, wanted: list[int],
 ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
-    out = like(attributes, wanted[0] > 0, pixels), like(pixels, wanted[1] > 0, pixels), like(slopes, wanted[2] > 0, pixels)
+    out = (
+        like(attributes, wanted[0] > 0, pixels),
+        like(pixels, wanted[1] > 0, pixels),
+        like(slopes, wanted[2] > 0, pixels),
+    )
     name = "interpolate_clip_backward" if clip else "interpolate_backward"
     call(name, pixels, *_passed(attributes, pixels, slopes, faces), by_image, by_derivatives, *out)
     return out
@@ -40,7 +44,13 @@ def interpolate_pixels(
     channels = attributes.shape[-1]
     image = pixels.new_empty((*pixels.shape[:3], channels if with_image else 0))
     derivatives = pixels.new_empty((*pixels.shape[:3], 0 if slopes is None else 2 * channels))
-    call("interpolate_clip" if clip else "interpolate", pixels, *_passed(attributes, pixels, slopes, faces), image, derivatives)
+    call(
+        "interpolate_clip" if clip else "interpolate",
+        pixels,
+        *_passed(attributes, pixels, slopes, faces),
+        image,
+        derivatives,
+    )
     return image, derivatives
 
 

@@ -135,7 +135,9 @@ def read_mesh(results: Results, dtype: torch.dtype) -> Mesh:
         name, (red, green, blue, texture, along_u, along_v, tinted) = results.text(), results.numbers()
         texels = textures[int(texture)] if texture >= 0 else None
         wrap = (_WRAPS[int(along_u)], _WRAPS[int(along_v)])
-        mesh.materials.append(Material(name=name, color=(red, green, blue), texture=texels, wrap=wrap, tinted=tinted > 0))
+        mesh.materials.append(
+            Material(name=name, color=(red, green, blue), texture=texels, wrap=wrap, tinted=tinted > 0)
+        )
     mesh.groups = [(results.text(), results.text()) for _ in range(group_count)]
     return mesh
 

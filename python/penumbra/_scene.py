@@ -15,6 +15,14 @@ from ._mesh import Device, FilePath, as_bytes, as_rgba, narrowed, run_job, tenso
 from ._native import CPU, Argument, Results
 
 _KINDS = ("masks", "images", "depths", "normals")
+# In the order of python/binding/jobs.cpp.
+_PICTURES: tuple[tuple[str, torch.dtype, tuple[int, ...]], ...] = (
+    ("masks", torch.uint8, ()),
+    ("images", torch.uint8, (4,)),
+    ("normals", torch.uint8, (3,)),
+    ("ignored", torch.uint8, ()),
+    ("depths", torch.float32, ()),
+)
 
 
 @dataclass(eq=False)
@@ -48,9 +56,7 @@ def _read_view(results: Results) -> _View:
     rows, columns, near, far, orthographic = results.numbers()
     matrices = results.tensor(torch.float64, 3, 3)
     pictures = {}
-    byte = torch.uint8
-    kinds = [("masks", byte), ("images", byte, 4), ("normals", byte, 3), ("ignored", byte), ("depths", torch.float32)]
-    for name, dtype, *channels in kinds:
+    for name, dtype, channels in _PICTURES:
         if (picture := results.optional(dtype, int(columns), *channels)) is not None:
             pictures[name] = picture
     return _View(int(rows), int(columns), near, far, orthographic > 0, matrices, pictures)
@@ -72,7 +78,9 @@ def _complete(views: list[_View]) -> list[_View]:
     for kind in ("masks", "images"):
         kept = [view for view in views if kind in view.pictures]
         if 0 < len(kept) < len(views):
-            warnings.warn(f"{len(views) - len(kept)} of {len(views)} views have no {kind}, and are left out", stacklevel=3)
+            warnings.warn(
+                f"{len(views) - len(kept)} of {len(views)} views have no {kind}, and are left out", stacklevel=3
+            )
             views = kept
     return views
 

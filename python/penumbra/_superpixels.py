@@ -33,7 +33,13 @@ def _superpixel_distance_backward(
     features: Tensor, centers: Tensor, cells: list[int], pixels: Tensor, homes: Tensor, firsts: Tensor, gradient: Tensor
 ) -> tuple[Tensor, Tensor]:
     out = features.new_empty(features.shape), centers.new_empty(centers.shape)
-    call("superpixel_distance_backward", features, *_passed(features, centers, cells, pixels, homes, firsts), gradient, *out)
+    call(
+        "superpixel_distance_backward",
+        features,
+        *_passed(features, centers, cells, pixels, homes, firsts),
+        gradient,
+        *out,
+    )
     return out
 
 
@@ -54,8 +60,8 @@ def _superpixel_distance(
 def superpixel_distance(features: Tensor, centers: Tensor, grid: SuperpixelGrid) -> Tensor:
     """[B, 9, P]: the squared distance from each pixel's features, [B, C, P], to the nine centers around its home.
 
-    `centers` are [B, C, rows * columns]. Entry k is for the cell k % 3 - 1 columns and k // 3 - 1 rows away, and is 1e16
-    off the grid. Features and centers get gradients. Takes float64 too.
+    `centers` are [B, C, rows * columns]. Entry k is for the cell k % 3 - 1 columns and k // 3 - 1 rows away, and is
+    1e16 off the grid. Features and centers get gradients. Takes float64 too.
     """
     check.instance("grid", grid, SuperpixelGrid)
     batches, pixels = grid._shape

@@ -12,7 +12,9 @@ def torus(around=24, across=12, radius=0.6, thickness=0.25):
     u, v = a * (2 * math.pi / around), b * (2 * math.pi / across)
     ring = radius + thickness * v.cos()
     vertices = torch.stack([ring * u.cos(), ring * u.sin(), thickness * v.sin()], -1).view(-1, 3)
-    corners = [(a + i) % around * across + (b + j) % across for i, j in ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1))]
+    corners = [
+        (a + i) % around * across + (b + j) % across for i, j in ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1))
+    ]
     return vertices, torch.stack(corners, -1).view(-1, 3).int()
 
 

@@ -52,7 +52,9 @@ def test_detail_that_float32_would_lose_is_not_lost_silently(tmp_path):
 def test_render_agrees_with_rasterize(device):
     vertices, faces = torus()
     mesh = penumbra.Mesh(vertices, faces, colors=torch.tensor([1.0, 0, 0]).expand_as(vertices))
-    pictures = penumbra.render(mesh, cameras(), outputs=("color", "depth", "face"), shading="unlit", background=(0, 0, 1), samples=1)
+    pictures = penumbra.render(
+        mesh, cameras(), outputs=("color", "depth", "face"), shading="unlit", background=(0, 0, 1), samples=1
+    )
     seen = penumbra.rasterize(vertices, faces, cameras())
     same = pictures.face == seen.face
     assert pictures.mask is None

@@ -16,7 +16,10 @@ def test_the_distance_to_a_face_is_that_to_its_nearest_point(device):
 
 def test_searches_find_the_least_of_all_pairs_within_each_batch(device):
     (vertices, faces), points = soup(300), torch.randn(500, 3)
-    pairs, apart = penumbra.point_face_distances(points, vertices, faces), torch.cdist(points.double(), vertices.double()) ** 2
+    pairs, apart = (
+        penumbra.point_face_distances(points, vertices, faces),
+        torch.cdist(points.double(), vertices.double()) ** 2,
+    )
     first_points, first_faces = torch.tensor([0, 100, 100, 350]), torch.tensor([0, 7, 20, 290])
 
     def same_batch(firsts, count):
@@ -25,7 +28,10 @@ def test_searches_find_the_least_of_all_pairs_within_each_batch(device):
 
     for batches in (None, (first_points, first_faces)):
         if batches:
-            pairs, apart = pairs.where(same_batch(first_faces, 300), math.inf), apart.where(same_batch(first_faces, 900), math.inf)
+            pairs, apart = (
+                pairs.where(same_batch(first_faces, 300), math.inf),
+                apart.where(same_batch(first_faces, 900), math.inf),
+            )
         for (squared, rows), expected in [
             (penumbra.point_mesh_distance(points, vertices, faces, batches=batches, return_index=True), pairs.min(1)),
             (penumbra.mesh_point_distance(points, vertices, faces, batches=batches, return_index=True), pairs.min(0)),
@@ -70,7 +76,9 @@ def test_grid_sampling_is_pytorchs_and_twice_differentiable(device, axes, paddin
     expected = sample(field, grid, torch.nn.functional.grid_sample)
     assert_close(sample(field, grid), expected, 1e-12)
     assert_close(sample(field.float(), grid.float()), expected)
-    for ours, theirs in zip(gradients(sample(field, grid), [field, grid]), gradients(expected, [field, grid]), strict=True):
+    for ours, theirs in zip(
+        gradients(sample(field, grid), [field, grid]), gradients(expected, [field, grid]), strict=True
+    ):
         assert_close(ours, theirs, 1e-9)
     assert torch.autograd.gradgradcheck(sample, (field, grid), fast_mode=True)
 
@@ -85,7 +93,9 @@ def test_superpixel_distances(device):
         on_grid = (column >= 0) & (column < 4) & (row >= 0) & (row < 3)
         chosen = centers.gather(2, (row * 4 + column).clamp(0, 11)[:, None].expand(-1, 5, -1))
         torch.testing.assert_close(found[:, entry], (features - chosen).square().sum(1).where(on_grid, 1e16))
-    assert_matches_differences(lambda *both: penumbra.superpixel_distance(*both, grid)[found < 1e15], [features, centers])
+    assert_matches_differences(
+        lambda *both: penumbra.superpixel_distance(*both, grid)[found < 1e15], [features, centers]
+    )
 
 
 def test_marching_cubes_finds_the_level(device):

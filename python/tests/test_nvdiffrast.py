@@ -6,7 +6,16 @@ import sys
 
 import pytest
 import torch
-from shapes import assert_close, assert_matches_differences, gradients, pixel_grid, ray_weight_slopes, ray_weights, soup, torus
+from shapes import (
+    assert_close,
+    assert_matches_differences,
+    gradients,
+    pixel_grid,
+    ray_weight_slopes,
+    ray_weights,
+    soup,
+    torus,
+)
 
 import penumbra
 import penumbra.nvdiffrast as dr
@@ -53,7 +62,11 @@ def test_rasterize_and_interpolate_follow_the_rays(device, distance):
         (rast_db, slopes[..., :2, :].flatten(-2), [pos]),
         (image, (weights[..., None] * corners).sum(-2), [pos, attr]),
         (derivatives, (corners.mT @ slopes).flatten(-2), [pos, attr]),
-        (dr.interpolate(attr, rast, tri, rast_db, [2, 0])[1], (corners.mT @ slopes)[..., [2, 0], :].flatten(-2), [pos, attr]),
+        (
+            dr.interpolate(attr, rast, tri, rast_db, [2, 0])[1],
+            (corners.mT @ slopes)[..., [2, 0], :].flatten(-2),
+            [pos, attr],
+        ),
     ]:
         assert_close(actual[inside], wanted[inside], 2e-4)
         found = torch.autograd.grad(actual[inside].square().sum(), by, retain_graph=True)
@@ -69,7 +82,9 @@ def test_ranges_draw_parts_of_one_mesh(device):
     pos = in_perspective(vertices)[0].requires_grad_()
     ranges = [[0, 300], [17, 100], [299, 1], [5, 0]]
     rast = dr.rasterize(CONTEXT, pos, tri, (40, 40), torch.tensor(ranges, dtype=torch.int32, device="cpu"))[0]
-    alone = torch.cat([dr.rasterize(CONTEXT, pos[None], tri[first : first + count], (40, 40))[0] for first, count in ranges])
+    alone = torch.cat(
+        [dr.rasterize(CONTEXT, pos[None], tri[first : first + count], (40, 40))[0] for first, count in ranges]
+    )
     assert torch.equal(rast[..., :3], alone[..., :3])
     assert torch.equal(rast[..., 3], alone[..., 3] + (alone[..., 3] > 0) * torch.tensor(ranges)[:, :1, None])
     assert_close(gradients(rast, [pos])[0], gradients(alone, [pos])[0])
@@ -84,7 +99,9 @@ def test_baking_draws_at_equal_depths_and_past_2048_pixels(device):
     tri = torch.tensor([[0, 1, 2], [0, 2, 3], [0, 1, 3]])
     rast = dr.rasterize(dr.RasterizeGLContext(), pos, tri, torch.tensor([3, 5000]).cpu().numpy())[0]
     assert rast[..., 3].unique().tolist() == [1, 2]
-    assert_close(dr.interpolate(pos[..., :2], rast, tri)[0][0], (2 * pixel_grid(3, 5000) + 1) / torch.tensor([5000, 3]) - 1, 1e-4)
+    assert_close(
+        dr.interpolate(pos[..., :2], rast, tri)[0][0], (2 * pixel_grid(3, 5000) + 1) / torch.tensor([5000, 3]) - 1, 1e-4
+    )
 
 
 def test_layers_peel_in_order_and_coincident_surfaces_show_once(device):
@@ -117,7 +134,9 @@ def blended(color, rast, pos, tri):
         for a, b, c in (face, face[1:] + face[:1], face[2:] + face[:2]):
             beyond = [sum(other) - a - b for other in faces if other is not face and a in other and b in other]
             step = [at[b][k] - at[a][k] for k in range(2)]
-            if any(side_of(a, b, other) != side_of(a, b, c) for other in beyond) or abs(step[1 - axis]) < abs(step[axis]):
+            if any(side_of(a, b, other) != side_of(a, b, c) for other in beyond) or abs(step[1 - axis]) < abs(
+                step[axis]
+            ):
                 continue
             along = (line - screen[a, 1 - axis]) / (screen[b, 1 - axis] - screen[a, 1 - axis])
             crossing = screen[a, axis] + along * (screen[b, axis] - screen[a, axis])

@@ -25,7 +25,9 @@ def test_the_level_follows_the_longer_axis_of_the_footprint(device):
     expected = 0.75 * penumbra.texture(half, uv) + 0.25 * penumbra.texture(quarter, uv)
     assert_close(penumbra.texture(texels, uv, derivatives), expected)
     assert_close(penumbra.texture(texels, uv, bias=torch.full((50,), 1.25)), expected)
-    assert_close(penumbra.texture(texels, uv, derivatives, bias=torch.full((50,), 9.0)), texels.mean((0, 1)).expand(50, 3))
+    assert_close(
+        penumbra.texture(texels, uv, derivatives, bias=torch.full((50,), 9.0)), texels.mean((0, 1)).expand(50, 3)
+    )
 
 
 def test_a_cube_map_has_opengls_faces_and_no_seams(device):

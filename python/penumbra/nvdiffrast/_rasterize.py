@@ -137,9 +137,9 @@ def rasterize(
 ) -> tuple[Tensor, Tensor]:
     """Draws `tri`, [T, 3], at `resolution`, (H, W), and returns two tensors of [N, H, W, 4].
 
-    `pos` is [N, V, 4]; or [V, 4], with each image's first triangle and count in `ranges`, [N, 2]. The first result holds
-    the weights u and v of the first two corners, z / w, and the triangle's row plus 1; the second du/dX, du/dY, dv/dX
-    and dv/dY. `pos` gets a gradient from u and v, and if `grad_db` from the second.
+    `pos` is [N, V, 4]; or [V, 4], with each image's first triangle and count in `ranges`, [N, 2]. The first result
+    holds the weights u and v of the first two corners, z / w, and the triangle's row plus 1; the second du/dX, du/dY,
+    dv/dX and dv/dY. `pos` gets a gradient from u and v, and if `grad_db` from the second.
     """
     return _rasterize_clip(*DepthPeeler(glctx, pos, tri, resolution, ranges, grad_db)._drawing, None)
 
@@ -153,8 +153,8 @@ def interpolate(
 ) -> tuple[Tensor, Tensor]:
     """`attr`, [N or 1, V, C] or [V, C], at each pixel: [N, H, W, C]; and derivatives, [N, H, W, 2 K].
 
-    Those are d/dX and d/dY of the K channels that `diff_attrs` lists, if there is `rast_db`. `attr`, `rast` and `rast_db`
-    get gradients.
+    Those are d/dX and d/dY of the K channels that `diff_attrs` lists, if there is `rast_db`. `attr`, `rast` and
+    `rast_db` get gradients.
     """
     rast = check.floats("rast", rast, None, ("N", "H", "W", 4))
     attr = check.floats("attr", attr, rast, (rast.shape[0], "V", "C"), (1, "V", "C"), ("V", "C"))

@@ -29,7 +29,9 @@ class MipStack:
 
 
 def _checked(tex: Tensor, cube: bool) -> Tensor:
-    return checked_texels("tex", check.floats("tex", tex, None, ("N", 6, "s", "s", "C") if cube else ("N", "h", "w", "C")))
+    return checked_texels(
+        "tex", check.floats("tex", tex, None, ("N", 6, "s", "s", "C") if cube else ("N", "h", "w", "C"))
+    )
 
 
 def _most_levels(max_mip_level: int | None) -> int | None:
@@ -73,8 +75,8 @@ def texture(
     """[N, H, W, C]: `tex`, [N or 1, h, w, C], at `uv`, [N, H, W, 2].
 
     With `boundary_mode="cube"`, `tex` is [N or 1, 6, s, s, C] and `uv` holds directions. The mip level comes from
-    `uv_da`, as `interpolate` gives it, plus `mip_level_bias`, [N, H, W]. `mip` is from `texture_construct_mip`, or lists
-    the levels from 1 on, which then get gradients of their own. `tex`, `uv`, `uv_da` and the bias get gradients.
+    `uv_da`, as `interpolate` gives it, plus `mip_level_bias`, [N, H, W]. `mip` is from `texture_construct_mip`, or
+    lists the levels from 1 on, which then get gradients of their own. `tex`, `uv`, `uv_da` and the bias get gradients.
     """
     boundary = check.choice("boundary_mode", boundary_mode, _BOUNDARIES)
     cube = boundary_mode == "cube"

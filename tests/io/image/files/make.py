@@ -3,6 +3,7 @@
 
 half.exr and layers.exr were rendered with Blender 4.5 instead.
 """
+
 import os
 
 import numpy as np
@@ -19,7 +20,14 @@ turned[0x112] = 6
 Image.fromarray(rgb).save("rgb-lzw.tif", compression="tiff_lzw", strip_size=300)
 Image.fromarray(rgb).save("rgb-packbits.tif", compression="packbits")
 Image.fromarray(rgb).save("rgb-lossless.webp", lossless=True)
-imwrite("rgb-planes.tif", rgb.transpose(2, 0, 1), photometric="rgb", planarconfig="separate", compression="zlib", tile=(16, 16))
+imwrite(
+    "rgb-planes.tif",
+    rgb.transpose(2, 0, 1),
+    photometric="rgb",
+    planarconfig="separate",
+    compression="zlib",
+    tile=(16, 16),
+)
 imwrite("rgb-16.tif", rgb.astype(np.uint16) * 257, byteorder=">", compression="zlib", predictor=True, bigtiff=True)
 imwrite("lossy-ycbcr.tif", rgb, compression="jpeg", compressionargs={"level": 95})
 Image.fromarray(rgb).save("lossy-turned.webp", quality=95, exif=turned)
@@ -31,7 +39,12 @@ imwrite("premultiplied.tif", np.uint8([[[40, 20, 0, 51]]]), photometric="rgb", e
 imwrite("depth-16.tif", np.where(x == 0, 65535, depth).astype(np.uint16), compression="lzw", tile=(16, 16))
 imwrite("depth-signed.tif", np.where(x == 0, 32767, depth).astype(np.int16), compression="zlib", rowsperstrip=5)
 imwrite("depth-half.tif", np.where(x == 0, 65504, depth).astype(np.float16), compression="zlib")
-imwrite("depth-float.tif", np.where(x == 0, np.finfo(np.float32).max, depth).astype(np.float32), byteorder=">", compression="zlib")
+imwrite(
+    "depth-float.tif",
+    np.where(x == 0, np.finfo(np.float32).max, depth).astype(np.float32),
+    byteorder=">",
+    compression="zlib",
+)
 imwrite("depth-double.tif", np.where(x == 0, np.nan, depth), compression="zlib", predictor=True)
 Image.fromarray(np.where(x == 0, np.inf, depth).astype(np.float32)).save("depth.pfm")
 
