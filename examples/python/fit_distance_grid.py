@@ -1,4 +1,4 @@
-"""Fits a grid of signed distances to oriented points, with an eikonal term. Shows start, result and target."""
+"""Fits a grid of signed distances to points with normals, and an eikonal term. Shows start, result and target."""
 
 import torch
 from common import arguments, duck, finish, lattice, normal_image
@@ -15,7 +15,7 @@ def value_and_slope(grid: torch.Tensor, where: torch.Tensor) -> tuple[torch.Tens
     where = where.clone().requires_grad_()
     values = penumbra.grid_sample(grid, where[None, None, None], padding_mode="border", align_corners=True)
     # The loss depends on this gradient, so its own is of the second order.
-    return values, torch.autograd.grad(values.sum(), where, create_graph=True)[0]
+    return values.view(-1, 1), torch.autograd.grad(values.sum(), where, create_graph=True)[0]
 
 
 grid = (lattice(6).norm(dim=-1) - 0.6)[None, None]
@@ -24,10 +24,11 @@ for side in (6, 11, 21, 41):
     grid = torch.nn.functional.interpolate(grid.detach(), (side,) * 3, mode="trilinear", align_corners=True)
     optimizer = torch.optim.Adam([grid.requires_grad_()], 0.06 / side)
     for _ in range(60):
-        values, slopes = value_and_slope(grid, points)
-        eikonal = (value_and_slope(grid, torch.rand(20_000, 3) * 2 - 1)[1].norm(dim=1) - 1).square().mean()
+        heights = (torch.rand(len(points), 1) - 0.3) * 0.1
+        values, slopes = value_and_slope(grid, points + heights * normals)
+        eikonal = (value_and_slope(grid, torch.rand(10_000, 3) * 2 - 1)[1].norm(dim=1) - 1).square().mean()
         optimizer.zero_grad()
-        (side * values.abs().mean() + (slopes - normals).square().sum(1).mean() + eikonal).backward()
+        (side * (values - heights).abs().mean() + (slopes - normals).square().sum(1).mean() + eikonal).backward()
         optimizer.step()
 
 result = penumbra.marching_cubes(grid.detach()[0, 0])
