@@ -71,10 +71,11 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   } else {
     const Objective objective{geometry_terms(seen, weights, origin, options), seen.frame, &weights};
     if (given && solve.pose != Pose::fixed)
-      std::tie(mesh, *given) = refine_pose(seen, objective, std::move(mesh), std::move(*given), options, history);
+      std::tie(mesh, *given) =
+          refine_pose(seen, objective, std::exchange(mesh, {}), std::move(*given), options, history);
     if (solve.shape == Shape::distance_grid) {
       if (given) check_sdf_start(device, mesh, given->mesh, warnings);
-      std::tie(mesh, breakdown) = solve_sdf(seen, objective, std::move(mesh), origin, options, history);
+      std::tie(mesh, breakdown) = solve_sdf(seen, objective, std::exchange(mesh, {}), origin, options, history);
     }
     if (solve.shape == Shape::vertices) mesh = solve_shape(seen, objective, std::move(mesh), origin, options, history);
   }

@@ -18,11 +18,12 @@ namespace {
 /// Does nothing; whether it can be loaded tells whether the binary has code for the GPU.
 __global__ void probe() {}
 
+/// Every driver that the runtime accepts has these functions.
 template <class Argument>
-auto driver_function(const char* name) {
+auto driver_function(const char* name) noexcept {
   constexpr unsigned interface_version = 12000;
   void* function = nullptr;
-  cuda_check(cudaGetDriverEntryPointByVersion(name, &function, interface_version, cudaEnableDefault), name);
+  cudaGetDriverEntryPointByVersion(name, &function, interface_version, cudaEnableDefault);
   return reinterpret_cast<int (*)(Argument)>(function);
 }
 

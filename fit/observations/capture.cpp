@@ -71,6 +71,19 @@ std::vector<PixelBox> prepare_views(Capture& capture) {
   return boxes;
 }
 
+/// Why a view shows nothing of the object.
+Notice why_blank(const Capture& capture, int view) {
+  const ViewImages& images = capture.images[view];
+  const View& files = capture.scene.views[view];
+  const auto fault = [&](const char* text, Cause cause = {}) {
+    return Notice{.text = capture.view_name(view) + text, .cause = cause, .view = view};
+  };
+  if (images.mask.empty())
+    return fault(files.mask.empty() ? " has no mask, though others have" : " has a file that cannot be used");
+  if (files.mask.empty() && !images.depth.empty()) return fault(": its depth map has no readings");
+  return fault(": the mask is empty; the object should be white", Cause::mask_empty);
+}
+
 /// Leaves out the views whose masks are empty, and the fitted ones with no mask if all need one. `is_located` says
 /// that a start mesh or points tell where the object is. Throws the first such view's fault if too few are left.
 void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes, bool is_located, Warnings& warnings) {
@@ -80,11 +93,7 @@ void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes,
   for (int view = 0; view < std::ssize(boxes); ++view) {
     const bool has_mask = !capture.images[view].mask.empty();
     if (has_mask ? !boxes[view].empty() : !needs_masks || capture.held_out[view]) continue;
-    const char* fault = has_mask                                 ? ": the mask is empty; the object should be white"
-                        : capture.scene.views[view].mask.empty() ? " has no mask, though others have"
-                                                                 : " has a file that cannot be used";
-    faults.push_back(
-        {.text = capture.view_name(view) + fault, .cause = has_mask ? Cause::mask_empty : Cause::other, .view = view});
+    faults.push_back(why_blank(capture, view));
     capture.images[view] = {};
     std::erase(capture.fitted, view);
   }

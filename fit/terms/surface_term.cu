@@ -101,6 +101,7 @@ class SurfaceTerm : public Term {
       grad_normals_ = Buffer<Vec3f>(device_, vertices);
     }
     std::vector<float> weights;
+    weights.reserve(strides_.size());
     for (size_t view = 0; view < strides_.size(); ++view) {
       weights.push_back(view_weight(resolution_, maps_->cameras[view], view_weights_.outliers()[view]));
     }

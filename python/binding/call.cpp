@@ -18,6 +18,7 @@ std::map<std::string_view, Entry>& entries() {
 
 /// A device, and the scratch of one call at a time.
 struct Worker {
+  std::unique_ptr<Host> host;
   Device device;
   Scratch scratch;
 };
@@ -56,6 +57,13 @@ Entries::Entries(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) python::entries().emplace(entry.name, entry);
 }
 
+void* Host::ask(Errand errand, size_t bytes, void* address) {
+  const std::scoped_lock held(lock_);
+  *request_ = {errand, static_cast<int64_t>(bytes), address};
+  serve_();
+  return request_->address;
+}
+
 const Argument& Call::next(bool is_number) {
   if (finished() || (arguments_[used_].bytes < 0) != is_number)
     throw Error("internal: Python's argument " + std::to_string(used_) + " is missing, or of the wrong kind");
@@ -63,7 +71,7 @@ const Argument& Call::next(bool is_number) {
 }
 
 void Call::give(const void* data, size_t bytes, bool on_host) const {
-  void* result = make_result_(static_cast<int64_t>(bytes), on_host);
+  void* result = host_.ask(on_host ? Host::Errand::result_on_host : Host::Errand::result_on_device, bytes);
   if (bytes == 0) return;
   if (result == nullptr) throw Error("there is no room for the result", Cause::out_of_memory);
   if (!on_host) return device.copy(result, data, bytes);
@@ -77,27 +85,32 @@ const Entries own{{"synchronize", [](Call& call) { call.device.synchronize(); }}
 extern "C" {
 
 /// A negative `ordinal` is the CPU, which has no stream and takes its own memory.
-const char* penumbra_open(void** worker, int ordinal, int threads, CUstream_st* stream,
-                          void* (*allocate)(size_t bytes, int ordinal, CUstream_st* stream), void (*release)(void*)) {
+const char* penumbra_open(void** worker, int ordinal, int threads, CUstream_st* stream, Host::Request* request,
+                          void (*serve)()) {
   return failure_of([&] {
-    const Allocator borrowed{[=](size_t bytes) { return allocate(bytes, ordinal, stream); },
-                             [=](void* memory, size_t /*bytes*/) { release(memory); }};
+    auto host = std::make_unique<Host>(request, serve);
+    Host* python = host.get();
+    const Allocator borrowed{
+        [python](size_t bytes) { return python->ask(Host::Errand::allocate, bytes); },
+        [python](void* memory, size_t bytes) { python->ask(Host::Errand::release, bytes, memory); }};
     *worker = new Worker{
-        ordinal < 0 ? Device::cpu(threads) : gpu(ordinal, threads).on_stream(stream).with_allocator(borrowed), {}};
+        std::move(host),
+        ordinal < 0 ? Device::cpu(threads) : gpu(ordinal, threads).on_stream(stream).with_allocator(borrowed),
+        {}};
   });
 }
 
 void penumbra_close(void* worker) { delete static_cast<Worker*>(worker); }
 
 const char* penumbra_call(void* worker, const char* name, bool wide, bool keep_scratch, const Argument* arguments,
-                          int count, MakeResult make_result) {
+                          int count) {
   return failure_of([&] {
-    auto& [device, kept] = *static_cast<Worker*>(worker);
+    auto& [host, device, kept] = *static_cast<Worker*>(worker);
     // A GPU reports a bad index once its kernel has run.
     throw_fault(device);
     const Entry& entry = entries().at(name);
     Scratch passing;
-    Call call(device, keep_scratch ? kept : passing, {arguments, count}, make_result);
+    Call call(device, keep_scratch ? kept : passing, {arguments, count}, *host);
     (wide && entry.wide != nullptr ? entry.wide : entry.single)(call);
     if (!call.finished()) throw Error(std::string("internal: Python passed too much to ") + name);
   });

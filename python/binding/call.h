@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <initializer_list>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,13 +22,29 @@ struct Argument {
   int64_t bytes;
 };
 
-/// Makes a result whose size Python could not know. Returns null if it cannot.
-using MakeResult = void* (*)(int64_t bytes, bool on_host);
+/// What only Python can do. It is asked through memory that both share, so that an interrupted answer is just null.
+class Host {
+ public:
+  enum class Errand : int64_t { allocate, release, result_on_host, result_on_device };
+  struct Request {
+    Errand errand;
+    int64_t bytes;
+    void* address;
+  };
+
+  Host(Request* request, void (*serve)()) : request_(request), serve_(serve) {}
+  void* ask(Errand errand, size_t bytes, void* address = nullptr);
+
+ private:
+  Request* request_;
+  void (*serve_)();
+  std::mutex lock_;
+};
 
 class Call {
  public:
-  Call(const Device& where, Scratch& memory, Span<const Argument> arguments, MakeResult make_result)
-      : device(where), scratch(memory), lease(where, memory), arguments_(arguments), make_result_(make_result) {}
+  Call(const Device& where, Scratch& memory, Span<const Argument> arguments, Host& host)
+      : device(where), scratch(memory), lease(where, memory), arguments_(arguments), host_(host) {}
 
   const Device& device;
   Scratch& scratch;
@@ -56,6 +73,7 @@ class Call {
   template <class T>
   Span<T> out() {
     const Argument& block = next(false);
+    if (block.bytes > 0 && block.data == nullptr) throw ArgumentError("a tensor has no memory");
     return {block.bytes > 0 ? static_cast<T*>(block.data) : nullptr, block.bytes / static_cast<int64_t>(sizeof(T))};
   }
   template <class T>
@@ -111,7 +129,7 @@ class Call {
   void give(const void* data, size_t bytes, bool on_host) const;
 
   Span<const Argument> arguments_;
-  MakeResult make_result_;
+  Host& host_;
   int64_t used_ = 0;
 };
 

@@ -46,8 +46,10 @@ class Cameras:
             check.tensor(name, value, self.K, (count, *row), row)
             if not value.is_floating_point():
                 raise TypeError(f"{name}: must hold floats, not {value.dtype}")
-        check.whole("width", self.width, 1, LONGEST_SIDE)
-        check.whole("height", self.height, 1, LONGEST_SIDE)
+        for name, side in (("width", self.width), ("height", self.height)):
+            number = check.whole(name, side, 1, LONGEST_SIDE)
+            if not isinstance(side, int):
+                object.__setattr__(self, name, number)
         if not 0 <= self.near < self.far:
             raise ValueError("near: must be at least 0, and less than far")
 
@@ -57,7 +59,7 @@ class Cameras:
         return self.t.shape[0] if self.t.dim() == 2 else self.K.shape[0] if self.K.dim() == 3 else 1
 
     def __getitem__(self, views: int | slice | Sequence[int] | Tensor) -> "Cameras":
-        K, R, t = (value[views] for value in matrices(self, self.K.dtype))
+        K, R, t = (value[views] for value in matrices(self))
         return replace(self, K=K.reshape(-1, 3, 3), R=R.reshape(-1, 3, 3), t=t.reshape(-1, 3))
 
     def to(self, device: torch.device | str | int) -> "Cameras":
@@ -87,6 +89,8 @@ class Cameras:
             check.tensor(name, torch.as_tensor(point, dtype=first.dtype, device=first.device), None, ("N", 3), (3,))
             for name, point in (("eye", first), ("target", target), ("up", up))
         ]
+        if len({len(point) for point in points if point.dim() == 2} - {1}) > 1:
+            raise ValueError("eye: must be as many as the targets and the ups, or one")
         eyes, targets, ups = torch.broadcast_tensors(points[0].reshape(-1, 3), *points[1:])
         forward = _unit(targets - eyes)
         right = torch.linalg.cross(forward, _unit(ups))
@@ -115,7 +119,10 @@ class Cameras:
 
         They take the elevations, in degrees above the horizon, in turn.
         """
-        heights = [math.radians(angle) for angle in (elevation if isinstance(elevation, Sequence) else [elevation])]
+        heights = [
+            math.radians(angle)
+            for angle in torch.as_tensor(elevation, dtype=torch.float64, device="cpu").flatten().tolist()
+        ]
         eyes = []
         for view in range(check.whole("count", count, 1)):
             around, above = 2 * math.pi * view / count, heights[view % len(heights)]
@@ -128,12 +135,12 @@ def _unit(vectors: Tensor) -> Tensor:
     return vectors / vectors.square().sum(-1, keepdim=True).sqrt()
 
 
-def matrices(cameras: Cameras, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+def matrices(cameras: Cameras, dtype: torch.dtype | None = None) -> tuple[Tensor, Tensor, Tensor]:
     """K, R and t, each for every camera."""
     count = len(cameras)
 
     def whole(value: Tensor, *row: int) -> Tensor:
-        value = value if value.dtype is dtype else value.to(dtype)
+        value = value if dtype is None or value.dtype is dtype else value.to(dtype)
         return value if value.dim() > len(row) else value.expand(count, *row)
 
     return whole(cameras.K, 3, 3), whole(cameras.R, 3, 3), whole(cameras.t, 3)
@@ -143,4 +150,4 @@ def on_host(cameras: Cameras) -> list[Argument]:
     """As python/binding/host_data.cpp reads them."""
     check.instance("cameras", cameras, Cameras)
     parts = [value.detach().cpu() for value in matrices(cameras, torch.float64)]
-    return [*parts, cameras.height, cameras.width, cameras.near, cameras.far, cameras.orthographic]
+    return [*parts, cameras.height, cameras.width, float(cameras.near), float(cameras.far), bool(cameras.orthographic)]

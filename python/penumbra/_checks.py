@@ -76,6 +76,11 @@ def choice(name: str, value: str, words: Sequence[str]) -> int:
     return words.index(value)
 
 
+def choices(name: str, value: str | Sequence[str], words: Sequence[str]) -> list[str]:
+    """One of the words, or several."""
+    return [words[choice(name, word, words)] for word in ([value] if isinstance(value, str) else value)]
+
+
 def instance(name: str, value: object, kind: type) -> None:
     if not isinstance(value, kind):
         raise TypeError(f"{name}: must be {kind.__name__}, not {type(value).__name__}")

@@ -28,9 +28,7 @@ class FitResult:
 
 
 def _unknowns(solve: Sequence[str]) -> list[Argument]:
-    words = [solve] if isinstance(solve, str) else solve
-    for word in words:
-        check.choice("solve", word, ("shape", "sdf", "pose", "scale", "color"))
+    words = check.choices("solve", solve, ("shape", "sdf", "pose", "scale", "color"))
     if "shape" in words and "sdf" in words:
         raise ValueError("solve: shape and sdf are two ways to find the shape, so name one")
     return [2 if "sdf" in words else "shape" in words, 2 if "scale" in words else "pose" in words, "color" in words]

@@ -15,12 +15,18 @@ from torch import Tensor
 Argument = Tensor | bytes | float | None
 CPU = torch.device("cpu")
 
-_Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_void_p)
-_Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_MakeResult = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int64, ctypes.c_bool)
+_Serve = ctypes.CFUNCTYPE(None)
+_ALLOCATE, _RELEASE, _RESULT_ON_HOST, _RESULT_ON_DEVICE = range(4)
 
 _library = ctypes.CDLL(str(Path(__file__).with_name("libpenumbra_python.so")))
-_library.penumbra_open.argtypes = [ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.c_void_p, _Allocate, _Release]
+_library.penumbra_open.argtypes = [
+    ctypes.c_void_p,
+    ctypes.c_int,
+    ctypes.c_int,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+    _Serve,
+]
 _library.penumbra_open.restype = ctypes.c_char_p
 _library.penumbra_close.argtypes = [ctypes.c_void_p]
 _library.penumbra_close.restype = None
@@ -31,7 +37,6 @@ _library.penumbra_call.argtypes = [
     ctypes.c_bool,
     ctypes.c_char_p,
     ctypes.c_int,
-    _MakeResult,
 ]
 _library.penumbra_call.restype = ctypes.c_char_p
 
@@ -52,14 +57,9 @@ class _State(threading.local):
         self.compiled = False
         # A backward pass may be being traced.
         self.traced = False
-        self.device = CPU
-        self.results: list[Tensor] = []
 
 
 state = _State()
-# Workers that no call is using, by GPU or -1, and by stream or number of threads. Lists pop and append atomically, so
-# there is no lock for a fork to catch held.
-_idle: dict[tuple[int, int], list[ctypes.c_void_p]] = {}
 
 
 @contextlib.contextmanager
@@ -72,25 +72,6 @@ def setting(flag: str) -> Iterator[None]:
         setattr(state, flag, before)
 
 
-def _allocate(size: int, gpu: int, stream: int | None) -> int | None:
-    try:
-        return int(torch.cuda.caching_allocator_alloc(size, gpu, stream or 0))
-    except torch.cuda.OutOfMemoryError:
-        return None
-
-
-def _make_result(size: int, on_host: bool) -> int | None:
-    try:
-        state.results.append(torch.empty(size, dtype=torch.uint8, device=CPU if on_host else state.device))
-    except RuntimeError:
-        return None
-    return state.results[-1].data_ptr()
-
-
-_allocator = (_Allocate(_allocate), _Release(torch.cuda.caching_allocator_delete))
-_result_maker = _MakeResult(_make_result)
-
-
 def _error(failure: bytes) -> Exception:
     kind, argument, text = failure.decode(errors="replace").split("\n", 2)
     if kind != "argument":
@@ -99,28 +80,70 @@ def _error(failure: bytes) -> Exception:
     return ValueError(f"{_NAMES.get(name, name)}: {text}" if name else text)
 
 
-def _take_worker(key: tuple[int, int]) -> ctypes.c_void_p:
-    try:
-        return _idle.setdefault(key, []).pop()
-    except IndexError:
-        worker = ctypes.c_void_p()
-        gpu, queue = key
+class _Request(ctypes.Structure):
+    _fields_ = (("errand", ctypes.c_int64), ("size", ctypes.c_int64), ("address", ctypes.c_void_p))
+
+
+class _Worker:
+    """A device of the library with its scratch, for one call at a time. `queue` is a stream, or the CPU's threads."""
+
+    def __init__(self, gpu: int, queue: int) -> None:
+        self.gpu, self.queue = gpu, queue
+        self.results: list[Tensor] = []
+        self.failure: BaseException | None = None
+        self.handle, self._request = ctypes.c_void_p(), _Request()
+        server = self._serve()
+        next(server)
+        self._callback = _Serve(server.__next__)
         threads, stream = (queue, None) if gpu < 0 else (0, queue)
-        if failure := _library.penumbra_open(ctypes.byref(worker), gpu, threads, stream, *_allocator):
-            raise _error(failure) from None
-        return worker
+        handle, request = ctypes.byref(self.handle), ctypes.byref(self._request)
+        if failure := _library.penumbra_open(handle, gpu, threads, stream, request, self._callback):
+            raise _error(failure)
+
+    def _serve(self) -> Iterator[None]:
+        # A generator resumes inside its try. A function would meet Ctrl-C on entry, where ctypes would swallow it.
+        while True:
+            try:
+                while True:
+                    yield
+                    self._answer(self._request)
+            except GeneratorExit:
+                return
+            except BaseException as error:
+                self.failure = error
+
+    def _answer(self, request: _Request) -> None:
+        if request.errand == _ALLOCATE:
+            request.address = torch.cuda.caching_allocator_alloc(request.size, self.gpu, self.queue)
+        elif request.errand == _RELEASE:
+            torch.cuda.caching_allocator_delete(request.address)
+        else:
+            device = CPU if request.errand == _RESULT_ON_HOST or self.gpu < 0 else self.gpu
+            self.results.append(torch.empty(request.size, dtype=torch.uint8, device=device))
+            request.address = self.results[-1].data_ptr()
 
 
-def call(name: str, like: Tensor, *arguments: Argument) -> None:
-    """Runs an entry of the library on the device of `like`, in float64 if that is its type."""
+# Workers that no call is using, by GPU or -1, and by queue. Lists pop and append atomically, so there is no lock for a
+# fork to catch held.
+_idle: dict[tuple[int, int], list[_Worker]] = {}
+
+
+def call(name: str, like: Tensor, *arguments: Argument) -> list[Tensor]:
+    """Runs an entry of the library on the device of `like`, in float64 if that is its type. Returns what it gave."""
     if state.shapes_only:
-        return
+        return []
     words = []
     copies = []
     for argument in arguments:
         if isinstance(argument, Tensor):
             address = argument.data_ptr()
-            if address % _ALIGNMENT or not argument.is_contiguous() or argument.is_neg():
+            # PyTorch has tensors of zeros, and negated ones, that are not so in memory.
+            if (
+                (not address and argument.nbytes)
+                or address % _ALIGNMENT
+                or not argument.is_contiguous()
+                or argument.is_neg()
+            ):
                 copies.append(argument.clone(memory_format=torch.contiguous_format))
                 address = copies[-1].data_ptr()
             words.append(_pack_block(address, argument.nbytes))
@@ -138,26 +161,27 @@ def call(name: str, like: Tensor, *arguments: Argument) -> None:
         key = (gpu, torch.cuda.current_stream(gpu).cuda_stream)
         # A CUDA graph must own all the memory that it uses, and a compiled one may become such a graph.
         keep_scratch = not (state.compiled or torch.cuda.is_current_stream_capturing())
-    worker = _take_worker(key)
+    try:
+        worker = _idle.setdefault(key, []).pop()
+    except IndexError:
+        worker = _Worker(*key)
     wide = like.dtype is torch.float64
-    failure = _library.penumbra_call(
-        worker, name.encode(), wide, keep_scratch, b"".join(words), len(words), _result_maker
-    )
-    _idle[key].append(worker)
-    if failure:
-        raise _error(failure)
+    try:
+        failure = _library.penumbra_call(worker.handle, name.encode(), wide, keep_scratch, b"".join(words), len(words))
+    finally:
+        results, raised = worker.results, worker.failure
+        worker.results, worker.failure = [], None
+        _idle[key].append(worker)
+    if raised is not None or failure:
+        raise raised or _error(failure)
+    return results
 
 
 class Results:
     """What an entry gave, to be read in order."""
 
     def __init__(self, name: str, device: torch.device, *arguments: Argument) -> None:
-        state.device, state.results = device, []
-        try:
-            call(name, torch.empty(0, dtype=torch.float32, device=device), *arguments)
-            self._blocks = iter(state.results)
-        finally:
-            state.results = []
+        self._blocks = iter(call(name, torch.empty(0, dtype=torch.float32, device=device), *arguments))
 
     def tensor(self, dtype: torch.dtype, *row: int) -> Tensor:
         block = next(self._blocks)
@@ -191,7 +215,8 @@ def empty_cache() -> None:
     for workers in list(_idle.values()):
         with contextlib.suppress(IndexError):
             while True:
-                _library.penumbra_close(workers.pop())
+                worker = workers.pop()
+                _library.penumbra_close(worker.handle)
 
 
 @atexit.register

@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar, get_args
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from ._native import setting, state
 
@@ -106,8 +107,11 @@ def operator(
         torch.library.register_autograd(registered, under("traced", backward), setup_context=remember, lib=_LIBRARY)
 
         def run(*inputs: Any) -> Any:
-            if torch.compiler.is_compiling() or state.traced:
+            if torch.compiler.is_compiling() or state.traced or torch.jit.is_tracing():
                 return registered(*inputs)
+            if forward_ad._current_level >= 0:
+                # This refuses an input that has a tangent, which the function alone would drop.
+                return eager.apply(*inputs)
             if torch.is_grad_enabled():
                 for value in inputs:
                     if isinstance(value, Tensor) and value.requires_grad:

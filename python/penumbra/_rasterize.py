@@ -13,7 +13,7 @@ from ._operator import Backward, operator, unchanged
 
 
 class Fragments:
-    """What each pixel of N images sees. `rasterize` makes these."""
+    """What each pixel of N images sees. `rasterize` makes these, and each property makes a new tensor."""
 
     def __init__(self, packed: Tensor, drawing: Drawing) -> None:
         # [N, H, W, 4]: the bits of the face's number, the weights of its second and third corners, and the depth.
@@ -23,7 +23,7 @@ class Fragments:
     @property
     def face(self) -> Tensor:
         """[N, H, W], int32: the face's row, or -1 for nothing."""
-        return self._packed.detach().view(torch.int32)[..., 0]
+        return self._packed.detach().view(torch.int32)[..., 0].clone(memory_format=torch.contiguous_format)
 
     @property
     def weights(self) -> Tensor:
@@ -34,7 +34,7 @@ class Fragments:
     @property
     def depth(self) -> Tensor:
         """[N, H, W]: camera z, or 0. Differentiable."""
-        return self._packed[..., 3]
+        return self._packed[..., 3].clone(memory_format=torch.contiguous_format)
 
 
 # What each way of pulling on a drawing calls in the library.
@@ -131,7 +131,8 @@ def edge_gradient(image: Tensor, seen: Fragments) -> Tensor:
     """Returns `image` as it is. The backward pass also moves the outlines, occlusions and intersections in it.
 
     `image` is [N, H, W, C] or [N, H, W], made from `seen` in any way. It is taken to be continuous across faces that
-    share a vertex. The vertices and cameras of `seen` get the gradient.
+    share a vertex. The vertices and cameras of `seen` get the gradient. The result shares the image's memory, so
+    change neither in place.
     """
     image = _checked_image(image, seen)
     return _with_outlines(*seen._drawing, seen._packed.detach(), image, _EDGES)

@@ -53,9 +53,8 @@ def render(
         raise ValueError("background: must be three or four numbers")
     size = (len(cameras), cameras.height, cameras.width)
     images = {}
-    for name in outputs:
-        check.choice("outputs", name, list(_OUTPUTS))
+    for name in check.choices("outputs", outputs, list(_OUTPUTS)):
         images[name] = torch.empty((*size, *_OUTPUTS[name][1]), dtype=_OUTPUTS[name][0], device=CPU)
     device = mesh.vertices.device
-    run_job("render", device, *arguments, *(*background, 1.0)[:4], *[images.get(name) for name in _OUTPUTS])
+    run_job("render", device, *arguments, *(*map(float, background), 1.0)[:4], *[images.get(name) for name in _OUTPUTS])
     return Pictures(**{name: image.to(device) for name, image in images.items()})

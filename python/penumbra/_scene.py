@@ -93,8 +93,7 @@ def load_scene(
     Lens distortion is taken out of the pictures. Smaller views fill the top left of the batch. `valid` marks the pixels
     that a view has and does not ignore. The cameras get the least near and the greatest far of any. `dtype` is theirs.
     """
-    for kind in read:
-        check.choice("read", kind, _KINDS)
+    read = check.choices("read", read, _KINDS)
     results = run_job("load_scene", CPU, os.fsencode(path), *[kind in read for kind in _KINDS])
     views = _complete([_read_view(results) for _ in range(results.counts()[0])])
     if len({view.orthographic for view in views}) > 1:

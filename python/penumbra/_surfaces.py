@@ -31,9 +31,13 @@ def _isosurface(values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def marching_cubes(
-    values: Tensor, level: float = 0.0, *, low: Sequence[float] | None = None, high: Sequence[float] | None = None
+    values: Tensor,
+    level: float | Tensor = 0.0,
+    *,
+    low: Sequence[float] | None = None,
+    high: Sequence[float] | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The vertices and faces of the surface where `values`, [D, H, W], pass `level`. The values get a gradient.
+    """The vertices and faces of the surface where `values`, [D, H, W], pass `level`. Both get a gradient.
 
     Lower values are inside. The mesh is closed, manifold and wound outward for any values: a solid that reaches the
     border is capped. x runs along W and z along D, as in `grid_sample`. The first sample lies at `low` and the last at
@@ -45,7 +49,7 @@ def marching_cubes(
     low, high = (-1.0, -1.0, -1.0) if low is None else low, (1.0, 1.0, 1.0) if high is None else high
     if len(low) != 3 or len(high) != 3 or any(low[k] >= high[k] for k in range(3)):
         raise ValueError("low: must be three numbers, each less than that of high")
-    vertices, faces = _isosurface(values - level if level else values)
+    vertices, faces = _isosurface(values - level)
     spacing = [(high[k] - low[k]) / (values.shape[2 - k] - 1) for k in range(3)]
     return vertices * vertices.new_tensor(spacing) + vertices.new_tensor(low), faces
 

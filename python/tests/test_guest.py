@@ -1,6 +1,7 @@
 """How operators behave in someone else's program."""
 
 import math
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -297,6 +298,38 @@ def test_bad_arguments_are_named(device):
         with pytest.raises((TypeError, ValueError), match=f"^{name}: "):
             action()
             penumbra.synchronize(device)
+
+
+def test_ctrl_c_in_the_library_is_raised_and_harms_nothing(device):
+    mesh = torus(60, 30)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            for _ in range(1000):
+                penumbra.remesh(*mesh, 0.01)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert len(penumbra.remesh(*mesh, 0.1)[1]) > 100
+
+
+def test_a_gradient_of_zeros_that_has_no_memory_is_taken(device):
+    texels = torch.rand(4, 4, 3, requires_grad=True)
+    penumbra.texture(texels, torch.rand(5, 2)).sgn().sum().backward()
+    assert not texels.grad.any()
+
+
+def test_what_a_pixel_sees_cannot_be_changed_in_place(device):
+    seen = penumbra.rasterize(*torus(), cameras())
+    seen.face.clamp_(min=0)
+    seen.depth.fill_(9)
+    assert (seen.face.min(), seen.depth.min()) == (-1, 0)
+
+
+def test_a_tangent_is_refused_and_not_dropped(device):
+    vertices, faces = torus()
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError):
+        penumbra.rasterize(torch.autograd.forward_ad.make_dual(vertices, vertices), faces, cameras())
 
 
 def test_a_second_derivative_is_refused_where_there_is_none(device):

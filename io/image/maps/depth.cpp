@@ -40,9 +40,8 @@ void clear_huge(Image<float>& depth) {
 }
 
 /// Clears one value that many pixels share far behind all others: a far plane, or a marker after a change of units.
-void clear_far_plane(Image<float>& depth, const std::string& name, Warnings& warnings) {
-  constexpr float least_gap = 10;
-  constexpr double least_share = 0.01;
+/// Returns whether there was one.
+bool clear_far_plane(Image<float>& depth, const std::string& name, Warnings& warnings) {
   const float farthest = largest(depth);
   float next = 0;
   int64_t count = 0;
@@ -50,11 +49,16 @@ void clear_far_plane(Image<float>& depth, const std::string& name, Warnings& war
     count += value == farthest ? 1 : 0;
     next = value < farthest ? std::max(next, value) : next;
   }
-  const double least_count = std::max(2.0, least_share * static_cast<double>(depth.values.size()));
-  if (next == 0 || farthest < least_gap * next || static_cast<double>(count) < least_count) return;
+  const auto stands_out = [&](float gap, double share) {
+    return farthest >= gap * next &&
+           static_cast<double>(count) >= std::max(2.0, share * static_cast<double>(depth.values.size()));
+  };
+  // No real wall is exactly level, so the more pixels agree, the less of a gap it takes.
+  if (next == 0 || !(stands_out(10, 0.01) || stands_out(2, 0.1))) return false;
   std::ranges::replace(depth.values, farthest, 0);
   warnings.push_back({fmt::format("{}: {} pixels hold {}, and no other more than {}; that value is taken for no depth",
                                   name, count, farthest, next)});
+  return true;
 }
 
 }  // namespace
@@ -67,7 +71,7 @@ Image<float> as_depth(const StoredImage& image, double scale, const std::string&
                        : !image.wide.empty() ? readings(image.wide, UINT16_MAX, name)
                                              : readings(image.narrow, UINT8_MAX, name);
   clear_huge(depth);
-  clear_far_plane(depth, name, warnings);
+  if (clear_far_plane(depth, name, warnings)) clear_far_plane(depth, name, warnings);
   for (float& value : depth.values) {
     value = static_cast<float>(value * scale);
     if (!std::isfinite(value)) value = 0;

@@ -75,6 +75,10 @@ class LayoutFinder {
       above_.push_back({line, lines_.line_number()});
       if (above_.size() > most_title_lines) above_.erase(above_.begin() + most_title_lines / 2);
     }
+    if (has_header && !is_plain_header(above_.back().text)) {
+      source_.fail(fmt::format("has no points, which are rows of x, y and z; its last line is {}",
+                               in_quotes(above_.back().text)));
+    }
     source_.fail("is empty: it has no points, which are rows of x, y and z");
   }
 

@@ -34,7 +34,11 @@ class TableReader {
 
   Mesh read() && {
     for (std::string_view line; next_whole_line(lines_, line);) {
-      if (!is_comment(line)) read_line(line);
+      is_comment(line) ? read_comment(line) : read_line(line);
+    }
+    if (!commented_rows_.empty()) {
+      source_.warn(fmt::format("rows that begin as comments do are left out: {}, beginning with line {}",
+                               commented_rows_.size(), commented_rows_.front()));
     }
     if (listed_ && *listed_ != static_cast<double>(rows_))
       source_.warn(fmt::format("its count of points is {}, but it has {}; it may be cut short", *listed_, rows_));
@@ -56,6 +60,14 @@ class TableReader {
   }
 
  private:
+  /// A label such as "#2" or "#ff0000" makes a row look like a comment.
+  void read_comment(std::string_view line) {
+    part(line, layout_.separator);
+    const auto has_number = [&](size_t column) { return number_in(fields_[column], layout_.separator).has_value(); };
+    if (has_right_width() && std::ranges::all_of(layout_.columns.position, has_number))
+      commented_rows_.push_back(lines_.line_number());
+  }
+
   void read_line(std::string_view line) {
     const bool is_above_rows = lines_.line_number() < layout_.first_row_line;
     const bool may_be_row = !is_above_rows || (layout_.header_line > 0 && lines_.line_number() > layout_.header_line);
@@ -212,6 +224,7 @@ class TableReader {
   /// The last rows, as far as all have labels such as "Total".
   std::vector<int64_t> summary_lines_;
   std::vector<int64_t> other_lines_;
+  std::vector<int64_t> commented_rows_;
 };
 
 }  // namespace

@@ -19,7 +19,10 @@ bool has_suffix(const fs::path& path) { return lower_case(path.filename().string
 
 /// The square matrix that follows its title, by rows.
 std::vector<double> read_matrix(LineReader& lines, std::string_view title, size_t side, const fs::path& path) {
-  const auto next_word = [&] { return !lines.rest().empty() || lines.next_filled_line() ? lines.word() : ""; };
+  const auto next_word = [&] {
+    if (lines.rest().empty() && !lines.next_filled_line()) throw LostView(path.string() + ": the file is cut off");
+    return lines.word();
+  };
   if (lower_case(next_word()) != title)
     lines.fail(fmt::format("'{}' and a {} x {} matrix should come here", title, side, side));
   std::vector<double> matrix(side * side);
@@ -42,6 +45,7 @@ DraftView read_view(std::string_view text, const fs::path& path, DraftScene& sce
   const std::vector<double> intrinsics = read_matrix(lines, "intrinsic", 3, path);
   check_finite(pose, draft.where);
   check_finite(intrinsics, draft.where);
+  if (intrinsics[0] == 0 || intrinsics[4] == 0) throw LostView(draft.where + ": the focal length is 0");
   View& view = draft.view;
   view.camera.rotation = checked_rotation(left_block(pose, 4), draft.where);
   check_last_row(pose, draft.where);

@@ -96,11 +96,21 @@ fs::path find_photo(const fs::path& folder, const std::string& name, DraftScene&
   return scene.resolve(folder, fs::path(name).has_extension() ? name : name + ".png");
 }
 
+/// A tracker that loses a frame may spoil its intrinsics too.
+void check_own_intrinsics(const JsonField& frame) {
+  for (const std::string_view key : {"fl_x", "fl_y", "cx", "cy", "k1", "k2", "k3", "k4", "p1", "p2"}) {
+    const std::optional<JsonField> field = frame.find(key);
+    if (field && (field->lacks_numbers() || (key.starts_with("fl") && field->number() == 0)))
+      throw LostView(field->where() + (field->lacks_numbers() ? ": is not finite" : ": is 0"));
+  }
+}
+
 DraftView read_frame(const JsonSettings& frame, const fs::path& folder, DraftScene& scene) {
   DraftView draft{.where = frame.own.where()};
   View& view = draft.view;
   if (frame.own.lacks_numbers()) throw LostView(draft.where + ": is null");
   view.camera = read_pose(frame.own);
+  check_own_intrinsics(frame.own);
   view.camera.orthographic = frame.is_set("orthographic");
   if (!view.camera.orthographic) view.camera.lens = read_lens(frame);
   if (const auto width = frame.find("w")) view.camera.width = width->integer(1, limits::image_side);

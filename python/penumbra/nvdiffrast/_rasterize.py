@@ -73,6 +73,8 @@ def _rasterize_clip(
     out = pos.new_empty((views, *size, 4)), pos.new_empty((views, *size, 4))
     longest = 0
     if ranges is not None and not state.shapes_only:
+        if pos.is_cuda and torch.cuda.is_current_stream_capturing():
+            raise RuntimeError("ranges: lie on the CPU, so a CUDA graph cannot capture a call that has them")
         rows = ranges.tolist()
         if any(first < 0 or count < 0 or first + count > tri.shape[0] for first, count in rows):
             raise ValueError(f"ranges: each must lie within the {tri.shape[0]} triangles")
@@ -102,7 +104,7 @@ class DepthPeeler:
     ) -> None:
         check.instance("glctx", glctx, RasterizeCudaContext)
         pos = check.floats("pos", pos, None, ("N", "V", 4), ("V", 4))
-        if len(resolution) != 2:
+        if not hasattr(resolution, "__len__") or len(resolution) != 2:
             raise ValueError("resolution: must be a height and a width")
         size = [check.whole("resolution", side, 1, LONGEST_SIDE) for side in resolution]
         if pos.dim() == 3:
@@ -122,7 +124,7 @@ class DepthPeeler:
 
     def rasterize_next_layer(self) -> tuple[Tensor, Tensor]:
         rast, rast_db = _rasterize_clip(*self._drawing, self._last)
-        # A copy, since callers mask a layer in place.
+        # A copy, so that what the caller does to a layer cannot change the next.
         self._last = rast.detach().clone()
         return rast, rast_db
 

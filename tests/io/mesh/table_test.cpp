@@ -37,6 +37,11 @@ std::string warnings_of(const test::DecodedMesh& cloud) {
 
 }  // namespace
 
+TEST_CASE("A row whose label makes it a comment is counted in a warning", "[host]") {
+  const auto cloud = decoded_mesh("a.csv", "name,x,y,z\nA,1.5,2,3\n#2,4,5,6\n# 4 of 5\nB,7,8,9\n");
+  CHECK(warnings_of(cloud).find("left out: 1, beginning with line 3") != std::string::npos);
+}
+
 TEST_CASE("A table is read by its header, however that is spelt", "[host]") {
   for (const std::string& text : std::vector<std::string>{
            rows("X Y Z"),

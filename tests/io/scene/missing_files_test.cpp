@@ -43,6 +43,23 @@ TEST_CASE("A view whose pose is lost is left out, in every text format", "[host]
       "images.txt"));
 }
 
+TEST_CASE("A view whose own intrinsics are lost is left out", "[host]") {
+  SceneFolder folder;
+  folder.options.default_size = {64, 48};
+  const std::string pose = R"("transform_matrix": [1,0,0,0, 0,-1,0,0, 0,0,-1,0])";
+  for (const char* lost : {R"("fl_x": 0)", R"("fl_y": NaN)", R"("k1": Infinity)"}) {
+    CHECK(folder.parse(fmt::format(R"({{"fl_x": 50, "frames": [{{{0}, {1}}}, {{{0}}}]}})", pose, lost)).views.size() ==
+          1);
+    CHECK(mentions(folder.warning(), "1 of the 2 views"));
+  }
+  const std::string start = "extrinsic\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\nintrinsic\n";
+  folder.write("cams/0_cam.txt", start + "50 0 32\n0 50 24\n0 0 1\n");
+  folder.write("cams/1_cam.txt", start + "0 0 32\n0 0 24\n0 0 1\n");
+  folder.write("cams/2_cam.txt", start + "50 0 32\n0 5");
+  CHECK(folder.read("cams").views.size() == 1);
+  CHECK(mentions(folder.warning(), "2 of the 3 views"));
+}
+
 TEST_CASE("A lost view keeps its place among files that are paired by counting", "[host]") {
   SceneFolder folder;
   folder.picture("m/1.png");

@@ -82,11 +82,17 @@ TEST_CASE("What stands for no reading is no depth", "[host]") {
   CHECK(depths({9000, 65504, 65535, 1e10F, 1e30F, FLT_MAX, 4294967295.0F}) == Floats{9000, 0, 0, 0, 0, 0, 0});
   CHECK(depths({FLT_MAX, FLT_MAX}) == Floats{0, 0});
   CHECK(depths({2e12F, 3e12F, FLT_MAX}) == Floats{2e12F, 3e12F, 0});
-  CHECK(depths({1, 2, 8, 8}) == Floats{1, 2, 8, 8});
+  CHECK(depths({1, 2, 3.9F, 3.9F}) == Floats{1, 2, 3.9F, 3.9F});
+  Floats wall(30, 2);
+  wall[0] = wall[1] = 8;
+  wall[2] = 1.5F;
+  CHECK(depths(wall) == wall);
   CHECK(depths({1, 2, 99, 100, 100}) == Floats{1, 2, 99, 100, 100});
   CHECK(warnings.empty());
   CHECK(depths({1, 2, 65.535F, 65.535F}) == Floats{1, 2, 0, 0});
   CHECK(warnings.size() == 1);
+  CHECK(depths({2.2F, 2.8F, 10, 10}) == Floats{2.2F, 2.8F, 0, 0});
+  CHECK(depths({1, 2, 100, 100, 999, 999}) == Floats{1, 2, 0, 0, 0, 0});
 }
 
 TEST_CASE("Sizes share a scale if they do before rounding", "[host]") {
