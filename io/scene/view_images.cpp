@@ -103,11 +103,12 @@ void report(const std::vector<std::optional<Failure>>& failures, const std::vect
   for (const std::optional<Failure>& failure : failures) {
     if (!failure) continue;
     if (count++ == 0) first = &*failure;
-    if (std::ranges::count(still_there, failure->kind) > 0) continue;
+    const auto& [notice, kind] = *failure;
+    if (std::ranges::count(still_there, kind) > 0) continue;
     size_t view = 0;
-    while (view < views.size() && (failures[view] || (views[view].*failure->kind).empty())) ++view;
-    if (view == views.size()) throw Error(failure->notice);
-    still_there.push_back(failure->kind);
+    while (view < views.size() && (failures[view] || (views[view].*kind).empty())) ++view;
+    if (view == views.size()) throw Error(notice);
+    still_there.push_back(kind);
   }
   if (first == nullptr) return;
   warnings.push_back({.text = fmt::format("{} of the {} views {} left out for a file that cannot be used, such as {}",

@@ -14,7 +14,7 @@ def _fits(actual: Sequence[int], shape: Shape) -> bool:
     if len(actual) != len(shape):
         return False
     for place, size in enumerate(shape):  # noqa: SIM110 (a generator costs more than the rest of the check)
-        if not isinstance(size, str) and actual[place] != size:
+        if type(size) is not str and actual[place] != size:
             return False
     return True
 

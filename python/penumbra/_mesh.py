@@ -115,9 +115,9 @@ def mesh_on_host(name: str, mesh: Mesh) -> list[Argument]:
     places = {key: place for place, key in enumerate(textures)}
     arguments.append(len(mesh.materials))
     for item in mesh.materials:
-        (red, green, blue), (along_u, along_v) = item.color, item.wrap
+        (red, green, blue), (along_u, along_v) = map(float, item.color), item.wrap
         wraps = [check.choice(f"{name}.materials: wrap", wrap, _WRAPS) for wrap in (along_u, along_v)]
-        arguments += [places.get(id(item.texture)), item.name.encode(), red, green, blue, *wraps, item.tinted]
+        arguments += [places.get(id(item.texture)), item.name.encode(), red, green, blue, *wraps, bool(item.tinted)]
     return [*arguments, len(mesh.groups), *[text.encode() for whole, part in mesh.groups for text in (whole, part)]]
 
 

@@ -134,31 +134,28 @@ def call(name: str, like: Tensor, *arguments: Argument) -> list[Tensor]:
         return []
     words = []
     copies = []
+    # Testing for a tensor is slow, so it comes last.
     for argument in arguments:
-        if isinstance(argument, Tensor):
-            address = argument.data_ptr()
-            # PyTorch has tensors of zeros, and negated ones, that are not so in memory.
-            if (
-                (not address and argument.nbytes)
-                or address % _ALIGNMENT
-                or not argument.is_contiguous()
-                or argument.is_neg()
-            ):
-                copies.append(argument.clone(memory_format=torch.contiguous_format))
-                address = copies[-1].data_ptr()
-            words.append(_pack_block(address, argument.nbytes))
+        if isinstance(argument, (int, float)):
+            words.append(_pack_number(argument, -1))
         elif argument is None:
             words.append(_NOTHING)
         elif isinstance(argument, bytes):
             words.append(_pack_block(ctypes.cast(ctypes.c_char_p(argument), ctypes.c_void_p).value, len(argument)))
         else:
-            words.append(_pack_number(argument, -1))
+            address, size = argument.data_ptr(), argument.nbytes
+            # PyTorch has tensors of zeros, and negated ones, that are not so in memory.
+            if (size and not address) or address % _ALIGNMENT or not argument.is_contiguous() or argument.is_neg():
+                copies.append(argument.clone(memory_format=torch.contiguous_format))
+                address = copies[-1].data_ptr()
+            words.append(_pack_block(address, size))
 
     gpu = like.get_device()
     if gpu < 0:
         key, keep_scratch = (-1, torch.get_num_threads()), True
     else:
-        key = (gpu, torch.cuda.current_stream(gpu).cuda_stream)
+        # As compiled graphs ask for it. The public way takes longer than a launch.
+        key = (gpu, torch._C._cuda_getCurrentRawStream(gpu))
         # A CUDA graph must own all the memory that it uses, and a compiled one may become such a graph.
         keep_scratch = not (state.compiled or torch.cuda.is_current_stream_capturing())
     try:

@@ -58,21 +58,30 @@ def no_second_order(_: Backward) -> Sequence[None]:
     raise RuntimeError("this operator of penumbra cannot be differentiated twice")
 
 
-def _autograd_methods(gradient: Gradient, keep: Sequence[int]) -> tuple[Callable[..., None], Callable[..., Any]]:
+def _autograd_methods(
+    gradient: Gradient, tensors: Sequence[int], keep: Sequence[int]
+) -> tuple[Callable[..., None], Callable[..., Any]]:
     def remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        results = output if isinstance(output, tuple) else (output,)
-        ctx.plain = [None if isinstance(value, Tensor) else value for value in inputs]
+        ctx.plain = plain = list(inputs)
+        saved = []
+        for place in tensors:
+            saved.append(plain[place])
+            plain[place] = None
+        for place in keep:
+            saved.append(output[place] if isinstance(output, tuple) else output)
         ctx.set_materialize_grads(False)
-        tensors = [value if isinstance(value, Tensor) else None for value in inputs]
-        ctx.save_for_backward(*tensors, *[results[place] for place in keep])
+        ctx.save_for_backward(*saved)
 
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        count, saved, wanted = len(ctx.plain), ctx.saved_tensors, ctx.needs_input_grad
-        if all(given is None for given in gradients):
-            return (None,) * count
-        inputs = [plain if tensor is None else tensor for plain, tensor in zip(ctx.plain, saved, strict=False)]
-        found = gradient(Backward(inputs, saved[count:], gradients, wanted))
-        return tuple(found[place] if wanted[place] and place < len(found) else None for place in range(count))
+        inputs, saved, wanted = ctx.plain.copy(), ctx.saved_tensors, ctx.needs_input_grad
+        result: list[Tensor | None] = [None] * len(inputs)
+        if any(given is not None for given in gradients):
+            for place, tensor in zip(tensors, saved, strict=False):
+                inputs[place] = tensor
+            for place, found in enumerate(gradient(Backward(inputs, saved[len(tensors) :], gradients, wanted))):
+                if wanted[place]:
+                    result[place] = found
+        return tuple(result)
 
     return remember, backward
 
@@ -84,7 +93,9 @@ def operator(
 
     def define(function: Callable[..., Any]) -> Callable[..., Any]:
         name = function.__name__.lstrip("_")
-        remember, backward = _autograd_methods(gradient, keep)
+        kinds = [_TYPES[item.annotation] for item in inspect.signature(function).parameters.values()]
+        tensors = [place for place, kind in enumerate(kinds) if kind.startswith("Tensor")]
+        remember, backward = _autograd_methods(gradient, tensors, keep)
 
         def forward(ctx: Any, *inputs: Any) -> Any:
             output = function(*inputs)
@@ -107,14 +118,14 @@ def operator(
         torch.library.register_autograd(registered, under("traced", backward), setup_context=remember, lib=_LIBRARY)
 
         def run(*inputs: Any) -> Any:
-            if torch.compiler.is_compiling() or state.traced or torch.jit.is_tracing():
+            if torch.compiler.is_compiling() or state.traced or torch._C._is_tracing():
                 return registered(*inputs)
             if forward_ad._current_level >= 0:
                 # This refuses an input that has a tangent, which the function alone would drop.
                 return eager.apply(*inputs)
             if torch.is_grad_enabled():
-                for value in inputs:
-                    if isinstance(value, Tensor) and value.requires_grad:
+                for place in tensors:
+                    if inputs[place] is not None and inputs[place].requires_grad:
                         return eager.apply(*inputs)
             return function(*inputs)
 

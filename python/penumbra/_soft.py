@@ -93,7 +93,7 @@ def soft_rasterize(
         check.choice("alpha", alpha, ("product", "seamless", "sum", "hard")),
         check.choice("blend", blend, ("softmax", "hard")),
         int(resolution > 0),
-        int(cull_back),
+        int(bool(cull_back)),
         max(resolution, 1),
         int(perspective_correct),
     ]

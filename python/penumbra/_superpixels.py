@@ -20,7 +20,7 @@ class SuperpixelGrid:
         homes = check.indices("homes", homes, None, ("B", "P"))
         self._shape = homes.shape
         self._cells = [check.whole("columns", columns, 1), check.whole("rows", rows, 1)]
-        results = Results("group_by_home", homes.device, homes.shape[0], 1, homes.shape[1], columns, rows, homes)
+        results = Results("group_by_home", homes.device, homes.shape[0], 1, homes.shape[1], *self._cells, homes)
         self._groups = (results.tensor(torch.int32), results.tensor(torch.int32), results.tensor(torch.int32))
 
 

@@ -53,7 +53,7 @@ def assert_matches_differences(function, inputs, step=1e-3, tolerance=0.01):
     inputs = [value.detach().requires_grad_() for value in inputs]
     for place, gradient in enumerate(gradients(function(*inputs), inputs)):
         assert gradient.abs().max() > 0
-        for direction in (gradient.sign(), torch.randn_like(gradient)):
+        for direction in (gradient.sign(), torch.randn(gradient.shape, device="cpu").to(gradient)):
             ends = []
             for sign in (1, -1):
                 moved = [value.detach() for value in inputs]

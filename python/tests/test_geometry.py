@@ -53,7 +53,8 @@ def test_searches_find_the_least_of_all_pairs_within_each_batch(device):
 )
 def test_the_gradients_of_distances_agree_with_differences(device, distance):
     vertices, faces = torus(8, 5)
-    inputs = [torch.randn(60, 3) / 2, vertices]
+    # The same on every device: few points lie this near a change of neighbour, but some may.
+    inputs = [torch.randn(60, 3, device="cpu").to(device) / 2, vertices]
     assert_matches_differences(lambda points, vertices: distance(points, vertices, faces), inputs, step=1e-4)
 
 

@@ -171,6 +171,6 @@ def test_cameras_look_at_their_target(device):
     assert pixels[0, 1, 1] < 16
     assert_close(depths[:, 0], torch.tensor([13.25, 16]).sqrt())
     assert_close(torch.linalg.det(views.R), torch.ones(2))
-    assert views.K[0, 0, 0] == pytest.approx(16.5)
+    assert views.K[0, 0, 0].item() == pytest.approx(16.5)
     assert len(views[1]) == 1
     assert torch.equal(views[1].t[0], views.t[1])

@@ -73,7 +73,7 @@ struct Call {
   }
 
   /// Also shows that no failure has left anything in the shared scratch.
-  ~Call() {
+  ~Call() noexcept(false) {
     const Drawn fresh(sheet(), {plain_camera()});
     rasterize(device(), fresh.drawing(), fresh.images(), scratch());
     CHECK(std::ranges::count(download(device(), fresh.on_device), -1, &Fragment<float>::face) == 64 * 48 - 400);
@@ -141,6 +141,7 @@ TEST_CASE("the background's gradient does not spoil the attributes'") {
   const Call call;
   const float background = GENERATE(1e12F, NAN);
   std::vector<float> gradient;
+  gradient.reserve(call.drawn.fragments.size());
   for (const Fragment<float>& fragment : call.drawn.fragments)
     gradient.push_back(fragment.face < 0 ? background : 1e-6F);
   upload(device(), gradient, call.image.span());

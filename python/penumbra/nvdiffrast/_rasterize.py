@@ -87,7 +87,7 @@ def _rasterize_clip(
 def checked_triangles(tri: Tensor, like: Tensor | None) -> Tensor:
     if check.tensor("tri", tri, like, ("T", 3)).shape[0] > _MOST_TRIANGLES:
         raise ValueError(f"tri: a float cannot hold the ids of more than 2^24 triangles, and there are {tri.shape[0]}")
-    return check.indices("tri", tri, like)
+    return tri if tri.dtype is torch.int32 else check.indices("tri", tri, like)
 
 
 class DepthPeeler:

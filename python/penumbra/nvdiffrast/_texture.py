@@ -93,11 +93,11 @@ def texture(
     elif not has_level:
         raise ValueError(f"filter_mode: {filter_mode} needs uv_da or mip_level_bias")
     elif mip is None or isinstance(mip, MipStack):
-        stack = texture_construct_mip(tex, max_mip_level, cube) if mip is None else mip
+        stack = texture_construct_mip(tex, max_mip_level, cube) if mip is None or max_mip_level == 0 else mip
         if stack._shape != tex.shape:
             raise ValueError(f"mip: was built for the shape {list(stack._shape)}, not {list(tex.shape)}")
         levels, mipmaps = stack._levels, check.tensor("mip", stack._mipmaps, tex)
-    else:
+    elif max_mip_level != 0:
         levels, mipmaps, own_levels = len(mip) + 1, _joined(tex, mip), True
     if uv_da is not None:
         uv_da = check.floats("uv_da", uv_da, tex, (*uv.shape[:3], 2 * uv.shape[3]))

@@ -63,6 +63,7 @@ TEST_CASE("clip coordinates draw what their camera does, also across its near an
   camera.near = 0.5;
   camera.far = 3.5;
   std::vector<Vec4f> clip;
+  clip.reserve(mesh.positions.size());
   for (const auto& [x, y, z] : mesh.positions)
     clip.push_back(cast<float>(Vec4d{x * 50 / 32, y * 50 / 24, (4 * z - 3.5) / 3, z}));
   const std::vector<int32_t> seen = faces_in_clip_space(clip, mesh.faces);
