@@ -37,7 +37,8 @@ class Buffer {
   [[nodiscard]] Span<T> span() const { return elements_; }
   /// An empty buffer gives empty images.
   [[nodiscard]] Images<T> images(Extent extent) const {
-    if (!empty() && extent.pixels() > size()) throw ArgumentError("extent", "has more pixels than the buffer has elements");
+    if (!empty() && extent.pixels() > size())
+      throw ArgumentError("extent", "has more pixels than the buffer has elements");
     return {data(), extent};
   }
   operator Span<T>() const { return elements_; }
