@@ -147,7 +147,10 @@ def test_compiled_code_takes_meshes_and_images_of_changing_size(device):
         assert_close(found, expected)
 
 
-def test_meshes_of_unknown_size_compile(device):
+def test_meshes_of_unknown_size_compile(device, monkeypatch):
+    # Older versions of PyTorch need this for any such operator.
+    monkeypatch.setattr("torch._dynamo.config.capture_dynamic_output_shape_ops", True)
+
     def area(values):
         vertices, faces = penumbra.marching_cubes(values)
         return vertices.square().sum(), penumbra.remesh(vertices, faces, 0.2)[1]
