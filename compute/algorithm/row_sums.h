@@ -11,8 +11,10 @@ namespace penumbra::internal {
 struct Items {
   int views;
   int size;
+  /// They are taken in tiles of a picture with rows this long. Any will do for items that are no picture.
+  int width = 32;
 
-  static Items of(Extent extent) { return {extent.views, extent.height * extent.width}; }
+  static Items of(Extent extent) { return {extent.views, extent.height * extent.width, extent.width}; }
 };
 
 /// T is float or double.
@@ -36,7 +38,7 @@ struct RowSums {
 
   /// 0 for zeros, and otherwise one more than the greatest biased exponent.
   PENUMBRA_HD static uint32_t bound_of(const Vec4<T>& term) {
-    const auto bits = map([](T part) { return bit_cast<uint32_t>(std::fabs(static_cast<float>(part))); }, term);
+    const auto bits = map([](T part) { return bit_cast<uint32_t>(static_cast<float>(part)) & INT32_MAX; }, term);
     const uint32_t largest = max(max(bits.x, bits.y), max(bits.z, bits.w));
     return largest == 0 ? 0 : (largest >> 23) + 1;
   }
@@ -51,10 +53,10 @@ struct RowSums {
   PENUMBRA_HD void take(int64_t row, const Use& use) const {
     const uint32_t bound = bounds[row];
     if (bound != 0) bounds[row] = 0;
-    const T unit = bound == not_finite ? T(NAN) : 1 / units(bound);
     for (int first = 0; first < channels; first += 4) {
       Vec4<T> sums{};
       if (bound != 0) {
+        const T unit = bound == not_finite ? T(NAN) : 1 / units(bound);
         int64_t* at = cells + row * channels + first;
         const int left = channels - first;
         sums = cast<T>(Vec4<int64_t>{at[0], left > 1 ? at[1] : 0, left > 2 ? at[2] : 0, left > 3 ? at[3] : 0}) * unit;

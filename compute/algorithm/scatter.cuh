@@ -1,20 +1,20 @@
-// Adds the terms of many items to the rows of RowSums. A functor is called twice: first to measure each row's terms,
-// and then, only where there were any, to add them.
+// Adds the terms of many items to the rows of RowSums, where most items have none, as most pixels show nothing.
 //
-//   template <class Sink> PENUMBRA_HD void operator()(const Item& item, Sink& sink) const;
+//   Peek peek(const Item&)                            the first reads, which a GPU thread starts for several items at
+//   once bool select(const Item&, const Peek&, Sink&)      whether the item needs more; if not, does all that it does
+//   need void operator()(const Item&, Sink&)               gives a selected item's terms to the sink
 //
-// On a GPU a warp calls `sink.add` and `sink.any` together, so neither may stand under a condition that differs between
-// items. What the functor writes itself, it writes if `Sink::measures`.
+// The last is called twice, and must give the same terms: to measure each row's, and then to add them. What it writes
+// itself, it writes if `Sink::measures`. A functor with no `select` has every item selected.
 #pragma once
 
-#include "compute/algorithm/row_sums.h"
-#include "compute/kernel/atomic.h"
-#include "compute/kernel/warp.cuh"
+#include "compute/algorithm/sinks.cuh"
 
 namespace penumbra::internal {
 
 struct Item {
   int view;
+  Vec2i at;
   /// Within the view, and among all items.
   int index;
   int64_t flat;
@@ -22,253 +22,185 @@ struct Item {
   bool live;
 };
 
-/// A pass skips or takes this many items together.
-constexpr int group_items = 32;
-
-template <class T>
-struct ScatterSink {
-  const RowSums<T>& sums;
-
-  /// Whether `condition` holds for any of the items that move together with this one.
-  PENUMBRA_HD static bool any(bool condition) {
-#ifdef __CUDA_ARCH__
-    return __any_sync(whole_warp, condition) != 0;
-#else
-    return condition;
-#endif
-  }
-  /// False if terms would go nowhere.
-  [[nodiscard]] PENUMBRA_HD bool has_rows() const { return sums.bounds != nullptr; }
-};
-
-template <class T>
-struct MeasuringSink : ScatterSink<T> {
-  static constexpr bool measures = true;
-  bool had_terms = false;
-
-  /// Gives the four channels of `row` from `first` on. A negative row is none.
-  PENUMBRA_HD void add(int32_t row, int /*first*/, const Vec4<T>& term) {
-    if (!this->has_rows()) return;
-    const uint32_t bound = row >= 0 ? RowSums<T>::bound_of(term) : 0;
-    had_terms = had_terms || bound != 0;
-#ifdef __CUDA_ARCH__
-    const int32_t row_before = __shfl_up_sync(whole_warp, row, 1);
-    const uint32_t bound_before = __shfl_up_sync(whole_warp, bound, 1);
-    if (lane_index() > 0 && row_before == row && bound_before >= bound) return;
-    // A cached read, which at worst is too low, spares most threads the atomic.
-    if (bound == 0 || this->sums.bounds[row] >= bound) return;
-#endif
-    if (bound != 0) atomic_max(this->sums.bounds + row, bound);
-  }
-};
-
-/// A warp's terms, on their way to lanes that take a channel each: a row's additions then travel in one packet.
-template <class T>
-struct WarpTerms {
-  Vec4<T> terms[group_items];
-  int32_t rows[group_items];
-};
-
-/// A CPU thread's sums so far. Rows come back soon, so a small table saves most atomic additions.
-class PendingSums {
- public:
-  void add(int64_t* cells, int count, const Vec4<int64_t>& terms) {
-    Slot& slot = slots_[reinterpret_cast<uint64_t>(cells) * 0x9e3779b97f4a7c15U >> (64 - slot_bits)];
-    if (slot.cells != cells) {
-      slot.flush();
-      slot = {cells, count, {}};
-    }
-    slot.sums += terms;
-  }
-  void flush() const {
-    for (const Slot& slot : slots_) slot.flush();
-  }
-
- private:
-  struct Slot {
-    int64_t* cells = nullptr;
-    int count = 0;
-    Vec4<int64_t> sums{};
-
-    void flush() const {
-      for (int k = 0; k < count; ++k) {
-        if (sums[k] != 0) atomic_add(cells + k, sums[k]);
-      }
-    }
-  };
-  static constexpr int slot_bits = 9;
-  Slot slots_[1 << slot_bits];
-};
-
-template <class T>
-struct AddingSink : ScatterSink<T> {
-  static constexpr bool measures = false;
-  WarpTerms<T>* on_gpu = nullptr;
-  PendingSums* on_cpu = nullptr;
-
-  PENUMBRA_HD void add(int32_t row, int first, Vec4<T> term) const {
-    const RowSums<T>& into = this->sums;
-    const bool gives = row >= 0 && RowSums<T>::bound_of(term) != 0;
-    if (!this->any(gives)) return;
-    const uint32_t bound = gives ? into.bounds[row] : RowSums<T>::not_finite;
-    term = bound != RowSums<T>::not_finite ? term * into.units(bound) : Vec4<T>{};
-#ifdef __CUDA_ARCH__
-    add_runs(gives ? row : -1, first, term);
-#else
-    on_cpu->add(into.cells + int64_t{row} * into.channels + first, min(into.channels - first, 4),
-                map([](T part) { return static_cast<int64_t>(std::rint(part)); }, term));
-#endif
-  }
-
-#ifdef __CUDACC__
-  /// Neighbouring lanes with the same row add up first.
-  __device__ void add_runs(int32_t row, int first, Vec4<T> term) const {
-    const int lane = lane_index();
-    const bool begins = __shfl_up_sync(whole_warp, row, 1) != row || lane == 0;
-    const unsigned later = __ballot_sync(whole_warp, begins) & (~1U << lane);
-    const int after = row < 0 ? 0 : (later != 0 ? __ffs(static_cast<int>(later)) - 1 : warp_size) - 1 - lane;
-    for (int distance = 1; this->any(distance <= after); distance *= 2) {
-      const Vec4<T> theirs{
-          __shfl_down_sync(whole_warp, term.x, distance), __shfl_down_sync(whole_warp, term.y, distance),
-          __shfl_down_sync(whole_warp, term.z, distance), __shfl_down_sync(whole_warp, term.w, distance)};
-      if (distance <= after) term += theirs;
-    }
-    const unsigned leaders = __ballot_sync(whole_warp, begins && row >= 0);
-    if (begins && row >= 0) {
-      on_gpu->terms[count_before(leaders)] = term;
-      on_gpu->rows[count_before(leaders)] = row;
-    }
-    __syncwarp();
-    const int channels = this->sums.channels;
-    const int channel = first + lane % 4;
-#pragma unroll 1
-    for (int place = lane; place < 4 * __popc(leaders) && channel < channels; place += warp_size) {
-      const T sum = reinterpret_cast<const T*>(on_gpu->terms)[place];
-      if (sum != 0) atomic_add(this->sums.cells + int64_t{on_gpu->rows[place / 4]} * channels + channel, llrint(sum));
-    }
-    __syncwarp();
-  }
-#endif
-};
-
 template <class T, class Functor>
 struct Scatter {
-  static constexpr bool has_totals = !std::is_void_v<std::invoke_result_t<Functor, Item, MeasuringSink<T>&>>;
+  static constexpr bool selects = requires(Functor given, Item item) { given.peek(item); };
 
   RowSums<T> sums;
   Functor functor;
-  /// A chunk is the work of a GPU's block, or a task of the CPU. None has items of two views.
-  int chunk_items;
-  unsigned chunks_a_view;
-  /// Whether each group of items gave terms.
-  uint8_t* busy;
+  /// A chunk is a GPU block's tile, or the CPU's band of rows. None has items of two views.
+  Vec2i chunk_size;
+  Vec2<unsigned> chunks;
+  /// Which items gave terms: on the CPU a flag for each, and on a GPU a list for each warp, with its length.
+  uint8_t* gave;
+  uint8_t* counts;
+  /// Null unless they are wanted.
   float* totals;
 
-  [[nodiscard]] PENUMBRA_HD Item item(unsigned chunk, unsigned place) const {
-    const unsigned view = chunk / chunks_a_view;
-    const unsigned index = (chunk - view * chunks_a_view) * chunk_items + place;
-    const auto size = static_cast<unsigned>(sums.items.size);
-    const auto valid = static_cast<int>(min(index, size - 1));
-    return {static_cast<int>(view), valid, int64_t{view} * size + valid, index < size};
+  struct Origin {
+    int view;
+    Vec2i at;
+  };
+  [[nodiscard]] PENUMBRA_HD Origin origin(unsigned chunk) const {
+    const unsigned row = chunk / chunks.x;
+    const unsigned view = row / chunks.y;
+    return {static_cast<int>(view),
+            cast<int>(Vec2<unsigned>{chunk - row * chunks.x, row - view * chunks.y}) * chunk_size};
   }
 
-  PENUMBRA_HD float measure(const Item& at, MeasuringSink<T>& sink) const {
-    if constexpr (has_totals) {
-      return functor(at, sink);
-    } else {
-      functor(at, sink);
-      return 0;
+  [[nodiscard]] PENUMBRA_HD Item item(const Origin& from, int column, int row, bool wanted = true) const {
+    const Items& items = sums.items;
+    const Vec2i at = from.at + Vec2i{column, row};
+    const bool live = wanted && at.x < items.width && int64_t{at.y} * items.width + at.x < items.size;
+    const int index = live ? at.y * items.width + at.x : 0;
+    return {from.view, live ? at : Vec2i{}, index, int64_t{from.view} * items.size + index, live};
+  }
+
+  template <class Visit>
+  void for_each_item(int64_t chunk, const Visit& visit) const {
+    const Origin from = origin(chunk);
+    for (int row = 0; row < chunk_size.y && item(from, 0, row).live; ++row) {
+      for (int column = 0; column < chunk_size.x; ++column) {
+        if (const Item at = item(from, column, row); at.live) visit(at);
+      }
     }
   }
 
   void measure_on_cpu(int64_t chunk) const {
     double total = 0;
-    for (int group = 0; group < chunk_items; group += group_items) {
+    for_each_item(chunk, [&](const Item& at) {
       MeasuringSink<T> sink{{sums}};
-      for (int place = group; place < group + group_items; ++place) {
-        if (const Item at = item(chunk, place); at.live) total += measure(at, sink);
-      }
-      busy[(chunk * chunk_items + group) / group_items] = sink.had_terms ? 1 : 0;
-    }
-    if constexpr (has_totals) totals[chunk] = static_cast<float>(total);
+      bool selected = true;
+      if constexpr (selects) selected = functor.select(at, functor.peek(at), sink);
+      if (selected) functor(at, sink);
+      gave[at.flat] = sink.had_terms ? 1 : 0;
+      total += sink.total;
+    });
+    if (totals != nullptr) totals[chunk] = static_cast<float>(total);
   }
 
   void add_on_cpu(int64_t chunk) const {
     PendingSums pending;
     const AddingSink<T> sink{{sums}, nullptr, &pending};
-    for (int group = 0; group < chunk_items; group += group_items) {
-      if (busy[(chunk * chunk_items + group) / group_items] == 0) continue;
-      for (int place = group; place < group + group_items; ++place) {
-        if (const Item at = item(chunk, place); at.live) functor(at, sink);
-      }
-    }
+    for_each_item(chunk, [&](const Item& at) {
+      if (gave[at.flat] != 0) functor(at, sink);
+    });
     pending.flush();
   }
 };
 
-#ifdef __CUDACC__
-constexpr int block_warps = block_size / warp_size;
+/// On a GPU a warp has a patch of 32 columns and this many rows, and a block so many patches, one above the other.
+constexpr int patch_rows = 4;
+constexpr int patch_items = 32 * patch_rows;
+constexpr int tile_patches = 4;
 
+#ifdef __CUDACC__
+/// The selected items of a patch are packed, in order, so that the costly part runs on full warps.
 template <class T, class Functor>
-__global__ void __launch_bounds__(block_size)
+__global__ void __launch_bounds__(tile_patches* warp_size, 6)
     measure_kernel(Predecessor predecessor, const __grid_constant__ Scatter<T, Functor> job) {
   predecessor.wait();
+  __shared__ uint8_t lists[tile_patches][patch_items];
+  const auto warp = static_cast<int>(threadIdx.x / warp_size);
+  const int lane = lane_index();
+  auto from = job.origin(blockIdx.x);
+  from.at.y += warp * patch_rows;
   MeasuringSink<T> sink{{job.sums}};
-  [[maybe_unused]] float total = job.measure(job.item(blockIdx.x, threadIdx.x), sink);
-  const unsigned warp = threadIdx.x / warp_size;
-  const bool busy = sink.any(sink.had_terms);
-  if (lane_index() == 0) job.busy[int64_t{blockIdx.x} * block_warps + warp] = busy ? 1 : 0;
-  if constexpr (Scatter<T, Functor>::has_totals) {
-    __shared__ float partial[block_warps];
-    total = warp_reduce(total, [](float a, float b) { return a + b; });
-    if (lane_index() == 0) partial[warp] = total;
-    __syncthreads();
-    if (threadIdx.x != 0) return;
-    for (int other = 1; other < block_warps; ++other) total += partial[other];
-    job.totals[blockIdx.x] = total;
+  int count = 0;
+  const auto enlist = [&](int row, bool selected) {
+    const unsigned lanes = __ballot_sync(whole_warp, selected);
+    if (selected) lists[warp][count + count_before(lanes)] = static_cast<uint8_t>(row * warp_size + lane);
+    count += __popc(lanes);
+  };
+  if constexpr (Scatter<T, Functor>::selects) {
+    decltype(job.functor.peek(Item{})) peeks[patch_rows];
+#pragma unroll
+    for (int row = 0; row < patch_rows; ++row) peeks[row] = job.functor.peek(job.item(from, lane, row));
+#pragma unroll
+    for (int row = 0; row < patch_rows; ++row) {
+      const Item item = job.item(from, lane, row);
+      enlist(row, item.live && job.functor.select(item, peeks[row], sink));
+    }
+  } else {
+    for (int row = 0; row < patch_rows; ++row) enlist(row, job.item(from, lane, row).live);
   }
+  __syncwarp();
+
+  const int64_t patch = int64_t{blockIdx.x} * tile_patches + warp;
+  int givers = 0;
+#pragma unroll 1
+  for (int first = 0; first < count; first += warp_size) {
+    const int place = lists[warp][min(first + lane, count - 1)];
+    sink.had_terms = false;
+    job.functor(job.item(from, place % warp_size, place / warp_size, first + lane < count), sink);
+    const unsigned lanes = __ballot_sync(whole_warp, sink.had_terms);
+    if (sink.had_terms) job.gave[patch * patch_items + givers + count_before(lanes)] = static_cast<uint8_t>(place);
+    givers += __popc(lanes);
+  }
+  if (lane == 0) job.counts[patch] = static_cast<uint8_t>(givers);
+  if (job.totals == nullptr) return;
+  const float total = warp_reduce(sink.total, [](float a, float b) { return a + b; });
+  if (lane == 0) job.totals[patch] = total;
 }
 
-/// A block takes up to 32 chunks from all over the items, of which most are idle.
 template <class T, class Functor>
-__global__ void __launch_bounds__(block_size)
-    add_kernel(Predecessor predecessor, const __grid_constant__ Scatter<T, Functor> job, int64_t chunks) {
+__global__ void __launch_bounds__(tile_patches* warp_size, 6)
+    add_kernel(Predecessor predecessor, const __grid_constant__ Scatter<T, Functor> job) {
   predecessor.wait();
-  __shared__ WarpTerms<T> terms[block_warps];
-  const unsigned warp = threadIdx.x / warp_size;
+  __shared__ WarpTerms<T> terms[tile_patches];
+  const auto warp = static_cast<int>(threadIdx.x / warp_size);
+  const int64_t patch = int64_t{blockIdx.x} * tile_patches + warp;
+  const int count = job.counts[patch];
+  if (count == 0) return;
+  auto from = job.origin(blockIdx.x);
+  from.at.y += warp * patch_rows;
   const AddingSink<T> sink{{job.sums}, terms + warp};
-  const int64_t own = blockIdx.x + int64_t{gridDim.x} * lane_index();
-  unsigned busy = __ballot_sync(whole_warp, own < chunks && job.busy[own * block_warps + warp] != 0);
-  for (; busy != 0; busy &= busy - 1)
-    job.functor(job.item(blockIdx.x + gridDim.x * (__ffs(static_cast<int>(busy)) - 1), threadIdx.x), sink);
+#pragma unroll 1
+  for (int first = 0; first < count; first += warp_size) {
+    const int place = job.gave[patch * patch_items + min(first + lane_index(), count - 1)];
+    job.functor(job.item(from, place % warp_size, place / warp_size, first + lane_index() < count), sink);
+  }
 }
 #endif
 
-/// If the functor returns a float, the result is some partial sums of those, for `sum_up`.
-template <class T, class Functor>
-Span<const float> scatter(Lease& lease, const char* name, const RowSums<T>& sums, const Functor& functor) {
-  using Job = Scatter<T, Functor>;
+/// With `with_totals`, returns some partial sums of the sinks' totals, for `sum_up`. Without `may_add`, the functor has
+/// no terms.
+template <bool may_add = true, class T, class Functor>
+Span<const float> scatter(Lease& lease, const char* name, const RowSums<T>& sums, const Functor& functor,
+                          bool with_totals = false) {
+  constexpr int cpu_chunk_items = 8192;
   const Device& device = lease.device();
-  const int chunk_items = device.is_cuda() ? 256 : 8192;
-  const int64_t chunks_a_view = divide_up<int64_t>(sums.items.size, chunk_items);
-  const int64_t chunks = chunks_a_view * sums.items.views;
-  const Span<float> totals = lease.take<float>(Job::has_totals ? chunks : 0);
-  uint8_t* busy = lease.take<uint8_t>(chunks * chunk_items / group_items).data();
-  const Job job{sums, functor, chunk_items, static_cast<unsigned>(chunks_a_view), busy, totals.data()};
-  if (chunks == 0) return totals;
+  const Items& items = sums.items;
+  if (items.views == 0 || items.size == 0) return {};
+  const Vec2i size = device.is_cuda() ? Vec2i{32, patch_rows * tile_patches}
+                                      : Vec2i{items.width, divide_up(cpu_chunk_items, items.width)};
+  const auto grid = cast<unsigned>(Vec2<int64_t>{divide_up<int64_t>(items.width, size.x),
+                                                 divide_up<int64_t>(items.size, int64_t{items.width} * size.y)});
+  const int64_t chunks = int64_t{items.views} * grid.x * grid.y;
+  const int64_t parts = device.is_cuda() ? chunks * tile_patches : chunks;
+  const Span<float> totals = lease.take<float>(with_totals ? parts : 0);
+  using Job = Scatter<T, Functor>;
+  const Job job{sums,
+                functor,
+                size,
+                grid,
+                lease.take<uint8_t>(chunks * size.x * size.y).data(),
+                lease.take<uint8_t>(parts).data(),
+                with_totals ? totals.data() : nullptr};
 #ifdef __CUDACC__
   if (device.is_cuda()) {
-    launch(device, name, {static_cast<unsigned>(chunks)}, measure_kernel<T, Functor>, job);
-    // Enough blocks to fill the GPU several times. An odd number keeps a block's chunks out of one column of an image.
-    const int64_t blocks =
-        max<int64_t>(min<int64_t>(chunks, 32 * multiprocessors(device)), divide_up<int64_t>(chunks, 8));
-    if (sums.bounds != nullptr)
-      launch(device, name, {static_cast<unsigned>(blocks | 1)}, add_kernel<T, Functor>, job, chunks);
+    const LaunchShape shape{static_cast<unsigned>(chunks), tile_patches * warp_size};
+    launch(device, name, shape, measure_kernel<T, Functor>, job);
+    if constexpr (may_add) {
+      if (sums.bounds != nullptr) launch(device, name, shape, add_kernel<T, Functor>, job);
+    }
     return totals;
   }
 #endif
   for_each_task(device, name, chunks, [&](int64_t chunk) { Job(job).measure_on_cpu(chunk); });
-  if (sums.bounds != nullptr) for_each_task(device, name, chunks, [&](int64_t chunk) { Job(job).add_on_cpu(chunk); });
+  if constexpr (may_add) {
+    if (sums.bounds != nullptr) for_each_task(device, name, chunks, [&](int64_t chunk) { Job(job).add_on_cpu(chunk); });
+  }
   return totals;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compute/kernel/unrolled.h"
 #include "compute/math/vec.h"
 #include "penumbra/span.h"
 
@@ -24,15 +25,27 @@ class Table {
   [[nodiscard]] PENUMBRA_HD bool empty() const { return data_ == nullptr; }
   [[nodiscard]] PENUMBRA_HD int channels() const { return channels_; }
 
-  [[nodiscard]] PENUMBRA_HD Vec4<T> load(int64_t row, int first = 0) const {
-    const T* at = data_ + row * channels_ + first;
+  /// Reads several rows with no branch between them, so that a GPU waits for all at once.
+  template <class Row, int count>
+  PENUMBRA_HD void load(const Row (&rows)[count], int first, Vec4<T> (&out)[count]) const {
     const int left = channels_ - first;
-    if (left <= 0) return {};
-    if (width_ == 4) return *reinterpret_cast<const Vec4<T>*>(at);
-    if (width_ == 1) return {at[0], left > 1 ? at[1] : 0, left > 2 ? at[2] : 0, left > 3 ? at[3] : 0};
-    const Vec2<T> low = *reinterpret_cast<const Vec2<T>*>(at);
-    const Vec2<T> high = left > 2 ? *reinterpret_cast<const Vec2<T>*>(at + 2) : Vec2<T>{};
-    return {low.x, low.y, high.x, high.y};
+    const auto each = [&](const auto& read) {
+      unrolled<count>([&](int k) { out[k] = read(data_ + first + int64_t{rows[k]} * channels_); });
+    };
+    if (width_ == 4 && left > 0) {
+      each([](const T* at) { return *reinterpret_cast<const Vec4<T>*>(at); });
+    } else {
+      each([&](const T* at) {
+        return Vec4<T>{left > 0 ? at[0] : 0, left > 1 ? at[1] : 0, left > 2 ? at[2] : 0, left > 3 ? at[3] : 0};
+      });
+    }
+  }
+
+  [[nodiscard]] PENUMBRA_HD Vec4<T> load(int64_t row, int first = 0) const {
+    const int64_t rows[1]{row};
+    Vec4<T> out[1];
+    load(rows, first, out);
+    return out[0];
   }
 
   PENUMBRA_HD void store(int64_t row, int first, const Vec4<T>& value) const {

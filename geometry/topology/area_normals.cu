@@ -22,11 +22,13 @@ struct FaceTerms {
     const Mat3<T> corners{{mesh.positions[rows.x], mesh.positions[rows.y], mesh.positions[rows.z]}};
     const Vec3<T> pull =
         grad_normals.empty() ? Vec3<T>{} : grad_normals[rows.x] + grad_normals[rows.y] + grad_normals[rows.z];
+    RowTerms<T, 3> terms;
     unrolled<3>([&](int k) {
-      const Vec3<T> term = grad_normals.empty() ? cross(corners[1] - corners[0], corners[2] - corners[0])
-                                                : cross(corners[(k + 1) % 3] - corners[(k + 2) % 3], pull);
-      sink.add(good ? rows[k] : -1, 0, padded(term));
+      terms.rows[k] = good ? rows[k] : -1;
+      terms.values[k] = padded(grad_normals.empty() ? cross(corners[1] - corners[0], corners[2] - corners[0])
+                                                    : cross(corners[(k + 1) % 3] - corners[(k + 2) % 3], pull));
     });
+    sink.add(terms);
   }
 };
 

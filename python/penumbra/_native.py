@@ -154,7 +154,8 @@ def call(name: str, like: Tensor, *arguments: Argument) -> list[Tensor]:
     if gpu < 0:
         key, keep_scratch = (-1, torch.get_num_threads()), True
     else:
-        key = (gpu, torch.cuda.current_stream(gpu).cuda_stream)
+        # As compiled graphs ask for it. The public way takes longer than a launch.
+        key = (gpu, torch._C._cuda_getCurrentRawStream(gpu))
         # A CUDA graph must own all the memory that it uses, and a compiled one may become such a graph.
         keep_scratch = not (state.compiled or torch.cuda.is_current_stream_capturing())
     try:

@@ -23,6 +23,7 @@ struct FindFacings {
     const Face face = sight.source.faces[index - group * sight.source.faces.size()];
     unsigned bits = 0;
     const int count = sight.vertices.has(face) ? min(group_sets, sets - group * group_sets) : 0;
+#pragma unroll 4
     for (int k = 0; k < count; ++k) {
       const Span<const Vec4f> positions = sight.source.vertices(group * group_sets + k);
       const auto point = [&](int32_t vertex) {
@@ -118,26 +119,52 @@ struct Blend : Pairs {
     return silhouettes[set / group_sets * faces.count + number] >> (set % group_sets) & 0x010101U;
   }
 
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const int64_t pixel = fragments.extent.index(view, y, x);
-    const ClipFragment own = fragments[pixel];
-    const Vec4f first_color = colors.load(pixel);
-    float ids[4];
-    unrolled<4>([&](int side) { ids[side] = has_neighbour({x, y}, side) ? fragments[pixel + step(side)].id : own.id; });
-    blended.store(pixel, 0, first_color);
-    for (int first = 4; first < colors.channels(); first += 4) blended.store(pixel, first, colors.load(pixel, first));
+  struct Peek {
+    Vec4f color;
+    /// The ids of the four neighbours, and the pixel's own.
+    float ids[5];
+  };
 
+  [[nodiscard]] PENUMBRA_HD Peek peek(const Item& item) const {
+    Peek seen;
+    unrolled<5>([&](int side) {
+      seen.ids[side] = fragments[item.flat + (side < 4 && has_neighbour(item.at, side) ? step(side) : 0)].id;
+    });
+    seen.color = colors.load(item.flat);
+    return seen;
+  }
+
+  PENUMBRA_HD bool select(const Item& item, const Peek& seen, MeasuringSink<float>& /*sink*/) const {
+    blended.store(item.flat, 0, seen.color);
+    for (int first = 4; first < colors.channels(); first += 4)
+      blended.store(item.flat, first, colors.load(item.flat, first));
+    sides[item.flat] = 0;
+    bool alike = true;
+    unrolled<4>([&](int side) { alike &= seen.ids[side] == seen.ids[4]; });
+    if (alike || faces.count == 0) return false;
+    uint32_t nearby[5];
+    unrolled<5>([&](int side) {
+      const int32_t number = face_number(ClipFragment{.id = seen.ids[side]});
+      nearby[side] = number >= 0 && number < faces.count ? silhouettes_of(item.view, number) : 0;
+    });
+    return (nearby[0] | nearby[1] | nearby[2] | nearby[3] | nearby[4]) != 0;
+  }
+
+  PENUMBRA_HD void operator()(const Item& item, MeasuringSink<float>& /*sink*/) const {
+    if (!item.live) return;
+    const int view = item.view;
+    const int64_t pixel = item.flat;
+    const ClipFragment own = fragments[pixel];
     unsigned candidates = 0;
     unrolled<4>([&](int side) {
-      if (ids[side] == own.id || !has_neighbour({x, y}, side)) return;
-      const ClipFragment other = fragments[pixel + step(side)];
+      const ClipFragment other = fragments[pixel + (has_neighbour(item.at, side) ? step(side) : 0)];
       const int32_t number = face_number(is_nearer(own, other, side) ? own : other);
-      if (faces.has(number) && silhouettes_of(view, number) != 0) candidates |= 1U << side;
+      if (other.id != own.id && faces.has(number) && silhouettes_of(view, number) != 0) candidates |= 1U << side;
     });
     unsigned crossed = 0;
     for (; candidates != 0; candidates &= candidates - 1) {
       const int side = lowest_bit(candidates);
-      const Exchange found = exchange(view, {x, y}, pixel, side);
+      const Exchange found = exchange(view, item.at, pixel, side);
       const int face_side = found.crossing.face_side;
       if (face_side < 0 || (silhouettes_of(view, found.number) >> (group_sets * face_side) & 1) == 0) continue;
       crossed |= 1U << side;
@@ -155,23 +182,34 @@ struct BlendBackward : Pairs {
   Table<const float> grad_blended;
   Table<float> grad_colors;
 
+  struct Peek {
+    Vec4f gradient;
+    unsigned crossed;
+  };
+  [[nodiscard]] PENUMBRA_HD Peek peek(const Item& item) const {
+    return {grad_colors.empty() ? Vec4f{} : grad_blended.load(item.flat), sides[item.flat]};
+  }
+
+  PENUMBRA_HD bool select(const Item& item, const Peek& seen, MeasuringSink<float>& /*sink*/) const {
+    if (!grad_colors.empty()) {
+      grad_colors.store(item.flat, 0, seen.gradient);
+      for (int first = 4; first < colors.channels(); first += 4)
+        grad_colors.store(item.flat, first, grad_blended.load(item.flat, first));
+    }
+    return seen.crossed != 0;
+  }
+
   template <class Sink>
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
-    const int64_t pixel = item.flat;
-    unsigned crossed = item.live ? sides[pixel] & 15U : 0;
-    const bool writes = Sink::measures && item.live && !grad_colors.empty();
-    for (int first = 0; first < colors.channels() && writes; first += 4)
-      grad_colors.store(pixel, first, grad_blended.load(pixel, first));
-    for (; sink.any(crossed != 0); crossed &= crossed - 1) {
-      Vec2i rows{-1, -1};
-      Vec4f terms[2]{};
-      if (crossed != 0) pull(item, lowest_bit(crossed), writes, rows, terms);
-      unrolled<2>([&](int k) { sink.add(rows[k], 0, terms[k]); });
+    for (unsigned crossed = item.live ? sides[item.flat] & 15U : 0; sink.any(crossed != 0); crossed &= crossed - 1) {
+      RowTerms<float, 2> terms = RowTerms<float, 2>::none();
+      if (crossed != 0) pull(item, lowest_bit(crossed), Sink::measures && !grad_colors.empty(), terms);
+      sink.add(terms);
     }
   }
 
-  PENUMBRA_HD void pull(const Item& item, int side, bool writes, Vec2i& rows, Vec4f (&terms)[2]) const {
-    const Vec2i at{item.index % fragments.extent.width, item.index / fragments.extent.width};
+  PENUMBRA_HD void pull(const Item& item, int side, bool writes, RowTerms<float, 2>& terms) const {
+    const Vec2i at = item.at;
     if (!has_neighbour(at, side)) return;
     const int64_t pixel = item.flat;
     const int64_t other = pixel + step(side);
@@ -187,9 +225,9 @@ struct BlendBackward : Pairs {
     }
     if (!takes) return;
     unrolled<2>([&](int k) {
-      rows[k] =
+      terms.rows[k] =
           static_cast<int32_t>(item.view * sight.source.view_stride) + found.face[(found.crossing.face_side + k) % 3];
-      terms[k] = found.crossing.backward(k == 1, found.own_face ? -grad_share : grad_share);
+      terms.values[k] = found.crossing.backward(k == 1, found.own_face ? -grad_share : grad_share);
     });
   }
 };
@@ -220,7 +258,8 @@ void blend_edges(const Device& device, const EdgeBlend& input, In<Vec3i> twins, 
   const Span<uint32_t> silhouettes = lease.take<uint32_t>(words);
   for_each(device, "find facings", words, FindFacings{pairs.sight, sets, facings});
   for_each(device, "find silhouettes", words, FindSilhouettes{twins, facings, silhouettes});
-  for_each_pixel(device, "blend edges", sides.extent, Blend{pairs, silhouettes, {blended, input.channels}, sides});
+  scatter<false>(lease, "blend edges", RowSums<float>(lease, 0, 1, Items::of(sides.extent)),
+                 Blend{pairs, silhouettes, {blended, input.channels}, sides});
   throw_fault(device);
 }
 

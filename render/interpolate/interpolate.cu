@@ -30,6 +30,11 @@ struct Lookup {
     if (!vertices.has(face)) return {-1, -1, -1};
     return in_weight_order<Pixel>(face) + Face{1, 1, 1} * (view * view_stride);
   }
+
+  PENUMBRA_HD void load(const Face& at, int first, Vec4<T> (&corners)[3]) const {
+    const int32_t listed[3]{at.x, at.y, at.z};
+    values.load(listed, first, corners);
+  }
 };
 
 template <class Pixel, class Element>
@@ -73,9 +78,9 @@ struct Interpolate {
     for (int first = 0; first < lookup.values.channels(); first += 4) {
       Vec4<T> value{}, along_x{}, along_y{};
       if (rows.x >= 0) {
-        const Vec4<T> base = lookup.values.load(rows.x, first);
-        const Vec4<T> by_u = lookup.values.load(rows.y, first);
-        const Vec4<T> by_v = lookup.values.load(rows.z, first);
+        Vec4<T> corners[3];
+        lookup.load(rows, first, corners);
+        const auto& [base, by_u, by_v] = corners;
         value = scale_add(fragment.v, by_v, scale_add(fragment.u, by_u, base * (1 - fragment.u - fragment.v)));
         if constexpr (with_derivatives) {
           const Vec4<T> slope = lookup.slopes[pixel];
@@ -102,6 +107,13 @@ struct InterpolateBackward {
   Table<T> grad_slopes;
   Update how;
 
+  [[nodiscard]] PENUMBRA_HD int32_t peek(const Item& item) const { return face_number(lookup.fragments[item.flat]); }
+
+  PENUMBRA_HD bool select(const Item& item, int32_t number, MeasuringSink<T>& /*sink*/) const {
+    if (number < 0 && how == Update::write) write(item.flat, {}, {});
+    return number >= 0;
+  }
+
   template <class Sink>
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
     const int64_t pixel = item.flat;
@@ -111,11 +123,11 @@ struct InterpolateBackward {
     const bool needs_values = Sink::measures && shown && !(grad_fragments.empty() && grad_slopes.empty());
     Vec2<T> grad_weights{};
     Vec4<T> grad_slope{};
-    for (int first = 0, end = sink.any(shown) ? lookup.values.channels() : 0; first < end; first += 4) {
-      const Vec4<T> gradient = shown && !grad_image.empty() ? grad_image.load(pixel, first) : Vec4<T>{};
-      Vec4<T> terms[3]{gradient * (1 - fragment.u - fragment.v), gradient * fragment.u, gradient * fragment.v};
+    for (int first = 0; first < lookup.values.channels(); first += 4) {
+      const Vec4<T> gradient = !with_derivatives || !grad_image.empty() ? grad_image.load(pixel, first) : Vec4<T>{};
+      RowTerms<T, 3> terms = corner_terms(0, rows, {1 - fragment.u - fragment.v, fragment.u, fragment.v}, gradient);
       Vec4<T> along_x{}, along_y{};
-      if (with_derivatives && shown) {
+      if constexpr (with_derivatives) {
         const Vec4<T> low = grad_derivatives.load(pixel, 2 * first);
         const Vec4<T> high = grad_derivatives.load(pixel, 2 * first + 4);
         along_x = {low.x, low.z, high.x, high.z};
@@ -123,23 +135,27 @@ struct InterpolateBackward {
         const Vec4<T> slope = lookup.slopes[pixel];
         const Vec4<T> by_u = scale_add(slope.x, along_x, along_y * slope.y);
         const Vec4<T> by_v = scale_add(slope.z, along_x, along_y * slope.w);
-        terms[0] -= by_u + by_v;
-        terms[1] += by_u;
-        terms[2] += by_v;
+        terms.values[0] -= by_u + by_v;
+        terms.values[1] += by_u;
+        terms.values[2] += by_v;
       }
       if (needs_values) {
-        const Vec4<T> base = lookup.values.load(rows.x, first);
-        const Vec4<T> by_u = lookup.values.load(rows.y, first) - base;
-        const Vec4<T> by_v = lookup.values.load(rows.z, first) - base;
+        Vec4<T> corners[3];
+        lookup.load(rows, first, corners);
+        const Vec4<T> by_u = corners[1] - corners[0];
+        const Vec4<T> by_v = corners[2] - corners[0];
         grad_weights += {dot(gradient, by_u), dot(gradient, by_v)};
         if (with_derivatives)
           grad_slope += {dot(along_x, by_u), dot(along_y, by_u), dot(along_x, by_v), dot(along_y, by_v)};
       }
-      unrolled<3>([&](int k) { sink.add(rows[k], first, terms[k]); });
+      sink.add(terms, first);
     }
-    if (!Sink::measures || !item.live) return;
+    if (Sink::measures && item.live) write(pixel, grad_weights, grad_slope);
+  }
+
+  PENUMBRA_HD void write(int64_t pixel, const Vec2<T>& grad_weights, const Vec4<T>& grad_slope) const {
     grad_slopes.update(how, pixel, 0, grad_slope);
-    if (grad_fragments.empty() || (how == Update::add && !shown)) return;
+    if (grad_fragments.empty()) return;
     Pixel sum = how == Update::add ? grad_fragments[pixel] : Pixel{};
     sum.u += grad_weights.x;
     sum.v += grad_weights.y;

@@ -1,40 +1,47 @@
 #include "render/losses/squared_error.h"
 
-#include "compute/algorithm/scatter.cuh"
-#include "render/antialias/neighbours.h"
+#include "render/antialias/outlines.cuh"
 #include "render/raster/depth_buffer.h"
 #include "render/raster/position_gradients.h"
 
 namespace penumbra::internal {
 namespace {
 
-/// The rows of the sums are the positions', and then the attributes'.
+/// What was drawn, beside what it is compared with.
 template <bool has_attributes>
-struct Compare {
-  WorldVertices<float> source;
+struct ComparedPicture {
+  static constexpr bool varies = has_attributes;
+
   DepthKeys drawn;
   Table<const float> attributes, target;
   Span<const float> weights;
-  int32_t attribute_stride, position_stride;
-  bool wants_positions;
-  /// -1 if their gradient is not wanted.
-  int32_t first_attribute_row;
+  int32_t attribute_stride;
 
-  template <class Sink>
-  PENUMBRA_HD float operator()(const Item& item, Sink& sink) const {
-    const Vec2i at{item.index % drawn.keys.extent.width, item.index / drawn.keys.extent.width};
-    const float weight = item.live ? weight_at(item.flat) : 0;
-    const Vec4f first_target = target.load(item.flat);
-    const bool touched = drawn.touched(item.view, at.y / DepthKeys::tile_side, at.x / DepthKeys::tile_side).raised != 0;
-    const int32_t number = item.live && touched ? face_of(drawn.keys[item.flat]) : -1;
-    if (sink.any(number >= 0)) return compare(item, at, number, weight, sink);
-    float error = squared_length(first_target);
-    for (int first = 4; first < target.channels(); first += 4) error += squared_length(target.load(item.flat, first));
-    return weight != 0 ? weight * error : 0;
+  [[nodiscard]] PENUMBRA_HD int32_t peek(const Item& item) const {
+    const Vec2<unsigned> tile = cast<unsigned>(item.at) / unsigned{DepthKeys::tile_side};
+    return drawn.touched(item.view, tile.y, tile.x).raised != 0 ? face_at(item.flat) : -1;
+  }
+  [[nodiscard]] PENUMBRA_HD int32_t face_at(int64_t pixel) const { return face_of(drawn.keys[pixel]); }
+  PENUMBRA_HD static bool may_differ(int64_t /*own*/, int64_t /*other*/) { return true; }
+
+  [[nodiscard]] PENUMBRA_HD float gain(int view, const Shown& own, const Shown& other) const {
+    float sum = 0;
+    for (int first = 0; first < target.channels(); first += 4) {
+      const Vec4f here = value(view, own, first);
+      const Vec4f there = value(view, other, first);
+      sum += dot(weighted(own.pixel, here - target.load(own.pixel, first)) +
+                     weighted(other.pixel, there - target.load(other.pixel, first)),
+                 here - there);
+    }
+    return sum;
   }
 
- private:
-  [[nodiscard]] PENUMBRA_HD float weight_at(int64_t pixel) const { return weights.empty() ? 1 : weights[pixel]; }
+  /// A pixel of no weight may hold anything.
+  template <class Value>
+  [[nodiscard]] PENUMBRA_HD Value weighted(int64_t pixel, const Value& error) const {
+    if (weights.empty()) return error;
+    return weights[pixel] != 0 ? error * weights[pixel] : Value{};
+  }
 
   /// 1 in the channel of the coverage, if that is among the four from `first` on.
   [[nodiscard]] PENUMBRA_HD Vec4f coverage(int first) const {
@@ -42,70 +49,75 @@ struct Compare {
     return cast<float>(Vec4i{place == 0, place == 1, place == 2, place == 3});
   }
 
-  [[nodiscard]] PENUMBRA_HD Vec4f value(int view, const Face& face, const Vec3f& mix, int first) const {
-    if (face.x < 0) return {};
-    Vec4f sum = coverage(first);
-    if constexpr (has_attributes)
-      unrolled<3>(
-          [&](int k) { sum = scale_add(mix[k], attributes.load(view * attribute_stride + face[k], first), sum); });
-    return sum;
+  PENUMBRA_HD void load_corners(int view, const Face& face, int first, Vec4f (&corners)[3]) const {
+    const int32_t base = view * attribute_stride;
+    const int32_t rows[3]{base + face.x, base + face.y, base + face.z};
+    attributes.load(rows, first, corners);
   }
 
-  /// A pixel of no weight may hold anything.
-  [[nodiscard]] PENUMBRA_HD Vec4f difference(int64_t pixel, const Vec4f& shown, int first) const {
-    return weight_at(pixel) != 0 ? shown - target.load(pixel, first) : Vec4f{};
+  [[nodiscard]] PENUMBRA_HD Vec4f mixed(const Vec4f (&corners)[3], const Vec3f& mix, int first) const {
+    return scale_add(mix.z, corners[2], scale_add(mix.y, corners[1], scale_add(mix.x, corners[0], coverage(first))));
+  }
+
+  [[nodiscard]] PENUMBRA_HD Vec4f value(int view, const Shown& shown, int first) const {
+    if (shown.face.x < 0) return {};
+    if (!has_attributes) return coverage(first);
+    Vec4f corners[3];
+    load_corners(view, shown.face, first, corners);
+    return mixed(corners, shown.weights, first);
+  }
+};
+
+/// Every pixel's error, and the gradients within faces. The rows of the sums are the positions', then the attributes'.
+template <bool has_attributes>
+struct Compare {
+  WorldVertices<float> source;
+  ComparedPicture<has_attributes> picture;
+  int64_t position_stride;
+  bool wants_positions;
+  /// -1 if their gradient is not wanted.
+  int64_t first_attribute_row;
+
+  struct Peek {
+    Vec4f target;
+    int32_t number;
+  };
+  [[nodiscard]] PENUMBRA_HD Peek peek(const Item& item) const {
+    return {picture.target.load(item.flat), picture.peek(item)};
+  }
+
+  PENUMBRA_HD bool select(const Item& item, const Peek& seen, MeasuringSink<float>& sink) const {
+    if (has_attributes && seen.number >= 0) return true;
+    float error = squared_length(seen.number >= 0 ? seen.target - picture.coverage(0) : seen.target);
+    for (int first = 4; first < picture.target.channels(); first += 4)
+      error += squared_length(picture.target.load(item.flat, first));
+    sink.total += picture.weighted(item.flat, error);
+    return false;
   }
 
   template <class Sink>
-  PENUMBRA_HD float compare(const Item& item, const Vec2i& at, int32_t number, float weight, Sink& sink) const {
-    const int view = item.view;
-    const bool shown = number >= 0;
-    const Face face = shown ? source.faces[number] : Face{-1, -1, -1};
-    const Projection<float>& camera = source.cameras[view];
-    const auto pixel_of = [&](const Vec2i& there) {
-      return item.flat + ((there.y - at.y) * drawn.keys.extent.width + there.x - at.x);
-    };
-    const auto face_at = [&](const Vec2i& there) { return face_of(drawn.keys[pixel_of(there)]); };
-    const Neighbourhood<decltype(face_at)> around{camera, source.faces, source.vertices(view), at, number,
-                                                  face,   face_at};
-    const unsigned sides = shown && wants_positions ? around.sides([](const Vec2i&) { return has_attributes; }) : 0;
-    const bool located = has_attributes ? shown : sides != 0;
-    SurfacePoint<float> point{};
-    if (located) point = {camera, around.positions, face, at.x, at.y};
-
-    float error = 0;
-    Vec3f grad_weights{};
-    for (int first = 0; first < target.channels(); first += 4) {
-      const Vec4f miss = difference(item.flat, value(view, face, point.weights, first), first);
-      error += weight * squared_length(miss);
-      if (!has_attributes || first >= attributes.channels()) continue;
-      const Vec4f gradient = (miss - miss * coverage(first)) * (2 * weight);
-      unrolled<3>([&](int k) {
-        const int32_t row = view * attribute_stride + face[k];
-        if (shown) grad_weights[k] += dot(gradient, attributes.load(row, first));
-        if (first_attribute_row >= 0)
-          sink.add(shown ? first_attribute_row + row : -1, first, gradient * point.weights[k]);
-      });
-    }
-    if (!wants_positions || !sink.any(located)) return error;
-
-    const auto gain = [&](const Vec2i& there, const Face& other, const Vec3f& mix) {
-      float sum = 0;
-      for (int first = 0; first < target.channels(); first += 4) {
-        const Vec4f own = value(view, face, point.weights, first);
-        const Vec4f theirs = value(view, other, mix, first);
-        sum += dot(scale_add(weight_at(pixel_of(there)), difference(pixel_of(there), theirs, first),
-                             difference(item.flat, own, first) * weight),
-                   own - theirs);
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    if constexpr (has_attributes) {
+      const Face face = source.faces[max(picture.face_at(item.flat), 0)];
+      const Projection<float>& camera = source.cameras[item.view];
+      const SurfacePoint<float> point(camera, source.vertices(item.view), face, item.at.x, item.at.y);
+      const auto give = [&](int64_t first_row, int first, const Vec4f& gradient) {
+        sink.add(item.live ? corner_terms(first_row, face, point.weights, gradient) : RowTerms<float, 3>::none(),
+                 first);
+      };
+      Vec3f grad_weights{};
+      for (int first = 0; first < picture.target.channels(); first += 4) {
+        Vec4f corners[3];
+        picture.load_corners(item.view, face, first, corners);
+        const Vec4f miss = picture.mixed(corners, point.weights, first) - picture.target.load(item.flat, first);
+        if constexpr (Sink::measures) sink.total += item.live ? picture.weighted(item.flat, squared_length(miss)) : 0;
+        const Vec4f gradient = picture.weighted(item.flat, (miss - miss * picture.coverage(first)) * 2.0F);
+        grad_weights += {dot(gradient, corners[0]), dot(gradient, corners[1]), dot(gradient, corners[2])};
+        if (first_attribute_row >= 0 && first < picture.attributes.channels())
+          give(first_attribute_row + item.view * picture.attribute_stride, first, gradient);
       }
-      return sum;
-    };
-    const BoundaryPull pull = around.template pull<has_attributes>(sides, point, gain);
-    const Vec3f gradient = located ? point.backward(camera, grad_weights, pull.grad_depth, pull.grad_motion) : Vec3f{};
-    unrolled<3>([&](int k) {
-      sink.add(located ? view * position_stride + face[k] : -1, 0, padded(gradient * point.weights[k]));
-    });
-    return error;
+      if (wants_positions) give(item.view * position_stride, 0, padded(point.backward(camera, grad_weights, 0)));
+    }
   }
 };
 
@@ -135,23 +147,29 @@ void mean_squared_error(const Device& device, const Drawing<float>& drawing, con
   const int64_t position_rows = out.rows().size();
   const RowSums<float> sums(lease, position_rows + (grad_attributes.empty() ? 0 : attribute_rows), max(channels, 3),
                             Items::of(extent));
-  const auto compare = [&]<bool has_attributes>(std::bool_constant<has_attributes>) {
-    return scatter(lease, "squared error", sums,
-                   Compare<has_attributes>{source,
-                                           drawn,
+  const double factor = 1 / static_cast<double>(comparison.target.size());
+  const auto flush = [&](Span<float> gradient, int gradient_channels, int64_t first_row) {
+    sums.flush(device, gradient, gradient_channels, Update::add, first_row, static_cast<float>(factor));
+  };
+  const auto compare = [&]<bool colored>(std::bool_constant<colored>) {
+    const ComparedPicture<colored> picture{drawn,
                                            {comparison.attributes, channels},
                                            {comparison.target, compared},
                                            comparison.weights,
-                                           static_cast<int32_t>(comparison.per_view ? vertices : 0),
-                                           static_cast<int32_t>(out.view_stride()),
-                                           position_rows > 0,
-                                           static_cast<int32_t>(grad_attributes.empty() ? -1 : position_rows)});
+                                           static_cast<int32_t>(comparison.per_view ? vertices : 0)};
+    const Compare<colored> within{source, picture, out.view_stride(), position_rows > 0,
+                                  grad_attributes.empty() ? -1 : position_rows};
+    sum_up(device, scatter<colored>(lease, "squared error", sums, within, true), factor, error);
+    flush(grad_attributes, channels, position_rows);
+    if (position_rows == 0) return;
+    if (colored) flush(out.rows().template as<float>(), 3, 0);
+    scatter(lease, "squared error: outlines", sums,
+            Outlines<ComparedPicture<colored>>{source, fragment_faces(device, source.faces.size()), extent.width,
+                                               out.view_stride(), picture});
+    flush(out.rows().template as<float>(), 3, 0);
   };
-  const double factor = 1 / static_cast<double>(comparison.target.size());
-  sum_up(device, channels > 0 ? compare(std::true_type{}) : compare(std::false_type{}), factor, error);
+  channels > 0 ? compare(std::true_type{}) : compare(std::false_type{});
   erase(device, drawn);
-  sums.flush(device, out.rows().as<float>(), 3, Update::add, 0, static_cast<float>(factor));
-  sums.flush(device, grad_attributes, channels, Update::add, position_rows, static_cast<float>(factor));
   out.finish();
   throw_fault(device);
 }

@@ -72,12 +72,20 @@ void rasterize_clip_backward(const Device& device, const ClipMesh& mesh, ImagesI
   require_images_or_none("grad_fragments", grad_fragments, extent);
   require_images_or_none("grad_slopes", grad_slopes, extent);
   require_size("grad_positions", grad_positions.size(), mesh.positions.size());
-  const auto [source, vertices] = ClipSight(device, mesh, extent);
+  const ClipSight sight(device, mesh, extent);
   Lease lease(device, scratch);
   const RowSums<float> sums(lease, grad_positions.size(), 4, Items::of(extent));
-  scatter(lease, "rasterize backward", sums,
-          FragmentsBackward<ClipVertices, ClipFragment>{source, fragment_faces(device, mesh.faces.size()), vertices,
-                                                        source.view_stride, fragments, grad_fragments, grad_slopes});
+  const auto pull = [&]<bool with_slopes>(std::bool_constant<with_slopes>) {
+    scatter(lease, "rasterize backward", sums,
+            FragmentsBackward<ClipVertices, ClipFragment, with_slopes>{
+                sight.source, fragment_faces(device, mesh.faces.size()), sight.vertices, sight.source.view_stride,
+                fragments, grad_fragments, grad_slopes});
+  };
+  if (!grad_slopes.empty()) {
+    pull(std::true_type{});
+  } else if (!grad_fragments.empty()) {
+    pull(std::false_type{});
+  }
   sums.flush(device, grad_positions.as<float>(), 4, Update::write);
   throw_fault(device);
 }

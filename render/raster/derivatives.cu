@@ -23,7 +23,7 @@ struct FindSlopes {
   }
 };
 
-template <class T>
+template <class T, bool with_slopes>
 void pull_back(const Device& device, const Drawing<T>& drawing, Images<const Fragment<T>> fragments,
                Images<const Fragment<T>> grad_fragments, Images<const Vec4<T>> grad_slopes,
                const DrawingGradients<T>& gradients, Scratch& scratch) {
@@ -33,10 +33,10 @@ void pull_back(const Device& device, const Drawing<T>& drawing, Images<const Fra
   const WorldVertices<T> source = source_of(checked(lease, drawing, fragments.extent));
   const Vertices vertices{vertices_of(drawing), fault_of(device, "drawing.mesh.faces: an index is out of range")};
   const RowSums<T> sums(lease, out.rows().size(), 3, Items::of(fragments.extent));
-  scatter(
-      lease, "rasterize backward", sums,
-      FragmentsBackward<WorldVertices<T>, Fragment<T>>{source, fragment_faces(device, source.faces.size()), vertices,
-                                                       out.view_stride(), fragments, grad_fragments, grad_slopes});
+  scatter(lease, "rasterize backward", sums,
+          FragmentsBackward<WorldVertices<T>, Fragment<T>, with_slopes>{
+              source, fragment_faces(device, source.faces.size()), vertices, out.view_stride(), fragments,
+              grad_fragments, grad_slopes});
   sums.flush(device, out.rows().template as<T>(), 3, Update::add);
   out.finish();
   throw_fault(device);
@@ -59,7 +59,7 @@ void weight_slopes_backward(const Device& device, const Drawing<float>& drawing,
                             ImagesIn<Vec4f> grad_slopes, const DrawingGradients<float>& gradients, Scratch& scratch) {
   require_images("fragments", fragments, fragments.extent);
   require_images("grad_slopes", grad_slopes, fragments.extent);
-  pull_back<float>(device, drawing, fragments, {}, grad_slopes, gradients, scratch);
+  pull_back<float, true>(device, drawing, fragments, {}, grad_slopes, gradients, scratch);
 }
 
 }  // namespace penumbra::internal
@@ -73,7 +73,7 @@ void rasterize_backward(const Device& device, const Drawing<T>& drawing, ImagesI
                         ImagesIn<Fragment<T>> grad_fragments, const DrawingGradients<T>& gradients, Scratch& scratch) {
   require_images("fragments", fragments, fragments.extent);
   require_images("grad_fragments", grad_fragments, fragments.extent);
-  pull_back<T>(device, drawing, fragments, grad_fragments, {}, gradients, scratch);
+  pull_back<T, false>(device, drawing, fragments, grad_fragments, {}, gradients, scratch);
 }
 
 template decltype(rasterize_backward<float>) rasterize_backward<float>;

@@ -8,7 +8,8 @@
 
 namespace penumbra::internal {
 
-template <class Source, class Pixel>
+/// Slopes have a kernel of their own, since the registers that they take slow the plain one down.
+template <class Source, class Pixel, bool with_slopes>
 struct FragmentsBackward {
   using T = ScalarOf<Pixel>;
 
@@ -18,38 +19,36 @@ struct FragmentsBackward {
   /// Between the rows of the sums of one view and the next.
   int64_t view_stride;
   Images<const Pixel> fragments;
-  /// Either may be empty.
+  /// With slopes, this may be empty.
   Images<const Pixel> grad_fragments;
   Images<const Vec4<T>> grad_slopes;
 
-  template <class Sink>
-  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
-    const int32_t number = item.live ? face_number(fragments[item.flat]) : -1;
-    if (!sink.any(number >= 0)) return;
-    const bool shown = faces.has(number) && vertices.has(source.faces[number]);
-    Face face{};
-    Vec4<T> terms[3]{};
-    if (shown) {
-      face = in_weight_order<Pixel>(source.faces[number]);
-      find_terms(item, face, terms);
-    }
-    const auto first_row = static_cast<int32_t>(item.view * view_stride);
-    unrolled<3>([&](int k) { sink.add(shown ? first_row + face[k] : -1, 0, terms[k]); });
+  [[nodiscard]] PENUMBRA_HD int32_t peek(const Item& item) const { return face_number(fragments[item.flat]); }
+  PENUMBRA_HD bool select(const Item& /*item*/, int32_t number, MeasuringSink<T>& /*sink*/) const {
+    return faces.has(number);
   }
 
-  PENUMBRA_HD void find_terms(const Item& item, const Face& face, Vec4<T> (&terms)[3]) const {
-    const Pixel gradient = grad_fragments.empty() ? Pixel{} : grad_fragments[item.flat];
+  template <class Sink>
+  PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
+    sink.add(item.live ? terms(item) : RowTerms<T, 3>::none());
+  }
+
+  [[nodiscard]] PENUMBRA_HD RowTerms<T, 3> terms(const Item& item) const {
+    const Pixel gradient = with_slopes && grad_fragments.empty() ? Pixel{} : grad_fragments[item.flat];
+    const Face face = in_weight_order<Pixel>(source.faces[peek(item)]);
+    if (!vertices.has(face)) return RowTerms<T, 3>::none();
     const typename Source::Camera camera = source.cameras[item.view];
-    const int width = fragments.extent.width;
-    const SurfacePoint<T> point(camera, source.vertices(item.view), face, item.index % width, item.index / width);
+    const SurfacePoint<T> point(camera, source.vertices(item.view), face, item.at.x, item.at.y);
     // A depth in clip space passes no gradient on.
     const T grad_depth = std::is_same_v<Pixel, ClipFragment> ? 0 : gradient.depth;
-    const Vec4<T> pull = padded(point.backward(camera, {0, gradient.u, gradient.v}, grad_depth));
-    unrolled<3>([&](int k) { terms[k] = pull * point.weights[k]; });
-    if (grad_slopes.empty()) return;
-    point.weight_slopes_backward(camera, grad_slopes[item.flat], [&](int k, const Vec4<T>& by_clip) {
-      terms[k] += padded(to_clip_backward(camera, by_clip));
-    });
+    RowTerms<T, 3> found = corner_terms(item.view * view_stride, face, point.weights,
+                                        padded(point.backward(camera, {0, gradient.u, gradient.v}, grad_depth)));
+    if constexpr (with_slopes) {
+      point.weight_slopes_backward(camera, grad_slopes[item.flat], [&](int k, const Vec4<T>& by_clip) {
+        found.values[k] += padded(to_clip_backward(camera, by_clip));
+      });
+    }
+    return found;
   }
 };
 

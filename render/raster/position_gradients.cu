@@ -28,7 +28,10 @@ struct SumMoments {
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
     const Vec3<T> gradient = item.live ? by_view[item.flat] : Vec3<T>{};
     const Vec4<T> at = padded(drawing.mesh.positions[drawing.per_view ? item.flat : item.index], 1);
-    unrolled<3>([&](int k) { sink.add(gradient[k] != 0 ? 3 * item.view + k : -1, 0, at * gradient[k]); });
+    RowTerms<T, 3> terms = corner_terms(3 * item.view, {0, 1, 2}, gradient, at);
+    // A vertex that nothing sees may be anywhere, or nowhere.
+    if (gradient == Vec3<T>{}) unrolled<3>([&](int k) { terms.values[k] = {}; });
+    sink.add(terms);
   }
 };
 

@@ -62,14 +62,22 @@ class FlatFootprint {
   Coordinates<T> uv;
 
   PENUMBRA_HD FlatFootprint(const Coordinates<T>& given, int batch, Padding padding, bool v_up)
-      : uv(given), batch_(batch), padding_(padding), v_up_(v_up) {}
+      : uv(given),
+        place_{given.at.x, v_up ? 1 - given.at.y : given.at.y},
+        batch_(batch),
+        padding_(padding),
+        v_up_(v_up) {
+    if (padding != Padding::repeat) return;
+    // Once for all levels, and with no division. Rounding may give 1, and infinity NaN.
+    place_ = map([](T part) { return part - std::floor(part) < 1 ? part - std::floor(part) : T(0); }, place_);
+  }
 
   [[nodiscard]] PENUMBRA_HD Taps<T> taps(const Vec2i& size, bool nearest) const {
     const Vec2<T> scale{static_cast<T>(size.x), static_cast<T>(v_up_ ? -size.y : size.y)};
-    Vec2<T> at = Vec2<T>{uv.at.x, v_up_ ? uv.at.y - 1 : uv.at.y} * scale;
+    Vec2<T> at = place_ * cast<T>(size);
     at = nearest ? Vec2<T>{std::floor(at.x), std::floor(at.y)} : at - Vec2<T>{0.5, 0.5};
-    const AxisTaps<T> x = axis_taps(at.x, size.x, padding_);
-    const AxisTaps<T> y = axis_taps(at.y, size.y, padding_);
+    const AxisTaps<T> x = axis(at.x, size.x);
+    const AxisTaps<T> y = axis(at.y, size.y);
     Taps<T> found;
     unrolled<4>([&](int corner) {
       const BilinearTap<T> tap = bilinear_tap(x, y, corner);
@@ -84,6 +92,17 @@ class FlatFootprint {
   [[nodiscard]] PENUMBRA_HD Coordinates<T> backward(const Coordinates<T>& gradient) const { return gradient; }
 
  private:
+  [[nodiscard]] PENUMBRA_HD AxisTaps<T> axis(T position, int size) const {
+    if (padding_ != Padding::repeat)
+      return axis_taps(position, size, padding_ == Padding::border ? Padding::border : Padding::zeros);
+    const T whole = std::floor(position);
+    const int low = min(static_cast<int>(whole), size - 1);
+    return {
+        {low < 0 ? size - 1 : low, low + 1 < size ? low + 1 : 0}, {1 - (position - whole), position - whole}, {-1, 1}};
+  }
+
+  /// From the first row and column, in sides of the image.
+  Vec2<T> place_;
   int batch_;
   Padding padding_;
   bool v_up_;

@@ -9,57 +9,135 @@
 namespace penumbra::internal {
 namespace {
 
-/// The level before or after another, as the texels of that one see it.
-template <class T>
-struct Adjacent {
-  Vec2i own_size, size;
-  /// Empty counts as 0.
-  Table<const T> texels;
+/// The arrays of all levels, or of their gradients. Element may be const.
+template <class Element>
+struct Pyramid {
+  using T = std::remove_const_t<Element>;
 
-  /// The sum of the texels that meet `texel`, each times the share of the finer in the coarser.
-  [[nodiscard]] PENUMBRA_HD Vec4<T> gather(int32_t texel, int first) const {
+  TextureLevels levels;
+  Table<Element> base;
+  Table<T> mipmaps;
+
+  [[nodiscard]] PENUMBRA_HD int32_t row(int level, int32_t texel) const {
+    return levels.first[level] - levels.first[1] + texel;
+  }
+
+  /// The sum of the texels of level `from` that meet one of `level`, each times the share of the finer in the coarser.
+  /// `halves` says that both sides of the finer are even.
+  template <bool halves>
+  [[nodiscard]] PENUMBRA_HD Vec4<T> gather(int level, int32_t texel, int from, int first) const {
+    const Vec2i own = levels.size(level);
+    const Vec2i size = levels.size(from);
+    const auto load = [&](auto& rows, auto& out) {
+      if (from == 0) return base.load(rows, first, out);
+      for (int32_t& number : rows) number = row(from, number);
+      mipmaps.load(rows, first, out);
+    };
+    const int line = texel / own.x;
+    const int column = texel - line * own.x;
+    if (size == own * 2) {
+      const int32_t corner = 2 * (line * size.x + column);
+      int32_t rows[4]{corner, corner + 1, corner + size.x, corner + size.x + 1};
+      Vec4<T> values[4];
+      load(rows, values);
+      return (values[0] + values[1] + values[2] + values[3]) * T(0.25);
+    }
     Vec4<T> sum{};
-    if (texels.empty()) return sum;
-    const int row = texel / own_size.x;
-    const int image = row / own_size.y;
-    for_each_overlap<T>({texel - row * own_size.x, row - image * own_size.y}, own_size, size,
-                        [&](const Vec2i& cell, T share) {
-                          sum = scale_add(share, texels.load((image * size.y + cell.y) * size.x + cell.x, first), sum);
-                        });
+    const auto add = [&](int32_t number, T share) {
+      int32_t rows[1]{number};
+      Vec4<T> values[1];
+      load(rows, values);
+      sum = scale_add(share, values[0], sum);
+    };
+    if (halves || own == size * 2) {
+      add(line / 2 * size.x + column / 2, T(0.25));
+    } else {
+      const int image = line / own.y;
+      for_each_overlap<T>(Vec2i{column, line - image * own.y}, own, size,
+                          [&](const Vec2i& cell, T share) { add((image * size.y + cell.y) * size.x + cell.x, share); });
+    }
     return sum;
   }
 };
 
 template <class T>
-struct Shrink {
-  Adjacent<T> fine;
-  Table<T> out;
-
-  PENUMBRA_HD void operator()(int64_t texel) const {
-    for (int first = 0; first < out.channels(); first += 4)
-      out.store(texel, first, fine.gather(static_cast<int32_t>(texel), first));
+struct Shrink : Pyramid<const T> {
+  template <bool halves>
+  PENUMBRA_HD void visit(int level, int32_t texel) const {
+    for (int first = 0; first < this->base.channels(); first += 4)
+      this->mipmaps.store(this->row(level, texel), first,
+                          this->template gather<halves>(level, texel, level - 1, first));
   }
 };
 
 template <class T>
-struct FlushLevel {
-  Adjacent<T> coarse;
+struct FlushLevel : Pyramid<T> {
   RowSums<T> sums;
-  int64_t first_row;
-  Table<T> out;
   Update how;
 
-  PENUMBRA_HD void operator()(int64_t texel) const {
-    sums.take(first_row + texel, [&](int first, const Vec4<T>& sum) {
-      out.update(how, texel, first, sum + coarse.gather(static_cast<int32_t>(texel), first));
+  template <bool halves>
+  PENUMBRA_HD void visit(int level, int32_t texel) const {
+    const auto coarse = [&](int first) {
+      return level + 1 < this->levels.count ? this->template gather<halves>(level, texel, level + 1, first) : Vec4<T>{};
+    };
+    // Read ahead of the sums, so that the two waits overlap.
+    const Vec4<T> first_coarse = coarse(0);
+    sums.take(this->levels.first[level] + texel, [&](int first, const Vec4<T>& own) {
+      const Vec4<T> sum = own + (first == 0 ? first_coarse : coarse(first));
+      if (level == 0) return this->base.update(how, texel, first, sum);
+      this->mipmaps.store(this->row(level, texel), first, sum);
     });
   }
 };
 
-/// One level, from 1 on, of an array like a Texture's mip-maps.
-template <class T>
-Span<T> level_of(Span<T> mipmaps, const TextureLevels& levels, int level, int channels) {
-  return mipmaps.subspan(int64_t{levels.first[level] - levels.first[1]} * channels, levels.texels(level) * channels);
+/// Odd sides take many registers, so the usual level has a kernel without them.
+template <class Functor, bool halves>
+struct OneLevel {
+  Functor functor;
+  int level;
+  PENUMBRA_HD void operator()(int64_t texel) const {
+    functor.template visit<halves>(level, static_cast<int32_t>(texel));
+  }
+};
+
+#ifdef __CUDACC__
+constexpr int small_level = 1024;
+
+/// One block takes the small levels in turn, which would each be no more than the cost of a launch.
+template <class Functor>
+__global__ void __launch_bounds__(small_level)
+    small_levels_kernel(Predecessor predecessor, const __grid_constant__ Functor functor, int level, int end,
+                        int step) {
+  predecessor.wait();
+  for (; level != end; level += step) {
+    if (threadIdx.x < functor.levels.texels(level))
+      functor.template visit<false>(level, static_cast<int32_t>(threadIdx.x));
+    __syncthreads();
+  }
+}
+#endif
+
+/// Calls `functor.visit(level, texel)` for every texel, level after level.
+template <class Functor>
+void for_each_level(const Device& device, const char* name, int level, int end, int step, const Functor& functor) {
+  while (level != end) {
+#ifdef __CUDACC__
+    int next = level;
+    while (device.is_cuda() && next != end && functor.levels.texels(next) <= small_level) next += step;
+    if (next != level) {
+      launch(device, name, {1, small_level}, small_levels_kernel<Functor>, functor, level, next, step);
+      level = next;
+      continue;
+    }
+#endif
+    const int finer = min(level, level - step);
+    if (functor.levels.size(finer) == functor.levels.size(finer + 1) * 2) {
+      for_each(device, name, functor.levels.texels(level), OneLevel<Functor, true>{functor, level});
+    } else {
+      for_each(device, name, functor.levels.texels(level), OneLevel<Functor, false>{functor, level});
+    }
+    level += step;
+  }
 }
 
 }  // namespace
@@ -89,17 +167,8 @@ template <class T>
 void flush_through_levels(Lease& lease, const TextureLevels& levels, const RowSums<T>& sums, Span<T> grad_texels,
                           Update how) {
   const Span<T> grad_mipmaps = lease.take<T>(levels.mipmap_texels() * sums.channels);
-  Span<T> coarse;
-  for (int level = levels.count - 1; level >= 0; --level) {
-    const Span<T> out = level > 0 ? level_of(grad_mipmaps, levels, level, sums.channels) : grad_texels;
-    for_each(lease.device(), "flush level", levels.texels(level),
-             FlushLevel<T>{{levels.size(level), levels.size(level + 1), {coarse, sums.channels}},
-                           sums,
-                           levels.first[level],
-                           {out, sums.channels},
-                           level > 0 ? Update::write : how});
-    coarse = out;
-  }
+  for_each_level(lease.device(), "flush levels", levels.count - 1, -1, -1,
+                 FlushLevel<T>{{levels, {grad_texels, sums.channels}, {grad_mipmaps, sums.channels}}, sums, how});
 }
 
 template TextureLevels TextureLevels::of(const Texture<float>&);
@@ -122,14 +191,8 @@ template <class T>
 void build_mipmaps(const Device& device, const Texture<T>& texture, Out<T> mipmaps, Scratch& /*scratch*/) {
   const TextureLevels levels = TextureLevels::of(texture);
   require_size("mipmaps", mipmaps.size(), mipmap_size(texture));
-  Span<const T> fine = texture.texels;
-  for (int level = 1; level < levels.count; ++level) {
-    const Span<T> out = level_of(mipmaps, levels, level, texture.channels);
-    for_each(
-        device, "mipmaps", levels.texels(level),
-        Shrink<T>{{levels.size(level), levels.size(level - 1), {fine, texture.channels}}, {out, texture.channels}});
-    fine = out;
-  }
+  for_each_level(device, "mipmaps", 1, levels.count, 1,
+                 Shrink<T>{{levels, {texture.texels, texture.channels}, {mipmaps, texture.channels}}});
 }
 
 template decltype(mipmap_size<float>) mipmap_size<float>;

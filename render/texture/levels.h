@@ -22,7 +22,7 @@ struct TextureLevels {
   static TextureLevels of(const Texture<T>& texture);
 
   [[nodiscard]] PENUMBRA_HD Vec2i size(int level) const { return {max(width >> level, 1), max(height >> level, 1)}; }
-  [[nodiscard]] int64_t texels(int level) const { return first[level + 1] - first[level]; }
+  [[nodiscard]] PENUMBRA_HD int64_t texels(int level) const { return first[level + 1] - first[level]; }
   [[nodiscard]] int64_t mipmap_texels() const { return first[count] - first[1]; }
 };
 

@@ -71,9 +71,11 @@ struct Sampler {
     return at.taps(levels.size(level), filter == TextureFilter::nearest);
   }
 
-  [[nodiscard]] PENUMBRA_HD Vec4<T> texel(int level, int32_t number, int first) const {
+  PENUMBRA_HD void load(int level, const Taps<T>& at, int first, Vec4<T> (&values)[4]) const {
+    const int32_t offset = level == 0 ? 0 : levels.first[level] - levels.first[1];
+    const int32_t rows[4]{offset + at.texels[0], offset + at.texels[1], offset + at.texels[2], offset + at.texels[3]};
     const Table<const T> table = level == 0 ? texels : mipmaps;
-    return table.load(level == 0 ? number : levels.first[level] - levels.first[1] + number, first);
+    table.load(rows, first, values);
   }
 };
 
@@ -90,8 +92,9 @@ struct Sample {
     const Taps<T> coarse = mix.coarse_share > 0 ? sampler.taps(at, mix.level + 1) : fine;
     for (int first = 0; first < values.channels(); first += 4) {
       const auto filtered = [&](const Taps<T>& taps, int level) {
-        Vec4<T> sum{};
-        unrolled<4>([&](int k) { sum = scale_add(taps.weights[k], sampler.texel(level, taps.texels[k], first), sum); });
+        Vec4<T> texels[4], sum{};
+        sampler.load(level, taps, first, texels);
+        unrolled<4>([&](int k) { sum = scale_add(taps.weights[k], texels[k], sum); });
         return sum;
       };
       Vec4<T> value = filtered(fine, mix.level);
@@ -108,15 +111,23 @@ struct SampleBackward {
   Table<T> grad_coordinates, grad_derivatives, grad_bias;
   Update how;
 
+  [[nodiscard]] PENUMBRA_HD Vec4<T> peek(const Item& item) const { return grad_values.load(item.flat); }
+
+  PENUMBRA_HD bool select(const Item& item, const Vec4<T>& gradient, MeasuringSink<T>& /*sink*/) const {
+    if (grad_values.channels() > 4 || !(gradient == Vec4<T>{})) return true;
+    if (how == Update::write) write(item.flat, {}, 0);
+    return false;
+  }
+
   template <class Sink>
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
     const int64_t sample = item.flat;
     const Vec4<T> first_gradient = grad_values.load(sample);
     const Footprint at = sampler.footprint(item.view, sample);
-    const bool pulls = item.live && at.valid && (grad_values.channels() > 4 || !(first_gradient == Vec4<T>{}));
+    const bool pulls = item.live && at.valid;
     const bool moves = Sink::measures && !(grad_coordinates.empty() && grad_derivatives.empty() && grad_bias.empty());
     const LevelMix<T> mix = pulls ? sampler.mix(sample, at) : LevelMix<T>{};
-    const int level_count = sink.any(mix.coarse_share > 0) ? 2 : sink.any(pulls) ? 1 : 0;
+    const int level_count = sink.any(mix.coarse_share > 0) ? 2 : 1;
     Vec2<T> grad_uv{};
     T grad_level = 0;
 #pragma unroll 1
@@ -128,26 +139,31 @@ struct SampleBackward {
       for (int first = 0; first < grad_values.channels(); first += 4) {
         const Vec4<T> gradient = first == 0 ? first_gradient : grad_values.load(sample, first);
         if (moves && active) {
+          Vec4<T> texels[4];
+          sampler.load(level, taps, first, texels);
           unrolled<4>([&](int k) {
-            const T pull = dot(gradient, sampler.texel(level, taps.texels[k], first));
+            const T pull = dot(gradient, texels[k]);
             grad_uv = scale_add(pull * share, taps.slopes[k], grad_uv);
             grad_level = std::fma(coarse == 0 ? -pull : pull, taps.weights[k], grad_level);
           });
         }
+        RowTerms<T, 4> terms;
         unrolled<4>([&](int k) {
-          const int32_t row = active && taps.weights[k] != 0 ? sampler.levels.first[level] + taps.texels[k] : -1;
-          sink.add(row, first, gradient * (share * taps.weights[k]));
+          terms.rows[k] = active && taps.weights[k] != 0 ? sampler.levels.first[level] + taps.texels[k] : -1;
+          terms.values[k] = gradient * (share * taps.weights[k]);
         });
+        sink.add(terms, first);
       }
     }
-    if (moves && item.live) write(sample, at, pulls, grad_uv, mix.coarse_share > 0 ? grad_level : 0);
-  }
-
-  PENUMBRA_HD void write(int64_t sample, const Footprint& at, bool pulls, const Vec2<T>& grad_uv, T grad_level) const {
+    if (!moves || !item.live) return;
+    if (!(mix.coarse_share > 0)) grad_level = 0;
     Coordinates<T> by{{grad_uv.x, grad_uv.y, 0}, {}, {}};
     if (grad_level != 0 && !sampler.derivatives.empty())
       Elongation<T>(at.uv, sampler.levels.size(0)).backward(grad_level, by);
-    by = pulls ? at.backward(by) : Coordinates<T>{};
+    write(sample, pulls ? at.backward(by) : Coordinates<T>{}, grad_level);
+  }
+
+  PENUMBRA_HD void write(int64_t sample, const Coordinates<T>& by, T grad_level) const {
     grad_coordinates.update(how, sample, 0, padded(by.at));
     grad_derivatives.update(how, sample, 0, {by.along_x.x, by.along_y.x, by.along_x.y, by.along_y.y});
     if (Footprint::dimensions > 2) grad_derivatives.update(how, sample, 4, {by.along_x.z, by.along_y.z, 0, 0});

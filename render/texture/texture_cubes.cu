@@ -50,14 +50,16 @@ struct ScatterToCubes {
   Images<const Vec3f> grad_color;
   int side;
 
+  [[nodiscard]] PENUMBRA_HD int32_t peek(const Item& item) const { return fragments[item.flat].face; }
+  PENUMBRA_HD bool select(const Item& /*item*/, int32_t face, MeasuringSink<float>& /*sink*/) const {
+    return faces.has(face);
+  }
+
   template <class Sink>
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
-    const Fragment<float> fragment = fragments[item.flat];
-    const bool shown = item.live && faces.has(fragment.face);
-    if (!sink.any(shown)) return;
     const Vec4f gradient = padded(grad_color[item.flat]);
-    for_each_tap(shown ? fragment : Fragment<float>{}, side, [&](int64_t texel, float weight) {
-      sink.add(shown ? static_cast<int32_t>(texel) : -1, 0, gradient * weight);
+    for_each_tap(item.live ? fragments[item.flat] : Fragment<float>{}, side, [&](int64_t texel, float weight) {
+      sink.add(RowTerms<float, 1>{{item.live ? static_cast<int32_t>(texel) : -1}, {gradient * weight}});
     });
   }
 };

@@ -1,0 +1,188 @@
+// What the functors of scatter.cuh give their terms to. On a GPU a warp calls `add` and `any` together, so neither may
+// stand under a condition that differs between items.
+#pragma once
+
+#include "compute/algorithm/row_sums.h"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/unrolled.h"
+#include "compute/kernel/warp.cuh"
+
+namespace penumbra::internal {
+
+/// Four channels for each of a few rows, such as the corners of a face. A negative row is none.
+template <class T, int count>
+struct RowTerms {
+  int32_t rows[count];
+  Vec4<T> values[count];
+
+  PENUMBRA_HD static RowTerms none() {
+    RowTerms terms{};
+    unrolled<count>([&](int k) { terms.rows[k] = -1; });
+    return terms;
+  }
+};
+
+/// `value` shared out among the corners of a face, whose rows are counted from `first_row`.
+template <class T>
+PENUMBRA_HD RowTerms<T, 3> corner_terms(int64_t first_row, const Vec3i& face, const Vec3<T>& weights,
+                                        const Vec4<T>& value) {
+  const auto first = static_cast<int32_t>(first_row);
+  return {{first + face.x, first + face.y, first + face.z}, {value * weights.x, value * weights.y, value * weights.z}};
+}
+
+template <class T>
+struct ScatterSink {
+  const RowSums<T>& sums;
+
+  /// Whether `condition` holds for any of the items that move together with this one.
+  PENUMBRA_HD static bool any(bool condition) {
+#ifdef __CUDA_ARCH__
+    return __any_sync(whole_warp, condition) != 0;
+#else
+    return condition;
+#endif
+  }
+};
+
+template <class T>
+struct MeasuringSink : ScatterSink<T> {
+  static constexpr bool measures = true;
+  /// For a functor to add to.
+  float total = 0;
+  bool had_terms = false;
+
+  /// The terms are for the channels from `first` on.
+  template <int count>
+  PENUMBRA_HD void add(const RowTerms<T, count>& terms, int /*first*/ = 0) {
+    uint32_t* const bounds = this->sums.bounds;
+    if (bounds == nullptr) return;
+    uint32_t needed[count];
+    unrolled<count>([&](int k) {
+      needed[k] = terms.rows[k] >= 0 ? RowSums<T>::bound_of(terms.values[k]) : 0;
+      had_terms = had_terms || needed[k] != 0;
+    });
+    // On a GPU a cached read, which at worst is too low, and the lane before spare most threads the atomic.
+    uint32_t known[count] = {};
+#ifdef __CUDA_ARCH__
+    unrolled<count>([&](int k) { known[k] = needed[k] != 0 ? bounds[terms.rows[k]] : 0; });
+    unrolled<count>([&](int k) {
+      const int32_t row_before = __shfl_up_sync(whole_warp, terms.rows[k], 1);
+      const uint32_t before = __shfl_up_sync(whole_warp, needed[k], 1);
+      if (lane_index() > 0 && row_before == terms.rows[k]) known[k] = max(known[k], before);
+    });
+#endif
+    unrolled<count>([&](int k) {
+      if (needed[k] > known[k]) atomic_max(bounds + terms.rows[k], needed[k]);
+    });
+  }
+};
+
+/// A warp's terms, on their way to lanes that take a channel each: a row's additions then travel in one packet.
+template <class T>
+struct WarpTerms {
+  Vec4<T> values[32];
+  int32_t rows[32];
+};
+
+/// A CPU thread's sums so far. Rows come back soon, so a small table saves most atomic additions.
+class PendingSums {
+ public:
+  void add(int64_t* cells, int count, const Vec4<int64_t>& terms) {
+    Slot& slot = slots_[reinterpret_cast<uint64_t>(cells) * 0x9e3779b97f4a7c15U >> (64 - slot_bits)];
+    if (slot.cells != cells) {
+      slot.flush();
+      slot = {cells, count, {}};
+    }
+    slot.sums += terms;
+  }
+  void flush() const {
+    for (const Slot& slot : slots_) slot.flush();
+  }
+
+ private:
+  struct Slot {
+    int64_t* cells = nullptr;
+    int count = 0;
+    Vec4<int64_t> sums{};
+
+    void flush() const {
+      for (int k = 0; k < count; ++k) {
+        if (sums[k] != 0) atomic_add(cells + k, sums[k]);
+      }
+    }
+  };
+  static constexpr int slot_bits = 9;
+  Slot slots_[1 << slot_bits];
+};
+
+template <class T>
+struct AddingSink : ScatterSink<T> {
+  static constexpr bool measures = false;
+  WarpTerms<T>* on_gpu = nullptr;
+  PendingSums* on_cpu = nullptr;
+
+  template <int count>
+  PENUMBRA_HD void add(RowTerms<T, count> terms, int first = 0) const {
+    const RowSums<T>& into = this->sums;
+    uint32_t bounds[count];
+    unrolled<count>([&](int k) { bounds[k] = terms.rows[k] >= 0 ? into.bounds[terms.rows[k]] : 0; });
+    unrolled<count>([&](int k) {
+      const bool counts = bounds[k] != 0 && bounds[k] != RowSums<T>::not_finite;
+      terms.values[k] = counts ? terms.values[k] * into.units(bounds[k]) : Vec4<T>{};
+    });
+#ifdef __CUDA_ARCH__
+    add_runs(terms, first);
+#else
+    unrolled<count>([&](int k) {
+      if (terms.values[k] == Vec4<T>{}) return;
+      on_cpu->add(into.cells + int64_t{terms.rows[k]} * into.channels + first, min(into.channels - first, 4),
+                  map([](T part) { return static_cast<int64_t>(std::rint(part)); }, terms.values[k]));
+    });
+#endif
+  }
+
+#ifdef __CUDACC__
+  /// Neighbouring lanes with the same rows add up first.
+  template <int count>
+  __device__ void add_runs(RowTerms<T, count>& terms, int first) const {
+    const int lane = lane_index();
+    bool begins = lane == 0;
+    bool idle = true;
+#pragma unroll
+    for (int k = 0; k < count; ++k) {
+      begins |= __shfl_up_sync(whole_warp, terms.rows[k], 1) != terms.rows[k];
+      idle &= terms.rows[k] < 0;
+    }
+    const unsigned later = __ballot_sync(whole_warp, begins) & (~1U << lane);
+    const int after = idle ? 0 : (later != 0 ? __ffs(static_cast<int>(later)) - 1 : warp_size) - 1 - lane;
+    for (int distance = 1; this->any(distance <= after); distance *= 2) {
+#pragma unroll
+      for (int k = 0; k < 4 * count; ++k) {
+        const T theirs = __shfl_down_sync(whole_warp, terms.values[k / 4][k % 4], distance);
+        if (distance <= after) terms.values[k / 4][k % 4] += theirs;
+      }
+    }
+    const unsigned leaders = __ballot_sync(whole_warp, begins && !idle);
+    const int slot = count_before(leaders);
+    const int channels = this->sums.channels;
+    const int places = first + lane % 4 < channels ? 4 * __popc(leaders) : 0;
+    int64_t* const cells = this->sums.cells + (first + lane % 4);
+#pragma unroll
+    for (int k = 0; k < count; ++k) {
+      if (begins && !idle) {
+        on_gpu->values[slot] = terms.values[k];
+        on_gpu->rows[slot] = terms.rows[k];
+      }
+      __syncwarp();
+#pragma unroll
+      for (int place = lane; place < lane + 4 * warp_size; place += warp_size) {
+        const T sum = place < places ? reinterpret_cast<const T*>(on_gpu->values)[place] : 0;
+        if (sum != 0) atomic_add(cells + int64_t{on_gpu->rows[place / 4]} * channels, llrint(sum));
+      }
+      __syncwarp();
+    }
+  }
+#endif
+};
+
+}  // namespace penumbra::internal
