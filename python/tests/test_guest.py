@@ -203,8 +203,10 @@ def test_memory_comes_from_pytorchs_allocator(gpu):
     penumbra.empty_cache()
     assert torch.cuda.memory_allocated() == before
     masks = torch.zeros(()).expand(1, 1, 1)
+    # The result, at 4 bytes a pixel, fits. The scratch, at 8, does not.
+    views = cameras(torch.cuda.mem_get_info()[0] // (10 * 2048**2), 2048, 2048)
     with pytest.raises(torch.cuda.OutOfMemoryError):
-        penumbra.soft_rasterize(vertices, faces, cameras(2500, 2048, 2048))
+        penumbra.soft_rasterize(vertices, faces, views)
     assert penumbra.silhouette_loss(vertices, faces[:0], cameras(1, 1, 1), masks) == 0
 
 
