@@ -1,8 +1,11 @@
 // Adds the terms of many items to the rows of RowSums, where most items have none, as most pixels show nothing.
 //
-//   Peek peek(const Item&)                            the first reads, which a GPU thread starts for several items at
-//   once bool select(const Item&, const Peek&, Sink&)      whether the item needs more; if not, does all that it does
-//   need void operator()(const Item&, Sink&)               gives a selected item's terms to the sink
+//   Peek peek(const Item&)
+//       The first reads, which a GPU thread starts for several items at once.
+//   bool select(const Item&, const Peek&, Sink&)
+//       Whether the item needs more; if not, does all that it does need.
+//   void operator()(const Item&, Sink&)
+//       Gives a selected item's terms to the sink.
 //
 // The last is called twice, and must give the same terms: to measure each row's, and then to add them. What it writes
 // itself, it writes if `Sink::measures`. A functor with no `select` has every item selected.
