@@ -34,11 +34,29 @@ void check_view(const Camera& camera, const ViewImages& images, int view) {
   check("normal", images.normal, 3);
 }
 
+void check_landmarks(const FitInput& input) {
+  if (!input.landmarks.empty() && !input.start)
+    throw ArgumentError("input.landmarks", "name the vertices of a start mesh", Cause::start_mesh_needed);
+  for (size_t k = 0; k < input.landmarks.size(); ++k) {
+    const Landmark& landmark = input.landmarks[k];
+    const auto check = [&](const char* what, const char* whole, int64_t number, int64_t count) {
+      if (number >= 0 && number < count) return;
+      throw ArgumentError("input.landmarks", fmt::format("landmark {} names {} {}, but the {} has {}, counted from 0",
+                                                         k, what, number, whole, count));
+    };
+    check("vertex", "start mesh", landmark.vertex, input.start ? std::ssize(input.start->positions) : 0);
+    if (landmark.view) check("view", "scene", *landmark.view, std::ssize(input.scene.views));
+    require(is_finite(landmark.position) && std::isfinite(squared_length(landmark.pixel)), "input.landmarks",
+            "must be finite");
+  }
+}
+
 void check_input(const FitInput& input) {
   require_size("input.images", std::ssize(input.images), std::ssize(input.scene.views));
   for (int view = 0; view < std::ssize(input.images); ++view)
     check_view(input.scene.views[view].camera, input.images[view], view);
   if (input.points) check_mesh(*input.points, "input.points");
+  check_landmarks(input);
   if (!input.start) return;
   check_mesh(*input.start, "input.start");
   require(!input.start->faces.empty(), "input.start", "has no faces");
@@ -70,6 +88,9 @@ void check_options(const FitOptions& options, bool has_start) {
 void check_fit_arguments(const FitInput& input, const FitOptions& options) {
   check_input(input);
   check_options(options, input.start.has_value());
+  require(input.landmarks.empty() || options.solve.shape == Unknowns::Shape::vertices ||
+              (options.solve.shape == Unknowns::Shape::fixed && options.solve.pose != Unknowns::Pose::fixed),
+          "input.landmarks", "serve only a pose, or a shape that keeps its vertices");
 }
 
 }  // namespace penumbra::internal

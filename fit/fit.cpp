@@ -5,13 +5,16 @@
 
 #include "fit/arguments.h"
 #include "fit/color/color.h"
+#include "fit/pose/clutter.h"
 #include "fit/pose/pose.h"
+#include "fit/report/agreement.h"
 #include "fit/report/score.h"
 #include "fit/report/verdict.h"
 #include "fit/sdf/sdf.h"
 #include "fit/shape/shape.h"
 #include "fit/start/start.h"
 #include "fit/terms/terms.h"
+#include "geometry/query/crossings.h"
 
 namespace penumbra {
 
@@ -47,24 +50,29 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   const auto began = std::chrono::steady_clock::now();
   check_fit_arguments(input, options);
   const Unknowns& solve = options.solve;
-  const Origin origin = origin_of(input, options);
-  const bool keeps_faces = origin == Origin::given && solve.shape != Shape::distance_grid;
+  const bool keeps_faces = input.start && solve.shape != Shape::distance_grid;
   Warnings warnings;
   History history;
 
   // Observe.
   std::optional<PlacedMesh> given;
   if (input.start) given = PlacedMesh{.mesh = std::move(*input.start)};
-  Capture capture = observe(device, std::move(input), origin == Origin::given, options, warnings);
+  Capture capture = observe(device, std::move(input), given.has_value(), options, warnings);
+  if (given && solve.pose != Pose::fixed) {
+    const auto radius = solve.pose == Pose::rigid ? std::optional(unit_frame(given->mesh).scale) : std::nullopt;
+    capture = without_clutter(std::move(capture), radius, warnings);
+  }
+  if (solve.shape != Shape::fixed) warn_of_open_depth(capture, warnings);
 
   // Start. The working frame holds both the object and the start mesh, so a pose is first found roughly.
   if (given && solve.pose != Pose::fixed) given = search_pose(capture, std::move(*given), options, history, warnings);
   Start start = given ? given_start(capture, given->mesh) : found_start(capture, options.start);
-  const Observations seen{std::move(capture), start.frame, std::move(start.masks)};
+  const Observations seen{std::move(capture), start.frame, std::move(start.masks), std::move(start.joined)};
+  const Origin origin = start.origin;
   DeviceMesh mesh = std::move(start.mesh);
 
   // Descend.
-  ViewWeights weights(seen);
+  ViewWeights weights(seen, solve);
   std::optional<Notice> breakdown;
   if (solve.pose == Pose::fixed && solve.shape == Shape::fixed) {
     if (solve.color) weights.judge(mesh.view());
@@ -82,7 +90,7 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   Mesh fitted = world_mesh(seen, mesh);
   if (given && keeps_faces) {
     fitted = solve.shape == Shape::fixed ? std::move(given->mesh)
-                                         : deformed(std::move(given->mesh), start.joined, fitted.positions);
+                                         : deformed(std::move(given->mesh), seen.joined, fitted.positions);
   }
   if (solve.color && !history.interrupted)
     fitted = solve_color(seen, weights.outliers(), std::move(fitted), keeps_faces, options, history, warnings);
@@ -92,10 +100,18 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
                    .losses = std::move(history.losses),
                    .snapshots = std::move(history.snapshots),
                    .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count(),
-                   .interrupted = history.interrupted};
+                   .interrupted = history.interrupted,
+                   .descents = std::move(history.descents)};
   if (given && solve.pose != Pose::fixed) result.transform = given->transform;
   result.views = score_views(seen, mesh.view(), weights.outliers());
   if (seen.cloud) result.points_distance = median_distance(device, *seen.cloud, result.mesh);
+  if (solve.pose != Pose::fixed && solve.shape == Shape::fixed)
+    result.depth_agreement = depth_agreement(seen, result.mesh);
+  for (const Tie& tie : seen.ties) {
+    result.landmark_distance =
+        max(result.landmark_distance.value_or(0), length(tie.offset(result.mesh.positions[tie.vertex])));
+  }
+  result.crossing_faces = count_crossing_faces(device, result.mesh);
   if (solve.color && !result.interrupted) result.views = with_photo_scores(seen, result.mesh, std::move(result.views));
   name_outliers(seen, result.views, warnings);
   result.failure = verdict(seen, solve, result, given ? given->misfit : 0, breakdown);

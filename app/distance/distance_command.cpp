@@ -4,10 +4,12 @@
 
 #include <iostream>
 
+#include "app/distance/alignment.h"
 #include "app/distance/distance_picture.h"
 #include "app/distance/distance_report.h"
 #include "app/shell/output_guard.h"
 #include "geometry/mesh/mesh_statistics.h"
+#include "geometry/mesh/sealed.h"
 #include "geometry/mesh/surface_samples.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
@@ -20,13 +22,17 @@ namespace {
 struct Shape {
   std::filesystem::path path;
   Mesh mesh;
-  Box box;
 
   void read(const Device& host, OutputGuard& guard) {
     Warnings warnings;
     mesh = guard.read(host, path, warnings);
     Session::warn(warnings);
-    for (const Vec3d& position : mesh.positions) box.include(position);
+  }
+  /// Of unused vertices too.
+  [[nodiscard]] Box box() const {
+    Box all;
+    for (const Vec3d& position : mesh.positions) all.include(position);
+    return all;
   }
   [[nodiscard]] std::string description() const {
     const bool cloud = mesh.faces.empty();
@@ -45,10 +51,11 @@ struct OneWay {
   Deviations at_positions;
 };
 
-Inside inside_of(const Mesh& mesh) {
+/// A mesh that is closed as it stands keeps even the faces that coincide, as those of two parts that touch do.
+std::optional<Sealed> boundary_of(const Mesh& mesh) {
   const MeshStatistics statistics = mesh_statistics(mesh);
-  if (!statistics.closed) return Inside::unknown;
-  return statistics.consistently_wound ? Inside::wound_around : Inside::odd_crossings;
+  if (!statistics.closed) return sealed(mesh);
+  return Sealed{{.positions = mesh.positions, .faces = mesh.faces}, statistics.consistently_wound};
 }
 
 std::vector<double> at_used_vertices(const Mesh& mesh, const std::vector<double>& distances) {
@@ -94,7 +101,9 @@ ColorScale color_scale(const DistanceArguments& arguments, const Shape& a, const
   // Below this share of A's size, a picture of equal shapes would show rounding.
   constexpr double least_share = 1e-4;
   const double wanted = max(summary.percentiles.back(), least_share * a.diagonal());
-  return {arguments.range.value_or(wanted > 0 ? round_up(wanted) : 1), arguments.with_signs};
+  const bool has_signs = arguments.with_signs && summary.with_signs;
+  return {arguments.range.value_or(arguments.tolerance.value_or(wanted > 0 ? round_up(wanted) : 1)), has_signs,
+          has_signs ? summary.with_signs->lowest : 0, has_signs ? summary.with_signs->highest : summary.largest};
 }
 
 void write_output(const Session& session, const DistanceArguments& arguments, const Shape& a,
@@ -118,7 +127,9 @@ void write_output(const Session& session, const DistanceArguments& arguments, co
     Mesh colored{.positions = a.mesh.positions, .faces = a.mesh.faces};
     if (a.mesh.normal_faces.empty()) colored.normals = a.mesh.normals;
     for (const double distance : distances) colored.colors.push_back(scale.color(distance));
-    Warnings warnings = write_mesh(session.host(), arguments.output, colored);
+    std::vector<double> values = distances;
+    for (double& value : values) value = arguments.with_signs ? value : std::fabs(value);
+    Warnings warnings = write_ply_with_values(session.host(), arguments.output, colored, "quality", values);
     Session::warn(warnings);
     session.note(
         fmt::format("The colours run from {:.4g} to {:.4g}", arguments.with_signs ? -scale.range : 0, scale.range));
@@ -136,15 +147,21 @@ ExitCode run_distance(Session& session, const DistanceArguments& arguments) {
   a.read(session.host(), guard);
   b.read(session.host(), guard);
   guard.check(arguments.output);
-  const Inside inside = inside_of(b.mesh);
-  if (arguments.with_signs && inside == Inside::unknown) {
-    throw Error(b.path.string() + ": not a closed mesh, so it has no inside; leave out --signed");
+  const std::optional<Sealed> boundary = boundary_of(b.mesh);
+  if (arguments.with_signs && !boundary)
+    throw Error(b.path.string() + ": far from a closed mesh, so it has no inside; leave out --signed");
+  DistanceReport report{.threshold = arguments.threshold.value_or(0.01 * b.diagonal()),
+                        .tolerance = arguments.tolerance};
+  std::optional<Notice> failure;
+  if (arguments.align) {
+    const Alignment alignment = align(session.device(), a.mesh, b.mesh);
+    report.transform = alignment.transform;
+    failure = alignment.failure;
   }
-  DistanceReport report{.threshold = arguments.threshold.value_or(0.01 * b.diagonal())};
   report.b_to_a =
-      measure(b, Reference(session.device(), a.mesh, b.box), arguments.samples, report.threshold, false).summary;
-  const Reference reference(session.device(), b.mesh, a.box, inside);
-  const OneWay there = measure(a, reference, arguments.samples, report.threshold, inside != Inside::unknown);
+      measure(b, Reference(session.device(), a.mesh, b.box()), arguments.samples, report.threshold, false).summary;
+  const Reference reference(session.device(), b.mesh, a.box(), boundary);
+  const OneWay there = measure(a, reference, arguments.samples, report.threshold, boundary.has_value());
   report.a_to_b = there.summary;
   if (!arguments.output.empty()) write_output(session, arguments, a, reference, there);
   if (arguments.json) {
@@ -152,7 +169,12 @@ ExitCode run_distance(Session& session, const DistanceArguments& arguments) {
   } else {
     std::cout << fmt::format("A: {}\nB: {}\n\n{}", a.description(), b.description(), report.table());
   }
-  return ExitCode::done;
+  if (!failure && !report.passes())
+    failure = {fmt::format("A lies up to {:.4g} from B, which is over the tolerance", report.a_to_b.largest)};
+  if (!failure) return ExitCode::done;
+  std::cout << std::flush;
+  print_line("penumbra: error: " + failure->text);
+  return ExitCode::far_from_targets;
 }
 
 }  // namespace penumbra::internal

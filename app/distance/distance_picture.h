@@ -10,6 +10,8 @@ struct ColorScale {
   double range = 1;
   /// From blue at minus `range`, through pale grey, to red.
   bool has_signs = false;
+  /// The extremes, which the legend prints.
+  double lowest = 0, highest = 0;
 
   /// sRGB in [0, 1].
   [[nodiscard]] Vec3f color(double distance) const;

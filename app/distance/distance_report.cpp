@@ -65,12 +65,11 @@ DistanceSummary summarize(std::span<const double> at_samples, std::span<const do
 }
 
 std::string DistanceReport::json() const {
-  return json_text({{"a_to_b", json_of(a_to_b)},
-                    {"b_to_a", json_of(b_to_a)},
-                    {"chamfer", chamfer(*this)},
-                    {"hausdorff", hausdorff(*this)},
-                    {"threshold", threshold},
-                    {"f_score", f_score(*this)}});
+  Json json{{"a_to_b", json_of(a_to_b)},     {"b_to_a", json_of(b_to_a)}, {"chamfer", chamfer(*this)},
+            {"hausdorff", hausdorff(*this)}, {"threshold", threshold},    {"f_score", f_score(*this)}};
+  if (tolerance) json.update({{"tolerance", *tolerance}, {"passed", passes()}});
+  if (transform) json["transform"] = *transform;
+  return json_text(json);
 }
 
 std::string DistanceReport::table() const {
@@ -92,6 +91,12 @@ std::string DistanceReport::table() const {
   if (const auto& signs = a_to_b.with_signs) {
     text += fmt::format("Signed     mean {:.4g}, from {:.4g} to {:.4g}; {} of A is inside B\n", signs->mean,
                         signs->lowest, signs->highest, percentage(signs->inside));
+  }
+  if (tolerance) text += fmt::format("Tolerance  {:.4g}: {}\n", *tolerance, passes() ? "passed" : "exceeded");
+  if (transform) {
+    text += "\nA was moved by:\n";
+    for (const auto& [x, y, z, w] : *transform)
+      text += fmt::format(" {:16.9g} {:16.9g} {:16.9g} {:16.9g}\n", x, y, z, w);
   }
   return text;
 }

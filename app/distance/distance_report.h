@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include "penumbra/vec.h"
+
 namespace penumbra::internal {
 
 constexpr std::array<int, 4> reported_percentiles{50, 90, 95, 99};
@@ -34,7 +36,11 @@ DistanceSummary summarize(std::span<const double> at_samples, std::span<const do
 struct DistanceReport {
   DistanceSummary a_to_b, b_to_a;
   double threshold = 0;
+  std::optional<double> tolerance{};
+  /// The rows of the motion that A was given.
+  std::optional<std::array<Vec4d, 4>> transform{};
 
+  [[nodiscard]] bool passes() const { return !tolerance || a_to_b.largest <= *tolerance; }
   [[nodiscard]] std::string json() const;
   [[nodiscard]] std::string table() const;
 };

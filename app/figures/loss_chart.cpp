@@ -11,7 +11,8 @@ constexpr Vec2i top_left{64, 36};
 constexpr Vec2i bottom_right{696, 360};
 constexpr Rgba8 ink{50, 54, 64, 255};
 constexpr Rgba8 grid{222, 225, 230, 255};
-constexpr Rgba8 curve{226, 88, 34, 255};
+constexpr std::array<Rgba8, 4> curve_colors{
+    {{226, 88, 34, 255}, {30, 110, 200, 255}, {40, 150, 90, 255}, {140, 70, 170, 255}}};
 constexpr int most_ticks = 8;
 
 void fill_box(Image8& image, const Vec2i& a, const Vec2i& b, Rgba8 color) {
@@ -44,7 +45,7 @@ int64_t tick_spacing(int64_t span) {
 
 }  // namespace
 
-Image8 loss_chart(const std::vector<float>& losses) {
+Image8 loss_chart(const std::vector<float>& losses, const std::vector<Descent>& descents) {
   Image8 chart(chart_size.x, chart_size.y, 3, UINT8_MAX);
   const Vec2i decades = decades_of(losses);
   const int64_t steps = max<int64_t>(std::ssize(losses), 1);
@@ -66,13 +67,21 @@ Image8 loss_chart(const std::vector<float>& losses) {
     fill_box(chart, {column(step), top_left.y}, {column(step), bottom_right.y}, grid);
     draw_lettering(chart, {column(step) - lettering_width(label, 1) / 2, bottom_right.y + 8}, label, 1, ink);
   }
-  draw_lettering(chart, {top_left.x, lettering_height}, losses.empty() ? "no steps were taken" : "loss by step", 1,
-                 ink);
-  for (int64_t step = 0; step < std::ssize(losses); ++step) {
-    const int y = row(std::log10(losses[step]));
-    const int before = row(std::log10(losses[max<int64_t>(step - 1, 0)]));
-    fill_box(chart, {column(step), before}, {column(step) + 1, y}, curve);
-    fill_box(chart, {column(step), y}, {column(step + 1), y + 1}, curve);
+  int left = top_left.x;
+  const auto add_to_title = [&](const std::string& text, Rgba8 color) {
+    draw_lettering(chart, {left, lettering_height}, text, 1, color);
+    left += lettering_width(text + "   ", 1);
+  };
+  add_to_title(losses.empty() ? "no steps were taken" : "loss by step:", ink);
+  for (int64_t k = 0, first = 0; k < std::ssize(descents); first += descents[k++].steps) {
+    const Rgba8 color = curve_colors[k % curve_colors.size()];
+    add_to_title(descents[k].name, color);
+    for (int64_t step = first; step < first + descents[k].steps; ++step) {
+      const int y = row(std::log10(losses[step]));
+      const int before = row(std::log10(losses[max(step - 1, first)]));
+      fill_box(chart, {column(step), before}, {column(step) + 1, y}, color);
+      fill_box(chart, {column(step), y}, {column(step + 1), y + 1}, color);
+    }
   }
   return chart;
 }

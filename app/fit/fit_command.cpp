@@ -11,6 +11,7 @@
 #include "app/shell/remedies.h"
 #include "io/files.h"
 #include "io/mesh/mesh_file.h"
+#include "io/scene/landmarks.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/view_images.h"
 
@@ -59,6 +60,8 @@ void read_meshes(const Device& host, const FitArguments& arguments, OutputGuard&
       throw Error(arguments.init + ": has no faces to start from; for a scan to fit to, use --points");
   }
   if (!arguments.points.empty()) input.points = guard.read(host, arguments.points, warnings);
+  if (!arguments.landmarks.empty()) input.landmarks = read_landmarks(arguments.landmarks, warnings);
+  guard.protect(arguments.landmarks);
   Session::warn(warnings);
 }
 

@@ -26,7 +26,7 @@ struct FitArguments {
 
   enum class Solve { shape, sdf, pose, color };
 
-  std::filesystem::path scene, output, points, report, preview;
+  std::filesystem::path scene, output, points, landmarks, report, preview;
   std::string init = "hull";
   /// Empty where the flag is not given.
   std::vector<Solve> solve;

@@ -198,7 +198,7 @@ void FitPreview::write(const Device& device, const FitResult& result, bool unlit
   constexpr uint16_t end_milliseconds = 2000;
   OutputFolder outputs("fit");
   write_outlines(device, result, outputs);
-  outputs.write_png(folder_ / loss_file, loss_chart(result.losses));
+  outputs.write_png(folder_ / loss_file, loss_chart(result.losses, result.descents));
 
   const std::vector<Camera> cameras = turntable_cameras(result.mesh, cameras_, columns * rows);
   std::vector<AnimationFrame> frames;

@@ -15,10 +15,13 @@ std::string fit_report(const FitResult& result, const FitTimes& times, const Dev
               {"seconds", {{"load", times.load}, {"fit", result.seconds}, {"total", times.total}}},
               {"vertices", result.mesh.positions.size()},
               {"triangles", result.mesh.faces.size()},
+              {"crossing_faces", result.crossing_faces},
               {"device", device.name()},
               {"peak_device_bytes", device.peak_bytes()},
               {"interrupted", result.interrupted}};
   if (result.points_distance) report["scan_distance"] = *result.points_distance;
+  if (result.depth_agreement) report["depth_agreement"] = *result.depth_agreement;
+  if (result.landmark_distance) report["landmark_distance"] = *result.landmark_distance;
   if (colored) {
     report["psnr"] = or_null(result.mean_psnr(false));
     report["held_out_psnr"] = or_null(result.mean_psnr(true));
@@ -39,6 +42,9 @@ std::string fit_summary(const FitResult& result, const std::filesystem::path& ou
        << std::setprecision(4);
   if (const auto iou = result.mean_iou(false)) text << "IoU with the fitted views: " << *iou << '\n';
   if (const auto iou = result.mean_iou(true)) text << "IoU with the held-out views: " << *iou << '\n';
+  if (const auto share = result.depth_agreement) text << "Share of the depths that agree: " << *share << '\n';
+  if (const auto distance = result.landmark_distance)
+    text << "Largest distance from a landmark: " << std::defaultfloat << *distance << '\n';
   if (const auto distance = result.points_distance)
     text << "Median distance from the scan: " << std::defaultfloat << *distance << '\n';
   text << std::fixed << std::setprecision(1);

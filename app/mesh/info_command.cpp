@@ -5,6 +5,7 @@
 
 #include "app/mesh/mesh_commands.h"
 #include "geometry/mesh/mesh_statistics.h"
+#include "geometry/query/crossings.h"
 #include "io/json.h"
 #include "io/mesh/mesh_file.h"
 #include "io/text.h"
@@ -43,7 +44,7 @@ Vec3d without_noise(const Vec3d& v) {
   return map([](double x) { return parse_number(text_of(x, std::numeric_limits<double>::digits10)).value_or(x); }, v);
 }
 
-Json mesh_json(const Mesh& mesh, const MeshStatistics& statistics) {
+Json mesh_json(const Mesh& mesh, const MeshStatistics& statistics, int64_t crossing_faces) {
   const Box box = bounds(mesh);
   return {{"vertices", mesh.positions.size()},
           {"triangles", mesh.faces.size()},
@@ -51,6 +52,7 @@ Json mesh_json(const Mesh& mesh, const MeshStatistics& statistics) {
           {"closed", statistics.closed},
           {"components", statistics.components},
           {"genus", or_null(statistics.genus)},
+          {"crossing_faces", crossing_faces},
           {"area", statistics.area},
           {"volume", or_null(statistics.volume)},
           {"colors", !mesh.colors.empty()},
@@ -60,7 +62,7 @@ Json mesh_json(const Mesh& mesh, const MeshStatistics& statistics) {
           {"textures", count_textures(mesh)}};
 }
 
-void print_surface(const MeshStatistics& statistics) {
+void print_surface(const MeshStatistics& statistics, int64_t crossing_faces) {
   const std::string faults = joined(
       {statistics.open_edges > 0 ? counted(statistics.open_edges, "open edge") : "",
        statistics.crowded_edges > 0 ? counted(statistics.crowded_edges, "edge") + " with more than two faces" : ""});
@@ -68,19 +70,20 @@ void print_surface(const MeshStatistics& statistics) {
   print_row("components", std::to_string(statistics.components));
   if (statistics.genus) print_row("genus", std::to_string(*statistics.genus));
   if (!statistics.consistently_wound) print_row("winding", "some neighbouring faces look opposite ways");
+  print_row("crossing", crossing_faces > 0 ? counted(crossing_faces, "face") : "none");
   print_row("area", text_of(statistics.area));
   if (const auto volume = statistics.volume) {
     print_row("volume", text_of(std::abs(*volume)) + (*volume < 0 ? " (the faces look inwards)" : ""));
   }
 }
 
-void print_mesh(const Mesh& mesh, const MeshStatistics& statistics) {
+void print_mesh(const Mesh& mesh, const MeshStatistics& statistics, int64_t crossing_faces) {
   const Box box = bounds(mesh);
   print_row(mesh.faces.empty() ? "points" : "vertices", std::to_string(mesh.positions.size()));
   if (!mesh.faces.empty()) print_row("triangles", std::to_string(mesh.faces.size()));
   print_row("bounds", text_of(box.low) + "  to  " + text_of(box.high));
   print_row("size", text_of(box.high - box.low, " x "));
-  if (!mesh.faces.empty()) print_surface(statistics);
+  if (!mesh.faces.empty()) print_surface(statistics, crossing_faces);
   print_row("attributes", joined({mesh.colors.empty() ? "" : "colours", mesh.normals.empty() ? "" : "normals",
                                   mesh.uvs.empty() ? "" : "UVs",
                                   mesh.materials.empty() ? "" : counted(mesh.materials.size(), "material"),
@@ -136,10 +139,11 @@ void describe_mesh(const Device& host, const InfoArguments& arguments) {
   const Mesh mesh = read_mesh(host, arguments.file, warnings);
   Session::warn(warnings);
   const MeshStatistics statistics = mesh_statistics(mesh);
+  const int64_t crossing_faces = count_crossing_faces(host, mesh);
   if (arguments.json) {
-    std::cout << json_text(mesh_json(mesh, statistics));
+    std::cout << json_text(mesh_json(mesh, statistics, crossing_faces));
   } else {
-    print_mesh(mesh, statistics);
+    print_mesh(mesh, statistics, crossing_faces);
   }
 }
 

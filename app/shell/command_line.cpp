@@ -50,16 +50,20 @@ void declare(CLI::App& command, DistanceArguments& to) {
   add_path(command, "A", to.a, "The mesh or cloud to judge")->required();
   add_path(command, "B", to.b, "The mesh or cloud to judge it against")->required();
   command.add_flag("--json", to.json, "Print the figures as JSON");
-  add_path(command, "-o,--output", to.output,
-           "A coloured by distance (.ply, or a picture as .png), or a row for each of its vertices with the "
-           "distance and B's nearest face or point (.npy)");
+  add_path(
+      command, "-o,--output", to.output,
+      "A with its distances and their colours (.ply, or a picture as .png), or a row for each of its vertices with the "
+      "distance and B's nearest face or point (.npy)");
   command
       .add_option("--threshold", to.threshold, "The distance for the F-score (default: 1% of the diagonal of B's box)")
       ->transform(positive);
   command.add_option("--samples", to.samples, "How many points to spread over a mesh (default: 200000)")
       ->transform(whole<int64_t>(1, 1e8));
   command.add_flag("--signed", to.with_signs,
-                   "In the output file, make distances negative inside B, which must be closed");
+                   "In the output file, make distances negative inside B, which must be closed but for small holes");
+  command.add_flag("--align", to.align, "First move A onto B, from any pose, and report the matrix");
+  command.add_option("--tolerance", to.tolerance, "Exit with 3 if any of A is farther than this from B")
+      ->transform(positive);
   command
       .add_option("--range", to.range,
                   "The distance that gets the last colour (default: the 99th percentile, rounded up)")
@@ -85,6 +89,8 @@ void declare(CLI::App& command, FitArguments& to) {
        {"normal", &Evidence::normal},
        {"image", &Evidence::image}});
   add_path(command, "--points", to.points, "A scan to fit to, alone or with a scene");
+  add_path(command, "--landmarks", to.landmarks, "Ties of the start mesh's vertices to points or pixels")
+      ->type_name("FILE.json");
   command.add_flag("--scale", to.scale, "Let the pose scale the mesh too");
   command.add_option("--triangles", to.options.triangles, "The most triangles that the mesh may have")
       ->transform(whole<int64_t>(20, limits::triangles));

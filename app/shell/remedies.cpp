@@ -10,11 +10,17 @@ namespace {
 /// The library's arguments that a flag stands for.
 std::string flag_of(const std::string& argument) {
   static const std::map<std::string, std::string> flags{
-      {"input.points", "--points"},           {"input.start", "--init"},
-      {"options.object", "--object"},         {"options.solve.color", "--solve color"},
-      {"options.solve.pose", "--solve pose"}, {"options.triangles", "--triangles"},
-      {"options.use.depth", "--use depth"},   {"options.use.image", "--use image"},
-      {"options.use.mask", "--use mask"},     {"options.use.normal", "--use normal"},
+      {"input.landmarks", "--landmarks"},
+      {"input.points", "--points"},
+      {"input.start", "--init"},
+      {"options.object", "--object"},
+      {"options.solve.color", "--solve color"},
+      {"options.solve.pose", "--solve pose"},
+      {"options.triangles", "--triangles"},
+      {"options.use.depth", "--use depth"},
+      {"options.use.image", "--use image"},
+      {"options.use.mask", "--use mask"},
+      {"options.use.normal", "--use normal"},
   };
   const auto found = flags.find(argument);
   return found != flags.end() ? found->second : argument;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "penumbra/host_device.h"
 
@@ -17,6 +18,12 @@ class Random {
   PENUMBRA_HD double uniform(double low, double high) { return low + (high - low) * uniform(); }
   /// In [0, count).
   PENUMBRA_HD int64_t below(int64_t count) { return static_cast<int64_t>(bits() % static_cast<uint64_t>(count)); }
+
+  template <class Container>
+  void shuffle(Container& values) {
+    for (auto left = static_cast<int64_t>(values.size()); left > 1; --left)
+      std::swap(values[left - 1], values[below(left)]);
+  }
 
  private:
   PENUMBRA_HD static uint64_t mix(uint64_t z) {

@@ -5,11 +5,6 @@
 
 namespace penumbra::internal {
 
-/// Whether a pixel of a photo is of the object: not ignored, and within the mask if there is one.
-inline bool shows_object(const ViewImages& images, int y, int x) {
-  return images.mask.empty() ? images.ignore.empty() || images.ignore(y, x) == 0 : is_object(images, y, x);
-}
-
 /// For each sample, the linear RGB that the fitted photos agree on, and in w how well it was seen: 0 if not at all, and
 /// about 1 for each view that looks straight at it. The mesh is in `frame`, within the working ball. Views are taken
 /// one at a time, so memory does not grow with their number.

@@ -135,8 +135,10 @@ Capture observe(const Device& device, FitInput input, bool has_start, const FitO
   Capture capture{.device = device, .scene = std::move(input.scene), .images = std::move(input.images)};
   for (int view = 0; view < std::ssize(capture.images); ++view) {
     capture.held_out.push_back(options.hold_out > 0 && (view + 1) % options.hold_out == 0);
+    capture.has_own_mask.push_back(!capture.images[view].mask.empty());
     if (!capture.held_out.back()) capture.fitted.push_back(view);
   }
+  capture.ties = ties_of(input.landmarks, capture.scene, capture.held_out, warnings);
   const bool has_points = input.points.has_value();
   const Evidence given = available(capture);
   capture.use = choose_evidence(given, has_points, options);

@@ -7,6 +7,7 @@
 
 #include "fit/observations/cloud.h"
 #include "fit/observations/region.h"
+#include "fit/observations/ties.h"
 #include "penumbra/fit.h"
 
 namespace penumbra::internal {
@@ -19,13 +20,15 @@ struct Capture {
   /// map's pixels as one.
   std::vector<ViewImages> images;
   Evidence use;
-  /// For each view.
-  std::vector<bool> held_out;
+  /// For each view. A mask that was made of a map is not the view's own.
+  std::vector<bool> held_out, has_own_mask;
   /// The numbers of the views that are neither held out nor left out. Arrays over fitted views are in this order.
   std::vector<int> fitted;
   /// The input's points that are finite, and a clean sample of them.
   std::optional<Mesh> points;
   std::optional<Cloud> cloud;
+  /// By the given mesh's own vertex numbers.
+  std::vector<Tie> ties;
   /// A ball around what the fitted masks show, if they show it from two directions.
   std::optional<Frame> region;
 

@@ -19,7 +19,6 @@ namespace {
 
 /// A few for each face of the finest mesh that a fit makes.
 constexpr int64_t most_points = 300'000;
-constexpr int64_t fewest_points = 32;
 
 Notice about_points(std::string text) { return {.text = std::move(text), .argument = "input.points"}; }
 
@@ -72,7 +71,7 @@ void keep_within_masks(int threads, const std::vector<SeenView>& views, std::vec
   for (int64_t k = 0; k < count; ++k) {
     if (out[k] == 0) points[kept++] = points[k];
   }
-  if (kept < max(fewest_points, count / 100)) {
+  if (kept < max(fewest_cloud_points, count / 100)) {
     throw Error(about_points("the scan lies outside the masks; it must be in the cameras' frame and units"));
   }
   points.resize(kept);
@@ -164,9 +163,9 @@ Mesh finite_part(Mesh points, Warnings& warnings) {
 Cloud clean_cloud(const Device& device, const Mesh& given, const std::vector<SeenView>& views, Warnings& warnings) {
   std::vector<Vec3d> points = sample_of(given);
   const size_t sampled = points.size();
-  if (std::ssize(points) < fewest_points) {
-    throw Error(
-        about_points(fmt::format("the scan has {} distinct points; a fit needs at least {}", sampled, fewest_points)));
+  if (std::ssize(points) < fewest_cloud_points) {
+    throw Error(about_points(
+        fmt::format("the scan has {} distinct points; a fit needs at least {}", sampled, fewest_cloud_points)));
   }
   if (!views.empty()) keep_within_masks(device.threads(), views, points);
   const size_t within_masks = points.size();

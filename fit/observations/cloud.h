@@ -8,6 +8,8 @@
 
 namespace penumbra::internal {
 
+constexpr int64_t fewest_cloud_points = 32;
+
 /// Points in the world, without strays, and in random order: any first part is a fair sample of all.
 struct Cloud {
   std::vector<Vec3d> points;

@@ -13,6 +13,8 @@ struct Observations : Capture {
   Frame frame;
   /// Set if the capture `has_masks`.
   std::optional<MaskViews> masks;
+  /// For each vertex of a given mesh, its vertex in the surface.
+  std::vector<int32_t> joined{};
 };
 
 }  // namespace penumbra::internal

@@ -105,6 +105,31 @@ std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::
   return Frame{*centre, radius};
 }
 
+Frame ball_around(const std::vector<Vec3d>& points) {
+  constexpr double stray_share = 0.05;
+  // The share of a usual object's radius that is left once so many points are dropped.
+  constexpr double trimmed_radius = 0.9;
+  Frame ball;
+  std::vector<double> values(points.size());
+  for (int axis = 0; axis < 3; ++axis) {
+    std::ranges::transform(points, values.begin(), [&](const Vec3d& point) { return point[axis]; });
+    ball.centre[axis] = (quantile(values, stray_share) + quantile(values, 1 - stray_share)) / 2;
+  }
+  std::ranges::transform(points, values.begin(), [&](const Vec3d& point) { return length(point - ball.centre); });
+  ball.scale = quantile(values, 1 - 2 * stray_share) / trimmed_radius;
+  return ball;
+}
+
+bool look_along_one_line(const std::vector<SeenView>& views, const Vec3d& point) {
+  // The sine of 30 degrees, at which two views' hull is about four times as long as it is wide.
+  constexpr double least_sine = 0.5;
+  const auto sight = [&](const SeenView& view) { return direction_to(*view.camera, point); };
+  return std::ranges::all_of(views, [&](const SeenView& view) {
+    return std::ranges::all_of(
+        views, [&](const SeenView& other) { return length(cross(sight(view), sight(other))) < least_sine; });
+  });
+}
+
 double pixels_per_unit(const Camera& camera) {
   const double focal = std::sqrt(camera.intrinsics[0].x * camera.intrinsics[1].y);
   return camera.orthographic ? focal : focal / max(camera.translation.z, 1.0);

@@ -20,12 +20,23 @@ inline bool is_object(const ViewImages& images, int y, int x) {
   return images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0);
 }
 
-/// The box of such pixels. Empty if there are none.
+/// The same for a view that may have no mask.
+inline bool shows_object(const ViewImages& images, int y, int x) {
+  return images.mask.empty() ? images.ignore.empty() || images.ignore(y, x) == 0 : is_object(images, y, x);
+}
+
+/// The box of the object's pixels. Empty if there are none.
 PixelBox mask_box(const ViewImages& images);
 
 /// A ball around the object, as a frame. Nothing if the views are all from one direction, or if what they show does
 /// not lie in front of most of them. `boxes` holds each view's `mask_box`.
 std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes);
+
+/// A ball around some points that a few strays do not swell.
+Frame ball_around(const std::vector<Vec3d>& points);
+
+/// Whether the views' lines of sight to a point all lie near one line, so that their masks leave its length open.
+bool look_along_one_line(const std::vector<SeenView>& views, const Vec3d& point);
 
 /// How many pixels a unit of length covers at the origin, for a camera in the working frame.
 double pixels_per_unit(const Camera& camera);

@@ -32,10 +32,13 @@ struct PoseTarget {
   std::vector<PixelBox> boxes;
   /// Some points of the input and of the depth maps, in the search's frame.
   std::vector<Vec3f> points;
+  /// In the search's frame, and where their vertices are in the mesh's own.
+  std::vector<Tie> ties;
+  std::vector<Vec3d> tied;
 };
 
 /// `own` is the given mesh's unit frame. Nothing if there is nothing to follow.
-std::optional<PoseTarget> pose_target(const Capture& capture, const Frame& own, bool free_scale);
+std::optional<PoseTarget> pose_target(const Capture& capture, const Mesh& mesh, const Frame& own, bool free_scale);
 
 /// The distance from the target's outlines of each pixel that a silhouette wrongly covers or misses.
 std::unique_ptr<Term> outline_term(const Device& device, const PoseTarget& target, const PoseBatch& batch);
@@ -43,14 +46,14 @@ std::unique_ptr<Term> outline_term(const Device& device, const PoseTarget& targe
 /// The distance of the target's points from the surface.
 std::unique_ptr<Term> cloud_term(const Device& device, const PoseTarget& target, const PoseBatch& batch);
 
+/// The distance of vertices from their landmarks.
+std::unique_ptr<Term> tie_term(const Device& device, const PoseTarget& target, const PoseBatch& batch);
+
 /// The steps of the search, and those that are left for the refinement.
 struct PoseSteps {
   int coarse, fine, refinement;
 };
 PoseSteps pose_steps(const FitOptions& options);
-
-/// With its mesh moved in the world, and the motion added to its transform.
-PlacedMesh moved_by(PlacedMesh placed, const Similarity& motion);
 
 /// The scaling about a camera's eye, which leaves its picture as it is, that gives a mesh the depth that it is to keep.
 Similarity depth_restoration(const Mesh& mesh, const PlacedMesh::KeptDepth& kept);

@@ -172,7 +172,55 @@ class CloudTerm : public Term {
   FaceTree tree_;
 };
 
+struct AddTies {
+  /// Landmarks are few and seldom exact, so they count for less than outlines and points.
+  static constexpr double weight = 0.1;
+
+  Span<const Tie> ties;
+  Span<const Vec3d> tied;
+  Span<const Similarity> poses;
+  FixedAdder systems;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Similarity pose = poses[index];
+    const double share = weight / static_cast<double>(ties.size());
+    PoseSystem<double> system;
+    for (int64_t k = 0; k < ties.size(); ++k) {
+      const Vec3d offset = ties[k].offset(pose(tied[k]));
+      system.loss += share * squared_length(offset) / 2;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Vec3d across = Mat3d::identity()[axis] - ties[k].along * ties[k].along[axis];
+        system.add(tied[k], transposed(pose.rotation) * across * pose.scale, share, offset[axis]);
+      }
+    }
+    system.add_to(systems, index);
+  }
+};
+
+class TieTerm : public Term {
+ public:
+  TieTerm(Device device, const PoseTarget& target, const PoseBatch& batch)
+      : device_(std::move(device)),
+        batch_(batch),
+        ties_(upload(device_, target.ties)),
+        tied_(upload(device_, target.tied)) {}
+
+  void add_gradient(const Step& /*step*/) const override {
+    for_each(device_, "add ties", batch_.poses.size(), AddTies{ties_, tied_, batch_.poses, batch_.systems.adder()});
+  }
+
+ private:
+  Device device_;
+  const PoseBatch& batch_;
+  Buffer<Tie> ties_;
+  Buffer<Vec3d> tied_;
+};
+
 }  // namespace
+
+std::unique_ptr<Term> tie_term(const Device& device, const PoseTarget& target, const PoseBatch& batch) {
+  return std::make_unique<TieTerm>(device, target, batch);
+}
 
 std::unique_ptr<Term> outline_term(const Device& device, const PoseTarget& target, const PoseBatch& batch) {
   return std::make_unique<OutlineTerm>(device, target, batch);

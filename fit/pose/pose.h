@@ -24,6 +24,9 @@ struct PlacedMesh {
   std::optional<KeptDepth> kept_depth;
 };
 
+/// With its mesh moved in the world, and the motion added to its transform.
+PlacedMesh moved_by(PlacedMesh placed, const Similarity& motion);
+
 /// Moves a mesh to about where the views or the points show it, from any distance and orientation.
 PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOptions& options, History& history,
                        Warnings& warnings);

@@ -256,7 +256,7 @@ PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOption
   // Even with no steps, the result is exactly what its transform gives, down to the signs of zeros.
   given = moved_by(std::move(given), {});
   const Frame own = unit_frame(given.mesh);
-  const std::optional<PoseTarget> target = pose_target(capture, own, free_scale);
+  const std::optional<PoseTarget> target = pose_target(capture, given.mesh, own, free_scale);
   if (!target) return given;
   if (free_scale && target->points.empty() && target->views.size() == 1 && !target->views[0].camera->orthographic) {
     warnings.push_back({"one mask cannot tell size from distance: the mesh is scaled at its given distance"});
@@ -269,6 +269,7 @@ PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOption
   objective.frame = target->frame;
   if (!target->views.empty()) objective.terms.push_back(outline_term(device, *target, search.batch()));
   if (!target->points.empty()) objective.terms.push_back(cloud_term(device, *target, search.batch()));
+  if (!target->ties.empty()) objective.terms.push_back(tie_term(device, *target, search.batch()));
   objective.terms.push_back(std::make_unique<LeaderTerm>(device, search.batch()));
   descend(device, objective, search, {&search}, options, history);
   return search.finish(std::move(given));

@@ -1,7 +1,7 @@
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
+#include "fit/observations/surface_maps.h"
 #include "fit/pose/batch.h"
-#include "fit/statistics.h"
 #include "geometry/camera/ray.h"
 #include "geometry/mesh/surface_samples.h"
 
@@ -13,22 +13,6 @@ constexpr size_t most_views = 5;
 /// The points from which the object's place and size are judged, and those that the search follows.
 constexpr int surveyed_points = 4096;
 constexpr size_t followed_points = 256;
-
-/// Points spread evenly over the pixels of a depth map that show the object.
-void add_depth_points(const SeenView& view, size_t count, Random& random, std::vector<Vec3d>& points) {
-  const ViewImages& images = *view.images;
-  if (images.depth.empty()) return;
-  const PixelBox box = mask_box(images);
-  // Enough for an object that fills a few hundredths of its box.
-  constexpr size_t tries_per_point = 50;
-  const size_t end = points.size() + count;
-  for (size_t tries = 0; !box.empty() && tries < count * tries_per_point && points.size() < end; ++tries) {
-    const int x = box.left + static_cast<int>(random.below(box.width()));
-    const int y = box.top + static_cast<int>(random.below(box.height()));
-    if (images.depth(y, x) > 0 && images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0))
-      points.push_back(point_at(*view.camera, {1.0 * x, 1.0 * y}, images.depth(y, x)));
-  }
-}
 
 /// Points of the input and the depth maps, in a random order.
 std::vector<Vec3d> surveyed(const Capture& capture) {
@@ -43,27 +27,11 @@ std::vector<Vec3d> surveyed(const Capture& capture) {
       points.push_back(given->positions[random.below(std::ssize(given->positions))]);
   }
   if (capture.use.depth) {
-    for (const SeenView& view : capture.fitted_views())
-      add_depth_points(view, divide_up<size_t>(surveyed_points, capture.fitted.size()), random, points);
+    const std::vector<Vec3d> measured = depth_points(capture.fitted_views(), surveyed_points);
+    points.insert(points.end(), measured.begin(), measured.end());
   }
-  for (int64_t k = std::ssize(points); k > 1; --k) std::swap(points[k - 1], points[random.below(k)]);
+  random.shuffle(points);
   return points;
-}
-
-/// A ball around the points that a few strays do not swell.
-Frame ball_around(const std::vector<Vec3d>& points) {
-  constexpr double stray_share = 0.05;
-  // The share of a usual object's radius that is left once so many points are dropped.
-  constexpr double trimmed_radius = 0.9;
-  Frame ball;
-  std::vector<double> values(points.size());
-  for (int axis = 0; axis < 3; ++axis) {
-    std::ranges::transform(points, values.begin(), [&](const Vec3d& point) { return point[axis]; });
-    ball.centre[axis] = (quantile(values, stray_share) + quantile(values, 1 - stray_share)) / 2;
-  }
-  std::ranges::transform(points, values.begin(), [&](const Vec3d& point) { return length(point - ball.centre); });
-  ball.scale = quantile(values, 1 - 2 * stray_share) / trimmed_radius;
-  return ball;
 }
 
 /// From the points. If they show far more than the mesh could be, such as a room, only those near the mesh as given are
@@ -99,10 +67,7 @@ Frame place_behind(const Camera& camera, const PixelBox& box, const Frame& own, 
 
 /// Keeps the views whose lines of sight to `centre` differ most. Opposite views show the same outline.
 void keep_varied_views(PoseTarget& target) {
-  const auto sight = [&](size_t view) {
-    const Camera& camera = *target.views[view].camera;
-    return camera.orthographic ? camera.rotation[2] : normalized(target.frame.centre - camera.eye());
-  };
+  const auto sight = [&](size_t view) { return direction_to(*target.views[view].camera, target.frame.centre); };
   const size_t kept = min(most_views, target.views.size());
   for (size_t next = 1; next < kept; ++next) {
     std::vector<double> likeness(target.views.size() - next);
@@ -120,7 +85,7 @@ void keep_varied_views(PoseTarget& target) {
 
 }  // namespace
 
-std::optional<PoseTarget> pose_target(const Capture& capture, const Frame& own, bool free_scale) {
+std::optional<PoseTarget> pose_target(const Capture& capture, const Mesh& mesh, const Frame& own, bool free_scale) {
   PoseTarget target;
   // A normal map's pixels serve as a mask. A depth map's do not: a depth camera also measures the background.
   if (capture.use.mask || (capture.use.normal && !capture.use.depth)) target.views = capture.fitted_views();
@@ -139,6 +104,10 @@ std::optional<PoseTarget> pose_target(const Capture& capture, const Frame& own, 
   keep_varied_views(target);
   points.resize(min(points.size(), followed_points));
   for (const Vec3d& point : points) target.points.push_back(cast<float>(target.frame.to_local(point)));
+  for (const Tie& tie : capture.ties) {
+    target.ties.push_back({tie.vertex, target.frame.to_local(tie.point), tie.along});
+    target.tied.push_back(own.to_local(mesh.positions[tie.vertex]));
+  }
   return target;
 }
 

@@ -8,10 +8,38 @@
 namespace penumbra::internal {
 namespace {
 
-std::optional<Notice> camera_mistake(const Capture& capture, std::optional<double> iou) {
+std::optional<Notice> camera_mistake(const Capture& capture, double iou) {
   // A round object can reach this much with wrong cameras.
   constexpr double least_trusted_iou = 0.9;
-  return iou && *iou < least_trusted_iou ? diagnose(capture) : std::nullopt;
+  return iou < least_trusted_iou ? diagnose(capture) : std::nullopt;
+}
+
+Notice no_pose_fits(const Capture& capture, const Unknowns& solve, const std::string& sign) {
+  const bool rigid = solve.pose == Unknowns::Pose::rigid;
+  return {fmt::format("no pose fits: {}; check {}that it is the right mesh{}", sign,
+                      capture.fitted.empty() ? "" : "the cameras, and ", rigid ? " in the right units" : ""),
+          rigid ? Cause::no_rigid_pose : Cause::other};
+}
+
+std::optional<Notice> far_from_depths(const Capture& capture, const Unknowns& solve, double agreement) {
+  constexpr double least_agreement = 0.65;
+  if (agreement >= least_agreement) return {};
+  return no_pose_fits(capture, solve,
+                      fmt::format("only {}% of the {} at the best one agree with it", std::floor(100 * agreement),
+                                  capture.use.depth ? "depths" : "points"));
+}
+
+std::optional<Notice> far_from_landmarks(const Capture& capture, const FitResult& result) {
+  // As a share of the mesh's radius.
+  constexpr double too_far = 0.1;
+  if (!result.landmark_distance || result.losses.empty()) return {};
+  const double share = *result.landmark_distance / unit_frame(result.mesh).scale;
+  if (share <= too_far) return {};
+  const auto distance = [&](const Tie& tie) { return length(tie.offset(result.mesh.positions[tie.vertex])); };
+  return Notice{
+      .text = fmt::format("vertex {} ends {}% of the mesh's radius from its landmark: check that it counts from 0",
+                          std::ranges::max(capture.ties, {}, distance).vertex, std::lround(100 * share)),
+      .argument = "input.landmarks"};
 }
 
 std::optional<Notice> no_pose(const Capture& capture, const Unknowns& solve, double misfit, std::optional<double> iou) {
@@ -20,13 +48,9 @@ std::optional<Notice> no_pose(const Capture& capture, const Unknowns& solve, dou
   // The search sees only a few views, of which one may be wrong; all of them together can overrule it.
   constexpr double convincing_iou = 0.92;
   if (solve.shape != Unknowns::Shape::fixed || misfit <= largest_misfit || iou.value_or(0) >= convincing_iou) return {};
-  const bool rigid = solve.pose == Unknowns::Pose::rigid;
-  return Notice{
-      fmt::format("no pose fits: the best is still off by about {}% of the mesh's radius or more; check {}that "
-                  "it is the right mesh{}",
-                  std::lround(100 * min(misfit, 1.0)), capture.fitted.empty() ? "" : "the cameras, and ",
-                  rigid ? " in the right units" : ""),
-      rigid ? Cause::no_rigid_pose : Cause::other};
+  return no_pose_fits(capture, solve,
+                      fmt::format("the best is still off by about {}% of the mesh's radius or more",
+                                  std::lround(100 * min(misfit, 1.0))));
 }
 
 std::optional<Notice> far_from_points(const Capture& capture, const FitResult& result) {
@@ -62,17 +86,37 @@ void name_outliers(const Capture& capture, const std::vector<ViewScore>& scores,
   }
 }
 
+void warn_of_open_depth(const Capture& capture, Warnings& warnings) {
+  if (!capture.region || capture.use.depth || capture.use.normal || capture.cloud ||
+      !look_along_one_line(capture.fitted_views(), capture.region->centre)) {
+    return;
+  }
+  warnings.push_back(
+      {"the views do not bound the object: they all look along nearly one line, so its length along that "
+       "line is a guess; add a view from the side"});
+}
+
 std::optional<Notice> verdict(const Capture& capture, const Unknowns& solve, const FitResult& result,
                               double pose_misfit, const std::optional<Notice>& breakdown) {
   if (result.interrupted) return breakdown;
-  const std::optional<double> iou = capture.use.mask ? result.mean_iou(false) : std::nullopt;
-  if (auto failure = camera_mistake(capture, iou)) return failure;
-  if (auto failure = no_pose(capture, solve, pose_misfit, iou)) return failure;
-  if (breakdown) return breakdown;
-  if (auto failure = far_from_points(capture, result)) return failure;
+  // A depth map's pixels stand for a mask in a fit of the shape. For a pose they may show a whole room.
+  const bool heeds_iou =
+      capture.use.mask || (solve.shape != Unknowns::Shape::fixed && (capture.use.depth || capture.use.normal));
+  const std::optional<double> iou = heeds_iou ? result.mean_iou(false) : std::nullopt;
+  std::optional<Notice> failure;
+  if (result.depth_agreement) {
+    failure = far_from_depths(capture, solve, *result.depth_agreement);
+  } else {
+    for (const auto& found :
+         {no_pose(capture, solve, pose_misfit, iou), breakdown, far_from_points(capture, result), far_from_masks(iou)})
+      failure = failure ? failure : found;
+  }
+  if (capture.use.mask && (failure || !result.depth_agreement)) {
+    if (auto mistake = camera_mistake(capture, result.mean_iou(false).value_or(1))) return mistake;
+  }
   if (solve.color && !result.mean_psnr(false))
     return Notice{"no photo shows the mesh: check the cameras", Cause::mesh_not_in_photos};
-  return far_from_masks(iou);
+  return failure ? failure : far_from_landmarks(capture, result);
 }
 
 }  // namespace penumbra::internal

@@ -5,7 +5,7 @@
 
 #include "compute/math/random.h"
 #include "fit/sdf/distance_grid.h"
-#include "geometry/remesh/remesh.h"
+#include "geometry/remesh/uncrossed.h"
 #include "geometry/topology/components.h"
 #include "penumbra/cause.h"
 
@@ -95,8 +95,8 @@ class Sdf : public Schedule, public Unknown {
     if (!grid_) begin_level(levels_.size() - 1);
     apply_gradient();
     keep_surface();
-    return remesh_own(device_, mesh_.view(),
-                      {.edge_length = levels_[level_].spacing, .most_triangles = most_triangles});
+    return remesh_uncrossed(device_, mesh_.view(),
+                            {.edge_length = levels_[level_].spacing, .most_triangles = most_triangles});
   }
 
  private:

@@ -2,11 +2,12 @@
 
 #include <array>
 #include <numeric>
+#include <span>
 
 #include "fit/shape/vertex_optimizer.h"
 #include "fit/statistics.h"
-#include "geometry/remesh/remesh.h"
 #include "geometry/remesh/sizing.h"
+#include "geometry/remesh/uncrossed.h"
 
 namespace penumbra::internal {
 namespace {
@@ -19,6 +20,8 @@ struct Plan {
   /// Flat parts may have longer edges.
   bool adaptive = false;
   Pace pace;
+  /// See Stage.
+  float detail = 0;
 };
 
 /// About two edges of smoothing.
@@ -27,6 +30,9 @@ constexpr float usual_stiffness = 12;
 constexpr float adaptive_range = 2.5F;
 /// How far an adaptive stage lets the middle of an edge lie from the surface, over its shortest edge.
 constexpr float adaptive_tolerance = 0.03F;
+
+/// Walls and slits keep this width.
+constexpr float gap_in_edges = 0.1F;
 
 /// Steps at one edge length.
 struct Level {
@@ -51,6 +57,7 @@ constexpr float coarse_outline_bending = 2.5e-5F;
 constexpr float fine_outline_bending = 0.3F * coarse_outline_bending;
 constexpr float surface_bending = 5e-7F;
 constexpr float given_bending = 1.5e-5F;
+constexpr float given_tension = 0.3F;
 
 /// A step longer than about a third of an edge folds faces.
 Plan remeshed(const Level& level, float bending, bool adaptive = false) {
@@ -61,7 +68,9 @@ Plan remeshed(const Level& level, float bending, bool adaptive = false) {
            .last_step = 0.01F * level.edge,
            .stiffness = usual_stiffness,
            .bending = bending,
-           .relaxation = 0.05F}};
+           .relaxation = 0.05F,
+           .gap = gap_in_edges * level.edge},
+          level.edge};
 }
 
 std::vector<Plan> free_schedule(const Observations& seen, Origin origin, bool has_budget) {
@@ -72,7 +81,8 @@ std::vector<Plan> free_schedule(const Observations& seen, Origin origin, bool ha
     for (const Level& level : sphere_levels) plans.push_back(remeshed(level, bending));
   }
   if (sees_surface) {
-    for (const Level& level : surface_levels) plans.push_back(remeshed(level, bending));
+    for (const Level& level : std::span(surface_levels).last(origin == Origin::carved ? 1 : surface_levels.size()))
+      plans.push_back(remeshed(level, bending));
     for (const Level& level : adaptive_surface_levels) plans.push_back(remeshed(level, bending, true));
   } else {
     plans.push_back(remeshed(coarse_outline_level, bending));
@@ -87,7 +97,13 @@ float stride_share(const Observations& seen, const DeviceMesh& mesh) {
   Scratch scratch;
   std::vector<double> errors;
   for (const auto& misfit : seen.masks->misfits(mesh.view(), scratch)) errors.push_back(misfit.error());
-  return static_cast<float>(clamp(3 * quantile(errors, 0.75), 0.1, 1.0));
+  double error = quantile(errors, 0.75);
+  const std::vector<Vec3f> positions = seen.ties.empty() ? std::vector<Vec3f>() : download(seen.device, mesh.positions);
+  for (const Tie& tie : seen.ties) {
+    const Vec3d position = seen.frame.to_world(cast<double>(positions[seen.joined[tie.vertex]]));
+    error = max(error, length(tie.offset(position)) / seen.frame.scale);
+  }
+  return static_cast<float>(clamp(3 * error, 0.1, 1.0));
 }
 
 /// With the faces fixed, it is the smoothing that goes from coarse to fine.
@@ -98,14 +114,19 @@ std::vector<Plan> given_schedule(const Observations& seen, const DeviceMesh& mes
   const float share = stride_share(seen, mesh);
   const auto plan = [&](float reach) {
     // Smoothing takes a number of passes that grows with the root of the stiffness.
-    const float stiffness = clamp(4 * square(reach / edge), 3.0F, 2000.0F);
-    const float stride = share * reach / 5;
+    const float stiffness = clamp(4 * square(reach / edge), 1.0F, 2000.0F);
+    const float stride = share * reach / 8;
     return Plan{.steps = steps_per_reach,
                 .pace = {.first_step = stride,
                          .last_step = stride / 20,
                          .stiffness = stiffness,
                          .bending = given_bending,
-                         .even_spacing = edge}};
+                         .even_spacing = edge,
+                         .tension = given_tension,
+                         .gap = gap_in_edges * edge,
+                         // Faces that move by more than an edge or two between reviews would tangle.
+                         .steps_per_review = static_cast<int>(clamp(1.5F * edge / stride, 1.0F, 10.0F))},
+                .detail = max(reach, edge)};
   };
   return {plan(coarse_reach), plan(middle_reach), plan(fine_reach)};
 }
@@ -136,7 +157,7 @@ class Vertices : public Schedule, public Unknown {
                                        : free_schedule(seen, origin, most_triangles_.has_value())) {
     if (options.steps) rescale(plans_, *options.steps);
     if (total_steps(plans_) == 0) remesh_for(plans_.back());
-    if (origin == Origin::given) rest_curvatures_ = VertexOptimizer(device_, mesh_, {}).curvatures(device_);
+    if (origin == Origin::given) rest_ = VertexOptimizer(device_, mesh_, {}).rest_shape(device_);
   }
 
   [[nodiscard]] std::string name() const override { return "shape"; }
@@ -146,13 +167,14 @@ class Vertices : public Schedule, public Unknown {
     if (next_ == plans_.size()) return {};
     const Plan& plan = plans_[next_++];
     remesh_for(plan);
-    optimizer_ = std::make_unique<VertexOptimizer>(device_, mesh_, plan.pace, rest_curvatures_);
+    optimizer_ = std::make_unique<VertexOptimizer>(device_, mesh_, plan.pace, rest_ ? &*rest_ : nullptr);
     // A hull is close from the start. Any other shape is only once the coarse stages are done.
-    const bool close = origin_ == Origin::hull || next_ == plans_.size();
+    const bool close = is_close(origin_) || next_ == plans_.size();
     return Stage{.steps = plan.steps,
-                 .detail = plan.edge,
+                 .detail = plan.detail,
                  .judges_views = close,
-                 .polishes = plan.edge > 0 && next_ == plans_.size()};
+                 .polishes = plan.edge > 0 && next_ == plans_.size(),
+                 .steps_per_review = plan.pace.steps_per_review};
   }
 
   void join(Stage& stage) override {
@@ -162,6 +184,8 @@ class Vertices : public Schedule, public Unknown {
   }
 
   void step(const Clock* clock) const override { optimizer_->step(device_, clock); }
+
+  void review() override { optimizer_->review(); }
 
   DeviceMesh finish() { return std::move(mesh_); }
 
@@ -176,11 +200,11 @@ class Vertices : public Schedule, public Unknown {
                                   .least_length = plan.edge,
                                   .greatest_length = adaptive_range * plan.edge});
     }
-    mesh_ = remesh_own(device_, mesh,
-                       {.edge_length = plan.edge,
-                        .edge_lengths = lengths,
-                        .iterations = optimizer_ ? 2 : 3,
-                        .most_triangles = most_triangles_});
+    mesh_ = remesh_uncrossed(device_, mesh,
+                             {.edge_length = plan.edge,
+                              .edge_lengths = lengths,
+                              .iterations = optimizer_ ? 2 : 3,
+                              .most_triangles = most_triangles_});
   }
 
   Device device_;
@@ -189,8 +213,8 @@ class Vertices : public Schedule, public Unknown {
   DeviceMesh mesh_;
   std::vector<Plan> plans_;
   size_t next_ = 0;
-  /// Of a given mesh, so that bending does not smooth its own detail away.
-  Buffer<float> rest_curvatures_;
+  /// Of a given mesh, so that the priors do not smooth its own detail away.
+  std::optional<RestShape> rest_;
   std::unique_ptr<VertexOptimizer> optimizer_;
 };
 

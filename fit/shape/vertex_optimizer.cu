@@ -72,23 +72,29 @@ struct Strain {
   }
 };
 
-/// The data's gradient per area, and the prior's.
+/// The data's gradient per area, and the priors'.
 struct GatherForces {
-  TopologyView topology;
+  Surface surface;
+  RestView rest;
   Span<const Patch> patches;
-  Span<const float> strains;
-  float bending;
+  Span<const float> strains, jams;
+  float bending, tension;
   Span<Vec3f> gradient;
   Span<Vec4f> field;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     const Patch patch = patches[vertex];
-    const float prior = bending > 0 ? bending * 4 * (neighbour_mean(topology, strains, vertex) - strains[vertex]) /
-                                          patch.squared_spacing
-                                    : 0;
-    const Vec3f force = scale_add(prior, patch.normal, gradient[vertex] * (1 / patch.area));
+    const float prior = bending > 0
+                            ? bending * 4 * (neighbour_mean(surface.topology, strains, vertex) - strains[vertex]) /
+                                  patch.squared_spacing
+                            : 0;
+    Vec3f force = scale_add(prior, patch.normal, gradient[vertex] * (1 / patch.area));
+    if (tension > 0) {
+      force = scale_add(4 * tension / patch.squared_spacing, rest.stray(surface, vertex, patch.normal), force);
+    }
     gradient[vertex] = {};
-    field[vertex] = {force.x, force.y, force.z, 0};
+    // Smoothing would hand the force on a vertex that cannot move to its neighbours, and drive them on without end.
+    field[vertex] = Vec4f{force.x, force.y, force.z, 0} * (1 - jams[vertex]);
   }
 };
 
@@ -130,30 +136,45 @@ struct Normalize {
 };
 
 struct Move {
+  Surface surface;
   Span<const Vec4f> update;
   Span<const Patch> patches;
+  Span<const float> jams;
   const Clock* clock;
   Pace pace;
 
-  Span<Vec3f> positions;
+  Span<Vec3f> wished;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     const float step = pace.first_step + (pace.last_step - pace.first_step) * clock->stage_progress;
-    positions[vertex] += scale_add(-step, update[vertex].xyz(), patches[vertex].slide * pace.relaxation);
+    const Span<const Vec3f> positions = surface.mesh.positions;
+    const Patch patch = patches[vertex];
+    Vec3f motion = scale_add(-step, update[vertex].xyz(), patch.slide * pace.relaxation);
+    if (jams[vertex] > 0) {
+      // Faces jam where they are crumpled, so there the surface is smoothed.
+      const Span<const int32_t> neighbours = surface.topology.neighbours_of(vertex);
+      Vec3f way{};
+      for (int64_t k = 0; k < neighbours.size(); ++k) way += positions[neighbours[k]] - positions[vertex];
+      way *= 0.5F / static_cast<float>(neighbours.size());
+      motion = scale_add(jams[vertex] * step / max(2 * length(way), step), way, motion);
+    }
+    wished[vertex] = positions[vertex] + motion;
   }
 };
 
 }  // namespace
 
-VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace,
-                                 Span<const float> rest_curvatures)
+VertexOptimizer::VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace, const RestShape* rest)
     : pace_(pace),
-      rest_curvatures_(rest_curvatures),
+      rest_(rest),
       positions_(mesh.positions),
       faces_(mesh.faces),
       topology_(build_topology(device, faces_, positions_.size())),
       smoother_(device, positions_.size(), pace.stiffness),
+      guard_(device, surface(), positions_, pace.gap,
+             pace.gap + static_cast<float>(pace.steps_per_review + 1) * pace.first_step),
       gradient_(zeros<Vec3f>(device, positions_.size())),
+      wished_(device, positions_.size()),
       patches_(device, positions_.size()),
       curvatures_(device, positions_.size()),
       strains_(device, positions_.size()),
@@ -166,29 +187,33 @@ void VertexOptimizer::measure_patches(const Device& device) const {
            MeasurePatches{{positions_, faces_},
                           topology_.view(),
                           pace_.even_spacing,
-                          rest_curvatures_,
+                          rest_ != nullptr ? rest_->view().curvatures : Span<const float>{},
                           patches_,
                           curvatures_,
                           largest_moment_.data()});
 }
 
-Buffer<float> VertexOptimizer::curvatures(const Device& device) const {
+RestShape VertexOptimizer::rest_shape(const Device& device) const {
   measure_patches(device);
-  return clone(device, curvatures_.span());
+  return {device, surface(), clone(device, curvatures_.span())};
 }
 
 void VertexOptimizer::step(const Device& device, const Clock* clock) const {
   const int64_t vertices = positions_.size();
   const TopologyView topology = topology_.view();
+  const RestView rest = rest_ != nullptr ? rest_->view() : RestView{};
   measure_patches(device);
   if (pace_.bending > 0) for_each(device, "strain", vertices, Strain{topology, curvatures_, strains_});
   for_each(device, "gather forces", vertices,
-           GatherForces{topology, patches_, strains_, pace_.bending, gradient_, field_});
+           GatherForces{surface(), rest, patches_, strains_, guard_.jams(), pace_.bending, pace_.tension, gradient_,
+                        field_});
   for_each(device, "update moments", vertices,
            UpdateMoments{smoother_.smooth(device, topology, field_), clock, moments_, largest_moment_.data()});
   for_each(device, "normalize", vertices, Normalize{moments_, largest_moment_.data(), field_});
-  for_each(device, "move vertices", vertices,
-           Move{smoother_.smooth(device, topology, field_), patches_, clock, pace_, positions_});
+  Span<const Vec4f> update = smoother_.smooth(device, topology, field_);
+  if (rest_ != nullptr) update = rest_->ironed(device, topology, update);
+  for_each(device, "move vertices", vertices, Move{surface(), update, patches_, guard_.jams(), clock, pace_, wished_});
+  guard_.move_to(wished_, pace_.first_step);
 }
 
 }  // namespace penumbra::internal

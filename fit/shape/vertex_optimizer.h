@@ -1,8 +1,9 @@
 // Gradient descent on the vertices of a mesh whose faces stay the same.
 #pragma once
 
+#include "fit/shape/crossing_guard.h"
+#include "fit/shape/rest_shape.h"
 #include "fit/shape/smoother.h"
-#include "fit/solver/state.h"
 
 namespace penumbra::internal {
 
@@ -19,21 +20,26 @@ struct Pace {
 
   /// If not 0, every vertex is taken to have edges this long: an uneven mesh's tiny faces would feel huge forces.
   float even_spacing = 0;
+  /// For a given mesh, the weight of the prior that keeps each vertex in its place among its neighbours.
+  float tension = 0;
+  /// The thinnest that a wall or a slit may become.
+  float gap = 0;
+  int steps_per_review = 10;
 };
 
 /// Adam on the smoothed force per area, with its update smoothed again.
 class VertexOptimizer {
  public:
-  /// The bending prior holds the curvatures to `rest_curvatures`, which must outlive this, if they are given.
-  VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace,
-                  Span<const float> rest_curvatures = {});
+  /// The priors hold the mesh to `rest`, which must outlive this, unless that is null.
+  VertexOptimizer(const Device& device, const DeviceMesh& mesh, const Pace& pace, const RestShape* rest = nullptr);
 
-  /// The curvature at each vertex now.
-  [[nodiscard]] Buffer<float> curvatures(const Device& device) const;
+  /// The mesh as it is now.
+  [[nodiscard]] RestShape rest_shape(const Device& device) const;
 
   [[nodiscard]] Surface surface() const { return {{positions_, faces_}, topology_.view()}; }
   [[nodiscard]] Span<Vec3f> gradient() const { return gradient_; }
   void step(const Device& device, const Clock* clock) const;
+  void review() { guard_.review(); }
 
   /// What a step knows of the surface around a vertex.
   struct alignas(16) Patch {
@@ -48,12 +54,13 @@ class VertexOptimizer {
   void measure_patches(const Device& device) const;
 
   Pace pace_;
-  Span<const float> rest_curvatures_;
+  const RestShape* rest_;
   Span<Vec3f> positions_;
   Span<const Face> faces_;
   Topology topology_;
   Smoother smoother_;
-  Buffer<Vec3f> gradient_;
+  CrossingGuard guard_;
+  Buffer<Vec3f> gradient_, wished_;
   Buffer<Patch> patches_;
   Buffer<float> curvatures_, strains_;
   Buffer<Vec4f> field_;

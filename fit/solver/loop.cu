@@ -100,11 +100,15 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
       for (const Unknown* unknown : unknowns) unknown->step(clock.data());
       for_each(device, "tick", 1, tick);
     };
+    const auto review = [&] {
+      for (Unknown* unknown : unknowns) unknown->review();
+    };
     std::optional<Graph> graph;
     std::optional<BestVertices> best;
     if (unknowns.size() == 1 && !stage->free_vertices.empty() && options.stop != nullptr)
       best.emplace(device, stage->free_vertices, losses);
 
+    const int first = done;
     for (const int end = min(done + stage->steps, total); done < end && !stopped();) {
       if (snapshot_steps > 0 && done % snapshot_steps == 0 && !mesh.faces.empty())
         history.snapshots.push_back(download_mesh(device, mesh, objective.frame));
@@ -113,6 +117,10 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
       // The first step has grown the scratch.
       if (!graph && end - done > fewest_recorded_steps) graph.emplace(device, step);
       ++done;
+      if (done < end && (done - first) % stage->steps_per_review == 0) {
+        review();
+        for (const auto& term : objective.terms) term->review(*stage, scratch);
+      }
       if (device.is_cuda() && done % gpu_batch != 0) continue;
       device.synchronize();
       if (best) best->judge();
@@ -122,9 +130,11 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
       add_terms();
       best->restore_if_below(download_value(device, clock.data()).loss);
     }
+    review();
   }
   const std::vector<float> taken = download(device, losses.span().subspan(0, done));
   history.losses.insert(history.losses.end(), taken.begin(), taken.end());
+  if (done > 0) history.descents.push_back({schedule.name(), done});
 }
 
 }  // namespace penumbra::internal

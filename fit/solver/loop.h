@@ -25,6 +25,9 @@ struct Stage {
   bool judges_views = false;
   /// The surface is free, and within about a pixel of where it will end.
   bool polishes = false;
+  int steps_per_review = INT32_MAX;
+  /// If not 0, terms that compare photos do so, with pixels about this wide.
+  float photo_pixel = 0;
 
   /// The unknowns fill these in as they join.
   State state;
@@ -48,6 +51,8 @@ class Term {
   virtual ~Term() = default;
   /// Called as each stage begins. May allocate and wait.
   virtual void prepare(const Stage& /*stage*/, Scratch& /*scratch*/) {}
+  /// Called after the unknowns' own reviews within a stage. May wait.
+  virtual void review(const Stage& /*stage*/, Scratch& /*scratch*/) {}
   /// May only launch.
   virtual void add_gradient(const Step& step) const = 0;
 };
@@ -61,6 +66,8 @@ class Unknown {
   virtual void join(Stage& stage) = 0;
   /// Takes one step against its gradient, and brings its part of the state up to date. May only launch.
   virtual void step(const Clock* clock) const = 0;
+  /// Called after every `Stage::steps_per_review` steps, and as it ends. May wait.
+  virtual void review() {}
 };
 
 /// The stages of a descent. Usually the unknown that goes from coarse to fine is also the schedule.
@@ -87,6 +94,7 @@ struct Objective {
 /// Descents append to it.
 struct History {
   std::vector<float> losses;
+  std::vector<Descent> descents;
   std::vector<Mesh> snapshots;
   bool interrupted = false;
 };

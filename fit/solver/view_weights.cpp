@@ -4,7 +4,10 @@
 
 namespace penumbra::internal {
 
-ViewWeights::ViewWeights(const Observations& seen) : seen_(seen), outliers_(seen.fitted.size()) {
+ViewWeights::ViewWeights(const Observations& seen, const Unknowns& solve)
+    : seen_(seen),
+      prefers_depths_(seen.use.depth && solve.shape == Unknowns::Shape::fixed),
+      outliers_(seen.fitted.size()) {
   if (!seen.masks) return;
   of_masks_ = Buffer<float>(seen.device, std::ssize(outliers_));
   upload_weights(*seen.masks);
@@ -28,8 +31,11 @@ void ViewWeights::judge(MeshView<float> mesh) {
 
 void ViewWeights::upload_weights(const MaskViews& masks) const {
   std::vector<float> weights(outliers_.size());
-  for (size_t view = 0; view < weights.size(); ++view)
+  constexpr float beside_depths = 0.1F;
+  for (size_t view = 0; view < weights.size(); ++view) {
     weights[view] = view_weight(masks.pixels_per_unit(), masks.cameras()[view], outliers_[view]);
+    if (prefers_depths_ && !seen_.images[seen_.fitted[view]].depth.empty()) weights[view] *= beside_depths;
+  }
   upload(seen_.device, weights, of_masks_.span());
 }
 

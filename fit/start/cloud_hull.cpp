@@ -8,81 +8,19 @@
 
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
+#include "fit/start/hull.h"
+#include "fit/start/sightlines.h"
 #include "fit/statistics.h"
-#include "geometry/isosurface/isosurface.h"
+#include "geometry/isosurface/tunnels.h"
 #include "geometry/mesh/mesh_statistics.h"
-#include "geometry/mesh/shapes.h"
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/deviation.h"
-#include "geometry/topology/components.h"
 
 namespace penumbra::internal {
 namespace {
 
-constexpr int direction_count = 40;
 /// So many lines must call a place outside, since a few slip through two holes.
 constexpr int votes = 3;
-/// Half the side of the maps: room for a back behind a scan of radius 1.
-constexpr float half_side = 1.3F;
-constexpr float finest_cell = 0.02F;
-
-/// Where the lines of one direction first and last meet the points.
-class Sightlines {
- public:
-  struct Hits {
-    float first = INFINITY;
-    float last = -INFINITY;
-    [[nodiscard]] bool any() const { return first <= last; }
-  };
-
-  Sightlines() = default;
-  Sightlines(const Mat3d& rotation, float cell, const std::vector<Vec3f>& points)
-      : to_cells_{{cast<float>(rotation[0]) / cell, cast<float>(rotation[1]) / cell, cast<float>(rotation[2]) / cell}},
-        size_(static_cast<int>(2 * half_side / cell) + 1),
-        lines_(size_ * size_) {
-    for (const Vec3f& point : points) {
-      const Vec3f at = to_cells_ * point;
-      Hits& hits = lines_[line_of(at)];
-      hits = {min(hits.first, at.z), max(hits.last, at.z)};
-    }
-  }
-
-  /// How many cells outside the solid a place is, from -1 to 1.
-  [[nodiscard]] float outside(const Vec3f& place) const {
-    const Vec3f at = to_cells_ * place;
-    const Hits& hits = lines_[line_of(at)];
-    if (!hits.any()) return 1;
-    if (!twice(hits)) return -1;
-    // The margin keeps parts that are thinner than a cell.
-    constexpr float margin = 0.75F;
-    return clamp(max(hits.first - at.z, at.z - hits.last) - margin, -1.0F, 1.0F);
-  }
-
-  [[nodiscard]] int64_t lines_met() const { return std::ranges::count_if(lines_, &Hits::any); }
-  [[nodiscard]] int64_t lines_met_once() const { return lines_met() - std::ranges::count_if(lines_, twice); }
-  [[nodiscard]] Vec3f direction() const { return normalized(to_cells_[2]); }
-
- private:
-  /// One steep sheet may run this deep within one cell's width.
-  static bool twice(const Hits& hits) { return hits.last - hits.first > 3; }
-
-  [[nodiscard]] int line_of(const Vec3f& at) const {
-    const auto step = [&](float x) { return clamp(static_cast<int>(x + static_cast<float>(size_) / 2), 0, size_ - 1); };
-    return step(at.y) * size_ + step(at.x);
-  }
-
-  Mat3f to_cells_{};
-  int size_ = 0;
-  std::vector<Hits> lines_;
-};
-
-std::vector<Sightlines> look_from_all_sides(const Device& device, float cell, const std::vector<Vec3f>& points) {
-  // The first half of these covers a hemisphere.
-  const std::vector<Camera> cameras = cameras_on_sphere(2 * direction_count, 1);
-  std::vector<Sightlines> maps(direction_count);
-  parallel_for(device.threads(), direction_count, [&](int64_t k) { maps[k] = {cameras[k].rotation, cell, points}; });
-  return maps;
-}
 
 /// For a scan taken from one side, the direction in which the scanner looked. `area` is in square cells.
 std::optional<Vec3f> scanner_direction(const std::vector<Sightlines>& maps, const std::vector<Vec3f>& points,
@@ -150,6 +88,42 @@ std::vector<float> carve(const Device& device, const Lattice& lattice, const std
   return values;
 }
 
+/// The empty samples through which some line misses the scan altogether.
+std::vector<uint8_t> missed_by_lines(const Device& device, const Lattice& lattice, const std::vector<Sightlines>& maps,
+                                     const std::vector<float>& values) {
+  std::vector<uint8_t> missed(values.size());
+  parallel_for(device.threads(), lattice.size.z, [&](int64_t z) {
+    const int64_t slice = int64_t{lattice.size.y} * lattice.size.x;
+    for (int64_t index = z * slice; index < (z + 1) * slice; ++index) {
+      const Vec3f place = lattice.position(lattice.sample(index));
+      const auto misses = [&](const Sightlines& lines) { return !lines.through(place).any(); };
+      missed[index] = values[index] > 0 && std::ranges::any_of(maps, misses) ? 1 : 0;
+    }
+  });
+  return missed;
+}
+
+/// Where the scan is one sheet, lines carve it from both sides. This keeps it about two cells thick.
+void keep_points(const Lattice& lattice, const Cloud& cloud, std::vector<float>& values) {
+  constexpr float half_thickness = 0.9F;
+  const std::vector<float> carved = values;
+  // The sparser points may be strays.
+  const double sparse = quantile(cloud.areas, 0.75);
+  for (size_t row = 0; row < cloud.points.size(); ++row) {
+    if (cloud.areas[row] >= sparse) continue;
+    const Vec3f point = cast<float>(cloud.frame.to_local(cloud.points[row]));
+    std::array<Vec3i, 8> corners{};
+    for (int k = 0; k < 8; ++k)
+      corners[k] = cast<int32_t>((point - lattice.origin) / lattice.spacing) + Vec3i{k & 1, k >> 1 & 1, k >> 2};
+    if (std::ranges::any_of(corners, [&](const Vec3i& corner) { return carved[lattice.index(corner)] <= -1; }))
+      continue;
+    for (const Vec3i& corner : corners) {
+      float& value = values[lattice.index(corner)];
+      value = min(value, length(lattice.position(corner) - point) / lattice.spacing - half_thickness);
+    }
+  }
+}
+
 /// Across a hole in the scan the lines disagree, and leave a sponge. Diffusing all values but those near the points
 /// turns it into a smooth cap.
 void smooth_gaps(const Device& device, const Lattice& lattice, std::span<const Vec3f> points,
@@ -186,19 +160,11 @@ void smooth_gaps(const Device& device, const Lattice& lattice, std::span<const V
   }
 }
 
-float cell_for(const Cloud& cloud) {
-  // With this many points to a cell, few lines pass between them.
-  constexpr double points_per_cell = 6;
-  const double wanted = std::sqrt(points_per_cell * cloud.area() / static_cast<double>(cloud.points.size()));
-  return clamp(static_cast<float>(wanted / cloud.frame.scale), finest_cell, half_side / 2);
-}
-
 }  // namespace
 
 DeviceMesh cloud_hull(const Device& device, const Cloud& cloud) {
-  constexpr float least_part = 0.004F;
   std::vector<Vec3f> points = local_positions({.positions = cloud.points}, cloud.frame);
-  const float cell = cell_for(cloud);
+  const float cell = sightline_spacing(cloud, cloud.frame);
   std::vector<Sightlines> maps = look_from_all_sides(device, cell, points);
   if (const std::optional<Vec3f> direction =
           scanner_direction(maps, points, cloud.area() / square(cell * cloud.frame.scale))) {
@@ -208,10 +174,11 @@ DeviceMesh cloud_hull(const Device& device, const Cloud& cloud) {
 
   const Lattice lattice = lattice_around(points, cell);
   std::vector<float> values = carve(device, lattice, maps);
+  keep_points(lattice, cloud, values);
   smooth_gaps(device, lattice, std::span(points).first(cloud.points.size()), values);
-  const Isosurface surface = extract_isosurface(device, lattice, upload(device, values));
-  if (surface.mesh.faces.empty()) return {};
-  return without_small_components(device, surface.mesh.view(), least_part);
+  const Buffer<float> solid = upload(device, values);
+  close_tunnels(device, lattice, solid, upload(device, missed_by_lines(device, lattice, maps, values)));
+  return solid_surface(device, lattice, solid);
 }
 
 bool is_all_round(const Device& device, const Cloud& cloud) {
@@ -221,7 +188,7 @@ bool is_all_round(const Device& device, const Cloud& cloud) {
   if (hull.faces.empty() || mesh_statistics(hull).area > 1.5 * cloud.area()) return false;
   const Mesh points{.positions = cloud.points};
   const Deviations gaps = Reference(device, points, bounds(hull)).measure(surface_samples(hull, samples));
-  return quantile(gaps.distances, 0.95) < 1.5 * cell_for(cloud) * cloud.frame.scale;
+  return quantile(gaps.distances, 0.95) < 1.5 * sightline_spacing(cloud, cloud.frame) * cloud.frame.scale;
 }
 
 }  // namespace penumbra::internal

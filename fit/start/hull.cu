@@ -158,7 +158,7 @@ struct CloseSlits {
 };
 
 struct Candidate {
-  DeviceMesh mesh;
+  Hull hull;
   /// Means over the views.
   double missed = 1;
   double error = INFINITY;
@@ -177,8 +177,7 @@ class Carver {
         costs_(device, extent_.pixels()),
         pinholes_(zeros<uint8_t>(device, extent_.pixels())),
         open_sides_(zeros<OpenSide>(device, 4 * views_)),
-        values_(device, lattice_.samples()),
-        closed_(device, lattice_.samples()) {
+        values_(device, lattice_.samples()) {
     // With fewer views, a true hole is seldom seen twice.
     constexpr int fewest_to_doubt_pinholes = 6;
     for_each_pixel(device, "reduce masks", extent_,
@@ -208,8 +207,6 @@ class Carver {
 
  private:
   Candidate carve(int outvoted, bool in_one_piece) {
-    // Parts with less of the volume are taken for artefacts of having few views.
-    constexpr float least_part = 0.004F;
     // The descent shrinks a hull more easily than it grows back a lost part.
     constexpr double miss_penalty = 3;
     const int fewest_views = min(views_, max(2, divide_up(views_, 3)) + outvoted);
@@ -218,15 +215,16 @@ class Carver {
                          in_one_piece ? open_sides_.span() : Span<OpenSide>{}, 1 / static_cast<float>(factor_),
                          outvoted, fewest_views, values_});
     const Extent cube{samples, samples, samples};
-    for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed_.images(cube)});
-    const Isosurface surface = extract_isosurface(device_, lattice_, closed_);
-    if (surface.mesh.faces.empty()) return {};
-    Candidate hull{without_small_components(device_, surface.mesh.view(), least_part), 0, 0};
-    for (const auto& misfit : masks_.misfits(hull.mesh.view(), scratch_)) {
-      hull.missed += misfit.missed / views_;
-      hull.error += (miss_penalty * misfit.missed + misfit.spilled) / views_;
+    Buffer<float> closed(device_, lattice_.samples());
+    for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed.images(cube)});
+    DeviceMesh mesh = solid_surface(device_, lattice_, closed);
+    if (mesh.faces.empty()) return {};
+    Candidate candidate{{{lattice_, std::move(closed)}, std::move(mesh)}, 0, 0};
+    for (const auto& misfit : masks_.misfits(candidate.hull.mesh.view(), scratch_)) {
+      candidate.missed += misfit.missed / views_;
+      candidate.error += (miss_penalty * misfit.missed + misfit.spilled) / views_;
     }
-    return hull;
+    return candidate;
   }
 
   static constexpr int samples = 120;
@@ -242,19 +240,26 @@ class Carver {
   Buffer<float> costs_;
   Buffer<uint8_t> pinholes_;
   Buffer<OpenSide> open_sides_;
-  Buffer<float> values_, closed_;
+  Buffer<float> values_;
 };
 
 }  // namespace
 
-DeviceMesh visual_hull(const Device& device, const MaskViews& masks) {
+DeviceMesh solid_surface(const Device& device, const Lattice& lattice, Span<const float> values) {
+  // Parts with less of the volume are taken for artefacts of noise, or of having few views.
+  constexpr float least_part = 0.004F;
+  const Isosurface surface = extract_isosurface(device, lattice, values);
+  return surface.mesh.faces.empty() ? DeviceMesh{} : without_small_components(device, surface.mesh.view(), least_part);
+}
+
+Hull visual_hull(const Device& device, const MaskViews& masks) {
   Carver carver(device, masks);
   Candidate whole = carver.best(true);
   // Space that few views see is full of phantoms, so pieces are looked for there only if the masks call for them.
   constexpr double unexplained = 0.03;
-  if (whole.missed < unexplained) return std::move(whole.mesh);
+  if (whole.missed < unexplained) return std::move(whole.hull);
   Candidate pieces = carver.best(false);
-  return std::move(pieces.missed < whole.missed / 2 ? pieces.mesh : whole.mesh);
+  return std::move(pieces.missed < whole.missed / 2 ? pieces.hull : whole.hull);
 }
 
 }  // namespace penumbra::internal

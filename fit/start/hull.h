@@ -1,12 +1,20 @@
 #pragma once
 
 #include "fit/observations/mask_views.h"
-#include "geometry/mesh/device_mesh.h"
+#include "fit/start/fusion.h"
 
 namespace penumbra::internal {
 
+/// The surface of the negative values, without voids and specks. It may be empty.
+DeviceMesh solid_surface(const Device& device, const Lattice& lattice, Span<const float> values);
+
+struct Hull {
+  Solid solid;
+  DeviceMesh mesh;
+};
+
 /// The visual hull within the working ball, a little too large, as a closed mesh. Where the strict hull loses parts
 /// that most views show, a few views are outvoted at each point. Empty if the masks have no region in common.
-DeviceMesh visual_hull(const Device& device, const MaskViews& masks);
+Hull visual_hull(const Device& device, const MaskViews& masks);
 
 }  // namespace penumbra::internal

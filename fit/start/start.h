@@ -8,16 +8,18 @@
 
 namespace penumbra::internal {
 
-/// Where the start mesh comes from. A hull is close to the object already; the others may be far from it.
-enum class Origin { hull, sphere, given };
+/// Where the start mesh comes from. A carved one is a hull that has the hollows too.
+enum class Origin { hull, carved, sphere, given };
 
-Origin origin_of(const FitInput& input, const FitOptions& options);
+/// Whether such a mesh is close to the object already.
+inline bool is_close(Origin origin) { return origin == Origin::hull || origin == Origin::carved; }
 
 struct Start {
   Frame frame;
   /// The capture's masks in that frame, if it has them.
   std::optional<MaskViews> masks;
   DeviceMesh mesh;
+  Origin origin = Origin::hull;
   /// For each vertex of a given mesh, its vertex in `mesh`. Coincident ones are joined, so that seams move as one.
   std::vector<int32_t> joined;
 };

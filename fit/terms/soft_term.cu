@@ -101,7 +101,7 @@ class SoftMaskTerm : public Term {
     // A hull is within a pixel or two of the masks. Any other start may be far off.
     constexpr float hull_width = 1;
     constexpr float other_radii = 0.02F;
-    first_width_ = origin == Origin::hull ? hull_width : max(hull_width, other_radii * masks_.pixels_per_unit());
+    first_width_ = is_close(origin) ? hull_width : max(hull_width, other_radii * masks_.pixels_per_unit());
     std::vector<Vec4f> eyes;
     for (const Camera& camera : masks_.cameras()) {
       const Vec3f eye = cast<float>(camera.orthographic ? camera.rotation[2] : camera.eye());

@@ -1,5 +1,5 @@
 #include "compute/kernel/for_each.cuh"
-#include "compute/runtime/image_batch.h"
+#include "fit/observations/surface_maps.h"
 #include "fit/terms/normal_stereo.h"
 #include "fit/terms/terms.h"
 #include "geometry/topology/vertex_normals.h"
@@ -8,65 +8,6 @@
 
 namespace penumbra::internal {
 namespace {
-
-/// The maps of the fitted views, cropped to the working ball and thinned to every `stride`th pixel. Averaging would mix
-/// the two sides of an occlusion.
-struct SurfaceMaps {
-  std::vector<Camera> cameras;
-  Extent extent;
-  Buffer<Projection<float>> projections;
-  Buffer<Rgba8> normals;
-  Buffer<float> depths;
-
-  SurfaceMaps(const Observations& seen, const std::vector<int>& strides) {
-    std::vector<PixelBox> windows;
-    for (size_t k = 0; k < strides.size(); ++k) {
-      const Camera camera = in_frame(seen.scene.views[seen.fitted[k]].camera, seen.frame);
-      const PixelBox window = working_window(camera);
-      const PixelBox box = windows.emplace_back(window.empty() ? PixelBox{0, 0, 1, 1} : window);
-      Camera thinned =
-          cropped(camera, box.left, box.top, divide_up(box.width(), strides[k]), divide_up(box.height(), strides[k]));
-      for (int row = 0; row < 2; ++row) thinned.intrinsics[row] *= 1.0 / strides[k];
-      cameras.push_back(thinned);
-    }
-    extent = extent_of(cameras);
-    projections = upload(seen.device, penumbra::projections(cameras));
-    // Calls `write(pixel, y, x)` for each kept pixel of a view that shows the object: a depth camera also
-    // measures the background.
-    const auto for_each_kept = [&](int view, const auto& write) {
-      const ViewImages& images = seen.images[seen.fitted[view]];
-      for (int row = 0; row < cameras[view].height; ++row) {
-        const int y = windows[view].top + row * strides[view];
-        for (int column = 0, x = windows[view].left; column < cameras[view].width; ++column, x += strides[view]) {
-          if (images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0))
-            write(int64_t{row} * extent.width + column, y, x);
-        }
-      }
-    };
-    if (seen.use.depth) {
-      depths = make_images<float>(seen.device, extent, [&](int view, float* out) {
-        const Image<float>& map = seen.images[seen.fitted[view]].depth;
-        if (!map.empty())
-          for_each_kept(view, [&](int64_t pixel, int y, int x) {
-            out[pixel] = static_cast<float>(map(y, x) / seen.frame.scale);
-          });
-      });
-    }
-    if (seen.use.normal) {
-      normals = make_images<Rgba8>(seen.device, extent, [&](int view, Rgba8* out) {
-        const Image8& map = seen.images[seen.fitted[view]].normal;
-        if (!map.empty())
-          for_each_kept(view, [&](int64_t pixel, int y, int x) { out[pixel] = normal_bytes(&map(y, x)); });
-      });
-    }
-  }
-
-  /// What is far from a unit vector, as black, white and grey are, is no normal.
-  static Rgba8 normal_bytes(const uint8_t* rgb) {
-    const int size = square(2 * rgb[0] - 255) + square(2 * rgb[1] - 255) + square(2 * rgb[2] - 255);
-    return size > square(255) / 2 && size < square(255) * 3 / 2 ? Rgba8{rgb[0], rgb[1], rgb[2], 255} : Rgba8{};
-  }
-};
 
 struct AddSurfaceLoss {
   Span<const float> losses, weights;
@@ -140,22 +81,11 @@ class SurfaceTerm : public Term {
   }
 
  private:
-  /// Thins the maps to a few pixels for each detail of the surface, and to a bounded number in all.
   void choose_maps(float detail) {
-    constexpr double pixels_per_detail = 2;
-    constexpr double pixel_budget = 48e6;
-    std::vector<int> strides;
-    for (const int view : seen_.fitted) {
-      const Camera camera = in_frame(seen_.scene.views[view].camera, seen_.frame);
-      const PixelBox window = working_window(camera);
-      const double crowding =
-          std::sqrt(1.0 * window.width() * window.height() * static_cast<double>(seen_.fitted.size()) / pixel_budget);
-      strides.push_back(
-          max(static_cast<int>(detail * pixels_per_unit(camera) / pixels_per_detail), static_cast<int>(crowding) + 1));
-    }
+    const std::vector<int> strides = map_strides(seen_, seen_.frame, detail);
     if (strides == strides_) return;
     strides_ = strides;
-    maps_ = std::make_unique<SurfaceMaps>(seen_, strides_);
+    maps_ = std::make_unique<SurfaceMaps>(seen_, seen_.frame, strides_, seen_.use);
     resolution_ = median_resolution(maps_->cameras);
   }
 

@@ -21,9 +21,10 @@ Terms geometry_terms(const Observations& seen, const ViewWeights& weights, Origi
   if (seen.use.depth || seen.use.normal) terms.push_back(surface_term(seen, weights));
   if (seen.use.mask && seen.masks && options.solve.shape == Unknowns::Shape::distance_grid)
     terms.push_back(carving_term(device, *seen.masks, weights));
+  if (!seen.ties.empty()) terms.push_back(landmark_term(seen));
   if (!seen.cloud) return terms;
   terms.push_back(points_term(device, *seen.cloud, seen.frame));
-  if (origin != Origin::hull && !seen.use.mask && is_all_round(device, *seen.cloud))
+  if (!is_close(origin) && !seen.use.mask && is_all_round(device, *seen.cloud))
     terms.push_back(wrap_term(device, *seen.cloud, seen.frame));
   return terms;
 }

@@ -33,6 +33,9 @@ std::unique_ptr<Term> points_term(const Device& device, const Cloud& cloud, cons
 /// only for a cloud with no unseen side.
 std::unique_ptr<Term> wrap_term(const Device& device, const Cloud& cloud, const Frame& frame);
 
+/// The distances of a given mesh's vertices from their landmarks.
+std::unique_ptr<Term> landmark_term(const Observations& seen);
+
 /// All the terms that the observations and the options call for.
 Terms geometry_terms(const Observations& seen, const ViewWeights& weights, Origin origin, const FitOptions& options);
 

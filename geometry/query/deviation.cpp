@@ -6,6 +6,7 @@
 
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
+#include "geometry/mesh/device_mesh.h"
 #include "geometry/query/winding.h"
 #include "geometry/topology/weld.h"
 #include "penumbra/error.h"
@@ -39,8 +40,8 @@ Frame search_frame(const Mesh& mesh, Box box) {
   return {centre, size > 0 ? std::ldexp(1, std::ilogb(size)) : 1};
 }
 
-/// Of these faces, or points of a cloud, those that repeat no earlier one. Signs need every face that has an area.
-std::vector<int32_t> without_repeats(const Mesh& mesh, Inside inside, const std::vector<int32_t>& rows) {
+/// Of these faces, or points of a cloud, those that repeat no earlier one.
+std::vector<int32_t> without_repeats(const Mesh& mesh, const std::vector<int32_t>& rows) {
   const auto corners = [&](int32_t row) {
     const Face face = mesh.faces.empty() ? Face{row, row, row} : mesh.faces[row];
     return std::array{mesh.positions[face.x], mesh.positions[face.y], mesh.positions[face.z]};
@@ -53,25 +54,23 @@ std::vector<int32_t> without_repeats(const Mesh& mesh, Inside inside, const std:
   const std::vector<int32_t> first = first_with_same_position(sums);
   std::vector<int32_t> kept;
   for (int32_t i = 0; i < std::ssize(rows); ++i) {
-    const auto own = corners(rows[i]);
-    const bool is_needed = inside != Inside::unknown && own[0] != own[1] && own[1] != own[2] && own[2] != own[0];
-    if (first[i] == i || is_needed || own != corners(rows[first[i]])) kept.push_back(rows[i]);
+    if (first[i] == i || corners(rows[i]) != corners(rows[first[i]])) kept.push_back(rows[i]);
   }
   return kept;
 }
 
 /// A search opens every item that ties for nearest, so repeats, such as a scanner's zeros, would take quadratic time.
 /// Empty if all rows may stay: a random sample of some times their square root shows repeats where they are common.
-std::vector<int32_t> rows_to_search(const Mesh& mesh, Inside inside) {
+std::vector<int32_t> rows_to_search(const Mesh& mesh) {
   const int64_t count = mesh.faces.empty() ? std::ssize(mesh.positions) : std::ssize(mesh.faces);
   const auto widest_gap = 1 + static_cast<int64_t>(std::sqrt(count) / 2);
   Random random(0);
   std::vector<int32_t> rows;
   for (int64_t row = 0; row < count; row += 1 + random.below(widest_gap)) rows.push_back(static_cast<int32_t>(row));
-  if (without_repeats(mesh, inside, rows).size() == rows.size()) return {};
+  if (without_repeats(mesh, rows).size() == rows.size()) return {};
   rows.resize(count);
   std::iota(rows.begin(), rows.end(), 0);
-  return without_repeats(mesh, inside, rows);
+  return without_repeats(mesh, rows);
 }
 
 template <class T>
@@ -83,12 +82,8 @@ Buffer<T> upload_rows(const Device& device, const std::vector<T>& all, std::span
 
 }  // namespace
 
-Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries, Inside inside)
-    : device_(device),
-      mesh_(mesh),
-      inside_(inside),
-      frame_(search_frame(mesh, queries)),
-      rows_(rows_to_search(mesh, inside)) {
+Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries, const std::optional<Sealed>& boundary)
+    : device_(device), mesh_(mesh), frame_(search_frame(mesh, queries)), rows_(rows_to_search(mesh)) {
   if (mesh.faces.empty()) {
     positions_ = upload_rows(device, local_positions(mesh, frame_), rows_);
     point_tree_.emplace(device, positions_);
@@ -97,6 +92,10 @@ Reference::Reference(const Device& device, const Mesh& mesh, const Box& queries,
     faces_ = upload_rows(device, mesh.faces, rows_);
     face_tree_.emplace(device, MeshView<float>{positions_, faces_});
   }
+  if (!boundary) return;
+  boundary_ = upload_mesh(device, boundary->mesh, frame_);
+  boundary_tree_.emplace(device, boundary_.view());
+  counts_turns_ = boundary->consistently_wound;
 }
 
 double Reference::distance_to(int32_t row, const Vec3d& point) const {
@@ -126,16 +125,15 @@ Deviations Reference::measure(std::span<const Vec3d> points) const {
     device_.copy_to_host(&result.nearest[first], answers.data(), count * sizeof(int32_t));
 
     std::vector<int32_t> windings;
-    if (face_tree_ && inside_ != Inside::unknown) {
-      winding_numbers(device_, queries, *face_tree_, answers, options.order);
+    if (boundary_tree_) {
+      winding_numbers(device_, queries, *boundary_tree_, answers, options.order);
       windings = download(device_, answers);
     }
     for_each_row(device_, count, [&](int64_t row) {
       int32_t& nearest = result.nearest[first + row];
       if (!rows_.empty()) nearest = rows_[nearest];
       const double distance = distance_to(nearest, points[first + row]);
-      const bool inside =
-          !windings.empty() && (inside_ == Inside::odd_crossings ? windings[row] % 2 : windings[row]) != 0;
+      const bool inside = !windings.empty() && (counts_turns_ ? windings[row] : windings[row] % 2) != 0;
       result.distances[first + row] = inside && distance > 0 ? -distance : distance;
     });
   }

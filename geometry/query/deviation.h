@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "geometry/mesh/sealed.h"
 #include "geometry/query/nearest.h"
 
 namespace penumbra::internal {
@@ -15,21 +16,12 @@ struct Deviations {
   std::vector<int32_t> nearest;
 };
 
-/// How to tell the inside of a closed mesh.
-enum class Inside {
-  /// Distances have no sign.
-  unknown,
-  /// Its faces are wound consistently, inwards or outwards. Where parts overlap is inside too.
-  wound_around,
-  /// Its faces are wound anyhow.
-  odd_crossings
-};
-
 /// A mesh or cloud to measure to. The search is in float, about its middle; the distance to what it finds is in double.
 class Reference {
  public:
-  /// `mesh` must outlive this. `queries` holds all the points that will be measured.
-  Reference(const Device& device, const Mesh& mesh, const Box& queries, Inside inside = Inside::unknown);
+  /// `mesh` must outlive this. `queries` holds all the points that will be measured. Distances are negative within
+  /// `boundary`, which may be wound inwards or outwards; where its parts overlap is inside too.
+  Reference(const Device& device, const Mesh& mesh, const Box& queries, const std::optional<Sealed>& boundary = {});
 
   /// Takes the points in groups, so the device's memory does not grow with their number.
   [[nodiscard]] Deviations measure(std::span<const Vec3d> points) const;
@@ -39,7 +31,6 @@ class Reference {
 
   Device device_;
   const Mesh& mesh_;
-  Inside inside_;
   Frame frame_;
   /// The faces or points that the tree holds; empty for all.
   std::vector<int32_t> rows_;
@@ -48,6 +39,9 @@ class Reference {
   /// Just one is set.
   std::optional<FaceTree> face_tree_;
   std::optional<PointTree> point_tree_;
+  DeviceMesh boundary_;
+  std::optional<FaceTree> boundary_tree_;
+  bool counts_turns_ = false;
 };
 
 /// The median of each coordinate, which stray points do not move. Of many points, it looks at an even share.

@@ -2,6 +2,7 @@
 #include "geometry/query/winding.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "geometry/query/tree_walk.h"
 
 namespace penumbra::internal {
 namespace {
@@ -43,25 +44,10 @@ struct CountCrossings {
   PENUMBRA_HD void operator()(int64_t place) const {
     const int64_t query = order.empty() ? place : order[place];
     const Vec3f start = points[query];
-    struct Pending {
-      int height;
-      int32_t index;
-    };
-    Pending stack[tree_width * tallest_tree];
-    stack[0] = {tree.height, 0};
     int32_t winding = 0;
-    for (int depth = 1; depth > 0;) {
-      const auto [height, index] = stack[--depth];
-      const int32_t first = index * tree_width;
-      const int lanes = min(tree_width, (height == 0 ? tree.count : tree.count_at(height - 1)) - first);
-      for (int lane = 0; lane < lanes; ++lane) {
-        if (height == 0) {
-          winding += crossing(tree.leaves[index].items.get(lane), start);
-        } else if (may_meet(tree.node(height, index).get(lane), start)) {
-          stack[depth++] = {height - 1, first + lane};
-        }
-      }
-    }
+    walk(
+        tree, [&](const OrientedBox& box) { return may_meet(box, start); },
+        [&](const UprightTriangle<float>& face, int32_t /*row*/) { winding += crossing(face, start); });
     out[query] = winding;
   }
 };

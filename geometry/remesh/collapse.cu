@@ -65,11 +65,12 @@ struct Propose {
     if (ballot.current[vertex] != 0) return;
     ballot.current[vertex] = 1;
     Proposal best{};
-    if (surface.inward[vertex] != gone) {
+    if (surface.inward[vertex] != gone && !surface.is_pinned(vertex)) {
       const Vertex centre = surface.vertices[vertex];
       surface.for_each_spoke(surface.inward[vertex], [&](const Spoke& spoke) {
         const float ratio = squared_ratio(centre, surface.vertices[spoke.neighbour]);
         if (!(ratio < square(shortest_ratio)) || ballot.refused[spoke.edge()] != 0) return;
+        if (surface.is_pinned(spoke.neighbour)) return;
         // Shorter edges go first, by the exponent alone: a finer order would leave fewer edges free to act at once.
         const uint64_t urgency = priority(255 - (bit_cast<uint32_t>(ratio) >> 23), spoke.edge());
         if (urgency > best.priority) best = {urgency, spoke.inward, spoke.neighbour};

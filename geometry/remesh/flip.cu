@@ -74,7 +74,7 @@ struct Propose {
   [[nodiscard]] PENUMBRA_HD Proposal best_flip(int32_t vertex) const {
     Proposal best{};
     surface.for_each_spoke(surface.inward[vertex], [&](const Spoke& spoke) {
-      if (spoke.edge() != spoke.inward) return;
+      if (spoke.edge() != spoke.inward || (surface.is_pinned(vertex) && surface.is_pinned(spoke.neighbour))) return;
       const Quad quad{vertex, spoke.neighbour, surface.half_edges[previous_corner(spoke.outward)].from,
                       surface.half_edges[previous_corner(spoke.inward)].from};
       const float merit = gain(quad);

@@ -18,7 +18,8 @@ struct Relax {
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     Vertex result = surface.vertices[vertex];
-    if (surface.inward[vertex] != gone) result.position += movement(vertex) * result.target;
+    if (surface.inward[vertex] != gone && !surface.is_pinned(vertex))
+      result.position += movement(vertex) * result.target;
     moved[vertex] = result;
   }
 

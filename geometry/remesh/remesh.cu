@@ -102,6 +102,7 @@ void meet_budget(const Device& device, Surface& surface, int64_t budget) {
       throw Error("cannot remesh to " + std::to_string(budget) + " triangles: the shape's parts and holes need " +
                   std::to_string(surface.triangles));
     }
+    if (leeway >= 1) surface.pinned = {};
     const int64_t excess = surface.triangles - budget;
     const double growth = std::sqrt(static_cast<double>(surface.triangles) / static_cast<double>(budget));
     scale_targets(device, surface, clamp(growth, least_growth + leeway, 2 + double{leeway}));
@@ -114,10 +115,12 @@ void meet_budget(const Device& device, Surface& surface, int64_t budget) {
 }  // namespace
 }  // namespace remeshing
 
-DeviceMesh remesh_own(const Device& device, MeshView<float> mesh, const RemeshOptions& options) {
+DeviceMesh remesh_own(const Device& device, MeshView<float> mesh, const RemeshOptions& options,
+                      Span<const uint8_t> pinned) {
   using namespace remeshing;
   if (mesh.faces.empty()) return {};
   Surface surface = imported(device, mesh, options);
+  if (!pinned.empty()) surface.pinned = clone(device, pinned);
   const int64_t budget = max<int64_t>(1, options.most_triangles.value_or(INT64_MAX));
   if (options.most_triangles) {
     const double expected = expected_triangles(device, mesh, options.edge_length, options.edge_lengths);

@@ -6,6 +6,8 @@
 namespace penumbra::internal {
 
 /// `remesh` for the library's own meshes, whose indices need no check. geometry/remesh/sizing.h chooses lengths.
-DeviceMesh remesh_own(const Device& device, MeshView<float> mesh, const RemeshOptions& options);
+/// A face whose corners are all `pinned` keeps its shape, unless the budget forbids that.
+DeviceMesh remesh_own(const Device& device, MeshView<float> mesh, const RemeshOptions& options,
+                      Span<const uint8_t> pinned = {});
 
 }  // namespace penumbra::internal

@@ -25,7 +25,7 @@ struct Plan {
   Span<uint32_t> places;
   /// For each half-edge that is an edge's number: 0, or how far the edge's new vertex comes after its owner.
   Span<int32_t> middles;
-  /// Zero on creases.
+  /// Zero on creases, and where a vertex is pinned.
   Span<Vec3f> normals;
   Totals* totals;
   float longest_squared_ratio;
@@ -66,7 +66,8 @@ struct CountPieces {
       longest = max(longest, ratio);
       if (spoke.edge() == spoke.inward) plan.middles[spoke.edge()] = ratio > plan.longest_squared_ratio ? ++owned : 0;
     });
-    if (longest > plan.longest_squared_ratio) plan.normals[vertex] = smooth_normal(vertex);
+    if (longest > plan.longest_squared_ratio)
+      plan.normals[vertex] = surface.is_pinned(vertex) ? Vec3f{} : smooth_normal(vertex);
     if (longest > 4 * plan.longest_squared_ratio) atomic_max_contended(&plan.totals->halves_too_long, 1U);
     return 1 + owned;
   }
@@ -109,10 +110,13 @@ struct WritePieces {
       return;
     }
     out.vertices[place] = surface.vertices[index];
+    if (surface.is_pinned(index)) out.pinned[place] = 1;
     if (pieces == 1) return;
     surface.for_each_spoke(surface.inward[index], [&](const Spoke& spoke) {
       if (spoke.edge() != spoke.inward || plan.middles[spoke.edge()] == 0) return;
-      out.vertices[place + plan.middles[spoke.edge()]] = curved_middle(index, spoke.neighbour);
+      const uint32_t middle = place + plan.middles[spoke.edge()];
+      out.vertices[middle] = curved_middle(index, spoke.neighbour);
+      if (surface.is_pinned(index) && surface.is_pinned(spoke.neighbour)) out.pinned[middle] = 1;
     });
   }
 
@@ -187,6 +191,7 @@ bool rewrite(const Device& device, Surface& surface, float longest_squared_ratio
   if (totals.faces > INT32_MAX / 3) throw Error("remeshing would make too many triangles: ask for longer edges");
 
   Surface rewritten(device, totals.vertices, totals.faces);
+  if (!surface.pinned.empty()) rewritten.pinned = zeros<uint8_t>(device, totals.vertices);
   for_each(device, "remesh: split", elements, WritePieces{surface.view(), plan, rewritten.view()});
   surface = std::move(rewritten);
   return totals.halves_too_long != 0;

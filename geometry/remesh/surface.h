@@ -44,6 +44,10 @@ struct SurfaceView {
   /// For each vertex, a half-edge that ends there.
   Span<int32_t> inward;
   Span<HalfEdge> half_edges;
+  /// For each vertex, unless empty. A face whose corners are all pinned keeps its shape, though it may be split.
+  Span<uint8_t> pinned;
+
+  [[nodiscard]] PENUMBRA_HD bool is_pinned(int64_t vertex) const { return !pinned.empty() && pinned[vertex] != 0; }
 
   [[nodiscard]] PENUMBRA_HD Spoke spoke(int32_t half_edge) const {
     const HalfEdge link = half_edges[half_edge];
@@ -86,6 +90,7 @@ struct Surface {
   Buffer<Vertex> vertices;
   Buffer<int32_t> inward;
   Buffer<HalfEdge> half_edges;
+  Buffer<uint8_t> pinned;
   /// Gaps not counted.
   int64_t triangles = 0;
 
@@ -95,7 +100,7 @@ struct Surface {
         half_edges(device, 3 * face_count),
         triangles(face_count) {}
 
-  [[nodiscard]] SurfaceView view() const { return {vertices, inward, half_edges}; }
+  [[nodiscard]] SurfaceView view() const { return {vertices, inward, half_edges, pinned}; }
 };
 
 /// Finds the twins and `inward` from each half-edge's `from`. Sets `*faulty`, if it is not null, unless the faces make

@@ -16,6 +16,15 @@
 
 namespace penumbra {
 
+/// A known place of one of the start mesh's vertices: a point, or a pixel of a view.
+struct Landmark {
+  int32_t vertex = 0;
+  /// Where `view` is unset.
+  Vec3d position{};
+  std::optional<int> view{};
+  Vec2d pixel{};
+};
+
 struct FitInput {
   /// Its files are not read, and serve only to name views in notices.
   Scene scene;
@@ -26,6 +35,7 @@ struct FitInput {
   std::optional<Mesh> start;
   /// A cloud to fit to, or a mesh whose surface is sampled for one.
   std::optional<Mesh> points;
+  std::vector<Landmark> landmarks{};
 };
 
 enum class StartShape { hull, sphere };
@@ -80,6 +90,13 @@ struct ViewScore {
   bool outlier = false;
 };
 
+/// A run of steps with one loss.
+struct Descent {
+  /// What was solved for, as `on_progress` names it.
+  std::string name;
+  int steps = 0;
+};
+
 struct FitResult {
   Mesh mesh;
   /// One for each view.
@@ -97,6 +114,14 @@ struct FitResult {
   /// Set if the fit ended far from its targets. It says what to check.
   std::optional<Notice> failure;
   Warnings warnings;
+  /// How `losses` divides, in order.
+  std::vector<Descent> descents{};
+  /// How many of the mesh's faces pass through another.
+  int64_t crossing_faces = 0;
+  /// For a pose: the share of the depths and points at the mesh that lie on it.
+  std::optional<double> depth_agreement{};
+  /// The largest distance of a vertex from its landmark, or from its pixel's line of sight.
+  std::optional<double> landmark_distance{};
 
   /// The mean over the views that were held out, or over those that were not; unset if none has such a score.
   [[nodiscard]] std::optional<double> mean_iou(bool held_out) const;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <string>
 
 #include "geometry/mesh/mesh.h"
@@ -34,6 +35,10 @@ using KeptFiles = std::function<bool(const std::filesystem::path&)>;
 /// format cannot hold. Polygons are written whole, except to STL.
 Warnings write_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
                     MeshEncoding encoding = MeshEncoding::binary, const KeptFiles& is_kept = {});
+
+/// A binary PLY whose vertices have one more property.
+Warnings write_ply_with_values(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
+                               const std::string& property, std::span<const double> values);
 
 /// Throws now if `write_mesh` would refuse the extension, or could not create the file.
 void check_mesh_output(const std::filesystem::path& path);

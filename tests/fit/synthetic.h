@@ -21,6 +21,26 @@ inline Mesh lump(int level = 2) {
   return mesh;
 }
 
+inline Mesh cuboid(const Vec3d& sides) {
+  Mesh mesh;
+  for (int k = 0; k < 8; ++k)
+    mesh.positions.push_back((cast<double>(Vec3i{k & 1, k >> 1 & 1, k >> 2}) - Vec3d{0.5, 0.5, 0.5}) * sides);
+  for (const auto& [a, b, c, d] :
+       {Vec4i{0, 2, 3, 1}, {0, 1, 5, 4}, {2, 6, 7, 3}, {0, 4, 6, 2}, {1, 3, 7, 5}, {4, 5, 7, 6}})
+    mesh.faces.insert(mesh.faces.end(), {{a, b, c}, {a, c, d}});
+  return mesh;
+}
+
+/// A ball whose upper half is pressed into the lower: a vessel that no silhouette looks into.
+inline Mesh cup() {
+  Mesh mesh = icosphere(4);
+  for (Vec3d& p : mesh.positions) {
+    const double inner = (1 + std::tanh(8 * p.y)) / 2;
+    p = Vec3d{p.x, -1.4 * std::hypot(p.y, 0.1), p.z} * (0.75 - 0.1 * inner) + Vec3d{0, 0.55, 0};
+  }
+  return mesh;
+}
+
 /// The mesh as the cameras see it, with the layers that are asked for. Colors are unlit.
 inline FitInput views_of(const Mesh& mesh, const std::vector<Camera>& cameras, Layers layers = {.mask = true}) {
   FitInput input;

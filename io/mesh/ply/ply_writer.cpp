@@ -57,6 +57,8 @@ std::vector<Vec3f> normal_per_vertex(const Mesh& mesh) {
 struct Layout {
   int digits = float_digits;
   bool normals = false, colors = false, uvs = false, face_colors = false;
+  /// Of one more number for each vertex, or empty.
+  std::string property;
   size_t polygons = 0;
   /// Whether some list has more numbers than a byte can count.
   bool long_lists = false;
@@ -86,6 +88,7 @@ std::string header(const Mesh& mesh, const Layout& layout, MeshEncoding encoding
                       layout.digits > float_digits ? "double" : "float");
   if (layout.normals) text += "property float nx\nproperty float ny\nproperty float nz\n";
   if (layout.colors) text += color;
+  if (!layout.property.empty()) text += fmt::format("property float {}\n", layout.property);
   if (!mesh.faces.empty()) {
     const char* length = layout.long_lists ? "int" : "uchar";
     text += fmt::format("element face {}\nproperty list {} int vertex_indices\n", layout.polygons, length);
@@ -116,15 +119,14 @@ void add_polygon(const Record& record, const Mesh& mesh, const Polygons& polygon
   record.end();
 }
 
-}  // namespace
-
-void write_ply(const Mesh& mesh, MeshOutput& output) {
+void write_all(const Mesh& mesh, const std::string& property, std::span<const double> values, MeshOutput& output) {
   const std::vector<Vec3f> normals = normal_per_vertex(mesh);
   Layout layout{.digits = position_digits(mesh),
                 .normals = !normals.empty(),
                 .colors = !mesh.colors.empty(),
                 .uvs = !mesh.uv_faces.empty(),
-                .face_colors = !mesh.face_materials.empty()};
+                .face_colors = !mesh.face_materials.empty(),
+                .property = property};
   const Polygons polygons(mesh);
   layout.polygons = polygons.size();
   layout.long_lists = std::ranges::any_of(mesh.polygon_sizes, [](int32_t size) { return size > UINT8_MAX / 2; });
@@ -137,11 +139,23 @@ void write_ply(const Mesh& mesh, MeshOutput& output) {
     record.add_position(mesh.positions[i], layout.digits);
     if (layout.normals) record.add(normals[i]);
     if (layout.colors) record.add_color(mesh.colors[i]);
+    if (!values.empty()) record.add(static_cast<float>(values[i]));
     record.end();
   });
   output.write_records(polygons.size(), [&](std::string& bytes, size_t polygon) {
     add_polygon({bytes, output.encoding()}, mesh, polygons, polygon, layout);
   });
+}
+
+}  // namespace
+
+void write_ply(const Mesh& mesh, MeshOutput& output) { write_all(mesh, "", {}, output); }
+
+Warnings write_ply_with_values(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
+                               const std::string& property, std::span<const double> values) {
+  MeshOutput output(path, MeshEncoding::binary, {}, device.threads());
+  write_all(mesh, property, values, output);
+  return output.commit();
 }
 
 }  // namespace penumbra::internal

@@ -1,6 +1,9 @@
+#include <cstring>
 #include <iomanip>
 #include <sstream>
 
+#include "geometry/mesh/shapes.h"
+#include "geometry/mesh/surface_samples.h"
 #include "io/image/image_file.h"
 #include "io/json_reader.h"
 #include "io/mesh/mesh_file.h"
@@ -76,6 +79,40 @@ TEST_CASE("distance writes signed values and nearest faces, however B is wound")
   REQUIRE(table.shape == std::vector<int64_t>{4, 2});
   CHECK(std::vector(table.values.begin(), table.values.begin() + 7) ==
         std::vector<double>{-0.25, 0, 2, 0, -0.5, 10, 0});
+}
+
+TEST_CASE("signs bear a missing face and doubled ones") {
+  const std::string top = GENERATE("f 5 6 8\n", "f 5 6 8 7\nf 5 6 8 7\n", "f 5 6 8 7\nf 5 7 8 6\nf 1 3 4 2\n");
+  const test::TemporaryFolder folder;
+  const auto a = folder.write("a.xyz", "-0.5 0.25 0\n0.5 -0.25 0\n-0.5 0.25 -3\n0.5 -0.25 -3\n");
+  figures(a, folder.write("b.obj", cube(1, 0, top)), {"--signed", "-o", folder / "out.ply"});
+  // Each vertex has three floats and three bytes before its distance.
+  const std::string file = test::contents_of(folder / "out.ply");
+  REQUIRE(file.find("property float quality\nend_header\n") != std::string::npos);
+  std::vector<float> distances(4);
+  for (size_t k = 0; k < 4; ++k) std::memcpy(&distances[k], &file[file.size() - 19 * (3 - k) - 4], sizeof(float));
+  CHECK(distances == std::vector<float>{-0.5, -0.5, 2, 2});
+}
+
+TEST_CASE("a dent in a cloud does not show through its far side") {
+  Mesh scan{.positions = surface_samples(icosphere(4), 20'000)};
+  for (Vec3d& point : scan.positions) point *= point.z > 0.9 ? 0.97 : 1;
+  const test::TemporaryFolder folder;
+  write_mesh(test::device(), folder / "a.ply", scan);
+  write_mesh(test::device(), folder / "b.ply", icosphere(4));
+  figures(folder / "a.ply", folder / "b.ply", {"--signed", "--range", "0.02", "-o", folder / "map.png"});
+  const Image8 picture = read_rgba(folder / "map.png");
+  const int side = picture.width / 2;
+  const auto blue_pixels = [&](int top) {
+    int count = 0;
+    for (int y = top; y < top + side; ++y) {
+      for (int x = 0; x < side; ++x) count += picture(y, x, 2) > 2 * picture(y, x, 0) ? 1 : 0;
+    }
+    return count;
+  };
+  // The lower left panel looks from behind.
+  CHECK(blue_pixels(0) > 5000);
+  CHECK(blue_pixels(side) < 50);
 }
 
 TEST_CASE("distance colours a mesh, and a picture shows what lies between its vertices") {

@@ -67,7 +67,10 @@ TEST_CASE("fit previews a pose and its colours, and reports the transform and th
     const auto picture = [&](const char* name) { return read_rgba(folder / "new/preview" / name); };
     CHECK(count_color(picture("view-000.png"), 90, 255, 60) > 800);
     CHECK(count_color(picture("view-003.png"), 0, 220, 255) > 800);
-    CHECK(count_color(picture("loss.png"), 226, 88, 34) > 1000);
+    // The search, the refinement and the colours each have a curve.
+    const Image8 chart = picture("loss.png");
+    CHECK(count_color(chart, 226, 88, 34) + count_color(chart, 30, 110, 200) > 1000);
+    CHECK(min(count_color(chart, 30, 110, 200), count_color(chart, 40, 150, 90)) > 100);
     const Image8 sheet = picture("turntable.png");
     CHECK(sheet(480, 1120, 0) > sheet(0, 0, 0) + 30);
     CHECK(picture("animation.png")(160, 160, 0) == sheet(160, 160, 0));

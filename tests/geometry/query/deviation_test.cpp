@@ -19,7 +19,7 @@ TEST_CASE("Repeated points and faces are searched once, and the first of them is
   queries.push_back({0, 0, 3.5});
   const Box box = bounds({.positions = queries});
 
-  const Deviations to_faces = Reference(test::device(), mesh, box, Inside::wound_around).measure(queries);
+  const Deviations to_faces = Reference(test::device(), mesh, box, Sealed{mesh, true}).measure(queries);
   CHECK((to_faces.nearest.front() == first_face && to_faces.nearest.back() == std::ssize(mesh.faces) - 1));
   CHECK((to_faces.distances.front() == -0.25 && to_faces.distances.back() == 0.5));
   mesh.faces.clear();

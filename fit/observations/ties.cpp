@@ -1,0 +1,41 @@
+#include "fit/observations/ties.h"
+
+#include <fmt/format.h>
+
+#include "geometry/camera/lens.h"
+#include "geometry/camera/ray.h"
+
+namespace penumbra::internal {
+
+std::vector<Tie> ties_of(const std::vector<Landmark>& landmarks, const Scene& scene, const std::vector<bool>& held_out,
+                         Warnings& warnings) {
+  std::vector<Tie> ties;
+  for (const Landmark& landmark : landmarks) {
+    if (!landmark.view) {
+      ties.push_back({landmark.vertex, landmark.position, {}});
+      continue;
+    }
+    if (held_out[*landmark.view]) continue;
+    const Camera& camera = scene.views[*landmark.view].camera;
+    Ray ray = ray_through(camera, landmark.pixel);
+    if (has_distortion(camera)) {
+      Vec2d ideal{};
+      if (!LensMap(camera).to_ideal(landmark.pixel, ideal)) {
+        throw Error(Notice{.text = fmt::format("the pixel of vertex {} lies outside the field of view {}'s lens",
+                                               landmark.vertex, *landmark.view),
+                           .argument = "input.landmarks",
+                           .view = landmark.view});
+      }
+      ray.direction = normalized(transposed(camera.rotation) * Vec3d{ideal.x, ideal.y, 1});
+    }
+    ties.push_back({landmark.vertex, ray.origin, ray.direction});
+  }
+  if (ties.size() < landmarks.size()) {
+    warnings.push_back({.text = fmt::format("left out {} of {} landmarks, which are in held-out views",
+                                            landmarks.size() - ties.size(), landmarks.size()),
+                        .argument = "input.landmarks"});
+  }
+  return ties;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fit/observations/capture.h"
+
+namespace penumbra::internal {
+
+/// Of the depths and points that a placed mesh has to explain, the share that lie on it to within their noise. Those
+/// are the depths within the masks or where the mesh would show, and the points near it. Nothing if there are too few.
+std::optional<double> depth_agreement(const Capture& capture, const Mesh& mesh);
+
+}  // namespace penumbra::internal

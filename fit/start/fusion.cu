@@ -1,0 +1,306 @@
+#include "fit/start/fusion.h"
+
+#include "compute/kernel/for_each.cuh"
+#include "fit/observations/region.h"
+#include "fit/start/hull.h"
+#include "geometry/camera/unproject.h"
+#include "geometry/isosurface/tunnels.h"
+
+namespace penumbra::internal {
+namespace {
+
+using Cell = Fusion::Cell;
+
+Lattice lattice_over(const Box& box) {
+  constexpr double most_samples = 2e6;
+  constexpr double finest = 0.008;
+  const Vec3d sides = box.high - box.low + Vec3d{1, 1, 1} * (8 * finest);
+  const double spacing = max(finest, std::cbrt(sides.x * sides.y * sides.z / most_samples));
+  const Vec3i size = cast<int32_t>((box.high - box.low) / spacing) + Vec3i{6, 6, 6};
+  return {size, cast<float>(box.centre() - cast<double>(size - Vec3i{1, 1, 1}) * (spacing / 2)),
+          static_cast<float>(spacing)};
+}
+
+Extent extent_of(const Lattice& lattice) { return {lattice.size.z, lattice.size.y, lattice.size.x}; }
+
+struct BeginCells {
+  /// A vote on the whole of a cell. That for a hull is overruled by one map.
+  static constexpr float lean_of_hull = -0.15F, lean_of_space = 0.01F;
+
+  Lattice lattice, hull_lattice;
+  Span<const float> hull;
+  Span<Cell> cells;
+
+  [[nodiscard]] PENUMBRA_HD float hull_at(const Vec3f& point) const {
+    const Vec3f at = (point - hull_lattice.origin) / hull_lattice.spacing;
+    const Vec3i low = min(max(cast<int32_t>(at), Vec3i{}), hull_lattice.size - Vec3i{2, 2, 2});
+    const Vec3f part = at - cast<float>(low);
+    float sum = 0;
+    for (int corner = 0; corner < 8; ++corner) {
+      const Vec3i step{corner & 1, corner >> 1 & 1, corner >> 2};
+      const Vec3f weights = map([](int32_t far, float share) { return far != 0 ? share : 1 - share; }, step, part);
+      sum += weights.x * weights.y * weights.z * hull[hull_lattice.index(low + step)];
+    }
+    return sum;
+  }
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const Vec3i sample{x, y, z};
+    const Vec3f point = lattice.position(sample);
+    const Vec3i room = min(sample, lattice.size - Vec3i{1, 1, 1} - sample);
+    float floor = min((length(point) - static_cast<float>(working_radius)) / (2 * lattice.spacing), 1.0F);
+    if (min(room.x, min(room.y, room.z)) == 0) floor = 1;
+    if (!hull.empty() && floor < 1) floor = max(floor, 2 * hull_at(point));
+    cells[lattice.index(sample)] = {0, hull.empty() ? lean_of_space : lean_of_hull, clamp(floor, -1.0F, 1.0F)};
+  }
+};
+
+/// Neighbouring pixels of one surface differ by at most this many of their widths.
+constexpr float steepest = 5;
+
+/// Drops the depths that most of their neighbours deny, and takes the mean with those neighbours that lie opposite each
+/// other, which leaves a plane where it is.
+struct CleanDepths {
+  DepthViews views;
+  float noise;
+  Images<float> cleaned;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const float own = views.depths(view, y, x);
+    cleaned(view, y, x) = 0;
+    if (!(own > 0)) return;
+    const Extent extent = views.depths.extent;
+    const float step = steepest * pixel_width(views.cameras[view], own) + noise;
+    const auto depth_at = [&](int row, int column) {
+      return row >= 0 && column >= 0 && row < extent.height && column < extent.width ? views.depths(view, row, column)
+                                                                                     : 0;
+    };
+    int known = 0, agreeing = 0, terms = 1;
+    float sum = own;
+    for (int pair = 0; pair < 4; ++pair) {
+      const Vec2i offset{pair < 3 ? pair - 1 : 1, pair < 3 ? 1 : 0};
+      const Vec2f depths{depth_at(y + offset.y, x + offset.x), depth_at(y - offset.y, x - offset.x)};
+      const int near = (std::fabs(depths.x - own) < step ? 1 : 0) + (std::fabs(depths.y - own) < step ? 1 : 0);
+      known += (depths.x > 0 ? 1 : 0) + (depths.y > 0 ? 1 : 0);
+      agreeing += near;
+      if (near < 2) continue;
+      sum += depths.x + depths.y;
+      terms += 2;
+    }
+    if (agreeing >= 2 && 3 * agreeing >= known) cleaned(view, y, x) = sum / static_cast<float>(terms);
+  }
+};
+
+/// Negates the depths that no other map has too.
+struct DoubtDepths {
+  DepthViews views;
+  float tolerance;
+  Images<float> doubted;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const float own = views.depths(view, y, x);
+    const Vec3f point = unproject(views.cameras[view], cast<float>(Vec2i{x, y}), own);
+    bool confirmed = false;
+    for (int other = 0; other < views.cameras.size() && own > 0 && !confirmed; ++other) {
+      const Projection<float>& camera = views.cameras[other];
+      const Vec4f clip = to_clip(camera, point);
+      const Vec2f pixel = Vec2f{clip.x, clip.y} * (1 / clip.w) + Vec2f{0.5F, 0.5F};
+      if (other == view || !is_in_view(camera, clip)) continue;
+      confirmed =
+          std::fabs(views.depths(other, static_cast<int>(pixel.y), static_cast<int>(pixel.x)) - clip.z) < tolerance;
+    }
+    doubted(view, y, x) = confirmed ? own : -own;
+  }
+};
+
+struct Vote {
+  /// In cells: how far the surface is moved outwards, the distance at which a vote is whole, and how far behind a depth
+  /// a vote still counts.
+  static constexpr float swelling = 0.4F, ramp = 2, thickness = 3;
+  /// The vote that all maps together give a cell that they hide.
+  static constexpr float hidden_lean = -0.3F;
+
+  Lattice lattice;
+  DepthViews views;
+  /// Of one map's vote, and the factor on that if its depth is doubted.
+  float weight, doubt;
+  /// The vote that all maps together give a cell that they have no depth for.
+  float blank_lean;
+  Span<Cell> cells;
+
+  struct Reading {
+    /// 0 for none.
+    float depth;
+    /// The cosine of the surface's slant.
+    float facing;
+    bool doubted;
+  };
+
+  /// At a step it is the nearer side, so that thin parts are not carved from beside them.
+  [[nodiscard]] PENUMBRA_HD Reading read(int view, const Vec2f& pixel) const {
+    constexpr float unknown_facing = 0.3F;
+    const Projection<float>& camera = views.cameras[view];
+    const Vec2i low = cast<int32_t>(pixel);
+    const float* top = &views.depths(view, low.y, low.x);
+    const float* bottom = top + views.depths.extent.width;
+    const bool doubted = min(min(top[0], top[1]), min(bottom[0], bottom[1])) < 0;
+    const Vec4f taps{std::fabs(top[0]), std::fabs(top[1]), std::fabs(bottom[0]), std::fabs(bottom[1])};
+    const float farthest = max(max(taps.x, taps.y), max(taps.z, taps.w));
+    if (farthest == 0) return {};
+    const Vec4f known = map([&](float depth) { return depth > 0 ? depth : farthest; }, taps);
+    const float nearest = min(min(known.x, known.y), min(known.z, known.w));
+    const float width = pixel_width(camera, nearest);
+    if (known != taps || farthest - nearest > 2 * steepest * width) return {nearest, unknown_facing, doubted};
+    const Vec2f part = pixel - cast<float>(low);
+    const Vec2f rows{std::fma(part.x, taps.y - taps.x, taps.x), std::fma(part.x, taps.w - taps.z, taps.z)};
+    const Vec2f rise{(taps.y - taps.x + taps.w - taps.z) / 2, rows.y - rows.x};
+    return {std::fma(part.y, rise.y, rows.x), width / std::sqrt(square(width) + squared_length(rise)), doubted};
+  }
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    Cell cell = cells[lattice.index({x, y, z})];
+    if (cell.floor >= 1) return;
+    const Vec3f point = lattice.position({x, y, z});
+    const float share = 1 / static_cast<float>(views.cameras.size());
+    for (int view = 0; view < views.cameras.size(); ++view) {
+      const Projection<float>& camera = views.cameras[view];
+      const Vec4f clip = to_clip(camera, point);
+      const Vec2f pixel = Vec2f{clip.x, clip.y} * (1 / clip.w);
+      // The margin is for rounding.
+      if (!is_in_view(camera, clip, 0.01F)) continue;
+      const auto [depth, facing, doubted] = read(view, pixel);
+      const float ahead = (depth - clip.z) / lattice.spacing;
+      if (depth == 0 || ahead < -thickness) {
+        cell.sum += share * (depth == 0 ? blank_lean : hidden_lean);
+        continue;
+      }
+      const float vote = clamp((ahead * facing - swelling) / ramp, -1.0F, 1.0F);
+      const float trust = weight * (doubted ? doubt : 1) * max(facing, vote) * min(1 + ahead / thickness, 1.0F);
+      cell.weight += trust;
+      cell.sum += trust * vote;
+    }
+    cells[lattice.index({x, y, z})] = cell;
+  }
+};
+
+/// Chambolle and Pock's primal-dual steps (2011) on: tension |grad u| + weight u^2 / 2 - sum u.
+struct Relaxation {
+  /// Their product is below 1/12, as they need.
+  static constexpr float value_step = 0.6F, flow_step = 0.138F;
+  /// Against the lean of what is hidden, it cuts unseen bridges of up to about four cells in radius.
+  static constexpr float tension = 0.8F;
+
+  Lattice lattice;
+  Span<const Cell> cells;
+  /// u, and u carried on by its last change.
+  Span<float> values, ahead;
+  Span<Vec3f> flows;
+
+  [[nodiscard]] PENUMBRA_HD Vec3<int64_t> strides() const {
+    return {1, lattice.size.x, int64_t{lattice.size.x} * lattice.size.y};
+  }
+};
+
+struct BeginValues {
+  Relaxation job;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    constexpr float least_weight = 0.1F;
+    const Cell cell = job.cells[index];
+    job.values[index] = job.ahead[index] = clamp(cell.sum / max(cell.weight, least_weight), cell.floor, 1.0F);
+    job.flows[index] = {};
+  }
+};
+
+struct StepFlows {
+  Relaxation job;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Vec3f slope =
+        map([&](int64_t stride) { return job.ahead[index + stride] - job.ahead[index]; }, job.strides());
+    if (slope == Vec3f{}) return;
+    const Vec3f flow = scale_add(Relaxation::flow_step, slope, job.flows[index]);
+    job.flows[index] = flow * (Relaxation::tension / max(length(flow), Relaxation::tension));
+  }
+};
+
+struct StepValues {
+  Relaxation job;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Cell cell = job.cells[index];
+    if (cell.floor >= 1) return;
+    const Vec3<int64_t> strides = job.strides();
+    const Vec3f own = job.flows[index];
+    const float inflow = own.x + own.y + own.z - job.flows[index - strides.x].x - job.flows[index - strides.y].y -
+                         job.flows[index - strides.z].z;
+    const float before = job.values[index];
+    const float after =
+        clamp((before + Relaxation::value_step * (inflow + cell.sum)) / (1 + Relaxation::value_step * cell.weight),
+              cell.floor, 1.0F);
+    job.values[index] = after;
+    job.ahead[index] = 2 * after - before;
+  }
+};
+
+/// Where the maps all but agree, or the masks show the background.
+struct FindSurelyEmpty {
+  Span<const Cell> cells;
+
+  Span<uint8_t> surely_empty;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    constexpr float least_sum = 1.5F, least_mean = 0.6F;
+    const Cell cell = cells[index];
+    surely_empty[index] = cell.floor > 0 || cell.sum > max(least_sum, least_mean * cell.weight) ? 1 : 0;
+  }
+};
+
+}  // namespace
+
+Fusion::Fusion(Device device, const Box& box, const Solid* hull)
+    : device_(std::move(device)),
+      lattice_(lattice_over(box)),
+      has_hull_(hull != nullptr),
+      cells_(device_, lattice_.samples()) {
+  for_each_pixel(device_, "begin cells", extent_of(lattice_),
+                 BeginCells{lattice_, has_hull_ ? hull->lattice : Lattice{},
+                            has_hull_ ? hull->values.span() : Span<float>{}, cells_});
+}
+
+void Fusion::add(const DepthViews& views) const {
+  constexpr float most_maps = 24;
+  const Extent extent = views.depths.extent;
+  const auto maps = static_cast<float>(extent.views);
+  const Buffer<float> cleaned(device_, extent.pixels()), doubted(device_, extent.pixels());
+  for_each_pixel(device_, "clean depths", extent, CleanDepths{views, 2 * spacing(), cleaned.images(extent)});
+  for_each_pixel(device_, "doubt depths", extent,
+                 DoubtDepths{{views.cameras, cleaned.images(extent)}, 2.5F * spacing(), doubted.images(extent)});
+  for_each_pixel(device_, "vote", extent_of(lattice_),
+                 Vote{.lattice = lattice_,
+                      .views = {views.cameras, doubted.images(extent)},
+                      .weight = min(1.0F, most_maps / maps),
+                      // Among few maps, most true depths are in only one.
+                      .doubt = clamp(6 / maps, 0.1F, 1.0F),
+                      .blank_lean = has_hull_ ? 0 : -Vote::hidden_lean / 2,
+                      .cells = cells_});
+}
+
+DeviceMesh Fusion::surface() const {
+  constexpr int rounds = 60;
+  const int64_t samples = lattice_.samples();
+  const Buffer<float> values(device_, samples), ahead(device_, samples);
+  const Buffer<Vec3f> flows(device_, samples);
+  const Relaxation job{lattice_, cells_, values, ahead, flows};
+  for_each(device_, "begin values", samples, BeginValues{job});
+  for (int round = 0; round < rounds; ++round) {
+    for_each(device_, "step flows", samples - job.strides().z, StepFlows{job});
+    for_each(device_, "step values", samples, StepValues{job});
+  }
+  const Buffer<uint8_t> surely_empty(device_, samples);
+  for_each(device_, "find surely empty", samples, FindSurelyEmpty{cells_, surely_empty});
+  close_tunnels(device_, lattice_, values, surely_empty);
+  return solid_surface(device_, lattice_, values);
+}
+
+}  // namespace penumbra::internal
