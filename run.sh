@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Gets what is missing, builds Penumbra in build/, and runs it.
 #
-#   ./run.sh            renders a bundled scene and fits a mesh to its silhouettes
+#   ./run.sh            photographs a bundled scene and reconstructs a textured model of it
 #   ./run.sh test       runs every test
 #   ./run.sh wheel      makes a Python wheel for this machine's GPU in build/
 #   ./run.sh package    makes the wheel and the TGZ and DEB packages, for every GPU, in build-package/
@@ -76,17 +76,16 @@ make_wheel() {
 
 demonstrate() {
   local penumbra=$root/build/penumbra out=$root/build/demo
-  # Views from above and below see more of the gaps between the knot's strands.
-  "$penumbra" render "$root/scenes/knot/mesh.obj" --orbit 48 --elevation=-65,-40,-15,5,25,50,70 --size 384x384 \
-    --outputs color,mask -o "$out/views"
-  "$penumbra" fit "$out/views/scene.json" -o "$out/fitted.obj" --preview "$out/preview"
-  "$penumbra" render "$out/fitted.obj" -o "$out/fitted.png"
+  "$penumbra" render "$root/scenes/bowl/mesh.obj" --camera "$root/scenes/bowl/scene.json" --outputs color,mask \
+    -o "$out/photos"
+  "$penumbra" reconstruct "$out/photos" -o "$out/model.glb" --preview "$out/preview"
+  "$penumbra" render "$out/model.glb" --elevation 40 -o "$out/model.png"
   cat <<END
 
-The rendered views and masks:  $out/views
-The mesh fitted to the masks:  $out/fitted.obj
-A picture of it:               $out/fitted.png
-Outlines and an animation:     $out/preview
+The photos and their cameras:      $out/photos
+The model made from them:          $out/model.glb
+A picture of it:                   $out/model.png
+Outlines, turntables, animation:   $out/preview
 END
 }
 

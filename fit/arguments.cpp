@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "compute/runtime/arguments.h"
+#include "geometry/atlas/texture_size.h"
+#include "geometry/camera/camera.h"
 #include "geometry/camera/check_camera.h"
 #include "geometry/mesh/mesh.h"
 #include "penumbra/cause.h"
@@ -15,7 +17,6 @@ namespace {
 bool is_finite(const Vec3d& vector) { return std::isfinite(squared_length(vector)); }
 
 void check_view(const Camera& camera, const ViewImages& images, int view) {
-  check_camera(camera, fmt::format("input.scene.views[{}].camera", view));
   const auto check = [&](const char* name, const auto& image, int channels) {
     if (image.empty() || (image.width == camera.width && image.height == camera.height && image.channels == channels &&
                           image.values.size() == size_t{1} * camera.width * camera.height * channels)) {
@@ -53,17 +54,16 @@ void check_landmarks(const FitInput& input) {
 
 void check_input(const FitInput& input) {
   require_size("input.images", std::ssize(input.images), std::ssize(input.scene.views));
+  check_cameras(input.scene, "input.scene");
+  require(input.reduction >= 1, "input.reduction", "must be at least 1");
   for (int view = 0; view < std::ssize(input.images); ++view)
-    check_view(input.scene.views[view].camera, input.images[view], view);
+    check_view(scaled(input.scene.views[view].camera, 1.0 / input.reduction), input.images[view], view);
   if (input.points) check_mesh(*input.points, "input.points");
   check_landmarks(input);
-  if (!input.start) return;
-  check_mesh(*input.start, "input.start");
-  require(!input.start->faces.empty(), "input.start", "has no faces");
-  require(std::ranges::all_of(input.start->positions, is_finite), "input.start.positions", "must be finite");
+  if (input.start) check_surface(*input.start, "input.start");
 }
 
-void check_options(const FitOptions& options, bool has_start) {
+void check_options(const FitOptions& options, bool has_start, bool textured) {
   // An icosahedron.
   constexpr int64_t fewest_triangles = 20;
   require(options.hold_out == 0 || options.hold_out >= 2, "options.hold_out", "must be 0 or at least 2");
@@ -77,17 +77,23 @@ void check_options(const FitOptions& options, bool has_start) {
     throw ArgumentError(solve.color ? "options.solve.color" : "options.solve",
                         "needs a start mesh, since the shape is not solved for", Cause::shape_needed);
   }
-  require(!options.triangles || !has_start || solve.shape == Unknowns::Shape::distance_grid, "options.triangles",
-          "cannot be met with a start mesh, which keeps its faces");
-  if (options.use && options.use->image && !solve.color)
-    throw ArgumentError("options.use.image", "photos serve only the colour", Cause::color_needed);
+  if (options.texture_size) check_texture_size(*options.texture_size, "options.texture_size");
+  require(!textured || solve.color, "options.texture_size", "is for the colour, which is not solved for");
+  require(!options.triangles || !has_start || textured || solve.shape == Unknowns::Shape::distance_grid,
+          "options.triangles", "cannot be met with a start mesh, which keeps its faces");
+  if (options.use && options.use->image && !solve.color && !solve.cameras && solve.shape == Unknowns::Shape::fixed)
+    throw ArgumentError("options.use.image", "photos serve the cameras, the shape and the colour, not a pose",
+                        Cause::color_needed);
 }
 
 }  // namespace
 
-void check_fit_arguments(const FitInput& input, const FitOptions& options) {
+void check_fit_arguments(const FitInput& input, const FitOptions& options, bool textured) {
   check_input(input);
-  check_options(options, input.start.has_value());
+  check_options(options, input.start.has_value(), textured);
+  require(!options.solve.cameras || !input.images.empty(), "options.solve.cameras", "needs a scene");
+  require(input.landmarks.empty() || !options.triangles, "input.landmarks",
+          "name vertices that simplifying would remove");
   require(input.landmarks.empty() || options.solve.shape == Unknowns::Shape::vertices ||
               (options.solve.shape == Unknowns::Shape::fixed && options.solve.pose != Unknowns::Pose::fixed),
           "input.landmarks", "serve only a pose, or a shape that keeps its vertices");

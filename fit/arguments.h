@@ -5,6 +5,6 @@
 namespace penumbra::internal {
 
 /// Throws ArgumentError, naming the argument, if the input is malformed or the options contradict it or each other.
-void check_fit_arguments(const FitInput& input, const FitOptions& options);
+void check_fit_arguments(const FitInput& input, const FitOptions& options, bool textured);
 
 }  // namespace penumbra::internal

@@ -1,7 +1,5 @@
 #include "penumbra/io.h"
 
-#include <fmt/format.h>
-
 #include "compute/runtime/arguments.h"
 #include "geometry/camera/check_camera.h"
 #include "io/mesh/mesh_file.h"
@@ -25,8 +23,7 @@ Scene load_scene(const std::filesystem::path& path, Warnings& warnings) { return
 
 std::vector<ViewImages> load_view_images(const Device& device, const Scene& scene, Warnings& warnings,
                                          const ViewFiles& files) {
-  for (size_t view = 0; view < scene.views.size(); ++view)
-    check_camera(scene.views[view].camera, fmt::format("scene.views[{}].camera", view));
+  check_cameras(scene, "scene");
   return read_view_images(scene.views, {files.mask, files.image, files.depth, files.normal}, device.threads(),
                           warnings);
 }

@@ -13,7 +13,9 @@
 #include "io/mesh/mesh_file.h"
 #include "io/scene/landmarks.h"
 #include "io/scene/missing_files.h"
+#include "io/scene/scene_output.h"
 #include "io/scene/view_images.h"
+#include "penumbra/io.h"
 
 namespace penumbra::internal {
 namespace {
@@ -24,7 +26,7 @@ Unknowns unknowns_of(const FitArguments& arguments) {
   if (asks(Solve::shape) && asks(Solve::sdf))
     throw ArgumentError("--solve: shape and sdf are two ways to solve for the shape; choose one");
   if (arguments.scale && !asks(Solve::pose)) throw ArgumentError("--scale is for --solve pose");
-  Unknowns unknowns{.color = asks(Solve::color)};
+  Unknowns unknowns{.color = asks(Solve::color), .cameras = asks(Solve::cameras)};
   if (asks(Solve::shape) || arguments.solve.empty()) unknowns.shape = Unknowns::Shape::vertices;
   if (asks(Solve::sdf)) unknowns.shape = Unknowns::Shape::distance_grid;
   if (asks(Solve::pose)) unknowns.pose = arguments.scale ? Unknowns::Pose::scaled : Unknowns::Pose::rigid;
@@ -69,22 +71,33 @@ void claim_outputs(const FitArguments& arguments, OutputGuard& guard, const Scen
   guard.protect(arguments.scene, scene);
   guard.claim(arguments.output);
   guard.claim(arguments.report);
+  if (!arguments.saved_scene.empty()) {
+    const std::vector<std::filesystem::path> files = scene_outputs(arguments.saved_scene, scene);
+    for (const std::filesystem::path& file : files) guard.claim(file);
+    if (files[0] != arguments.saved_scene) make_folder(arguments.saved_scene);
+    check_writable(files[0]);
+  }
   if (arguments.preview.empty()) return;
   for (const std::filesystem::path& file : FitPreview::files(arguments.preview, scene.views.size())) guard.claim(file);
 }
 
-std::vector<ViewImages> read_images(const Session& session, Scene& scene, const FitOptions& options) {
+void read_images(const Session& session, const FitOptions& options, FitInput& input) {
   const Evidence use = options.use.value_or(Evidence{.depth = true, .normal = true});
   const Wanted wanted{
       .mask = true, .image = use.image || options.solve.color, .depth = use.depth, .normal = use.normal};
   Warnings warnings;
-  leave_out_incomplete_views(scene, wanted, {.mask = !options.use || use.mask}, warnings);
-  std::vector<ViewImages> images = read_view_images(scene.views, wanted, session.threads(), warnings);
+  leave_out_incomplete_views(input.scene, wanted, {.mask = !options.use || use.mask}, warnings);
+  if (wanted.image) input.reduction = photo_reduction(input.scene.views);
+  if (input.reduction > 1)
+    session.note("the views are read at 1/" + std::to_string(input.reduction) + " of their size, to fit in memory");
+  input.images = read_view_images(input.scene.views, wanted, session.threads(), warnings, input.reduction);
   Session::warn(warnings);
-  return images;
 }
 
-FitResult fit_with_progress(const Session& session, FitInput input, FitOptions options) {
+/// `fit` or `reconstruct`.
+using Fitter = FitResult (*)(const Device&, FitInput, const FitOptions&);
+
+FitResult fit_with_progress(const Session& session, Fitter fitter, FitInput input, FitOptions options) {
   std::optional<Progress> progress;
   std::string shown;
   options.on_progress = [&](const std::string& unknown, int done, int steps) {
@@ -92,48 +105,75 @@ FitResult fit_with_progress(const Session& session, FitInput input, FitOptions o
     shown = unknown;
     progress->update(done);
   };
-  return fit(session.device(), std::move(input), options);
+  return fitter(session.device(), std::move(input), options);
 }
 
-}  // namespace
+void save_cameras(const std::filesystem::path& path, Scene scene, const FitResult& result) {
+  for (size_t view = 0; view < result.cameras.size(); ++view) scene.views[view].camera = result.cameras[view];
+  Warnings warnings;
+  save_scene(path, scene, warnings);
+  Session::warn(warnings);
+}
 
-ExitCode run_fit(Session& session, const FitArguments& arguments) {
+ExitCode run(Session& session, const FitArguments& arguments, Fitter fitter) {
   session.start_device();
   const auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
-  if (arguments.scene.empty() && arguments.points.empty()) throw ArgumentError("fit needs a SCENE, or --points FILE");
   const FitOptions options = options_of(arguments);
   OutputGuard guard;
-  check_mesh_output(arguments.output);
+  if (!arguments.output.empty()) check_mesh_output(arguments.output);
   if (!arguments.report.empty()) check_writable(arguments.report);
   FitInput input{.scene = read_cameras(arguments)};
   read_meshes(session.host(), arguments, guard, input);
   claim_outputs(arguments, guard, input.scene);
   std::optional<FitPreview> preview;
   if (!arguments.preview.empty()) preview.emplace(arguments.preview);
-  if (!arguments.scene.empty()) input.images = read_images(session, input.scene, options);
+  if (!arguments.scene.empty()) read_images(session, options, input);
   if (preview) {
     Warnings warnings = preview->keep_views(input, session.threads());
     Session::warn(warnings);
   }
+  Scene scene = input.scene;
   const Device& device = session.device();
   const double load = elapsed();
 
   const InterruptGuard saves_first;
-  FitResult result = fit_with_progress(session, std::move(input), options);
+  FitResult result = fit_with_progress(session, fitter, std::move(input), options);
   Session::warn(result.warnings);
-  Warnings written = guard.write(session.host(), arguments.output, result.mesh);
-  Session::warn(written);
+  if (!arguments.output.empty()) {
+    Warnings written = guard.write(session.host(), arguments.output, result.mesh,
+                                   options.solve.color ? MeshEncoding::lossy : MeshEncoding::binary);
+    Session::warn(written);
+  }
+  if (!arguments.saved_scene.empty()) save_cameras(arguments.saved_scene, std::move(scene), result);
   if (!arguments.report.empty()) write_file(arguments.report, fit_report(result, {load, elapsed()}, device));
-  if (preview && !result.interrupted) preview->write(device, result, options.solve.color);
-  if (!session.quiet()) std::cout << fit_summary(result, arguments.output, device) << std::flush;
+  if (preview && !result.interrupted) preview->write(device, result);
+  const std::filesystem::path& written = arguments.output.empty() ? arguments.saved_scene : arguments.output;
+  if (!session.quiet()) std::cout << fit_summary(result, written, device) << std::flush;
   if (result.interrupted) {
-    print_line("penumbra: interrupted; the mesh so far is in " + arguments.output.string());
+    print_line(std::string("penumbra: interrupted; the ") + (arguments.output.empty() ? "scene" : "mesh") +
+               " so far is in " + written.string());
     return ExitCode::interrupted;
   }
   if (!result.failure) return ExitCode::done;
   print_line("penumbra: error: " + worded(*result.failure));
   return ExitCode::far_from_targets;
+}
+
+}  // namespace
+
+ExitCode run_fit(Session& session, const FitArguments& arguments) {
+  if (arguments.output.empty() && arguments.saved_scene.empty())
+    throw ArgumentError("--output is required; see 'penumbra fit --help'");
+  if (arguments.scene.empty() && arguments.points.empty()) throw ArgumentError("fit needs a SCENE, or --points FILE");
+  if (arguments.scene.empty() && !arguments.saved_scene.empty()) throw ArgumentError("--save-scene needs a SCENE");
+  return run(session, arguments, fit);
+}
+
+ExitCode run_reconstruct(Session& session, const ReconstructArguments& arguments) {
+  FitArguments reading_all = arguments;
+  reading_all.solve = {FitArguments::Solve::color};
+  return run(session, reading_all, reconstruct);
 }
 
 }  // namespace penumbra::internal

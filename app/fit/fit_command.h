@@ -1,4 +1,4 @@
-// penumbra fit.
+// penumbra fit and penumbra reconstruct.
 #pragma once
 
 #include <filesystem>
@@ -17,6 +17,8 @@ struct FitArguments {
       fit a mesh to the masks
   penumbra fit sparse/0 --masks masks -o model.obj --hold-out 4
       from COLMAP, scoring every fourth view
+  penumbra fit scene.json --use mask,image --solve cameras,shape -o model.ply --save-scene refined.json
+      shape from the photos, with better cameras
   penumbra fit scene.json --solve shape,color -o model.ply
       a coloured model from masks and photos
   penumbra fit scene.json --init part.stl --solve pose -o placed.stl --report pose.json
@@ -24,9 +26,9 @@ struct FitArguments {
   penumbra fit --points scan.ply --init template.obj -o wrapped.obj
       wrap a template around a scan)";
 
-  enum class Solve { shape, sdf, pose, color };
+  enum class Solve { shape, sdf, pose, color, cameras };
 
-  std::filesystem::path scene, output, points, landmarks, report, preview;
+  std::filesystem::path scene, output, points, landmarks, report, preview, saved_scene;
   std::string init = "hull";
   /// Empty where the flag is not given.
   std::vector<Solve> solve;
@@ -37,5 +39,16 @@ struct FitArguments {
 };
 
 ExitCode run_fit(Session& session, const FitArguments& arguments);
+
+struct ReconstructArguments : FitArguments {
+  static constexpr const char* summary = "Make a small textured model from calibrated photos";
+  static constexpr const char* examples = R"(Examples:
+  penumbra reconstruct capture/ -o model.glb
+      with or without masks
+  penumbra reconstruct sparse/0 --images photos -o model.obj --triangles 10000 --texture-size 1024
+      from COLMAP, for a game)";
+};
+
+ExitCode run_reconstruct(Session& session, const ReconstructArguments& arguments);
 
 }  // namespace penumbra::internal

@@ -7,6 +7,7 @@
 #include "app/figures/lettering.h"
 #include "app/figures/loss_chart.h"
 #include "compute/runtime/parallel.h"
+#include "image/color_map.h"
 #include "io/files.h"
 #include "io/image/animation.h"
 #include "io/image/image_file.h"
@@ -20,7 +21,8 @@ namespace {
 constexpr const char* turntable_file = "turntable.png";
 constexpr const char* loss_file = "loss.png";
 constexpr const char* animation_file = "animation.png";
-constexpr int tile_side = 320;
+constexpr const char* agreement_file = "agreement.png";
+constexpr int tile_side = 320, columns = 4, rows = 2;
 
 std::filesystem::path view_path(const std::filesystem::path& folder, size_t view, size_t view_count) {
   const size_t digits = max<size_t>(3, std::to_string(view_count - 1).size());
@@ -128,12 +130,31 @@ std::vector<Camera> turntable_cameras(const Mesh& mesh, const std::vector<Camera
   return cameras;
 }
 
-Renderer studio(const Device& device, const Mesh& mesh, bool unlit) {
+Renderer studio(const Device& device, const Mesh& mesh) {
   constexpr int samples = 5;
-  return {device,
-          mesh,
-          {.shading = unlit ? Shading::unlit : Shading::smooth, .background = Vec4f{0.2F, 0.21F, 0.24F, 1}},
-          hard_painter(samples)};
+  return {device, mesh, {.background = Vec4f{0.2F, 0.21F, 0.24F, 1}}, hard_painter(samples)};
+}
+
+Image8 contact_sheet(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras) {
+  Image8 sheet(columns * tile_side, rows * tile_side, 4);
+  studio(device, mesh).draw(cameras, {.color = true}, [&](size_t index, const Picture& picture) {
+    const auto tile = static_cast<int>(index);
+    for (int y = 0; y < tile_side; ++y)
+      std::copy_n(&picture.color(y, 0), 4 * tile_side,
+                  &sheet(tile / columns * tile_side + y, tile % columns * tile_side));
+  });
+  return sheet;
+}
+
+Image8 agreement_sheet(const Device& device, const FitResult& result, const std::vector<Camera>& cameras) {
+  constexpr Vec3f unseen{0.5F, 0.5F, 0.5F};
+  Mesh mesh{.positions = result.mesh.positions, .faces = result.mesh.faces};
+  for (const float agreement : result.photo_agreement)
+    mesh.colors.push_back(std::isnan(agreement) ? unseen : color_map(agreement));
+  Image8 sheet = contact_sheet(device, mesh, cameras);
+  draw_lettering(sheet, {6, 6}, "yellow: the photos agree   blue: they do not   grey: not compared", 1,
+                 {255, 255, 255, 255});
+  return sheet;
 }
 
 }  // namespace
@@ -144,7 +165,8 @@ FitPreview::FitPreview(std::filesystem::path folder) : folder_(std::move(folder)
 }
 
 std::vector<std::filesystem::path> FitPreview::files(const std::filesystem::path& folder, size_t view_count) {
-  std::vector<std::filesystem::path> paths{folder / turntable_file, folder / loss_file, folder / animation_file};
+  std::vector<std::filesystem::path> paths{folder / turntable_file, folder / loss_file, folder / animation_file,
+                                           folder / agreement_file};
   for (size_t view = 0; view < view_count; ++view) paths.push_back(view_path(folder, view, view_count));
   return paths;
 }
@@ -156,6 +178,7 @@ Warnings FitPreview::keep_views(const FitInput& input, int threads) {
   constexpr double pixel_budget = 100e6;
   const std::vector<View>& views = input.scene.views;
   cameras_.resize(views.size());
+  factors_.resize(views.size());
   backdrops_.resize(views.size());
   std::vector<std::string> failures(views.size());
   parallel_for(threads, std::ssize(views), [&](int64_t view) {
@@ -165,10 +188,12 @@ Warnings FitPreview::keep_views(const FitInput& input, int threads) {
     const double most = min(longest_side, std::sqrt(pixel_budget / static_cast<double>(views.size())));
     const double factor =
         side > most ? 1 / std::ceil(side / most) : min(std::ceil(shortest_side / side), std::floor(most / side));
-    cameras_[view] = scaled(camera, factor);
+    cameras_[view] = scaled(camera, factors_[view] = factor);
     const ViewImages& given = input.images[view];
     const ViewImages photo = given.image.empty() ? try_photo(views[view], failures[view]) : ViewImages();
-    backdrops_[view] = backdrop(photo.image.empty() ? given : photo, camera, cameras_[view], factor);
+    const int reduction = photo.image.empty() ? input.reduction : 1;
+    backdrops_[view] = backdrop(photo.image.empty() ? given : photo, scaled(camera, 1.0 / reduction), cameras_[view],
+                                factor * reduction);
   });
   std::erase(failures, std::string());
   if (failures.empty()) return {};
@@ -179,7 +204,10 @@ Warnings FitPreview::keep_views(const FitInput& input, int threads) {
 void FitPreview::write_outlines(const Device& device, const FitResult& result, OutputFolder& outputs) const {
   std::vector<Image8> masks;
   const Mesh bare{.positions = result.mesh.positions, .faces = result.mesh.faces};
-  Renderer(device, bare, {.shading = Shading::flat}).draw(cameras_, {.mask = true}, [&](size_t last, Picture& picture) {
+  std::vector<Camera> cameras = cameras_;
+  for (size_t view = 0; view < result.cameras.size(); ++view)
+    cameras[view] = scaled(result.cameras[view], factors_[view]);
+  Renderer(device, bare, {.shading = Shading::flat}).draw(cameras, {.mask = true}, [&](size_t last, Picture& picture) {
     masks.push_back(std::move(picture.mask));
     if (std::ssize(masks) < device.threads() && last + 1 < cameras_.size()) return;
     parallel_for(device.threads(), std::ssize(masks), [&](int64_t k) {
@@ -191,9 +219,7 @@ void FitPreview::write_outlines(const Device& device, const FitResult& result, O
   });
 }
 
-void FitPreview::write(const Device& device, const FitResult& result, bool unlit) const {
-  constexpr int columns = 4;
-  constexpr int rows = 2;
+void FitPreview::write(const Device& device, const FitResult& result) const {
   constexpr uint16_t step_milliseconds = 100;
   constexpr uint16_t end_milliseconds = 2000;
   OutputFolder outputs("fit");
@@ -204,16 +230,11 @@ void FitPreview::write(const Device& device, const FitResult& result, bool unlit
   std::vector<AnimationFrame> frames;
   frames.reserve(result.snapshots.size() + 1);
   for (const Mesh& snapshot : result.snapshots)
-    frames.push_back({studio(device, snapshot, false).draw(cameras[0]).color, step_milliseconds});
-  Image8 sheet(columns * tile_side, rows * tile_side, 4);
-  studio(device, result.mesh, unlit).draw(cameras, {.color = true}, [&](size_t index, const Picture& picture) {
-    const auto tile = static_cast<int>(index);
-    for (int y = 0; y < tile_side; ++y)
-      std::copy_n(&picture.color(y, 0), 4 * tile_side,
-                  &sheet(tile / columns * tile_side + y, tile % columns * tile_side));
-    if (tile == 0) frames.push_back({picture.color, end_milliseconds});
-  });
-  outputs.write_png(folder_ / turntable_file, sheet);
+    frames.push_back({studio(device, snapshot).draw(cameras[0]).color, step_milliseconds});
+  frames.push_back({studio(device, result.mesh).draw(cameras[0]).color, end_milliseconds});
+  outputs.write_png(folder_ / turntable_file, contact_sheet(device, result.mesh, cameras));
+  if (!result.photo_agreement.empty())
+    outputs.write_png(folder_ / agreement_file, agreement_sheet(device, result, cameras));
   outputs.write(folder_ / animation_file, [&](const auto& file) { write_file(file, encode_animation(frames)); });
 }
 

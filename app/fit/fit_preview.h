@@ -23,8 +23,7 @@ class FitPreview {
   /// that cannot be read give one warning.
   [[nodiscard]] Warnings keep_views(const FitInput& input, int threads);
 
-  /// A mesh with the photos' colors, which hold their light already, is drawn `unlit`.
-  void write(const Device& device, const FitResult& result, bool unlit) const;
+  void write(const Device& device, const FitResult& result) const;
 
  private:
   void write_outlines(const Device& device, const FitResult& result, OutputFolder& outputs) const;
@@ -32,6 +31,7 @@ class FitPreview {
   std::filesystem::path folder_;
   /// Scaled to their backdrops, which are RGB.
   std::vector<Camera> cameras_;
+  std::vector<double> factors_;
   std::vector<Image8> backdrops_;
 };
 

@@ -1,11 +1,35 @@
 #include "app/fit/fit_report.h"
 
+#include <algorithm>
 #include <iomanip>
 #include <sstream>
 
 #include "io/json.h"
 
 namespace penumbra::internal {
+namespace {
+
+std::optional<double> mean_photo_agreement(const FitResult& result) {
+  double sum = 0, count = 0;
+  for (const ViewScore& view : result.views) {
+    sum += view.photo_agreement.value_or(0);
+    count += view.photo_agreement ? 1 : 0;
+  }
+  return count > 0 ? std::optional(sum / count) : std::nullopt;
+}
+
+/// The root mean square over the views.
+double mean_correction(const FitResult& result) {
+  double sum = 0;
+  for (const ViewScore& view : result.views) sum += view.correction.value_or(0) * view.correction.value_or(0);
+  return std::sqrt(sum / static_cast<double>(result.views.size()));
+}
+
+const char* held_out_cameras(const FitResult& result) {
+  return result.cameras.empty() ? "as given" : "refined against the fitted views, which stayed fixed";
+}
+
+}  // namespace
 
 std::string fit_report(const FitResult& result, const FitTimes& times, const Device& device) {
   const bool colored = result.mean_psnr(false).has_value();
@@ -20,6 +44,9 @@ std::string fit_report(const FitResult& result, const FitTimes& times, const Dev
               {"peak_device_bytes", device.peak_bytes()},
               {"interrupted", result.interrupted}};
   if (result.points_distance) report["scan_distance"] = *result.points_distance;
+  if (const auto mean = mean_photo_agreement(result)) report["photo_agreement"] = *mean;
+  if (!result.cameras.empty()) report["correction"] = mean_correction(result);
+  if (std::ranges::any_of(result.views, &ViewScore::held_out)) report["held_out_cameras"] = held_out_cameras(result);
   if (result.depth_agreement) report["depth_agreement"] = *result.depth_agreement;
   if (result.landmark_distance) report["landmark_distance"] = *result.landmark_distance;
   if (colored) {
@@ -31,6 +58,8 @@ std::string fit_report(const FitResult& result, const FitTimes& times, const Dev
   for (const ViewScore& view : result.views) {
     views.push_back({{"iou", or_null(view.iou)}, {"held_out", view.held_out}, {"outlier", view.outlier}});
     if (colored) views.back()["psnr"] = or_null(view.psnr);
+    if (!result.photo_agreement.empty()) views.back()["photo_agreement"] = or_null(view.photo_agreement);
+    if (!result.cameras.empty()) views.back()["correction"] = or_null(view.correction);
   }
   return json_text(report);
 }
@@ -42,12 +71,15 @@ std::string fit_summary(const FitResult& result, const std::filesystem::path& ou
        << std::setprecision(4);
   if (const auto iou = result.mean_iou(false)) text << "IoU with the fitted views: " << *iou << '\n';
   if (const auto iou = result.mean_iou(true)) text << "IoU with the held-out views: " << *iou << '\n';
+  if (const auto mean = mean_photo_agreement(result)) text << "Agreement of the photos: " << *mean << '\n';
   if (const auto share = result.depth_agreement) text << "Share of the depths that agree: " << *share << '\n';
   if (const auto distance = result.landmark_distance)
     text << "Largest distance from a landmark: " << std::defaultfloat << *distance << '\n';
   if (const auto distance = result.points_distance)
     text << "Median distance from the scan: " << std::defaultfloat << *distance << '\n';
-  text << std::fixed << std::setprecision(1);
+  text << std::fixed << std::setprecision(2);
+  if (!result.cameras.empty()) text << "Correction of the cameras: " << mean_correction(result) << " pixels\n";
+  text << std::setprecision(1);
   if (const auto psnr = result.mean_psnr(false)) text << "PSNR with the fitted photos: " << *psnr << " dB\n";
   if (const auto psnr = result.mean_psnr(true)) text << "PSNR with the held-out photos: " << *psnr << " dB\n";
   if (result.transform) {

@@ -1,10 +1,53 @@
 #include "app/mesh/mesh_commands.h"
 #include "app/shell/output_guard.h"
 #include "geometry/mesh/polygons.h"
+#include "penumbra/asset.h"
 
 namespace penumbra::internal {
+namespace {
+
+/// Takes p to linear p + shift.
+struct Affine {
+  Mat3d linear = Mat3d::identity();
+  Vec3d shift{};
+};
+
+Affine affine_of(const ConvertArguments& arguments) {
+  const std::vector<double>& m = arguments.matrix;
+  if (!m.empty() && m.size() != 12 && m.size() != 16)
+    throw ArgumentError("--matrix: needs 12 or 16 numbers, not " + std::to_string(m.size()));
+  if (m.size() == 16 && Vec4d{m[12], m[13], m[14], m[15]} != Vec4d{0, 0, 0, 1})
+    throw ArgumentError("--matrix: must end in 0,0,0,1; give it row by row, with the shift in the last column");
+  Affine affine;
+  for (int row = 0; row < 3; ++row) {
+    if (!m.empty()) {
+      affine.linear[row] = {m[4 * row], m[4 * row + 1], m[4 * row + 2]};
+      affine.shift[row] = m[4 * row + 3];
+    }
+    affine.linear[row] *= arguments.scale.value_or(1);
+  }
+  if (!std::isnormal(determinant(affine.linear)))
+    throw ArgumentError(m.empty() ? "--scale: is out of range" : "--matrix: would flatten the mesh");
+  return affine;
+}
+
+/// A mirror image's faces still look outwards.
+void move(Mesh& mesh, const Affine& affine) {
+  const Mat3d for_normals = transposed(inverse(affine.linear));
+  for (Vec3d& position : mesh.positions) position = affine.linear * position + affine.shift;
+  for (Vec3f& normal : mesh.normals) normal = cast<float>(normalized(for_normals * cast<double>(normal)));
+  if (determinant(affine.linear) > 0) return;
+  for (std::vector<Face>* faces : {&mesh.faces, &mesh.uv_faces, &mesh.normal_faces}) {
+    for (Face& face : *faces) std::swap(face.y, face.z);
+  }
+}
+
+}  // namespace
 
 ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
+  const Affine affine = affine_of(arguments);
+  const bool reshapes = arguments.triangles || arguments.unwraps;
+  if (reshapes) session.start_device();
   OutputGuard guard;
   guard.protect(arguments.input);
   guard.check(arguments.output);
@@ -12,8 +55,19 @@ ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
   Warnings warnings;
   Mesh mesh = guard.read(session.host(), arguments.input, warnings);
   forget_polygons(mesh);
-  Session::warn(warnings);
   guard.check(arguments.output);
+  if (reshapes && mesh.faces.empty())
+    throw Error(arguments.input.string() +
+                ": has no faces to simplify or unwrap; 'penumbra fit --points' gives a cloud a surface");
+  if (arguments.scale || !arguments.matrix.empty()) move(mesh, affine);
+  if (arguments.unwraps) {
+    if (std::ranges::any_of(mesh.materials, [](const Material& material) { return material.texture != nullptr; }))
+      warnings.push_back({arguments.input.string() + ": its textures do not fit new UVs, and are left out"});
+    mesh.uv_faces.clear();
+  }
+  Session::warn(warnings);
+  if (arguments.triangles) mesh = simplify(session.device(), mesh, *arguments.triangles);
+  if (arguments.unwraps) mesh = unwrap(session.device(), std::move(mesh), arguments.texture_size);
   warnings = guard.write(session.host(), arguments.output, mesh, arguments.encoding);
   Session::warn(warnings);
   return ExitCode::done;

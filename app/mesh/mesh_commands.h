@@ -11,15 +11,23 @@
 namespace penumbra::internal {
 
 struct ConvertArguments {
-  static constexpr const char* summary = "Write a mesh or a point cloud in another format";
+  static constexpr const char* summary = "Write a mesh or a point cloud in another format; move, simplify or unwrap it";
   static constexpr const char* examples = R"(Examples:
   penumbra convert model.glb -o model.obj
       Flatten a glTF scene, with its textures
   penumbra convert scan.xyz -o scan.ply --encoding ascii
-      Write a cloud as a PLY that an editor can open)";
+      Write a cloud as a PLY that an editor can open
+  penumbra convert scan.ply -o small.glb --scale 0.001 --triangles 20000 --unwrap
+      From millimetres to metres, with fewer triangles and with UVs)";
 
   std::filesystem::path input, output;
   MeshEncoding encoding = MeshEncoding::binary;
+  std::optional<double> scale;
+  /// Empty where the flag is not given.
+  std::vector<double> matrix;
+  std::optional<int64_t> triangles;
+  bool unwraps = false;
+  int texture_size = 2048;
 };
 
 ExitCode run_convert(Session& session, const ConvertArguments& arguments);

@@ -9,6 +9,7 @@
 #include "app/render/render_command.h"
 #include "app/segment/segment_command.h"
 #include "app/shell/flag_values.h"
+#include "geometry/atlas/texture_size.h"
 #include "io/limits.h"
 
 namespace penumbra::internal {
@@ -38,12 +39,30 @@ std::vector<CLI::Option*> declare_scene(CLI::App& command, SceneOptions& scene) 
           ->type_name("ID")};
 }
 
+CLI::Option* add_triangles(CLI::App& command, std::optional<int64_t>& triangles, int least, const char* help) {
+  return command.add_option("--triangles", triangles, help)->transform(whole<int64_t>(least, limits::triangles));
+}
+
+template <class Size>
+CLI::Option* add_texture_size(CLI::App& command, Size& size, const char* help) {
+  return command.add_option("--texture-size", size, help)->transform(whole(least_texture_size, most_texture_size));
+}
+
 void declare(CLI::App& command, ConvertArguments& to) {
   add_path(command, "MESH", to.input, "A mesh or a point cloud in any format that Penumbra reads")->required();
-  add_path(command, "-o,--output", to.output, "The file to write: .obj, .ply, .stl or .off")->required();
+  add_path(command, "-o,--output", to.output, "The file to write: .glb, .obj, .ply, .stl or .off")->required();
   one_of(command.add_option("--encoding", "For PLY and STL; binary is little-endian, which is the only order for STL"),
          to.encoding,
          {{"binary", MeshEncoding::binary}, {"big-endian", MeshEncoding::big_endian}, {"ascii", MeshEncoding::text}});
+  command.add_option("--scale", to.scale, "Multiply all lengths by this, before any matrix")->transform(positive);
+  command.add_option("--matrix", "Move the mesh by these 12 or 16 numbers, row by row")
+      ->take_all()
+      ->each(items([&to](const std::string& text) { to.matrix.push_back(parse_decimal<double>(text)); }))
+      ->type_name("A,B,C,...");
+  add_triangles(command, to.triangles, 1, "Simplify the mesh to at most this many triangles");
+  CLI::Option* unwraps = command.add_flag("--unwrap", to.unwraps, "Give the mesh new UVs that do not overlap");
+  add_texture_size(command, to.texture_size, "The side of the texture that the gutters are to suit (default: 2048)")
+      ->needs(unwraps);
 }
 
 void declare(CLI::App& command, DistanceArguments& to) {
@@ -70,17 +89,50 @@ void declare(CLI::App& command, DistanceArguments& to) {
       ->transform(positive);
 }
 
+/// What `fit` and `reconstruct` both have.
+void declare_results(CLI::App& command, FitArguments& to) {
+  command.add_option("--hold-out", to.options.hold_out, "Keep every Nth view out of the fit, and score it")
+      ->transform(whole(2));
+  add_path(command, "--report", to.report, "Write scores and times as JSON")->type_name("FILE.json");
+  add_path(command, "--preview", to.preview,
+           "Write outlines over the views, a turntable, the loss curve and an animation")
+      ->type_name("DIR");
+  add_path(command, "--save-scene", to.saved_scene,
+           "Write the cameras as a scene file, or into a folder as a COLMAP model")
+      ->type_name("FILE.json|DIR");
+  declare_scene(command, to.reading);
+}
+
+void declare(CLI::App& command, ReconstructArguments& to) {
+  add_path(command, "SCENE", to.scene,
+           "Cameras and photos: a scene file, or another tool's, such as a COLMAP model or transforms.json")
+      ->required();
+  add_path(command, "-o,--output", to.output, "The model to write: GLB, or OBJ or PLY with its texture beside it")
+      ->type_name("MESH")
+      ->required();
+  add_triangles(command, to.options.triangles, 20, "The most triangles that the model may have (default: 50000)");
+  add_texture_size(command, to.options.texture_size,
+                   "The texture's side (default: about as fine as the photos, up to 4096)");
+  declare_results(command, to);
+}
+
 void declare(CLI::App& command, FitArguments& to) {
   using Solve = FitArguments::Solve;
   add_path(command, "SCENE", to.scene,
            "Cameras and masks: a scene file, or another tool's, such as a COLMAP model or transforms.json");
-  add_path(command, "-o,--output", to.output, "The mesh to write: OBJ, PLY, STL or OFF")->type_name("MESH")->required();
+  add_path(command, "-o,--output", to.output,
+           "The mesh to write: GLB, OBJ, PLY, STL or OFF. Required without --save-scene")
+      ->type_name("MESH");
   command.add_option("--init", to.init, "The start shape. A file keeps its vertex order, faces, UVs and colours")
       ->type_name("hull|sphere|FILE");
   one_of(command.add_option("--gradient", "The masks' gradient"), to.options.gradient,
          {{"edge", MaskGradient::edge}, {"soft", MaskGradient::soft}, {"scan", MaskGradient::scan}});
   some_of(command.add_option("--solve", "What to solve for"), to.solve,
-          {{"shape", Solve::shape}, {"sdf", Solve::sdf}, {"pose", Solve::pose}, {"color", Solve::color}});
+          {{"shape", Solve::shape},
+           {"sdf", Solve::sdf},
+           {"pose", Solve::pose},
+           {"color", Solve::color},
+           {"cameras", Solve::cameras}});
   some_of(
       command.add_option("--use", "What to compare with (default: the masks, depths and normals that the scene has)"),
       to.use,
@@ -92,17 +144,11 @@ void declare(CLI::App& command, FitArguments& to) {
   add_path(command, "--landmarks", to.landmarks, "Ties of the start mesh's vertices to points or pixels")
       ->type_name("FILE.json");
   command.add_flag("--scale", to.scale, "Let the pose scale the mesh too");
-  command.add_option("--triangles", to.options.triangles, "The most triangles that the mesh may have")
-      ->transform(whole<int64_t>(20, limits::triangles));
-  command.add_option("--hold-out", to.options.hold_out, "Keep every Nth view out of the fit, and score it")
-      ->transform(whole(2));
+  add_triangles(command, to.options.triangles, 20, "The most triangles that the mesh may have");
+  add_texture_size(command, to.options.texture_size, "Put the colour into one texture of this side, on a new atlas");
   command.add_option("--steps", to.options.steps, "Steps of descent; 0 writes the start shape")
       ->transform(whole(0, 1e7));
-  add_path(command, "--report", to.report, "Write scores and times as JSON")->type_name("FILE.json");
-  add_path(command, "--preview", to.preview,
-           "Write outlines over the views, a turntable, the loss curve and an animation")
-      ->type_name("DIR");
-  declare_scene(command, to.reading);
+  declare_results(command, to);
 }
 
 void declare(CLI::App& command, InfoArguments& to) {
@@ -274,6 +320,7 @@ ExitCode run_command_line(int argc, const char* const* argv) {
   CLI::App program("Penumbra renders meshes, and fits them to masks, photos and scans.", "penumbra");
   program.set_version_flag("--version", "penumbra " PENUMBRA_VERSION);
   program.require_subcommand(0, 1)->footer(R"(Examples:
+  penumbra reconstruct capture/ -o model.glb
   penumbra render model.obj -o picture.png
   penumbra render model.obj --orbit 24 -o views
   penumbra fit views/scene.json -o fitted.obj
@@ -284,6 +331,7 @@ ExitCode run_command_line(int argc, const char* const* argv) {
   add_command(program, "distance", run_distance, code);
   add_command(program, "fit", run_fit, code);
   add_command(program, "info", run_info, code);
+  add_command(program, "reconstruct", run_reconstruct, code);
   add_command(program, "render", run_render, code);
   add_command(program, "segment", run_segment, code);
 

@@ -14,8 +14,10 @@ std::string flag_of(const std::string& argument) {
       {"input.points", "--points"},
       {"input.start", "--init"},
       {"options.object", "--object"},
+      {"options.solve.cameras", "--solve cameras"},
       {"options.solve.color", "--solve color"},
       {"options.solve.pose", "--solve pose"},
+      {"options.texture_size", "--texture-size"},
       {"options.triangles", "--triangles"},
       {"options.use.depth", "--use depth"},
       {"options.use.image", "--use image"},
@@ -30,6 +32,7 @@ std::string flag_of(const std::string& argument) {
 const char* remedy_for(Cause cause) {
   switch (cause) {
     case Cause::other:
+    case Cause::photos_unmatched:
     case Cause::out_of_memory:
       return nullptr;
 
@@ -61,7 +64,8 @@ const char* remedy_for(Cause cause) {
     case Cause::mask_empty:
       return "if it is black, add --invert-masks";
     case Cause::evidence_needed:
-      return "name masks in the scene, use --masks DIR, make them with penumbra segment, or give --points FILE";
+      return "name masks in the scene, use --masks DIR, make them with penumbra segment, give --points FILE, or follow "
+             "the photos with --use image";
     case Cause::shape_needed:
       return "give --init FILE, or use --solve shape,color";
     case Cause::color_needed:
@@ -72,6 +76,8 @@ const char* remedy_for(Cause cause) {
       return "use --solve shape";
     case Cause::no_rigid_pose:
       return "--scale lets it grow or shrink";
+    case Cause::cameras_off:
+      return "refine them with --solve cameras,shape";
     case Cause::mesh_not_in_photos:
       return "or place the mesh with --solve pose,color";
   }

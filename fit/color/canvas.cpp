@@ -7,7 +7,8 @@
 namespace penumbra::internal {
 namespace {
 
-/// These bound the memory at under 1 GiB, however large the photos are.
+/// These bound the memory at under 1 GiB, however large the photos are. A texture of a given size may have a sample for
+/// each texel of the second.
 constexpr double sample_budget = 2.5e6;
 constexpr double texel_budget = 9e6;
 
@@ -51,8 +52,8 @@ std::vector<size_t> chart_numbers(const Mesh& mesh) {
   return numbers;
 }
 
-void plan_textures(const Mesh& mesh, const std::vector<double>& areas, double pixel, Canvas& canvas,
-                   Warnings& warnings) {
+void plan_textures(const Mesh& mesh, const std::vector<double>& areas, double pixel, std::optional<int> texture_size,
+                   Canvas& canvas, Warnings& warnings) {
   constexpr int side_step = 32;
   constexpr double overlapping_area = 1.05;
   const std::vector<size_t> numbers = chart_numbers(mesh);
@@ -74,7 +75,7 @@ void plan_textures(const Mesh& mesh, const std::vector<double>& areas, double pi
     const Image8* old = mesh.materials[k].texture.get();
     const double aspect = old != nullptr && !old->empty() ? 1.0 * old->width / old->height : 1;
     const auto side = [&](double squared) {
-      return side_step * static_cast<int>(std::ceil(std::sqrt(squared) / side_step));
+      return texture_size.value_or(side_step * static_cast<int>(std::ceil(std::sqrt(squared) / side_step)));
     };
     charts[k].texture = static_cast<int32_t>(canvas.textures.size());
     canvas.size += canvas.textures.emplace_back(side(texels * aspect), side(texels / aspect), canvas.size).size();
@@ -111,23 +112,24 @@ std::vector<double> face_areas(const Mesh& mesh, const Frame& frame) {
   return areas;
 }
 
-Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, Warnings& warnings) {
+Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, std::optional<int> texture_size, Warnings& warnings) {
   // Three vertex colors need no more samples than this, and a face that takes more than its share of a texture gets
   // only so many for each pixel.
   constexpr double most_for_vertices = 64;
   constexpr double most_per_pixel = 3;
   const std::vector<double> areas = face_areas(mesh, frame);
   const double area = std::accumulate(areas.begin(), areas.end(), 0.0);
-  pixel = max(pixel, std::sqrt(area / sample_budget));
+  pixel = max(pixel, std::sqrt(area / clamp(square<double>(texture_size.value_or(0)), sample_budget, texel_budget)));
   give_uvs_a_material(mesh);
   Canvas canvas{.size = std::ssize(mesh.positions)};
-  plan_textures(mesh, areas, pixel, canvas, warnings);
+  plan_textures(mesh, areas, pixel, texture_size, canvas, warnings);
   for (size_t face = 0; face < mesh.faces.size(); ++face) {
     const double pixels = areas[face] / square(pixel);
     const int32_t texture = canvas.face_textures[face];
-    const double count = texture < 0 ? min(pixels, most_for_vertices)
-                                     : clamp(uv_area(mesh, face) * static_cast<double>(canvas.textures[texture].size()),
-                                             pixels, most_per_pixel * pixels);
+    const double count = texture < 0
+                             ? min(pixels, most_for_vertices)
+                             : clamp(uv_area(mesh, face) * static_cast<double>(canvas.textures[texture].size()), pixels,
+                                     max(pixels, min(most_per_pixel * pixels, texel_budget * areas[face] / area)));
     add_samples(static_cast<int32_t>(face), max(static_cast<int>(std::lround(count)), 1), canvas.samples);
   }
   canvas.spacing = std::sqrt(area / static_cast<double>(canvas.samples.size()));

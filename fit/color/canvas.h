@@ -1,6 +1,8 @@
 // Where a mesh keeps its colors, and the points at which they are compared with the photos.
 #pragma once
 
+#include <optional>
+
 #include "geometry/mesh/mesh.h"
 #include "penumbra/error.h"
 #include "render/texture/mipmaps.h"
@@ -33,8 +35,8 @@ struct Canvas {
 std::vector<double> face_areas(const Mesh& mesh, const Frame& frame);
 
 /// Faces with UVs get a texture, one for each material or shared image, whose texels are about `pixel` wide on the
-/// surface. If such faces have no material, one is added to the mesh.
-Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, Warnings& warnings);
+/// surface, unless its side is given. If such faces have no material, one is added to the mesh.
+Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, std::optional<int> texture_size, Warnings& warnings);
 
 /// Replaces the mesh's colors and textures by the canvas's, which are given as sRGB.
 void apply_canvas(const Canvas& canvas, const std::vector<Rgba8>& colors, Mesh& mesh);

@@ -13,6 +13,10 @@ namespace penumbra::internal {
 Mesh solve_color(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh, bool keeps_faces,
                  const FitOptions& options, History& history, Warnings& warnings);
 
+/// Simplifies a mesh in the world, if there is a budget, and colors it by one texture on a new atlas.
+Mesh solve_texture(const Capture& capture, const std::vector<bool>& outliers, Mesh mesh,
+                   std::optional<int64_t> triangles, const FitOptions& options, History& history, Warnings& warnings);
+
 /// Gives each view that has a photo, held out or not, the PSNR of the mesh, unlit, over the pixels that both the mesh
 /// and the mask cover.
 std::vector<ViewScore> with_photo_scores(const Capture& capture, const Mesh& mesh, std::vector<ViewScore> scores);

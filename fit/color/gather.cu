@@ -1,21 +1,13 @@
 #include "fit/color/gather.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "fit/color/exposure.h"
 #include "penumbra/rasterize.h"
 #include "render/picture/shading.h"
 #include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
-
-/// Each sample keeps this many of its best views: enough to outvote a few, and few enough to stay sharp where the shape
-/// is a little off.
-constexpr int kept_views = 8;
-
-/// What views saw of one sample, best first: sRGB, and in w a quality. 0 is no view.
-struct alignas(16) Sightings {
-  Rgba8 views[kept_views];
-};
 
 /// The part of a photo that shows the working ball, reduced by a whole factor.
 struct PhotoWindow {
@@ -113,6 +105,7 @@ struct RatePixels {
 };
 
 struct Sight {
+  int32_t view;
   Viewpoint viewpoint;
   float focal, quality;
   MeshView<float> mesh;
@@ -164,18 +157,22 @@ struct Sight {
     return {to_byte(color.x), to_byte(color.y), to_byte(color.z), to_byte(factor * sum.w)};
   }
 
-  PENUMBRA_HD static void keep(Sightings& stored, Rgba8 sighting) {
-    Sightings kept = stored;
-    if (sighting.w <= kept.views[kept_views - 1].w) return;
-#pragma unroll
-    for (Rgba8& view : kept.views) {
-      const Rgba8 other = view;
-      if (sighting.w <= other.w) continue;
-      view = sighting;
-      sighting = other;
+  PENUMBRA_HD void keep(Sightings& kept, Rgba8 color) const {
+    int place = Sightings::count - 1;
+    if (color.w <= kept.colors[place].w) return;
+    for (; place > 0 && color.w > kept.colors[place - 1].w; --place) {
+      kept.colors[place] = kept.colors[place - 1];
+      kept.views[place] = kept.views[place - 1];
     }
-    stored = kept;
+    kept.colors[place] = color;
+    kept.views[place] = view;
   }
+};
+
+struct ThinSightings {
+  Span<const Sightings> all;
+  Span<Sightings> some;
+  PENUMBRA_HD void operator()(int64_t index) const { some[index] = all[index * all.size() / some.size()]; }
 };
 
 struct FaceNormals {
@@ -193,13 +190,20 @@ struct FaceNormals {
 /// shadows and wrong photos lie far from that one, and count for next to nothing.
 struct Agree {
   Span<const Sightings> sightings;
+  Span<const Vec3f> exposure_factors;
   Span<Vec4f> colors;
 
   PENUMBRA_HD void operator()(int64_t index) const {
     constexpr float tolerance = 0.25F;
     const Sightings seen = sightings[index];
-    Vec4f views[kept_views];
-    for (int k = 0; k < kept_views; ++k) views[k] = cast<float>(seen.views[k]) * (1.0F / 255);
+    Vec4f views[Sightings::count];
+    for (int k = 0; k < Sightings::count; ++k) {
+      const Vec4f own = cast<float>(seen.colors[k]) * (1.0F / 255);
+      const Vec3f color =
+          map([](float value, float factor) { return clamp((value + srgb_offset) * factor - srgb_offset, 0.0F, 1.0F); },
+              own.xyz(), exposure_factors[seen.views[k]]);
+      views[k] = {color.x, color.y, color.z, own.w};
+    }
     Vec3f middle{};
     float least = INFINITY;
     for (const Vec4f& view : views) {
@@ -223,9 +227,11 @@ struct Agree {
 
 Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
                             MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
-                            const FitOptions& options) {
+                            bool evens_exposure, const FitOptions& options) {
   // Outlines are distrusted over a few times this distance, in radii.
   constexpr double ring_width = 0.004;
+  // For each view.
+  constexpr int exposure_samples = 200;
   const Device& device = capture.device;
   const std::vector<PhotoWindow> windows = photo_windows(capture, outliers, frame, spacing);
   Extent largest{1, 1, 1};
@@ -254,12 +260,17 @@ Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& out
                    RatePixels{viewpoint.projection, focal, ring, fragments.images(extent), photo.images(extent),
                               ratings.images(extent)});
     for_each(device, "sight samples", samples.size(),
-             Sight{viewpoint, focal, windows[k].quality, mesh, normals, samples, fragments.images(extent),
-                   photo.images(extent), ratings.images(extent), sightings});
+             Sight{static_cast<int32_t>(k), viewpoint, focal, windows[k].quality, mesh, normals, samples,
+                   fragments.images(extent), photo.images(extent), ratings.images(extent), sightings});
     if (options.on_progress) options.on_progress("photos", static_cast<int>(k + 1), static_cast<int>(windows.size()));
   }
+  const int views = max(1, static_cast<int>(windows.size()));
+  const Buffer<Sightings> some(device,
+                               evens_exposure ? min<int64_t>(samples.size(), int64_t{exposure_samples} * views) : 0);
+  for_each(device, "thin sightings", some.size(), ThinSightings{sightings, some});
   Buffer<Vec4f> colors(device, samples.size());
-  for_each(device, "agree on colours", samples.size(), Agree{sightings, colors});
+  for_each(device, "agree on colours", samples.size(),
+           Agree{sightings, upload(device, exposure_factors(download(device, some), views)), colors});
   return colors;
 }
 

@@ -39,8 +39,8 @@ struct BlendFill {
   Span<Vec4f> colors;
 
   PENUMBRA_HD void operator()(int64_t index) const {
-    // What was seen as well as by one view at 78 degrees needs no fill.
-    constexpr float enough_weight = 0.002F;
+    // What was seen as well as by one view at 72 degrees needs no fill.
+    constexpr float enough_weight = 0.01F;
     constexpr float least_weight = 0.05F;
     // The eye, and sRGB, make more of an error in the dark.
     constexpr float darkest = 0.1F;

@@ -27,14 +27,17 @@ Evidence choose_evidence(const Evidence& found, bool has_points, const FitOption
     throw Error(Notice{fmt::format("needs {}, and the scene has none: give each view {}", what, key), cause, argument});
   };
   const Unknowns& solve = options.solve;
-  const Evidence use = options.use.value_or(Evidence{found.mask, found.depth, found.normal, solve.color});
+  Evidence use = options.use.value_or(Evidence{found.mask, found.depth, found.normal});
+  use.image = use.image && (solve.shape != Unknowns::Shape::fixed || solve.cameras);
   need(solve.color && !found.image, "options.solve.color", "photos", "an \"image\"", Cause::photos_needed);
+  need(use.image && !found.image, "options.use.image", "photos", "an \"image\"", Cause::photos_needed);
   need(use.mask && !found.mask, "options.use.mask", "masks", "a \"mask\"", Cause::masks_needed);
   need(use.depth && !found.depth, "options.use.depth", "depth maps", "a \"depth\"", Cause::other);
   need(use.normal && !found.normal, "options.use.normal", "normal maps", "a \"normal\"", Cause::other);
-  const bool moves = solve.shape != Unknowns::Shape::fixed || solve.pose != Unknowns::Pose::fixed;
-  if (moves && !use.mask && !use.depth && !use.normal && !has_points)
+  const bool moves = solve.shape != Unknowns::Shape::fixed || solve.pose != Unknowns::Pose::fixed || solve.cameras;
+  if (moves && !use.mask && !use.depth && !use.normal && !use.image && !has_points)
     throw Error("the fit needs masks, depth maps, normal maps or points", Cause::evidence_needed);
+  use.image = use.image && solve.shape != Unknowns::Shape::fixed;
   return use;
 }
 
@@ -108,6 +111,13 @@ void leave_out_blank_views(Capture& capture, const std::vector<PixelBox>& boxes,
   warnings.push_back(first);
 }
 
+std::optional<Frame> region_of(const Capture& capture, const std::vector<PixelBox>& boxes) {
+  if (!capture.has_masks()) return {};
+  std::vector<PixelBox> fitted_boxes(capture.fitted.size());
+  std::ranges::transform(capture.fitted, fitted_boxes.begin(), [&](int view) { return boxes[view]; });
+  return find_region(capture.fitted_views(), fitted_boxes);
+}
+
 }  // namespace
 
 std::vector<SeenView> Capture::fitted_views() const {
@@ -138,10 +148,18 @@ Capture observe(const Device& device, FitInput input, bool has_start, const FitO
     capture.has_own_mask.push_back(!capture.images[view].mask.empty());
     if (!capture.held_out.back()) capture.fitted.push_back(view);
   }
-  capture.ties = ties_of(input.landmarks, capture.scene, capture.held_out, warnings);
+  capture.reduction = input.reduction;
+  for (View& view : capture.scene.views)
+    view.camera = scaled(capture.given_cameras.emplace_back(view.camera), 1.0 / input.reduction);
+  capture.landmarks = std::move(input.landmarks);
+  capture.ties = ties_of(capture.landmarks, capture.given_cameras, capture.held_out, warnings);
   const bool has_points = input.points.has_value();
   const Evidence given = available(capture);
   capture.use = choose_evidence(given, has_points, options);
+  if (capture.use.image && !capture.use.mask && !capture.use.depth && !capture.use.normal) {
+    for (ViewImages& images : capture.images)
+      images = {.ignore = std::move(images.ignore), .image = std::move(images.image)};
+  }
   const std::vector<PixelBox> boxes = prepare_views(capture);
   leave_out_blank_views(capture, boxes, has_start || has_points, warnings);
   // The views that were left out may have had the only maps or photos.
@@ -149,16 +167,20 @@ Capture observe(const Device& device, FitInput input, bool has_start, const FitO
   capture.use = choose_evidence({given.mask, left.depth, left.normal, left.image}, has_points, options);
 
   const std::vector<SeenView> views = capture.fitted_views();
-  if (capture.has_masks()) {
-    if (const auto mistake = masks_look_inverted(views) ? diagnose(capture) : std::nullopt) throw Error(*mistake);
-    std::vector<PixelBox> fitted_boxes(views.size());
-    std::ranges::transform(capture.fitted, fitted_boxes.begin(), [&](int view) { return boxes[view]; });
-    capture.region = find_region(views, fitted_boxes);
-  }
+  if (const auto mistake = capture.has_masks() && masks_look_inverted(views) ? diagnose(capture) : std::nullopt)
+    throw Error(*mistake);
+  capture.region = region_of(capture, boxes);
   if (input.points) {
     capture.points = finite_part(std::move(*input.points), warnings);
     capture.cloud = clean_cloud(device, *capture.points, capture.use.mask ? views : std::vector<SeenView>(), warnings);
   }
+  return capture;
+}
+
+Capture with_new_cameras(Capture capture) {
+  Warnings given_before;
+  capture.ties = ties_of(capture.landmarks, capture.given_cameras, capture.held_out, given_before);
+  capture.region = region_of(capture, prepare_views(capture));
   return capture;
 }
 

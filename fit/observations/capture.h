@@ -19,6 +19,7 @@ struct Capture {
   /// One for each view; all empty for one that was left out. A view with a depth or normal map but no mask has that
   /// map's pixels as one.
   std::vector<ViewImages> images;
+  /// `image` says that the photos shape the mesh, not that they colour it.
   Evidence use;
   /// For each view. A mask that was made of a map is not the view's own.
   std::vector<bool> held_out, has_own_mask;
@@ -31,6 +32,10 @@ struct Capture {
   std::vector<Tie> ties;
   /// A ball around what the fitted masks show, if they show it from two directions.
   std::optional<Frame> region;
+  /// As in FitInput, and the cameras at their full size and with their lenses.
+  int reduction = 1;
+  std::vector<Camera> given_cameras;
+  std::vector<Landmark> landmarks;
 
   /// They stay valid when the capture is moved.
   [[nodiscard]] std::vector<SeenView> fitted_views() const;
@@ -42,6 +47,9 @@ struct Capture {
 
 /// Takes the input's views and points. Throws Error if they lack what the options need, or if too little is usable.
 Capture observe(const Device& device, FitInput input, bool has_start, const FitOptions& options, Warnings& warnings);
+
+/// Renews all that follows from the cameras, once those of the scene and the given ones have been changed alike.
+Capture with_new_cameras(Capture capture);
 
 /// The mistake, if one can be named, that keeps the fitted views' masks and cameras from belonging to one object.
 std::optional<Notice> diagnose(const Capture& capture);

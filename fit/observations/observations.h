@@ -4,6 +4,7 @@
 
 #include "fit/observations/capture.h"
 #include "fit/observations/mask_views.h"
+#include "fit/photos/photos.h"
 
 namespace penumbra::internal {
 
@@ -15,6 +16,8 @@ struct Observations : Capture {
   std::optional<MaskViews> masks;
   /// For each vertex of a given mesh, its vertex in the surface.
   std::vector<int32_t> joined{};
+  /// Set if the photos shape the mesh, and could be matched.
+  std::optional<Photos> photos{};
 };
 
 }  // namespace penumbra::internal

@@ -84,7 +84,7 @@ PixelBox mask_box(const ViewImages& images) {
   return box;
 }
 
-std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes) {
+std::optional<Vec3d> where_sights_meet(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes) {
   std::vector<Ray> rays;
   for (size_t i = 0; i < views.size(); ++i) {
     const PixelBox& box = boxes[i];
@@ -94,8 +94,12 @@ std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::
   if (!centre) return {};
   const auto in_front =
       std::ranges::count_if(rays, [&](const Ray& ray) { return dot(*centre - ray.origin, ray.direction) > 0; });
-  if (2 * in_front <= std::ssize(rays)) return {};
+  return 2 * in_front > std::ssize(rays) ? centre : std::nullopt;
+}
 
+std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes) {
+  const std::optional<Vec3d> centre = where_sights_meet(views, boxes);
+  if (!centre) return {};
   std::vector<double> reaches(views.size());
   for (size_t i = 0; i < views.size(); ++i) reaches[i] = reach(views[i], boxes[i], *centre);
   // A speck in a few masks must not swell the ball.

@@ -28,8 +28,11 @@ inline bool shows_object(const ViewImages& images, int y, int x) {
 /// The box of the object's pixels. Empty if there are none.
 PixelBox mask_box(const ViewImages& images);
 
-/// A ball around the object, as a frame. Nothing if the views are all from one direction, or if what they show does
-/// not lie in front of most of them. `boxes` holds each view's `mask_box`.
+/// The point nearest to the lines of sight through the middles of the boxes. Nothing if the views are all from one
+/// direction, or if it does not lie in front of most of them.
+std::optional<Vec3d> where_sights_meet(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes);
+
+/// A ball around the object, about that point. `boxes` holds each view's `mask_box`.
 std::optional<Frame> find_region(const std::vector<SeenView>& views, const std::vector<PixelBox>& boxes);
 
 /// A ball around some points that a few strays do not swell.

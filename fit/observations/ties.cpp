@@ -7,8 +7,8 @@
 
 namespace penumbra::internal {
 
-std::vector<Tie> ties_of(const std::vector<Landmark>& landmarks, const Scene& scene, const std::vector<bool>& held_out,
-                         Warnings& warnings) {
+std::vector<Tie> ties_of(const std::vector<Landmark>& landmarks, const std::vector<Camera>& cameras,
+                         const std::vector<bool>& held_out, Warnings& warnings) {
   std::vector<Tie> ties;
   for (const Landmark& landmark : landmarks) {
     if (!landmark.view) {
@@ -16,7 +16,7 @@ std::vector<Tie> ties_of(const std::vector<Landmark>& landmarks, const Scene& sc
       continue;
     }
     if (held_out[*landmark.view]) continue;
-    const Camera& camera = scene.views[*landmark.view].camera;
+    const Camera& camera = cameras[*landmark.view];
     Ray ray = ray_through(camera, landmark.pixel);
     if (has_distortion(camera)) {
       Vec2d ideal{};

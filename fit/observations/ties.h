@@ -20,7 +20,7 @@ struct Tie {
 
 /// In the world. Landmarks in held-out views are left out, with a warning. Throws Error for a pixel that no ray
 /// reaches.
-std::vector<Tie> ties_of(const std::vector<Landmark>& landmarks, const Scene& scene, const std::vector<bool>& held_out,
-                         Warnings& warnings);
+std::vector<Tie> ties_of(const std::vector<Landmark>& landmarks, const std::vector<Camera>& cameras,
+                         const std::vector<bool>& held_out, Warnings& warnings);
 
 }  // namespace penumbra::internal

@@ -87,7 +87,7 @@ void name_outliers(const Capture& capture, const std::vector<ViewScore>& scores,
 }
 
 void warn_of_open_depth(const Capture& capture, Warnings& warnings) {
-  if (!capture.region || capture.use.depth || capture.use.normal || capture.cloud ||
+  if (!capture.region || capture.use.depth || capture.use.normal || capture.use.image || capture.cloud ||
       !look_along_one_line(capture.fitted_views(), capture.region->centre)) {
     return;
   }

@@ -22,6 +22,7 @@ struct Plan {
   Pace pace;
   /// See Stage.
   float detail = 0;
+  float photo_pixel = 0;
 };
 
 /// About two edges of smoothing.
@@ -73,17 +74,63 @@ Plan remeshed(const Level& level, float bending, bool adaptive = false) {
           level.edge};
 }
 
+/// Two stiff stages sink what the start shape left in plain patches. Then comes one for each level of the photos from
+/// that of their matches down, and a last that adapts to the detail.
+std::vector<Plan> photo_plans(const Photos& photos) {
+  constexpr int steps_per_review = 8, stiff_steps = 64, steps = 48;
+  constexpr float photo_stiffness = 4, high_stiffness = 40;
+  // Over the square of a pixel's width, and edges in those widths.
+  constexpr float bending = 0.3F;
+  constexpr float coarse_edge = 2.6F, fine_edge = 3.2F, last_edge = 2;
+  std::vector<Plan> plans;
+  const auto add = [&](size_t level, float edge, bool adaptive = false) -> Plan& {
+    const float pixel = photos.levels[level].pixel;
+    Plan& plan = plans.emplace_back(
+        remeshed({steps, min(edge * pixel, fine_outline_level.edge)}, bending * square(pixel), adaptive));
+    plan.photo_pixel = pixel;
+    plan.pace.stiffness = photo_stiffness;
+    plan.pace.steps_per_review = steps_per_review;
+    return plan;
+  };
+  const size_t matched = photos.stereo.level;
+  for (const size_t level : {min(matched + 1, photos.levels.size() - 1), matched}) {
+    Plan& stiff = add(level, coarse_edge);
+    stiff.steps = stiff_steps;
+    stiff.pace.stiffness = high_stiffness;
+    stiff.pace.bending *= 3;
+    stiff.pace.last_step = 0.3F * stiff.pace.first_step;
+  }
+  for (size_t level = matched; level > 0; --level) add(level, coarse_edge);
+  add(0, fine_edge);
+  add(0, last_edge, true).pace.first_step /= 2;
+  return plans;
+}
+
+/// Between the points of a sparse scan nothing else holds the vertices, and they would seesaw.
+float scan_bending(const Observations& seen) {
+  if (!seen.cloud || seen.use.depth || seen.use.normal || seen.photos) return surface_bending;
+  constexpr double dense_spacing = 0.01;
+  const double spacing =
+      std::sqrt(seen.cloud->area() / static_cast<double>(seen.cloud->points.size())) / seen.frame.scale;
+  return clamp(surface_bending * static_cast<float>(std::pow(spacing / dense_spacing, 3)), surface_bending,
+               coarse_outline_bending);
+}
+
 std::vector<Plan> free_schedule(const Observations& seen, Origin origin, bool has_budget) {
-  const bool sees_surface = seen.use.depth || seen.use.normal || seen.cloud;
-  const float bending = sees_surface ? surface_bending : coarse_outline_bending;
+  const bool sees_surface = seen.use.depth || seen.use.normal || seen.cloud || seen.photos;
+  const float bending = sees_surface ? scan_bending(seen) : coarse_outline_bending;
   std::vector<Plan> plans;
   if (origin == Origin::sphere) {
     for (const Level& level : sphere_levels) plans.push_back(remeshed(level, bending));
   }
   if (sees_surface) {
-    for (const Level& level : std::span(surface_levels).last(origin == Origin::carved ? 1 : surface_levels.size()))
-      plans.push_back(remeshed(level, bending));
-    for (const Level& level : adaptive_surface_levels) plans.push_back(remeshed(level, bending, true));
+    const size_t coarse = origin != Origin::carved ? surface_levels.size() : seen.photos ? 0 : 1;
+    for (const Level& level : std::span(surface_levels).last(coarse)) plans.push_back(remeshed(level, bending));
+    if (seen.photos) {
+      std::ranges::copy(photo_plans(*seen.photos), std::back_inserter(plans));
+    } else {
+      for (const Level& level : adaptive_surface_levels) plans.push_back(remeshed(level, bending, true));
+    }
   } else {
     plans.push_back(remeshed(coarse_outline_level, bending));
     plans.push_back(remeshed(fine_outline_level, fine_outline_bending, has_budget));
@@ -93,7 +140,7 @@ std::vector<Plan> free_schedule(const Observations& seen, Origin origin, bool ha
 
 /// From 0.1 to 1: how much of a full stride a given mesh needs. Long steps would shake one that already fits.
 float stride_share(const Observations& seen, const DeviceMesh& mesh) {
-  if (!seen.use.mask || !seen.masks || !seen.masks->unclipped() || seen.cloud) return 1;
+  if (!seen.use.mask || !seen.masks || !seen.masks->unclipped() || seen.cloud || seen.photos) return 1;
   Scratch scratch;
   std::vector<double> errors;
   for (const auto& misfit : seen.masks->misfits(mesh.view(), scratch)) errors.push_back(misfit.error());
@@ -128,7 +175,15 @@ std::vector<Plan> given_schedule(const Observations& seen, const DeviceMesh& mes
                          .steps_per_review = static_cast<int>(clamp(1.5F * edge / stride, 1.0F, 10.0F))},
                 .detail = max(reach, edge)};
   };
-  return {plan(coarse_reach), plan(middle_reach), plan(fine_reach)};
+  std::vector<Plan> plans{plan(coarse_reach), plan(middle_reach), plan(fine_reach)};
+  for (const Plan& free : seen.photos ? photo_plans(*seen.photos) : std::vector<Plan>()) {
+    Plan& fixed = plans.emplace_back(plan(free.edge));
+    fixed.steps = free.steps;
+    fixed.pace.bending = free.pace.bending;
+    fixed.pace.steps_per_review = free.pace.steps_per_review;
+    fixed.photo_pixel = free.photo_pixel;
+  }
+  return plans;
 }
 
 int total_steps(const std::vector<Plan>& plans) {
@@ -174,7 +229,8 @@ class Vertices : public Schedule, public Unknown {
                  .detail = plan.detail,
                  .judges_views = close,
                  .polishes = plan.edge > 0 && next_ == plans_.size(),
-                 .steps_per_review = plan.pace.steps_per_review};
+                 .steps_per_review = plan.pace.steps_per_review,
+                 .photo_pixel = plan.photo_pixel};
   }
 
   void join(Stage& stage) override {

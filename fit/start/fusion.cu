@@ -91,6 +91,57 @@ struct CleanDepths {
   }
 };
 
+/// Guesses the depths within a map's holes, by straight lines between their rims. All other pixels get none. Without
+/// this, the space in front of a plain or shiny patch in a hollow would stay filled.
+struct SpanHoles {
+  /// The farthest that a rim may be, and in pixels' widths how much the surface may bulge.
+  static constexpr float reach = 0.6F, tolerance = 1;
+
+  DepthViews views;
+  Images<float> guessed;
+
+  /// How many steps away the rim is, and its depth; zeros if there is none.
+  [[nodiscard]] PENUMBRA_HD Vec2f rim(int view, Vec2i at, const Vec2i& way, int most_steps) const {
+    for (int steps = 1; steps <= most_steps; ++steps) {
+      at += way;
+      if (min(at.x, at.y) < 0 || at.x >= guessed.extent.width || at.y >= guessed.extent.height) break;
+      if (const float depth = views.depths(view, at.y, at.x); depth > 0) return {static_cast<float>(steps), depth};
+    }
+    return {};
+  }
+
+  /// How far the surface beyond a rim falls behind the straight line, which gains `rise` in each step. Across a hole in
+  /// a surface that bulges, the line would cut into the solid.
+  [[nodiscard]] PENUMBRA_HD float bulge(int view, const Vec2i& at, const Vec2i& way, const Vec2f& first,
+                                        float rise) const {
+    constexpr int beyond = 3;
+    const Vec2f next = rim(view, at + way * (static_cast<int>(first.x) + beyond), way, 2 * beyond);
+    return next.x > 0 ? next.y - first.y - rise * (beyond + next.x) : 0;
+  }
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    guessed(view, y, x) = 0;
+    if (views.depths(view, y, x) > 0) return;
+    const float width = pixel_width(views.cameras[view], max(views.cameras[view].z.w, 1.0F));
+    Vec2f sum{};
+    int lines = 0;
+    for (int line = 0; line < 4 && line - lines < 3; ++line) {
+      const Vec2i way = Vec2i{line < 3 ? line - 1 : 1, line < 3 ? 1 : 0} * 2;
+      const float step = length(cast<float>(way)) * width;
+      const auto most_steps = static_cast<int>(reach / step);
+      const Vec2f one = rim(view, {x, y}, way, most_steps);
+      const Vec2f other = one.x > 0 ? rim(view, {x, y}, -way, most_steps) : Vec2f{};
+      const float span = one.x + other.x;
+      if (other.x == 0 || std::fabs(one.y - other.y) > steepest * span * step) continue;
+      const float rise = (other.y - one.y) / span;
+      if (bulge(view, {x, y}, way, one, -rise) + bulge(view, {x, y}, -way, other, rise) > tolerance * width) continue;
+      sum += Vec2f{(one.y * other.x + other.y * one.x) / span, 1} / (one.x * other.x * square(step));
+      ++lines;
+    }
+    if (lines >= 2) guessed(view, y, x) = sum.x / sum.y;
+  }
+};
+
 /// Negates the depths that no other map has too.
 struct DoubtDepths {
   DepthViews views;
@@ -126,6 +177,8 @@ struct Vote {
   float weight, doubt;
   /// The vote that all maps together give a cell that they have no depth for.
   float blank_lean;
+  /// The depths are guesses, which only carve.
+  bool guessed;
   Span<Cell> cells;
 
   struct Reading {
@@ -170,6 +223,7 @@ struct Vote {
       if (!is_in_view(camera, clip, 0.01F)) continue;
       const auto [depth, facing, doubted] = read(view, pixel);
       const float ahead = (depth - clip.z) / lattice.spacing;
+      if (guessed && (depth == 0 || ahead < 0)) continue;
       if (depth == 0 || ahead < -thickness) {
         cell.sum += share * (depth == 0 ? blank_lean : hidden_lean);
         continue;
@@ -270,20 +324,30 @@ Fusion::Fusion(Device device, const Box& box, const Solid* hull)
 
 void Fusion::add(const DepthViews& views) const {
   constexpr float most_maps = 24;
+  // Few maps have a guess at any one place, and it must outvote what is hidden from the rest.
+  constexpr float guess_weight = 1.5F;
   const Extent extent = views.depths.extent;
   const auto maps = static_cast<float>(extent.views);
   const Buffer<float> cleaned(device_, extent.pixels()), doubted(device_, extent.pixels());
   for_each_pixel(device_, "clean depths", extent, CleanDepths{views, 2 * spacing(), cleaned.images(extent)});
-  for_each_pixel(device_, "doubt depths", extent,
-                 DoubtDepths{{views.cameras, cleaned.images(extent)}, 2.5F * spacing(), doubted.images(extent)});
-  for_each_pixel(device_, "vote", extent_of(lattice_),
-                 Vote{.lattice = lattice_,
-                      .views = {views.cameras, doubted.images(extent)},
-                      .weight = min(1.0F, most_maps / maps),
-                      // Among few maps, most true depths are in only one.
-                      .doubt = clamp(6 / maps, 0.1F, 1.0F),
-                      .blank_lean = has_hull_ ? 0 : -Vote::hidden_lean / 2,
-                      .cells = cells_});
+  const auto vote = [&](Images<const float> depths, bool guessed) {
+    for_each_pixel(device_, "doubt depths", extent,
+                   DoubtDepths{{views.cameras, depths}, 2.5F * spacing(), doubted.images(extent)});
+    for_each_pixel(device_, "vote", extent_of(lattice_),
+                   Vote{.lattice = lattice_,
+                        .views = {views.cameras, doubted.images(extent)},
+                        .weight = min(1.0F, most_maps / maps) * (guessed ? guess_weight : 1),
+                        // Among few maps, most true depths are in only one.
+                        .doubt = clamp(6 / maps, 0.1F, 1.0F),
+                        .blank_lean = has_hull_ ? 0 : -Vote::hidden_lean / 2,
+                        .guessed = guessed,
+                        .cells = cells_});
+  };
+  vote(cleaned.images(extent), false);
+  const Buffer<float> spanned(device_, extent.pixels());
+  for_each_pixel(device_, "span holes", extent,
+                 SpanHoles{{views.cameras, cleaned.images(extent)}, spanned.images(extent)});
+  vote(spanned.images(extent), true);
 }
 
 DeviceMesh Fusion::surface() const {

@@ -22,12 +22,17 @@ struct Start {
   Origin origin = Origin::hull;
   /// For each vertex of a given mesh, its vertex in `mesh`. Coincident ones are joined, so that seams move as one.
   std::vector<int32_t> joined;
+  /// Set if the photos shape the mesh. They may have a fault, if there is other evidence.
+  std::optional<Photos> photos;
 };
 
-Start given_start(const Capture& capture, const Mesh& given);
+/// A ball around the object, and around `given` unless that is null. Throws Error if nothing tells where that is.
+Frame first_frame(const Capture& capture, const Mesh* given, const FitOptions& options);
+
+Start given_start(const Capture& capture, const Mesh& given, const FitOptions& options);
 
 /// Throws Error if the capture does not tell where the object is.
-Start found_start(const Capture& capture, StartShape shape);
+Start found_start(const Capture& capture, const FitOptions& options);
 
 /// Positions and faces in the world. Throws Error if a position is not finite.
 Mesh world_mesh(const Observations& seen, const DeviceMesh& mesh);

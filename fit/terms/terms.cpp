@@ -21,6 +21,9 @@ Terms geometry_terms(const Observations& seen, const ViewWeights& weights, Origi
   if (seen.use.depth || seen.use.normal) terms.push_back(surface_term(seen, weights));
   if (seen.use.mask && seen.masks && options.solve.shape == Unknowns::Shape::distance_grid)
     terms.push_back(carving_term(device, *seen.masks, weights));
+  if (seen.photos) terms.push_back(photo_term(device, *seen.photos));
+  if (seen.photos && (origin != Origin::carved || options.solve.shape == Unknowns::Shape::distance_grid))
+    terms.push_back(matches_term(seen, *seen.photos));
   if (!seen.ties.empty()) terms.push_back(landmark_term(seen));
   if (!seen.cloud) return terms;
   terms.push_back(points_term(device, *seen.cloud, seen.frame));

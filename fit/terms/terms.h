@@ -33,6 +33,12 @@ std::unique_ptr<Term> points_term(const Device& device, const Cloud& cloud, cons
 /// only for a cloud with no unseen side.
 std::unique_ptr<Term> wrap_term(const Device& device, const Cloud& cloud, const Frame& frame);
 
+/// How the photos disagree through the surface, in the stages that have a `photo_pixel`.
+std::unique_ptr<Term> photo_term(const Device& device, const PhotoViews& photos);
+
+/// The distances from the photos' matched points to the surface, in the other stages.
+std::unique_ptr<Term> matches_term(const Observations& seen, const Photos& photos);
+
 /// The distances of a given mesh's vertices from their landmarks.
 std::unique_ptr<Term> landmark_term(const Observations& seen);
 

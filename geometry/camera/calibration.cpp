@@ -56,6 +56,16 @@ Mat3d rotation_from_quaternion(double w, const Vec3d& xyz) {
            {s * (x * z - w * y), s * (y * z + w * x), 1 - s * (x * x + y * y)}}};
 }
 
+Vec4d quaternion_of(const Mat3d& rotation) {
+  const auto& [a, b, c] = rotation.rows;
+  // Each is the quaternion times one of its own parts, so the longest is the most exact.
+  const std::array<Vec4d, 4> multiples{{{1 + a.x - b.y - c.z, a.y + b.x, a.z + c.x, c.y - b.z},
+                                        {a.y + b.x, 1 - a.x + b.y - c.z, b.z + c.y, a.z - c.x},
+                                        {a.z + c.x, b.z + c.y, 1 - a.x - b.y + c.z, b.x - a.y},
+                                        {c.y - b.z, a.z - c.x, b.x - a.y, 1 + a.x + b.y + c.z}}};
+  return normalized(std::ranges::max(multiples, {}, squared_length<Vec4d>));
+}
+
 Camera with_inverse_pose(Camera camera) {
   camera.rotation = inverse(camera.rotation);
   camera.translation = -(camera.rotation * camera.translation);

@@ -21,6 +21,9 @@ void straighten_rotation(Camera& camera);
 /// The rotation of the quaternion w + (x, y, z), which need not have unit length.
 Mat3d rotation_from_quaternion(double w, const Vec3d& xyz);
 
+/// The reverse, as (x, y, z, w) of length 1. The determinant must be 1.
+Vec4d quaternion_of(const Mat3d& rotation);
+
 /// The camera whose pose is the inverse of this one's: it converts camera-to-world to world-to-camera.
 Camera with_inverse_pose(Camera camera);
 

@@ -28,4 +28,9 @@ void check_camera(const Camera& camera, const std::string& argument) {
         "must have finite coefficients");
 }
 
+void check_cameras(const Scene& scene, const std::string& argument) {
+  for (size_t view = 0; view < scene.views.size(); ++view)
+    check_camera(scene.views[view].camera, argument + ".views[" + std::to_string(view) + "].camera");
+}
+
 }  // namespace penumbra::internal

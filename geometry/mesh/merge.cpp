@@ -54,7 +54,7 @@ Mesh merged(std::vector<Mesh> parts) {
       std::ranges::all_of(parts, [](const Mesh& part) { return !part.normals.empty() && part.normal_faces.empty(); });
   const bool corner_normals = !vertex_normals && any_has(&Mesh::normals) && any_has(&Mesh::faces);
 
-  Mesh whole;
+  Mesh whole{.baked_light = std::ranges::all_of(parts, &Mesh::baked_light)};
   for (Mesh& part : parts) {
     if (colors && part.colors.empty()) color_vertices(part);
     const size_t count = part.faces.size();

@@ -63,6 +63,14 @@ void check_mesh(const Mesh& mesh, const std::string& argument) {
   }
 }
 
+void check_surface(const Mesh& mesh, const std::string& argument) {
+  check_mesh(mesh, argument);
+  if (mesh.faces.empty()) throw ArgumentError(argument, "has no faces");
+  if (!std::ranges::all_of(mesh.positions,
+                           [](const Vec3d& position) { return std::isfinite(squared_length(position)); }))
+    throw ArgumentError(argument + ".positions", "must be finite");
+}
+
 Box bounds(const Mesh& mesh) {
   Box box;
   for_each_used_position(mesh, [&](const Vec3d& position) { box.include(position); });

@@ -34,6 +34,9 @@ struct Frame {
 /// Throws ArgumentError, naming `argument`, unless every optional array is complete and every index in range.
 void check_mesh(const Mesh& mesh, const std::string& argument);
 
+/// The same, and unless it has faces and its positions are finite.
+void check_surface(const Mesh& mesh, const std::string& argument);
+
 /// The box of the vertices that faces use, or of all the points of a cloud.
 Box bounds(const Mesh& mesh);
 

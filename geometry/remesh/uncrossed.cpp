@@ -26,16 +26,19 @@ Places corners_of(const Device& device, MeshView<float> mesh, const std::vector<
   return places;
 }
 
-/// Pins the vertices within `edges` edges of the places.
-void pin_near(const Device& device, Span<const Vec3f> positions, const Places& places, float edges,
+/// Pins the faces within `edges` edges of the places.
+void pin_near(const Device& device, MeshView<float> mesh, const Places& places, float edges,
               std::vector<uint8_t>& pinned) {
   const Buffer<Vec3f> points = upload(device, places.points);
-  const Buffer<float> squared_distances(device, positions.size());
-  const Buffer<int32_t> rows(device, positions.size());
-  point_to_point(device, positions, PointTree(device, points), {squared_distances, rows});
+  const Buffer<float> squared_distances(device, mesh.faces.size());
+  const Buffer<int32_t> rows(device, mesh.faces.size());
+  face_to_point(device, mesh, PointTree(device, points), {squared_distances, rows});
   const std::vector<float> found = download(device, squared_distances);
-  for (size_t vertex = 0; vertex < found.size(); ++vertex)
-    pinned[vertex] |= found[vertex] < square(edges * places.edge) ? 1 : 0;
+  const std::vector<Face> faces = download(device, mesh.faces);
+  for (size_t face = 0; face < faces.size(); ++face) {
+    if (found[face] < square(edges * places.edge))
+      pinned[faces[face].x] = pinned[faces[face].y] = pinned[faces[face].z] = 1;
+  }
 }
 
 }  // namespace
@@ -49,8 +52,7 @@ DeviceMesh remesh_uncrossed(const Device& device, MeshView<float> mesh, const Re
   for (int tries = 1; tries <= most_tries; ++tries) {
     const std::vector<int32_t> crossed = crossing_faces(device, result.view());
     if (crossed.empty() || (tries == 1 && !crossing_faces(device, mesh).empty())) return result;
-    pin_near(device, mesh.positions, corners_of(device, result.view(), crossed), 0.25F * static_cast<float>(tries + 2),
-             pinned);
+    pin_near(device, mesh, corners_of(device, result.view(), crossed), 0.4F * static_cast<float>(tries), pinned);
     if (std::ranges::count(pinned, 1) > most_pinned) break;
     result = remesh_own(device, mesh, options, upload(device, pinned));
   }

@@ -42,7 +42,7 @@ enum class Cause : int {
   evidence_needed,
   /// There is no start mesh, and the shape is not solved for.
   shape_needed,
-  /// Photos are to be used, and the color is not solved for.
+  /// Photos are to be used, and neither the color nor the shape is solved for.
   color_needed,
   /// A distance grid needs a start mesh with an inside.
   start_mesh_open,
@@ -51,6 +51,10 @@ enum class Cause : int {
   /// The mesh fits in no pose at its given size.
   no_rigid_pose,
   mesh_not_in_photos,
+  /// Too little of the photos agrees to find a shape by.
+  photos_unmatched,
+  /// The views disagree as they do when their cameras are a little off.
+  cameras_off,
 };
 
 }  // namespace penumbra

@@ -36,12 +36,15 @@ struct FitInput {
   /// A cloud to fit to, or a mesh whose surface is sampled for one.
   std::optional<Mesh> points;
   std::vector<Landmark> landmarks{};
+  /// Each pixel of `images` stands for a block of this many pixels a side, from the top left. Cameras and landmarks are
+  /// at the full size.
+  int reduction = 1;
 };
 
 enum class StartShape { hull, sphere };
 enum class MaskGradient { edge, soft, scan };
 
-/// What to solve for. The pose comes first, then the shape, then the color.
+/// What to solve for. The cameras come first, then the pose, then the shape, then the color.
 struct Unknowns {
   /// With a distance grid, holes can open and close.
   enum class Shape { fixed, vertices, distance_grid };
@@ -51,9 +54,13 @@ struct Unknowns {
   Shape shape = Shape::fixed;
   Pose pose = Pose::fixed;
   bool color = false;
+  /// The views' poses, and the focal length and radial distortion that views share. They follow the start mesh if its
+  /// pose and shape are fixed, and otherwise each other. Held-out views are placed last, and move no other.
+  bool cameras = false;
 };
 
-/// Which of the views' images the loss compares with.
+/// Which of the views' images the loss compares with. Photos, as `image`, shape the mesh by how they agree with each
+/// other.
 struct Evidence {
   bool mask = false, depth = false, normal = false, image = false;
 };
@@ -69,7 +76,7 @@ struct FitOptions {
   int hold_out = 0;
   /// Steps for each unknown, in place of its own schedule's.
   std::optional<int> steps;
-  /// The most triangles that remeshing may make; at least 20.
+  /// The most triangles that remeshing may make, or that a mesh is simplified to before it gets a texture; at least 20.
   std::optional<int64_t> triangles;
   /// About how many meshes to keep from the descent of the shape, and from each of the pose's two.
   int snapshots = 0;
@@ -78,6 +85,9 @@ struct FitOptions {
   std::function<void(const std::string&, int, int)> on_progress;
   /// Once this is true the fit stops, and returns the best that it has.
   const std::atomic<bool>* stop = nullptr;
+
+  /// The color goes into one square texture of this side, on a new atlas.
+  std::optional<int> texture_size{};
 };
 
 struct ViewScore {
@@ -88,6 +98,10 @@ struct ViewScore {
   bool held_out = false;
   /// It disagrees with the other views, and was all but left out.
   bool outlier = false;
+  /// From 0 to 1, how its photo correlates with its neighbours' through the mesh; unset unless it shaped the mesh.
+  std::optional<double> photo_agreement{};
+  /// How far solving for the cameras moved the object in it, as a root mean square in pixels.
+  std::optional<double> correction{};
 };
 
 /// A run of steps with one loss.
@@ -122,6 +136,10 @@ struct FitResult {
   std::optional<double> depth_agreement{};
   /// The largest distance of a vertex from its landmark, or from its pixel's line of sight.
   std::optional<double> landmark_distance{};
+  /// If photos shaped the mesh: for each vertex, how they correlate around it, from 0 to 1; NaN where no two show it.
+  std::vector<float> photo_agreement{};
+  /// One for each view, if they were solved for.
+  std::vector<Camera> cameras{};
 
   /// The mean over the views that were held out, or over those that were not; unset if none has such a score.
   [[nodiscard]] std::optional<double> mean_iou(bool held_out) const;
@@ -131,5 +149,10 @@ struct FitResult {
 /// Views with an empty or a missing mask, and points that are not finite, are left out with a warning. Throws
 /// ArgumentError for malformed input or options that contradict it, and Error if the input cannot be fitted.
 FitResult fit(const Device& device, FitInput input, const FitOptions& options = {});
+
+/// From photos, with or without masks, to a small textured model. It is `fit` for the cameras, the shape and the color
+/// with all that the views have, whatever `solve` and `use` say. `triangles` is 50,000 by default, and the texture
+/// about as fine as the photos.
+FitResult reconstruct(const Device& device, FitInput input, const FitOptions& options = {});
 
 }  // namespace penumbra

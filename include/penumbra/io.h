@@ -13,11 +13,16 @@ namespace penumbra {
 /// A mesh with its materials and textures, or a cloud. Polygons are triangulated.
 Mesh load_mesh(const Device& device, const std::filesystem::path& path, Warnings& warnings);
 
-/// OBJ, PLY, STL or OFF, by the extension. Materials and textures replace files beside it that are named after it.
+/// GLB, OBJ, PLY, STL or OFF, by the extension. But for GLB, materials and textures replace files beside it that are
+/// named after it.
 void save_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh, Warnings& warnings);
 
 /// Calibrated views, from a file or a folder.
 Scene load_scene(const std::filesystem::path& path, Warnings& warnings);
+
+/// A scene file if the path ends in .json. Otherwise it is a folder, and gets a COLMAP text model, which holds only the
+/// cameras and the photos' names, and none that is orthographic, mirrored or skewed.
+void save_scene(const std::filesystem::path& path, const Scene& scene, Warnings& warnings);
 
 /// Which of the files that views name to decode.
 struct ViewFiles {

@@ -62,6 +62,8 @@ struct Mesh {
   std::vector<int32_t> polygon_sizes;
   /// Per face, which three of its polygon's corners it has, counted from 0. Empty exactly if `polygon_sizes` is.
   std::vector<Face> polygon_corners;
+  /// Its colors hold light and shade already, as those from photos do, so it is to be shown unlit.
+  bool baked_light = false;
 };
 
 /// Triangles in a device's memory.

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "penumbra/antialias.h"
+#include "penumbra/asset.h"
 #include "penumbra/cause.h"
 #include "penumbra/distance.h"
 #include "penumbra/fit.h"
 #include "penumbra/grid.h"
 #include "penumbra/interpolate.h"
 #include "penumbra/io.h"
+#include "penumbra/photos.h"
 #include "penumbra/rasterize.h"
 #include "penumbra/remesh.h"
 #include "penumbra/render.h"

@@ -67,6 +67,8 @@ ImageSize read_image_size(const std::filesystem::path& path);
 /// The image has 1 to 4 channels. `orientation` is noted in the file, and moves no pixel.
 std::string encode_png(const Image8& image, Orientation orientation = Orientation::upright);
 std::string encode_png(const Image<uint16_t>& image);
+/// Of RGBA, whose alpha is dropped. The loss is hard to see.
+std::string encode_jpeg(const Image8& image);
 void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation = Orientation::upright);
 void write_png(const std::filesystem::path& path, const Image<uint16_t>& image);
 

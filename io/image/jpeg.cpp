@@ -1,7 +1,8 @@
-// JPEG, read by libjpeg.
+// JPEG, through libjpeg.
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <cstdlib>
 
 // libjpeg's headers need <cstdio> first, and this order.
 #include <jpeglib.h>
@@ -99,6 +100,36 @@ class JpegReader {
 };
 
 }  // namespace
+
+std::string encode_jpeg(const Image8& image) {
+  constexpr int quality = 95;
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct state{.err = jpeg_std_error(&errors)};
+  // With these settings, nothing else can fail.
+  errors.error_exit = [](j_common_ptr /*state*/) { throw std::bad_alloc(); };
+  jpeg_create_compress(&state);
+  unsigned char* bytes = nullptr;
+  unsigned long size = 0;
+  jpeg_mem_dest(&state, &bytes, &size);
+  state.image_width = image.width;
+  state.image_height = image.height;
+  state.input_components = 4;
+  state.in_color_space = JCS_EXT_RGBX;
+  jpeg_set_defaults(&state);
+  jpeg_set_quality(&state, quality, TRUE);
+  // Color at full resolution does not spread across an atlas's gutters.
+  state.comp_info[0].h_samp_factor = state.comp_info[0].v_samp_factor = 1;
+  jpeg_start_compress(&state, TRUE);
+  for (int y = 0; y < image.height; ++y) {
+    auto* row = const_cast<uint8_t*>(&image(y, 0));
+    jpeg_write_scanlines(&state, &row, 1);
+  }
+  jpeg_finish_compress(&state);
+  jpeg_destroy_compress(&state);
+  std::string file(bytes, bytes + size);
+  std::free(bytes);
+  return file;
+}
 
 const ImageCodec jpeg_codec{
     .recognises = [](std::string_view bytes) { return bytes.starts_with("\xFF\xD8\xFF"); },

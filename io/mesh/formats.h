@@ -17,6 +17,7 @@ Mesh decode_text_cloud(std::string bytes, const MeshSource& source);
 Mesh decode_npy_cloud(std::string bytes, const MeshSource& source);
 Mesh decode_colmap_cloud(std::string bytes, const MeshSource& source);
 
+void write_glb(const Mesh& mesh, MeshOutput& output);
 void write_obj(const Mesh& mesh, MeshOutput& output);
 void write_ply(const Mesh& mesh, MeshOutput& output);
 void write_stl(const Mesh& mesh, MeshOutput& output);

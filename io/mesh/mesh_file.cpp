@@ -27,7 +27,7 @@ constexpr std::array formats{
     Format{".stl", "", decode_stl, write_stl},
     Format{".off", "", decode_off, write_off},
     Format{".gltf", "", decode_gltf, nullptr},
-    Format{".glb", "glTF", decode_gltf, nullptr},
+    Format{".glb", "glTF", decode_gltf, write_glb},
     Format{".npy", "\x93NUMPY", decode_npy_cloud, nullptr},
     Format{".xyz", "", decode_text_cloud, nullptr},
     Format{".pts", "", decode_text_cloud, nullptr},
@@ -58,7 +58,8 @@ const Format& input_format(std::string_view bytes, const MeshSource& source) {
 const Format& output_format(const std::filesystem::path& path) {
   const Format* format = format_named_by(path);
   if (format == nullptr || format->write == nullptr) {
-    throw ArgumentError(path.string() + ": cannot write a mesh with this extension; use .obj, .ply, .stl or .off");
+    throw ArgumentError(path.string() +
+                        ": cannot write a mesh with this extension; use .glb, .obj, .ply, .stl or .off");
   }
   return *format;
 }
@@ -147,6 +148,7 @@ Warnings write_mesh(const Device& device, const std::filesystem::path& path, con
   const Format& format = output_format(path);
   check_mesh(mesh, "mesh");
   check_positions(mesh, path);
+  if (encoding == MeshEncoding::lossy && format.write != write_glb) encoding = MeshEncoding::binary;
   MeshOutput output(path, encoding, is_kept, device.threads());
   format.write(mesh, output);
   return output.commit();

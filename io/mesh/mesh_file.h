@@ -24,15 +24,16 @@ Mesh read_mesh(const Device& device, const std::filesystem::path& path, Warnings
 Mesh decode_mesh(const Device& device, std::string bytes, const std::filesystem::path& path, Warnings& warnings,
                  std::vector<std::filesystem::path>* named_files = nullptr);
 
-/// For PLY and, but for `big_endian`, STL. The other formats are always text.
-enum class MeshEncoding { binary, big_endian, text };
+/// For PLY and, but for `big_endian`, STL. OBJ and OFF are always text. `lossy` is for GLB, whose textures are then
+/// JPEG.
+enum class MeshEncoding { binary, big_endian, text, lossy };
 
 /// Whether a file must stay as it is.
 using KeptFiles = std::function<bool(const std::filesystem::path&)>;
 
-/// Writes OBJ, PLY, STL or OFF, by the extension. Materials and textures go into files beside it, named after it, and
-/// never into a file that `is_kept`. No file is replaced until all are written. Returns a note of anything that the
-/// format cannot hold. Polygons are written whole, except to STL.
+/// Writes GLB, OBJ, PLY, STL or OFF, by the extension. But for GLB, materials and textures go into files beside it,
+/// named after it, and never into a file that `is_kept`. No file is replaced until all are written. Returns a note of
+/// anything that the format cannot hold. Polygons are written whole, except to STL and GLB.
 Warnings write_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh,
                     MeshEncoding encoding = MeshEncoding::binary, const KeptFiles& is_kept = {});
 

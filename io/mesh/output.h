@@ -17,6 +17,7 @@ class MeshOutput {
   MeshOutput(const std::filesystem::path& path, MeshEncoding encoding, KeptFiles is_kept, int threads);
 
   [[nodiscard]] MeshEncoding encoding() const { return encoding_; }
+  [[nodiscard]] int threads() const { return threads_; }
 
   void write(std::string_view bytes) { file_.write(bytes); }
   /// Writes what `append(bytes, index)` adds for each index below `count`, in order. It is called on many threads.

@@ -7,7 +7,9 @@
 #include <optional>
 #include <set>
 
+#include "compute/math/vec.h"
 #include "compute/runtime/parallel.h"
+#include "image/blocks.h"
 #include "io/scene/camera_frame.h"
 #include "penumbra/cause.h"
 
@@ -90,6 +92,21 @@ class ViewReader {
   FileKind last_opened_ = &View::image;
 };
 
+ViewImages reduced(ViewImages images, int factor) {
+  if (factor == 1) return images;
+  for (Image8* image : {&images.mask, &images.ignore, &images.image, &images.normal})
+    *image = block_means(*image, factor);
+  // A mean would mix the two sides of an edge.
+  Image<float> depth(divide_up(images.depth.width, factor), divide_up(images.depth.height, factor));
+  const auto middle = [&](int block, int size) { return min(block * factor + factor / 2, size - 1); };
+  for (int y = 0; y < depth.height; ++y) {
+    for (int x = 0; x < depth.width; ++x)
+      depth(y, x) = images.depth(middle(y, images.depth.height), middle(x, images.depth.width));
+  }
+  images.depth = std::move(depth);
+  return images;
+}
+
 struct Failure {
   Notice notice;
   FileKind kind;
@@ -123,14 +140,14 @@ ViewImages read_view_images(const View& view, const Wanted& wanted, Warnings& wa
 }
 
 std::vector<ViewImages> read_view_images(const std::vector<View>& views, const Wanted& wanted, int threads,
-                                         Warnings& warnings) {
+                                         Warnings& warnings, int reduction) {
   std::vector<ViewImages> images(views.size());
   std::vector<Warnings> own(views.size());
   std::vector<std::optional<Failure>> failures(views.size());
   parallel_for(threads, std::ssize(views), [&](int64_t i) {
     ViewReader reader(views[i], own[i]);
     try {
-      images[i] = reader.read(wanted);
+      images[i] = reduced(reader.read(wanted), reduction);
     } catch (const Error& error) {
       Notice notice = error.notice();
       notice.view = static_cast<int>(i);
@@ -141,6 +158,13 @@ std::vector<ViewImages> read_view_images(const std::vector<View>& views, const W
   report(failures, views, warnings);
   for (Notice& notice : merge_view_warnings(own)) warnings.push_back(std::move(notice));
   return images;
+}
+
+int photo_reduction(const std::vector<View>& views) {
+  constexpr double most_pixels = 500e6;
+  double pixels = 0;
+  for (const View& view : views) pixels += 1.0 * view.camera.width * view.camera.height;
+  return max(1, static_cast<int>(std::ceil(std::sqrt(pixels / most_pixels))));
 }
 
 Warnings merge_view_warnings(const std::vector<Warnings>& by_view) {

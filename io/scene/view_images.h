@@ -24,7 +24,10 @@ ViewImages read_view_images(const View& view, const Wanted& wanted, Warnings& wa
 /// The same for each view, on up to `threads` threads. All images of a view with a file that cannot be used stay empty,
 /// and one warning counts such views. It is an error only if that befalls every view that names a file of that kind.
 std::vector<ViewImages> read_view_images(const std::vector<View>& views, const Wanted& wanted, int threads,
-                                         Warnings& warnings);
+                                         Warnings& warnings, int reduction = 1);
+
+/// The least `reduction`, as in FitInput, at which the views' photos fit in a few GiB.
+int photo_reduction(const std::vector<View>& views);
 
 /// From each view's warnings, the first of each kind, with the number of other views that have it. Warnings are of one
 /// kind if they end in the same clause.

@@ -36,6 +36,7 @@ Mesh read_mesh(Call& call) {
   }
   mesh.groups.resize(call.number());
   for (FaceGroup& group : mesh.groups) group = {call.text(), call.text()};
+  mesh.baked_light = call.number<bool>();
   return mesh;
 }
 
@@ -48,7 +49,7 @@ void give_mesh(const Call& call, const Mesh& mesh) {
   for (const Material& material : mesh.materials) {
     if (material.texture && number_of(material) == std::ssize(textures)) textures.push_back(material.texture.get());
   }
-  call.give_numbers(textures.size(), mesh.materials.size(), mesh.groups.size());
+  call.give_numbers(textures.size(), mesh.materials.size(), mesh.groups.size(), mesh.baked_light);
   for (const Image8* texture : textures) {
     call.give_numbers(texture->height, texture->width, texture->channels);
     call.give(texture->values);

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "geometry/camera/lens.h"
-#include "penumbra/fit.h"
+#include "penumbra/asset.h"
 #include "penumbra/io.h"
 #include "penumbra/render.h"
 #include "python/binding/host_data.h"
@@ -82,63 +82,18 @@ void draw(Call& call) {
   give_warnings(call, {});
 }
 
-template <class T>
-void read_images(Call& call, FitInput& input, Image<T> ViewImages::* member, int channels) {
-  const auto all = call.in<T>();
-  for (size_t view = 0; view < input.images.size() && !all.empty(); ++view) {
-    const Camera& camera = input.scene.views[view].camera;
-    Image<T>& image = input.images[view].*member = Image<T>(camera.width, camera.height, channels);
-    std::copy_n(all.data() + view * image.values.size(), image.values.size(), image.values.begin());
-  }
-}
-
-/// From a scene's file, from tensors, or none.
-void read_views(Call& call, bool with_photos, FitInput& input, Warnings& warnings) {
-  enum class Source { none, file, tensors };
-  const auto source = call.number<Source>();
-  if (source == Source::file) {
-    input.scene = load_scene(call.text(), warnings);
-    input.images = load_view_images(call.device, input.scene, warnings, {.image = with_photos});
-  }
-  if (source != Source::tensors) return;
-  for (const Camera& camera : read_cameras(call)) input.scene.views.push_back({.camera = camera});
-  input.images.resize(input.scene.views.size());
-  read_images(call, input, &ViewImages::mask, 1);
-  read_images(call, input, &ViewImages::image, 4);
-  read_images(call, input, &ViewImages::normal, 3);
-  read_images(call, input, &ViewImages::ignore, 1);
-  read_images(call, input, &ViewImages::depth, 1);
-}
-
-void fit_mesh(Call& call) {
-  const FitOptions options{
-      .start = call.number<StartShape>(),
-      .gradient = call.number<MaskGradient>(),
-      .solve = {call.number<Unknowns::Shape>(), call.number<Unknowns::Pose>(), call.number<bool>()},
-      .hold_out = call.number(),
-      .steps = call.optional<int>(),
-      .triangles = call.optional<int64_t>(),
-      .stop = call.in<std::atomic<bool>>().data()};
-  Warnings warnings;
-  FitInput input;
-  read_views(call, options.solve.color, input, warnings);
-  if (call.number<bool>()) input.start = read_mesh(call);
-  if (call.number<bool>()) input.points = read_mesh(call);
-  const FitResult result = fit(call.device, std::move(input), options);
-  warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
-  give_warnings(call, warnings);
-  give_mesh(call, result.mesh);
-  std::vector<Vec2d> scores;
-  scores.reserve(result.views.size());
-  for (const ViewScore& view : result.views) scores.push_back({view.iou.value_or(NAN), view.psnr.value_or(NAN)});
-  call.give(scores);
-  call.give(result.losses);
-  call.give(result.transform ? std::vector(result.transform->begin(), result.transform->end()) : std::vector<Vec4d>{});
-  call.give(result.failure ? result.failure->message() : std::string());
+/// `step(device, mesh, number)` returns another mesh.
+template <auto step>
+void change(Call& call) {
+  const Mesh mesh = read_mesh(call);
+  const Mesh changed = step(call.device, mesh, call.number());
+  give_warnings(call, {});
+  give_mesh(call, changed);
 }
 
 const Entries entries{{"load_mesh", load},        {"save_mesh", save}, {"save_image", save_picture},
-                      {"load_scene", load_views}, {"render", draw},    {"fit", fit_mesh}};
+                      {"load_scene", load_views}, {"render", draw},    {"simplify", change<simplify>},
+                      {"unwrap", change<unwrap>}};
 
 }  // namespace
 }  // namespace penumbra::internal::python

@@ -1,5 +1,6 @@
 // Entries that draw a mesh through cameras.
 #include "penumbra/antialias.h"
+#include "penumbra/photos.h"
 #include "penumbra/soft.h"
 #include "python/binding/drawing.h"
 #include "render/losses/squared_error.h"
@@ -74,6 +75,13 @@ void squared_error(Call& call) {
   drawn.finish();
 }
 
+void compare_photos(Call& call) {
+  const Drawn<> drawn(call);
+  const PhotoSet photos{call.images<const uint8_t>(drawn.extent), call.in<int32_t>()};
+  const auto loss = call.out<float>();
+  photo_loss(call.device, drawn.drawing, photos, loss, call.zeroed<Vec3f>(), call.scratch);
+}
+
 template <class T>
 SoftPaint<T> read_paint(Call& call) {
   return {call.in<Vec3<T>>(), {call.number<T>(), call.number<T>(), call.number<T>()}};
@@ -119,6 +127,7 @@ const Entries entries{{"rasterize", draw},
                       {"edge_gradient", edges},
                       {"scan_gradient", scan},
                       {"squared_error", squared_error},
+                      {"photo_loss", compare_photos},
                       {"soft_rasterize", soft<float>, soft<double>},
                       {"soft_rasterize_backward", soft_backward<float>, soft_backward<double>}};
 

@@ -4,6 +4,7 @@ Vertices are in the world, cameras are OpenCV's, row 0 of an image is the top, a
 float32, and indices int32 or int64. Results repeat to the bit on a device.
 """
 
+from ._asset import simplify, unwrap
 from ._cameras import Cameras
 from ._distance import (
     mesh_point_distance,
@@ -12,10 +13,10 @@ from ._distance import (
     point_point_distance,
     signed_distance,
 )
-from ._fit import FitResult, fit
+from ._fit import FitResult, Landmark, fit, reconstruct
 from ._grid import grid_sample
 from ._interpolate import interpolate, screen_derivatives
-from ._losses import image_loss, silhouette_loss
+from ._losses import image_loss, photo_loss, silhouette_loss
 from ._mesh import Material, Mesh, load_mesh, save_image, save_mesh
 from ._native import empty_cache, synchronize
 from ._rasterize import Fragments, edge_gradient, rasterize, scan_gradient
@@ -32,6 +33,7 @@ __all__ = [
     "Cameras",
     "FitResult",
     "Fragments",
+    "Landmark",
     "Material",
     "Mesh",
     "Pictures",
@@ -47,10 +49,12 @@ __all__ = [
     "load_scene",
     "marching_cubes",
     "mesh_point_distance",
+    "photo_loss",
     "point_face_distances",
     "point_mesh_distance",
     "point_point_distance",
     "rasterize",
+    "reconstruct",
     "remesh",
     "render",
     "save_image",
@@ -59,10 +63,12 @@ __all__ = [
     "screen_derivatives",
     "signed_distance",
     "silhouette_loss",
+    "simplify",
     "soft_rasterize",
     "superpixel_distance",
     "synchronize",
     "texture",
     "texture_cubes",
+    "unwrap",
     "vertex_normals",
 ]

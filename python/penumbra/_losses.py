@@ -74,3 +74,45 @@ def image_loss(
     channels = colors.shape[-1]
     images = check.fractions("images", images, colors, (*size, channels), (*size, channels + 1))
     return _loss(drawing, colors, "images", images, weights)
+
+
+def _photo_gradient(backward: Backward) -> Sequence[Tensor | None]:
+    factor, by_gradient = backward.gradients
+    if by_gradient is not None:
+        no_second_order(backward)
+    return [backward.kept[0] * factor]
+
+
+@operator(_photo_gradient, keep=[1])
+def _photo_loss(
+    vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, screen: list[int], depths: list[float],
+    greys: Tensor, neighbours: Tensor, by_vertices: bool,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    out = vertices.new_empty(()), like(vertices, by_vertices, t)
+    call("photo_loss", vertices, *passed(vertices, K, R, t, faces, screen, depths), greys, neighbours, *out)
+    return out
+
+
+def photo_loss(
+    vertices: Tensor, faces: Tensor, cameras: Cameras, photos: Tensor, neighbours: Tensor, *, valid: Tensor | None = None
+) -> Tensor:
+    """From 0 to 1, how badly the mesh carries each photo into its neighbours, by the correlation of small windows.
+
+    `photos` are [N, H, W] or [N, H, W, 3 or 4]: bytes, or floats from 0 to 1. `neighbours`, [N, M], numbers the views
+    that each is compared with, or is -1. `valid`, boolean [N, H, W], marks the pixels to use. Only the vertices, [V, 3],
+    get a gradient, which leads the right way within a pixel or two of the surface.
+    """
+    drawing = checked_drawing(check.tensor("vertices", vertices, None, ("V", 3)), faces, cameras)
+    size = (len(cameras), cameras.height, cameras.width)
+    learning = torch.is_grad_enabled()
+    photos = check.fractions("photos", photos, drawing.vertices, size, (*size, 3), (*size, 4))
+    for name, values in (("photos", [photos]), ("cameras", [drawing.K, drawing.R, drawing.t])):
+        if learning and any(value.requires_grad for value in values):
+            raise ValueError(f"{name}: get no gradient here, so detach them")
+    if photos.dim() == 4:
+        photos = (photos[..., 0] + 2 * photos[..., 1] + photos[..., 2]) / 4
+    greys = (photos * 255).round().clamp(1, 255).byte()
+    if valid is not None:
+        greys = greys * check.tensor("valid", valid, greys, size).bool()
+    neighbours = check.indices("neighbours", neighbours, greys, (size[0], "M"))
+    return _photo_loss(*drawing, greys, neighbours, learning and drawing.vertices.requires_grad)[0]

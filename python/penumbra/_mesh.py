@@ -58,6 +58,7 @@ class Mesh:
     face_materials: Tensor | None = None  # [F]
     groups: list[tuple[str, str]] = field(default_factory=list)  # The names of an object and of a group
     face_groups: Tensor | None = None  # [F]
+    baked_light: bool = False  # The colors hold light and shade already, so it is shown unlit
 
     def to(self, device: Device) -> "Mesh":
         moved = {id(item.texture): item.texture.to(device) for item in self.materials if item.texture is not None}
@@ -118,7 +119,8 @@ def mesh_on_host(name: str, mesh: Mesh) -> list[Argument]:
         (red, green, blue), (along_u, along_v) = map(float, item.color), item.wrap
         wraps = [check.choice(f"{name}.materials: wrap", wrap, _WRAPS) for wrap in (along_u, along_v)]
         arguments += [places.get(id(item.texture)), item.name.encode(), red, green, blue, *wraps, bool(item.tinted)]
-    return [*arguments, len(mesh.groups), *[text.encode() for whole, part in mesh.groups for text in (whole, part)]]
+    names = [text.encode() for whole, part in mesh.groups for text in (whole, part)]
+    return [*arguments, len(mesh.groups), *names, bool(mesh.baked_light)]
 
 
 def read_mesh(results: Results, dtype: torch.dtype) -> Mesh:
@@ -129,7 +131,8 @@ def read_mesh(results: Results, dtype: torch.dtype) -> Mesh:
         torch.empty((0, 3), dtype=torch.int32, device=CPU) if faces is None else faces,
         **arrays,
     )
-    texture_count, material_count, group_count = results.counts()
+    texture_count, material_count, group_count, baked_light = results.counts()
+    mesh.baked_light = baked_light > 0
     textures = [results.tensor(torch.uint8, *results.counts()[1:]) for _ in range(texture_count)]
     for _ in range(material_count):
         name, (red, green, blue, texture, along_u, along_v, tinted) = results.text(), results.numbers()
@@ -165,7 +168,7 @@ def load_mesh(path: FilePath, *, device: Device = "cpu", dtype: torch.dtype = to
 
 
 def save_mesh(path: FilePath, mesh: Mesh) -> None:
-    """Writes OBJ, PLY, STL or OFF, by the extension. Materials and textures go beside it, and are named after it."""
+    """Writes GLB, OBJ, PLY, STL or OFF, by the extension. But for GLB, textures go beside it, named after it."""
     run_job("save_mesh", CPU, os.fsencode(path), *mesh_on_host("mesh", mesh))
 
 

@@ -113,7 +113,7 @@ def load_scene(
 
 
 def scene_on_host(scene: Scene) -> list[Argument]:
-    """As python/binding/jobs.cpp reads it."""
+    """As python/binding/fits.cpp reads it."""
     cameras = on_host(scene.cameras)
     size = (len(scene.cameras), scene.cameras.height, scene.cameras.width)
     return [

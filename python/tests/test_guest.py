@@ -19,6 +19,7 @@ class Program:
         vertices, self.faces = torus()
         self.views = cameras()
         self.masks, self.images = torch.rand(3, 48, 64), torch.rand(3, 48, 64, 4)
+        self.neighbours = torch.tensor([[1, 2], [0, 2], [0, -1]])
         self.grid = penumbra.SuperpixelGrid(torch.randint(6, (1, 288)), columns=3, rows=2)
         more = [torch.rand(288, 3), torch.rand(8, 8, 3), torch.rand(1, 2, 4, 4, 4), torch.randn(50, 3), self.views.t]
         self.inputs = [value.clone().requires_grad_() for value in (vertices, *more)]
@@ -38,6 +39,7 @@ class Program:
             penumbra.texture_cubes(colors.repeat(2, 1)[:, None, None, None], seen),
             penumbra.silhouette_loss(vertices, faces, views, self.masks),
             penumbra.image_loss(vertices, faces, views, colors, self.images),
+            penumbra.photo_loss(vertices, faces, self.views, self.images, self.neighbours),
             penumbra.soft_rasterize(vertices, faces, views, colors, sigma=1e-3, gamma=0.01),
             penumbra.point_mesh_distance(points, vertices, faces),
             penumbra.mesh_point_distance(points, vertices, faces),

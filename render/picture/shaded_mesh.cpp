@@ -46,7 +46,7 @@ ShadedMesh::ShadedMesh(const Device& device, const Mesh& mesh, const Frame& fram
       face_materials_(upload(device, mesh.face_materials)) {
   if (look.shading != Shading::flat) corner_normals_ = upload(device, corner_normals(mesh, device.threads()));
   upload_materials(device, mesh);
-  if (look.shading != Shading::unlit) upload_lights(device, look);
+  if (look.shading ? look.shading != Shading::unlit : !mesh.baked_light) upload_lights(device, look);
 }
 
 void ShadedMesh::upload_materials(const Device& device, const Mesh& mesh) {

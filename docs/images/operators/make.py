@@ -66,6 +66,16 @@ save("gradients", signed(mask[..., 0].float() - aside[..., 0].float()), *(pulls(
 target = normal_image(vertices * 0.8, faces, camera)
 save("losses", target, pulls(penumbra.image_loss(moving, faces, camera, colors, target), moving))
 
+near = penumbra.Cameras.orbit(24, width=SIZE, height=SIZE, elevation=35)[:3]
+bowl = penumbra.load_mesh(Path(__file__).parents[3] / "scenes/bowl/mesh.obj")
+shots = penumbra.render(bowl, near, shading="unlit", background=(0, 0, 0)).color
+assert shots is not None
+swollen = (bowl.vertices * 1.04).requires_grad_()
+mismatch = penumbra.photo_loss(swollen, bowl.faces, near, shots, torch.tensor([[1, 2], [0, 2], [0, 1]]))
+by_x = signed(torch.autograd.grad(mismatch, swollen)[0][:, 0])
+spread = penumbra.interpolate(by_x, bowl.faces, penumbra.rasterize(bowl.vertices, bowl.faces, near[1:2]))
+save("photo_loss", shots[1:2, ..., :3] / 255, spread)
+
 blurs = [(1e-5, 1e-4), (1e-3, 1e-2), (3e-3, 0.2)]
 save("soft", *(penumbra.soft_rasterize(vertices, faces, camera, colors, sigma=s, gamma=g) for s, g in blurs))
 distances = penumbra.signed_distance(plane, vertices, faces)

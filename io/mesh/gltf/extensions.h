@@ -5,6 +5,8 @@
 
 namespace penumbra::internal {
 
+constexpr const char* unlit_extension = "KHR_materials_unlit";
+
 inline const tinygltf::Value& member(const tinygltf::Value& object, const char* key) {
   static const tinygltf::Value null;
   return object.Has(key) ? object.Get(key) : null;

@@ -9,6 +9,7 @@
 
 #include "geometry/mesh/merge.h"
 #include "io/mesh/formats.h"
+#include "io/mesh/gltf/extensions.h"
 #include "io/mesh/gltf/paint.h"
 #include "io/mesh/gltf/scene_graph.h"
 #include "io/text.h"
@@ -50,19 +51,20 @@ class GltfReader {
     for (const GltfInstance& instance : instances) parts.push_back(read_part(instance));
     Mesh mesh = merged(std::move(parts));
     share_materials(mesh, instances);
-    warn_of_unapplied();
+    warn_of_unapplied(mesh);
     return mesh;
   }
 
  private:
   [[nodiscard]] const tinygltf::Model& model() const { return file_.model(); }
 
-  void warn_of_unapplied() {
+  void warn_of_unapplied(const Mesh& mesh) {
     if (!model().animations.empty()) unapplied_.insert("animations");
     if (model().scenes.size() > 1) unapplied_.insert("scenes other than the default one");
     for (const auto* extensions : {&model().extensionsUsed, &model().extensionsRequired}) {
       for (const std::string& extension : *extensions) {
-        if (!needs_no_warning(extension)) unapplied_.insert(in_quotes(extension));
+        if (!needs_no_warning(extension) && !(mesh.baked_light && extension == unlit_extension))
+          unapplied_.insert(in_quotes(extension));
       }
     }
     source_.note_unapplied(unapplied_);
@@ -178,10 +180,12 @@ class GltfReader {
     constexpr Vec3f white{1, 1, 1};
     for (const Vec3d& color : vectors(instance, "COLOR_0", 3))
       part.colors.push_back(encoded_color(cast<float>(color) * (is_textured ? white : paint.factor)));
+    const int material = instance.primitive->material;
+    part.baked_light = material >= 0 && model().materials[material].extensions.contains(unlit_extension);
     part.materials = {paint.material};
     part.materials[0].vertex_colors_tint =
         is_textured && std::ranges::count(part.colors, white) < std::ssize(part.colors);
-    part.face_materials.assign(part.faces.size(), instance.primitive->material < 0 ? -1 : 0);
+    part.face_materials.assign(part.faces.size(), material < 0 ? -1 : 0);
     return part;
   }
 

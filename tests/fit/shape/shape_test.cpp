@@ -255,7 +255,7 @@ TEST_CASE("fit says what is wrong with its input, and writes nothing") {
             .failed_with(1, {"--solve color", "photos"}));
   CHECK(capture.fit({"--solve", "pose"}).failed_with(2, {"--solve pose", "--init"}));
   CHECK(capture.fit({"--use", "depth"}).failed_with(1, {"--use depth", "depth maps"}));
-  CHECK(capture.fit({"--use", "image"}).failed_with(2, {"--use image", "shape,color"}));
+  CHECK(capture.fit({"--use", "image"}).failed_with(1, {"--use image", "photos"}));
   CHECK(capture.fit({"--hold-out", "1"}).failed_with(2, {"--hold-out"}));
   const std::filesystem::path mask = capture.a_mask();
   const auto spoil_all = [&](const Image8& image) {

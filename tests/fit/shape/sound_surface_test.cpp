@@ -104,7 +104,7 @@ TEST_CASE("two opposite views are said not to bound the object") {
 TEST_CASE("a template that is squeezed flat does not pass through itself") {
   FitInput input = views_of(cuboid({1.4, 0.9, 0.01}), cameras_on_sphere(12, 96), with_depth);
   input.start = icosphere(3);
-  const FitResult result = fit(device(), input, {.steps = 180});
+  const FitResult result = fit(device(), input, {});
   CHECK(chamfer_distance(result.mesh, cuboid({1.4, 0.9, 0.01})) < 0.005);
   CHECK(count_crossing_faces(device(), result.mesh) == 0);
   CHECK(mesh_statistics(result.mesh).volume > 0);

@@ -92,7 +92,7 @@ TEST_CASE("a shape and a camera are solved for together") {
 
   Warnings warnings;
   Capture capture = observe(device(), std::move(input), true, {}, warnings);
-  Start start = given_start(capture, small);
+  Start start = given_start(capture, small, {});
   const Observations seen{std::move(capture), start.frame, std::move(start.masks)};
   const ViewWeights weights(seen);
   Size size(std::move(start.mesh), seen.frame);

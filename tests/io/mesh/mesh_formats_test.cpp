@@ -82,7 +82,7 @@ TEST_CASE("Each format keeps a mesh's detail far from the origin, or says that i
       }
     }
   }
-  CHECK_THROWS_AS(check_mesh_output(folder / "a.glb"), ArgumentError);
+  CHECK_THROWS_AS(check_mesh_output(folder / "a.fbx"), ArgumentError);
 }
 
 TEST_CASE("PLY keeps colours, normals, UVs and textures in each encoding", "[host]") {

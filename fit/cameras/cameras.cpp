@@ -1,0 +1,238 @@
+#include "fit/cameras/cameras.h"
+
+#include <fmt/format.h>
+
+#include "fit/cameras/outlines.h"
+#include "fit/cameras/photo_tracker.h"
+#include "fit/cameras/surface_tracks.h"
+#include "fit/statistics.h"
+#include "penumbra/cause.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// In the frame's units: how far the cameras are first taken to be off, and the pixels of the two levels of stereo.
+constexpr double first_spread = 0.05;
+constexpr float coarse_pixel = 1.0F / 40, middle_pixel = 1.0F / 70;
+
+/// Places some views among others, which stay.
+class Placement {
+ public:
+  /// `views` include the `free` ones. The mesh is in the rig's frame, and has no faces if there is none.
+  Placement(const Capture& capture, Rig& rig, const Mesh& mesh, std::vector<int> views, std::vector<int> free)
+      : capture_(capture),
+        threads_(capture.device.threads()),
+        rig_(rig),
+        mesh_(mesh),
+        views_(std::move(views)),
+        free_(std::move(free)),
+        outlines_(capture, capture.use.mask || capture.use.normal ? views_ : std::vector<int>()) {
+    rig_.spread = rig_.loosened(first_spread);
+    match_shapes();
+  }
+
+  /// The median miss of the finest kind of tracks that there is.
+  double misfit() {
+    const auto finest =
+        std::find_if(kinds_.rbegin(), kinds_.rend(), [](const Tracks& tracks) { return !tracks.list.empty(); });
+    return finest == kinds_.rend() ? 0 : triangulate(rig_, *finest, threads_);
+  }
+
+  /// Outlines and depths are matched anew for each step.
+  void follow_shapes(int steps) {
+    for (int step = 0; step < steps; ++step) {
+      adjust(rig_, kinds_, free_, moves_lenses_, threads_);
+      match_shapes();
+    }
+  }
+
+  void seed_photos(PhotoTracker& tracker, size_t level, const FitOptions& options) {
+    kinds_[photos] = tracker.follow(rig_, tracker.seeds(rig_, level, options), level);
+  }
+
+  void follow_photos(const PhotoTracker& tracker, size_t level) {
+    kinds_[photos] = tracker.follow(rig_, kinds_[photos], level);
+  }
+
+  /// Some steps on tracks that were found with pixels of this width. Returns how far the usual view moved, in those.
+  double settle(double pixel) {
+    constexpr int steps = 2;
+    // Of a pixel: what the level before may have left.
+    constexpr double left_over = 0.3;
+    const std::vector<Change> before = rig_.changes;
+    rig_.spread = rig_.loosened(left_over * pixel);
+    for (int step = 0; step < steps; ++step) {
+      if (!mesh_.faces.empty()) hold_to_mesh(capture_.device, rig_, mesh_, kinds_[photos]);
+      adjust(rig_, kinds_, free_, moves_lenses_, threads_);
+    }
+    match_shapes();
+    std::vector<double> moves(free_.size());
+    std::ranges::transform(free_, moves.begin(), [&](int view) {
+      return std::hypot(rig_.changes[view][0] - before[view][0], rig_.changes[view][1] - before[view][1]) / pixel;
+    });
+    return quantile(moves, 0.9);
+  }
+
+  /// Frees the lenses from now on, if that makes the tracks agree clearly better.
+  void try_lenses() {
+    constexpr double gain = 0.9;
+    if (moves_lenses_ || free_ != views_ || rig_.changes.size() == rig_.cameras.size()) return;
+    const auto misfit_after_steps = [&](bool with_lenses) {
+      for (int step = 0; step < 2; ++step) adjust(rig_, kinds_, free_, with_lenses, threads_);
+      return misfit();
+    };
+    const double plain = misfit_after_steps(false);
+    const Rig before = rig_;
+    const double with = misfit_after_steps(true);
+    moves_lenses_ = rig_.lenses_are_free = with < gain * plain;
+    if (!moves_lenses_) rig_ = before;
+  }
+
+  /// The free views that too few tracks tie to anything else.
+  [[nodiscard]] std::vector<int> loose_views() const {
+    constexpr int least_sightings = 4;
+    std::vector<int> counts(rig_.cameras.size()), loose;
+    for (const Tracks& tracks : kinds_) {
+      for (const Track& track : tracks.list) {
+        for (const Sighting& sighting : track.sightings) ++counts[sighting.view];
+      }
+    }
+    std::ranges::copy_if(free_, std::back_inserter(loose), [&](int view) { return counts[view] < least_sightings; });
+    return loose;
+  }
+
+ private:
+  enum Kind { outlines, depths, photos };
+
+  void match_shapes() {
+    const bool has_mesh = !mesh_.faces.empty();
+    kinds_[outlines] = has_mesh ? outlines_.against(rig_, mesh_.positions) : outlines_.between_views(rig_);
+    if (!capture_.use.depth) return;
+    kinds_[depths] = depth_tracks(capture_, rig_, views_);
+    if (has_mesh) return hold_to_mesh(capture_.device, rig_, mesh_, kinds_[depths]);
+    std::erase_if(kinds_[depths].list, [](const Track& track) { return track.sightings.size() < 2; });
+  }
+
+  const Capture& capture_;
+  int threads_;
+  Rig& rig_;
+  const Mesh& mesh_;
+  std::vector<int> views_, free_;
+  Outlines outlines_;
+  std::vector<Tracks> kinds_ = std::vector<Tracks>(3);
+  bool moves_lenses_ = false;
+};
+
+/// Returns the free views that nothing placed.
+std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const std::vector<int>& views,
+                       const std::vector<int>& free, const FitOptions& options) {
+  constexpr int shape_steps = 6, most_coarse_rounds = 4, stages = 5;
+  const auto goes_on = [&](int done) {
+    if (options.on_progress) options.on_progress(free == views ? "cameras" : "held-out cameras", done, stages);
+    return options.stop == nullptr || !options.stop->load();
+  };
+  Placement placement(capture, rig, mesh, views, free);
+  placement.follow_shapes(shape_steps);
+  std::optional<PhotoTracker> tracker;
+  if (options.use && options.use->image && goes_on(1)) tracker.emplace(capture, rig, views);
+  if (tracker && tracker->photos().views.size() > 1) {
+    const PhotoViews& photos = tracker->photos();
+    const size_t coarse = photos.level_for(coarse_pixel), middle = photos.level_for(middle_pixel);
+    // Views that were too far off to match come within reach as their neighbours settle.
+    for (int round = 0; round < most_coarse_rounds && goes_on(2); ++round) {
+      placement.seed_photos(*tracker, coarse, options);
+      if (placement.settle(photos.levels[coarse].pixel) < 0.5) break;
+    }
+    placement.seed_photos(*tracker, middle, options);
+    placement.settle(photos.levels[middle].pixel);
+    for (size_t level = max<size_t>(middle, 1); level-- > 0 && goes_on(3);) {
+      placement.follow_photos(*tracker, level);
+      placement.settle(photos.levels[level].pixel);
+    }
+    placement.try_lenses();
+    placement.follow_photos(*tracker, 0);
+    placement.settle(photos.levels[0].pixel);
+  } else if (goes_on(3)) {
+    placement.try_lenses();
+    placement.follow_shapes(shape_steps);
+  }
+  goes_on(stages);
+  return placement.loose_views();
+}
+
+/// The positions that faces use and the faces, in the frame.
+Mesh local_mesh(const Mesh& mesh, const Frame& frame) {
+  Mesh local{.positions = std::vector(mesh.positions.size(), frame.to_local(mesh.positions[mesh.faces[0].x])),
+             .faces = mesh.faces};
+  for (const Face& face : mesh.faces) {
+    for (int k = 0; k < 3; ++k) local.positions[face[k]] = frame.to_local(mesh.positions[face[k]]);
+  }
+  return local;
+}
+
+}  // namespace
+
+SolvedCameras solve_cameras(Capture capture, const Frame& frame, const Mesh* mesh, const FitOptions& options,
+                            Warnings& warnings) {
+  Rig rig(capture, frame);
+  const Mesh known = mesh != nullptr ? local_mesh(*mesh, frame) : Mesh{};
+  std::vector<int> loose = place(capture, rig, known, capture.fitted, capture.fitted, options);
+  if (loose == capture.fitted && (options.stop == nullptr || !options.stop->load())) {
+    throw Error(Notice{
+        .text =
+            mesh != nullptr
+                ? "no view shows enough of the start mesh's outline or surface: check that it is in the cameras' frame"
+                : "nothing ties the views together: they need whole outlines from several sides, or depths or "
+                  "patterned photos that overlap",
+        .argument = "options.solve.cameras"});
+  }
+  std::vector<int> all = capture.fitted, held_out;
+  for (int view = 0; view < std::ssize(capture.images); ++view) {
+    if (capture.held_out[view]) held_out.push_back(all.emplace_back(view));
+  }
+  std::ranges::sort(all);
+  if (!held_out.empty())
+    std::ranges::copy(place(capture, rig, known, all, held_out, options), std::back_inserter(loose));
+  if (!loose.empty()) {
+    warnings.push_back(
+        {.text = fmt::format(
+             "{} of the views, such as {}, share too little with the others to be placed, and stay as given",
+             loose.size(), capture.view_name(loose[0])),
+         .view = loose[0]});
+  }
+  std::vector<double> corrections;
+  for (int view = 0; view < std::ssize(capture.images); ++view) {
+    capture.scene.views[view].camera = rig.changed(view, capture.scene.views[view].camera);
+    capture.given_cameras[view] = rig.changed(view, capture.given_cameras[view]);
+    corrections.push_back(rig.correction(view) * capture.reduction);
+  }
+  return {with_new_cameras(std::move(capture)), std::move(corrections)};
+}
+
+void warn_of_cameras(const Observations& seen, Warnings& warnings) {
+  // Fewer views can explain any outlines.
+  constexpr size_t least_views = 5;
+  // In pixels; the misses between outlines that cameras so far off leave; and the share that may be left of those.
+  constexpr double least_error = 1, least_miss = 0.25, most_left = 0.7;
+  if (seen.fitted.size() < least_views) return;
+  Rig rig(seen, seen.frame);
+  const Mesh none;
+  Placement placement(seen, rig, none, seen.fitted, seen.fitted);
+  std::optional<PhotoTracker> tracker;
+  if (seen.photos && !seen.use.mask)
+    placement.seed_photos(tracker.emplace(seen, rig, seen.fitted), seen.photos->level_for(middle_pixel), {});
+  const double before = placement.misfit();
+  if (!tracker && before < least_miss) return;
+  placement.follow_shapes(2);
+  std::vector<double> corrections(seen.fitted.size());
+  std::ranges::transform(seen.fitted, corrections.begin(), [&](int view) { return rig.correction(view); });
+  const double error = quantile(corrections, 0.5);
+  if (error < least_error || placement.misfit() > most_left * before) return;
+  warnings.push_back(
+      {fmt::format(
+           "the views disagree as they do when their cameras are off by about {:.0f} pixels, which spoils the shape",
+           std::ceil(error * seen.reduction)),
+       Cause::cameras_off});
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,32 @@
+// Tracks from masks. They need no shape: a plane through two cameras that touches the object touches both outlines, at
+// one point (Porrill and Pollard 1991). Only the outermost such planes are used, which the outlines' convex hulls give.
+#pragma once
+
+#include "fit/cameras/bundle.h"
+
+namespace penumbra::internal {
+
+class Outlines {
+ public:
+  /// Of those of the views that have masks.
+  Outlines(const Capture& capture, const std::vector<int>& views);
+
+  /// Two for each of many pairs of views.
+  [[nodiscard]] Tracks between_views(const Rig& rig) const;
+
+  /// For each view, those of a mesh's points that reach farthest in many directions. They are in the rig's frame.
+  [[nodiscard]] Tracks against(const Rig& rig, const std::vector<Vec3d>& points) const;
+
+  struct Corner {
+    Vec2d pixel;
+    /// The object may go on beyond it: off the image, or among ignored pixels.
+    bool cut;
+  };
+
+ private:
+  int threads_;
+  std::vector<int> views_;
+  std::vector<std::vector<Corner>> hulls_;
+};
+
+}  // namespace penumbra::internal

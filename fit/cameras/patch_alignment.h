@@ -1,0 +1,27 @@
+// Finds a patch of one photo in another, to a fraction of a pixel (Baker and Matthews 2004).
+#pragma once
+
+#include "compute/runtime/buffer.h"
+#include "penumbra/vec.h"
+
+namespace penumbra::internal {
+
+struct PatchQuery {
+  /// The photos' numbers, the patch's middle in the first, and a guess at it in the second.
+  int32_t from, to;
+  Vec2f origin, guess;
+  /// What a step of a pixel to the right, and down, in the first is in the second.
+  Vec2f across, down;
+};
+
+struct PatchMatch {
+  Vec2f pixel;
+  /// How sharply the match is placed, as (xx, xy, yy) in the first photo's steps. Zero if there is none.
+  Vec3f weight;
+};
+
+/// Looks within about three pixels of each guess. A grey of 0 is unknown.
+std::vector<PatchMatch> align_patches(const Device& device, Images<const uint8_t> greys,
+                                      const std::vector<PatchQuery>& queries);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,33 @@
+// Tracks from photos. Coarse stereo, which bears cameras that are off by one of its pixels, gives points with normals.
+// Their patches are then followed into the neighbouring views, on ever finer levels.
+#pragma once
+
+#include "fit/cameras/bundle.h"
+#include "fit/photos/photo_views.h"
+
+namespace penumbra::internal {
+
+class PhotoTracker {
+ public:
+  /// Of those of the views that have photos.
+  PhotoTracker(const Capture& capture, const Rig& rig, const std::vector<int>& views);
+
+  [[nodiscard]] const PhotoViews& photos() const { return photos_; }
+
+  /// Tracks with one sighting each. Of the options it heeds `stop`.
+  [[nodiscard]] Tracks seeds(const Rig& rig, size_t level, const FitOptions& options);
+
+  /// The same points, seen again from each one's first view. Those that no neighbour shows are dropped.
+  [[nodiscard]] Tracks follow(const Rig& rig, const Tracks& tracks, size_t level) const;
+
+ private:
+  Device device_;
+  PhotoViews photos_;
+  /// For each of the scene's views, its number among the photos.
+  std::vector<int> numbers_;
+  /// For each level and photo, the map from its view's pixels.
+  std::vector<std::vector<Mat3d>> to_level_;
+  std::vector<int32_t> neighbours_;
+};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,65 @@
+// The views' cameras as unknowns: each as it was given, and a small change to it.
+#pragma once
+
+#include <array>
+
+#include "fit/observations/capture.h"
+
+namespace penumbra::internal {
+
+/// For a view: a shift of the object along the camera's axes, and a turn of it about them. For a lens: the growth of
+/// the focal length, a radial coefficient, and zeros.
+using Change = std::array<double, 6>;
+
+/// A camera in the working frame, as changed. It measures a point by its pixel, and by its depth in pixels' widths.
+class Eye {
+ public:
+  Eye(const Camera& pinhole, double radial, double resolution)
+      : pinhole_(pinhole), radial_(radial), resolution_(resolution) {}
+
+  [[nodiscard]] const Camera& pinhole() const { return pinhole_; }
+  [[nodiscard]] Vec3d measure(const Vec3d& point) const;
+  /// The reverse.
+  [[nodiscard]] Vec3d point_at(const Vec3d& measured) const;
+
+  /// The derivatives of `measure`, each a column.
+  struct Slopes {
+    std::array<Vec3d, 3> by_point;
+    std::array<Vec3d, 6> by_view, by_lens;
+  };
+  [[nodiscard]] Slopes slopes(const Vec3d& point) const;
+
+ private:
+  Camera pinhole_;
+  double radial_, resolution_;
+};
+
+struct Rig {
+  Frame frame;
+  /// The capture's, in the frame.
+  std::vector<Camera> cameras;
+  /// The usual number of pixels to a unit of the frame, and the usual distance from the object.
+  double resolution, distance;
+  /// One for each view, and then one for each lens that several share.
+  std::vector<Change> changes;
+  /// For each view, its lens's place in `changes`, or -1.
+  std::vector<int> lenses;
+  /// How large the views' changes are expected to be. What the tracks cannot show is held to 0 by this.
+  Change spread{};
+  bool lenses_are_free = false;
+
+  Rig(const Capture& capture, const Frame& working);
+
+  [[nodiscard]] std::vector<Eye> eyes() const;
+
+  /// Applies the view's changes to one of its cameras in the world, whatever its size and its lens.
+  [[nodiscard]] Camera changed(int view, Camera camera) const;
+
+  /// `spread`, raised to at least that of shifts of this length.
+  [[nodiscard]] Change loosened(double shift) const;
+
+  /// How far the changes move the object in the view, as a root mean square in pixels.
+  [[nodiscard]] double correction(int view) const;
+};
+
+}  // namespace penumbra::internal

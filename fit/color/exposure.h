@@ -1,0 +1,26 @@
+// Photos differ in exposure and white balance. Where several show one point, the differences can be told.
+#pragma once
+
+#include <vector>
+
+#include "compute/math/vec.h"
+
+namespace penumbra::internal {
+
+/// What views saw of one sample, best first: enough to outvote a few, and few enough to stay sharp where the shape is a
+/// little off.
+struct alignas(16) Sightings {
+  static constexpr int count = 8;
+
+  /// sRGB, and in w a quality. 0 is no view.
+  Rgba8 colors[count];
+  int32_t views[count];
+};
+
+/// With this added, sRGB in [0, 1] is a power of the light, so that an exposure is a factor on it.
+constexpr float srgb_offset = 0.055F;
+
+/// For each view, the factors that bring its colors to those of the usual one.
+std::vector<Vec3f> exposure_factors(const std::vector<Sightings>& samples, int views);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,41 @@
+// Some views' photos on the device: grey, cropped to the working ball, and at several sizes.
+#pragma once
+
+#include "fit/observations/capture.h"
+
+namespace penumbra::internal {
+
+struct PhotoLevel {
+  /// In the working frame.
+  std::vector<Camera> cameras;
+  Extent extent;
+  Buffer<Projection<float>> projections;
+  /// 0 where a pixel is ignored, or outside the mask.
+  Buffer<uint8_t> bytes;
+  /// The usual width of a pixel at the object.
+  float pixel;
+
+  [[nodiscard]] Images<const uint8_t> greys() const { return bytes.images(extent); }
+};
+
+struct PhotoViews {
+  /// The views' numbers in the scene. One without a photo, or that looks away from the ball, is not among them.
+  std::vector<int> views;
+  /// Each has half the pixels a side of the one before. Empty if there are no views.
+  std::vector<PhotoLevel> levels;
+
+  /// The first level has at most about `most_pixels` in a view, and a bounded number in all.
+  PhotoViews(const Capture& capture, const std::vector<int>& wanted, const Frame& frame, double most_pixels = INFINITY);
+
+  /// The one whose pixels are nearest to this width.
+  [[nodiscard]] size_t level_for(float pixel) const;
+
+  /// [views, count]: for each view, those that look at the object from the nearest directions, but differ from it and
+  /// from each other by about `least_degrees`; -1 for none.
+  [[nodiscard]] std::vector<int32_t> neighbours(int count, double least_degrees) const;
+
+  /// Between two views' lines of sight to the object.
+  [[nodiscard]] double degrees_between(size_t view, size_t other) const;
+};
+
+}  // namespace penumbra::internal

@@ -1,0 +1,356 @@
+#include "fit/photos/stereo.h"
+
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
+#include "compute/math/random.h"
+#include "fit/photos/patch_cost.h"
+#include "geometry/camera/unproject.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// Neighbours that are nearer tell depth too vaguely.
+constexpr double least_degrees = 6;
+/// The cost of a pixel that cannot be matched at all.
+constexpr float no_patch = 2;
+/// Fainter patterns, in levels of grey, are noise.
+constexpr float least_contrast = 0.6F;
+
+std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours) {
+  std::vector<Sources> all(level.cameras.size());
+  for (size_t view = 0; view < all.size(); ++view) {
+    const Projection<double> own = projection<double>(level.cameras[view]);
+    const Mat3d back = transposed(inverse(Mat3d{{own.x.xyz(), own.y.xyz(), own.z.xyz()}}));
+    const auto point = [](const Vec3d& v, double w) { return Vec4d{v.x, v.y, v.z, w}; };
+    const Vec4d eye =
+        point(level.cameras[view].orthographic ? -(back[0] * own.x.w + back[1] * own.y.w + back[2] * own.z.w)
+                                               : level.cameras[view].eye(),
+              1);
+    const Vec4d ahead = point(back[2], 0);
+    const std::array columns{point(back[0], 0), point(back[1], 0), own.orthographic ? eye : ahead,
+                             own.orthographic ? ahead : eye};
+    Sources& sources = all[view];
+    for (int k = 0; k < Sources::count; ++k) {
+      const int32_t other = sources.views[k] = neighbours[view * Sources::count + k];
+      const Projection<double> camera = other < 0 ? own : projection<double>(level.cameras[other]);
+      const std::array rows{camera.x, camera.y, camera.orthographic ? Vec4d{0, 0, 0, 1} : camera.z};
+      for (int entry = 0; entry < 12; ++entry)
+        sources.matrices[entry / 4][entry % 4][k] = static_cast<float>(dot(rows[entry / 4], columns[entry % 4]));
+      sources.right[k] = static_cast<float>(other < 0 ? -1 : camera.width - 1);
+      sources.bottom[k] = static_cast<float>(camera.height - 1);
+      sources.hands[k] = camera.mirrored == own.mirrored ? 1 : -1;
+      sources.first_pixels[k] = static_cast<int32_t>(level.extent.index(max(other, 0), 0, 0));
+    }
+  }
+  return all;
+}
+
+struct PackQuads {
+  Images<const uint8_t> greys;
+  Images<Quad> quads;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    Quad quad = 0;
+    for (int k = 0; k < 4; ++k) {
+      if (x + k % 2 < greys.extent.width && y + k / 2 < greys.extent.height)
+        quad |= Quad{greys(view, y + k / 2, x + k % 2)} << 8 * k;
+    }
+    quads(view, y, x) = quad;
+  }
+};
+
+/// Takes a depth to a nearness, and back.
+PENUMBRA_HD float flipped(const Projection<float>& camera, float value) {
+  return camera.orthographic ? value : 1 / value;
+}
+
+/// The planes that a pixel may have: those within the working ball that are not too steep.
+struct Choices {
+  /// The tangent of the steepest slant.
+  static constexpr float steepest = 4;
+
+  float low, high;
+  /// The change of nearness over a pixel's width of depth, and whether that is a share of the nearness.
+  float unit;
+  bool relative;
+
+  PENUMBRA_HD Choices(const Projection<float>& camera, const Vec2f& pixel)
+      : unit(pixel_width(camera, 1)), relative(!camera.orthographic) {
+    // A camera within the ball sees nothing this near.
+    constexpr float nearest = 0.15F;
+    const Vec3f start = unproject(camera, pixel, 0);
+    const Vec3f ray = unproject(camera, pixel, 1) - start;
+    const float middle = -dot(start, ray) / squared_length(ray);
+    const float half = std::sqrt(
+        max(square(static_cast<float>(working_radius)) - squared_length(scale_add(middle, ray, start)), 0.0F) /
+        squared_length(ray));
+    const Vec2f depths{max(middle - half, max(camera.near, nearest)), min(middle + half, camera.far)};
+    low = flipped(camera, depths[relative ? 1 : 0]);
+    high = depths.x < depths.y ? flipped(camera, depths[relative ? 0 : 1]) : low;
+  }
+
+  [[nodiscard]] PENUMBRA_HD float step(const Plane& plane) const { return relative ? unit * plane.nearness : unit; }
+
+  [[nodiscard]] PENUMBRA_HD bool allow(const Plane& plane) const {
+    return plane.nearness > low && plane.nearness < high &&
+           square(plane.across) + square(plane.down) < square(steepest * step(plane));
+  }
+
+  /// Moved by up to so many pixels' widths, and tilted by up to this tangent.
+  [[nodiscard]] PENUMBRA_HD Plane shaken(const Plane& plane, float shift, float tilt, Random& random) const {
+    const uint64_t bits = random.bits();
+    const auto any = [&](int k) {
+      return static_cast<float>(static_cast<int16_t>(bits >> 16 * k)) * (step(plane) / 32768);
+    };
+    return {std::fma(shift, any(0), plane.nearness), std::fma(tilt, any(1), plane.across),
+            std::fma(tilt, any(2), plane.down), 1};
+  }
+
+  [[nodiscard]] PENUMBRA_HD Plane any(Random& random) const {
+    return shaken({std::fma(static_cast<float>(random.bits() >> 40) * 0x1p-24F, high - low, low), 0, 0, 1}, 0, 1,
+                  random);
+  }
+};
+
+struct Search {
+  Span<const Projection<float>> cameras;
+  Span<const Sources> sources;
+  Images<const Quad> quads;
+  Images<Plane> planes;
+};
+
+/// From the level before, if there is one.
+struct BeginPlanes {
+  Search search;
+  Images<const Plane> coarse;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    Plane& plane = search.planes(view, y, x) = {.cost = no_patch};
+    Patch patch;
+    if (!patch.read(search.quads, view, {x, y})) return;
+    const Choices choices(search.cameras[view], cast<float>(Vec2i{x, y}));
+    if (!(choices.low < choices.high)) return;
+    if (patch.contrast() < least_contrast) {
+      plane.nearness = -1;
+      return;
+    }
+    if (const Plane above = coarse.empty() ? plane : coarse(view, y / 2, x / 2); above.cost < no_patch) {
+      plane = Plane{above.nearness, above.across / 2, above.down / 2, 1}.moved(cast<float>(Vec2i{x % 2, y % 2}) -
+                                                                               Vec2f{0.5F, 0.5F});
+    }
+    Random random(0, search.planes.extent.index(view, y, x));
+    if (!choices.allow(plane)) plane = choices.any(random);
+    plane.cost = patch.cost(search.quads, search.sources[view], plane);
+  }
+};
+
+/// Each pixel of one colour tries the best plane of the other colour in each of four directions, and three changes.
+struct ImprovePlanes {
+  Search search;
+  int colour;
+  uint64_t seed;
+  /// How large the changes are: in pixels' widths, and as a tangent.
+  float shift, tilt;
+
+  [[nodiscard]] PENUMBRA_HD Plane best_along(int view, const Vec2i& pixel, const Vec2i& way) const {
+    Plane best{.cost = no_patch};
+    int chosen = 0;
+    for (const int distance : {1, 3, 5, 9}) {
+      const Vec2i at = pixel + way * distance;
+      if (min(at.x, at.y) < 0 || at.x >= search.planes.extent.width || at.y >= search.planes.extent.height) break;
+      const Plane other = search.planes(view, at.y, at.x);
+      if (other.cost >= best.cost) continue;
+      best = other;
+      chosen = distance;
+    }
+    return best.moved(cast<float>(way * -chosen));
+  }
+
+  PENUMBRA_HD void operator()(int view, int y, int half) const {
+    constexpr int tries = 7;
+    // A plane that costs more than the first is as good as any. One under the second gets only two of the tries.
+    constexpr float lost = 0.55F, easy = 0.3F;
+    const int x = 2 * half + (y + colour) % 2;
+    if (x >= search.planes.extent.width) return;
+    Plane best = search.planes(view, y, x);
+    Patch patch;
+    if (best.cost == no_patch || !patch.read(search.quads, view, {x, y})) return;
+    const Choices choices(search.cameras[view], cast<float>(Vec2i{x, y}));
+    Random random(seed, search.planes.extent.index(view, y, x));
+#pragma unroll 1
+    for (int k = 0; k < tries; ++k) {
+      if (best.cost < easy && k != static_cast<int>(seed % 4) && k != 5 + static_cast<int>(seed % 2)) continue;
+      Plane next = k < 4                        ? best_along(view, {x, y}, Vec2i{k / 2, 1 - k / 2} * (k % 2 * 2 - 1))
+                   : k == 4 && best.cost > lost ? choices.any(random)
+                                                : choices.shaken(best, k == 5 ? 0 : shift, k == 6 ? 0 : tilt, random);
+      if (!choices.allow(next)) continue;
+      next.cost = patch.cost(search.quads, search.sources[view], next);
+      if (next.cost < best.cost) best = next;
+    }
+    search.planes(view, y, x) = best;
+  }
+};
+
+struct Counts {
+  int64_t shown, patterned, matched;
+};
+
+/// The normal, and in w the depth; 0 for a poor match.
+struct PlanesInSpace {
+  static constexpr float most_cost = 0.7F;
+
+  Search search;
+  Images<Vec4f> found;
+  Counts* counts;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const Plane plane = search.planes(view, y, x);
+    found(view, y, x) = {};
+    if (plane.nearness != 0) atomic_add_contended(&counts[view].shown, 1);
+    if (plane.cost < no_patch) atomic_add_contended(&counts[view].patterned, 1);
+    if (plane.cost > most_cost) return;
+    const Projection<float>& camera = search.cameras[view];
+    const auto point = [&](const Vec2f& by) {
+      return unproject(camera, cast<float>(Vec2i{x, y}) + by, flipped(camera, plane.moved(by).nearness));
+    };
+    const Vec3f normal =
+        normalized(cross(point({0, 1}) - point({}), point({1, 0}) - point({}))) * (camera.mirrored ? -1.0F : 1.0F);
+    found(view, y, x) = {normal.x, normal.y, normal.z, flipped(camera, plane.nearness)};
+  }
+};
+
+/// Keeps a depth where neighbours found nearly the same plane, as the mean of theirs and its own.
+struct ConfirmDepths {
+  /// Between the normals, and how many pixels' widths the planes may lie apart.
+  static constexpr float least_cosine = 0.6F, widths = 2.5F;
+
+  Search search;
+  Images<const Vec4f> found;
+  Span<const int32_t> fewest_witnesses;
+  Images<float> depths;
+  Counts* counts;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    // Unrelated photos pass the wider test by chance at one pixel in five, and this one hardly ever.
+    constexpr float close_share = 0.3F, close_cosine = 0.9F;
+    const Vec4f own = found(view, y, x);
+    depths(view, y, x) = 0;
+    if (own.w == 0) return;
+    const Vec2f pixel = cast<float>(Vec2i{x, y});
+    const Vec3f point = unproject(search.cameras[view], pixel, own.w);
+    const Vec3f ray = unproject(search.cameras[view], pixel, own.w + 1) - point;
+    const float tolerance = widths * pixel_width(search.cameras[view], own.w);
+    int witnesses = 0, close_witnesses = 0;
+    float sum = 0;
+    for (const int32_t other : search.sources[view].views) {
+      if (other < 0) break;
+      const Projection<float>& camera = search.cameras[other];
+      const Vec4f clip = to_clip(camera, point);
+      if (!is_in_view(camera, clip)) continue;
+      const Vec2i at = cast<int32_t>(Vec2f{clip.x, clip.y} / clip.w + Vec2f{0.5F, 0.5F});
+      const Vec4f theirs = found(other, at.y, at.x);
+      if (dot(theirs.xyz(), own.xyz()) < least_cosine) continue;
+      const float shift =
+          dot(theirs.xyz(), unproject(camera, cast<float>(at), theirs.w) - point) / dot(theirs.xyz(), ray);
+      if (!(std::fabs(shift) < tolerance)) continue;
+      sum += shift;
+      ++witnesses;
+      close_witnesses +=
+          std::fabs(shift) < close_share * tolerance && dot(theirs.xyz(), own.xyz()) > close_cosine ? 1 : 0;
+    }
+    if (witnesses < fewest_witnesses[view]) return;
+    depths(view, y, x) = own.w + sum / static_cast<float>(witnesses + 1);
+    if (close_witnesses >= fewest_witnesses[view]) atomic_add_contended(&counts[view].matched, 1);
+  }
+};
+
+/// A faint pattern may match only on a coarser level, where there is less noise.
+struct FillFromCoarse {
+  Search search;
+  Images<const Plane> coarse;
+  Images<const float> coarse_depths;
+  Images<float> depths;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    if (depths(view, y, x) > 0 || coarse_depths(view, y / 2, x / 2) == 0) return;
+    const Plane above = coarse(view, y / 2, x / 2);
+    const float nearness = above.moved(cast<float>(Vec2i{x % 2, y % 2}) * 0.5F - Vec2f{0.25F, 0.25F}).nearness;
+    const Projection<float>& camera = search.cameras[view];
+    depths(view, y, x) =
+        coarse_depths(view, y / 2, x / 2) + flipped(camera, nearness) - flipped(camera, above.nearness);
+  }
+};
+
+/// Two, but for a view with few others near it.
+std::vector<int32_t> fewest_witnesses(const PhotoViews& photos, const std::vector<int32_t>& neighbours) {
+  constexpr double near_degrees = 25;
+  std::vector<int32_t> fewest(photos.views.size());
+  for (size_t view = 0; view < fewest.size(); ++view) {
+    const int32_t fourth = neighbours[view * Sources::count + 3];
+    fewest[view] = fourth >= 0 && photos.degrees_between(view, fourth) < near_degrees ? 2 : 1;
+  }
+  return fewest;
+}
+
+StereoDepths confirmed(const Device& device, const Search& search, Span<const int32_t> witnesses, size_t level) {
+  const Extent extent = search.planes.extent;
+  const Buffer<Vec4f> found(device, extent.pixels());
+  const auto counts = zeros<Counts>(device, extent.views);
+  StereoDepths result{level, Buffer<float>(device, extent.pixels())};
+  for_each_pixel(device, "stereo: planes in space", extent, PlanesInSpace{search, found.images(extent), counts.data()});
+  for_each_pixel(device, "stereo: confirm", extent,
+                 ConfirmDepths{search, found.images(extent), witnesses, result.depths.images(extent), counts.data()});
+  for (const Counts& view : download(device, counts)) {
+    result.shown += view.shown;
+    result.patterned += view.patterned;
+    result.matched += view.matched;
+  }
+  return result;
+}
+
+}  // namespace
+
+StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t level, const FitOptions& options) {
+  // For the finest level, and those before it.
+  constexpr std::array rounds{3, 4, 7};
+  const size_t coarsest = min(level + rounds.size(), photos.levels.size()) - 1;
+  const auto rounds_at = [&](size_t at) { return at == coarsest ? rounds.back() : rounds[at - level]; };
+  int total = 0, done = 0;
+  for (size_t at = level; at <= coarsest; ++at) total += rounds_at(at);
+  const std::vector<int32_t> neighbours = photos.neighbours(Sources::count, least_degrees);
+  Buffer<Sources> sources;
+  Buffer<Quad> quads;
+  Buffer<Plane> planes;
+  Search search;
+  const Buffer<int32_t> witnesses = upload(device, fewest_witnesses(photos, neighbours));
+  StereoDepths result;
+  for (size_t at = coarsest + 1; at-- > level;) {
+    const PhotoLevel& photo = photos.levels[at];
+    const Extent extent = photo.extent;
+    const Images<const Plane> coarse = search.planes;
+    const Buffer<Plane> coarse_planes = std::exchange(planes, Buffer<Plane>(device, extent.pixels()));
+    sources = upload(device, sources_of(photo, neighbours));
+    quads = Buffer<Quad>(device, extent.pixels());
+    search = {photo.projections, sources, quads.images(extent), planes.images(extent)};
+    for_each_pixel(device, "stereo: pack", extent, PackQuads{photo.greys(), quads.images(extent)});
+    for_each_pixel(device, "stereo: begin", extent, BeginPlanes{search, coarse});
+    for (int round = 0; round < rounds_at(at); ++round) {
+      if (at < coarsest && options.stop != nullptr && options.stop->load()) break;
+      const float size = static_cast<float>(rounds_at(at) - round) / 2;
+      for (const int colour : {0, 1}) {
+        for_each_pixel(device, "stereo: improve", {extent.views, extent.height, divide_up(extent.width, 2)},
+                       ImprovePlanes{search, colour, static_cast<uint64_t>(done + 1), size, 0.1F + 0.2F * size});
+      }
+      ++done;
+      if (options.on_progress) options.on_progress("depths", done, total);
+    }
+    if (at > level + 1) continue;
+    const StereoDepths before = std::exchange(result, confirmed(device, search, witnesses, at));
+    if (at < coarsest && at == level)
+      for_each_pixel(device, "stereo: fill", extent,
+                     FillFromCoarse{search, coarse, before.depths.images(coarse.extent), result.depths.images(extent)});
+  }
+  return result;
+}
+
+}  // namespace penumbra::internal

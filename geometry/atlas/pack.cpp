@@ -1,0 +1,212 @@
+// Each chart, from the largest down, takes the lowest free place on a grid of cells, in the best of eight turns.
+#include <fmt/format.h>
+
+#include <array>
+#include <map>
+#include <numbers>
+#include <numeric>
+
+#include "compute/runtime/arguments.h"
+#include "geometry/atlas/chart.h"
+#include "penumbra/error.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// `turn` is a cosine and a sine, times a scale.
+Vec2d turned(const Vec2d& point, const Vec2d& turn) {
+  return {cross(turn, {point.y, point.x}), dot(turn, {point.y, point.x})};
+}
+
+struct Bounds {
+  Vec2d low{INFINITY, INFINITY}, high{-INFINITY, -INFINITY};
+
+  Bounds(const Chart& chart, const Vec2d& turn) {
+    for (const Vec2i& side : chart.outline) {
+      low = min(low, turned(chart.points[side.x], turn));
+      high = max(high, turned(chart.points[side.x], turn));
+    }
+  }
+  [[nodiscard]] Vec2d size() const { return high - low; }
+};
+
+/// Turned so that its box is smallest.
+Chart straightened(Chart chart) {
+  constexpr int angles = 30;
+  const auto area = [&](const Vec2d& turn) {
+    const Vec2d size = Bounds(chart, turn).size();
+    return size.x * size.y;
+  };
+  Vec2d best{1, 0};
+  for (int k = 1; k < angles; ++k) {
+    const double angle = std::numbers::pi / 2 * k / angles;
+    if (const Vec2d turn{std::cos(angle), std::sin(angle)}; area(turn) < area(best)) best = turn;
+  }
+  for (Vec2d& point : chart.points) point = turned(point, best);
+  return chart;
+}
+
+/// A point goes to turned(point, turn) + shift, in cells.
+struct Placing {
+  Vec2d turn{}, shift{};
+};
+
+/// The cells within `margin` of a chart: in each row, those from x up to y.
+struct Stencil {
+  Placing placing;
+  int width;
+  std::vector<Vec2i> rows;
+
+  Stencil(const Chart& chart, const Vec2d& turn, double margin) {
+    const Bounds bounds(chart, turn);
+    placing = {turn, Vec2d{margin, margin} - bounds.low};
+    width = static_cast<int>(bounds.size().x + 2 * margin) + 1;
+    rows.assign(static_cast<int>(bounds.size().y + 2 * margin) + 1, {width, 0});
+    for (const Vec2i& side : chart.outline) {
+      const Vec2d from = turned(chart.points[side.x], turn) + placing.shift,
+                  to = turned(chart.points[side.y], turn) + placing.shift;
+      const auto across = [&](double y, double level) {
+        return from.y == to.y ? level : from.x + clamp((y - from.y) / (to.y - from.y), 0.0, 1.0) * (to.x - from.x);
+      };
+      const int last = min(static_cast<int>(max(from.y, to.y) + margin), static_cast<int>(rows.size()) - 1);
+      for (int row = static_cast<int>(min(from.y, to.y) - margin); row <= last; ++row) {
+        const Vec2d ends{across(row - margin, from.x), across(row + 1 + margin, to.x)};
+        rows[row] = {min(rows[row].x, static_cast<int>(min(ends.x, ends.y) - margin)),
+                     max(rows[row].y, min(static_cast<int>(max(ends.x, ends.y) + margin) + 1, width))};
+      }
+    }
+    // Between the pieces of a chart that was cut.
+    for (Vec2i& row : rows) row = row.x < row.y ? row : Vec2i{0, 1};
+  }
+};
+
+class Sheet {
+ public:
+  explicit Sheet(int side) : side_(side), runs_(size_t{1} * side * side) {
+    for (size_t cell = 0; cell < runs_.size(); ++cell) runs_[cell] = static_cast<int16_t>(side - cell % side);
+  }
+
+  /// The lowest place for the stencil at which its top is under `ceiling`.
+  std::optional<Vec2i> find(const Stencil& stencil, int ceiling) {
+    const auto height = static_cast<int>(stencil.rows.size());
+    // Small ones with the same box are alike, and need not try the same rows again.
+    constexpr int small = 8;
+    int bottom = 0;
+    for (int& y = max(stencil.width, height) <= small ? lowest_[{stencil.width, height}] : bottom; y + height < ceiling;
+         ++y) {
+      for (int x = 0, row = height / 2, passed = 0; x + stencil.width <= side_;) {
+        const Vec2i span = stencil.rows[row];
+        if (const int run = at(x + span.x, y + row); run < span.y - span.x) {
+          x += std::abs(run);
+          passed = 0;
+        } else if (++passed == height) {
+          return Vec2i{x, y};
+        } else if (++row == height) {
+          row = 0;
+        }
+      }
+    }
+    return {};
+  }
+
+  void take(const Stencil& stencil, Vec2i place) {
+    for (const Vec2i& span : stencil.rows) {
+      const int begin = place.x + span.x, end = place.x + span.y;
+      for (int x = begin; x < end; ++x) at(x, place.y) = static_cast<int16_t>(x - end);
+      for (int x = begin - 1; x >= 0 && at(x, place.y) > 0; --x) at(x, place.y) = static_cast<int16_t>(begin - x);
+      ++place.y;
+    }
+  }
+
+ private:
+  int16_t& at(int x, int y) { return runs_[size_t{1} * y * side_ + x]; }
+
+  int side_;
+  /// How far to the right the cells are free, or as a negative number, taken.
+  std::vector<int16_t> runs_;
+  std::map<std::pair<int, int>, int> lowest_;
+};
+
+/// Across its longer side, into two with equally many faces.
+std::array<Chart, 2> halves(const Chart& chart) {
+  const Vec2d size = Bounds(chart, {1, 0}).size();
+  std::vector<size_t> order(chart.faces.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t face) {
+    const auto [a, b, c] = chart.faces[face];
+    return (chart.points[a] + chart.points[b] + chart.points[c])[size.x > size.y ? 0 : 1];
+  });
+  const auto part = [&](size_t begin, size_t end) {
+    std::vector<int32_t> numbers;
+    std::vector<Face> faces;
+    for (size_t k = begin; k < end; ++k) {
+      numbers.push_back(chart.numbers[order[k]]);
+      faces.push_back(chart.faces[order[k]]);
+    }
+    return straightened({std::move(numbers), std::move(faces), chart.points});
+  };
+  return {part(0, order.size() / 2), part(order.size() / 2, order.size())};
+}
+
+/// Nothing if too many would have to be cut. The charts come in order of their areas.
+std::optional<std::vector<Chart>> lay_out(std::vector<Chart> waiting, int side, double margin, double scale) {
+  const double half = scale / std::numbers::sqrt2;
+  size_t cuts_left = 24 + waiting.size() / 4;
+  Sheet sheet(side);
+  std::vector<Chart> placed;
+  while (!waiting.empty()) {
+    Chart chart = std::move(waiting.back());
+    waiting.pop_back();
+    std::optional<std::pair<Stencil, Vec2i>> best;
+    int ceiling = side + 1;
+    for (const Vec2d& turn : {Vec2d{scale, 0},
+                              {-scale, 0},
+                              {0, scale},
+                              {0, -scale},
+                              {half, half},
+                              {-half, -half},
+                              {-half, half},
+                              {half, -half}}) {
+      Stencil stencil(chart, turn, margin);
+      const std::optional<Vec2i> place = sheet.find(stencil, ceiling);
+      if (!place) continue;
+      ceiling = place->y + static_cast<int>(stencil.rows.size());
+      best.emplace(std::move(stencil), *place);
+    }
+    if (!best) {
+      if (chart.faces.size() == 1 || cuts_left-- == 0) return {};
+      for (Chart& part : halves(chart))
+        waiting.insert(std::ranges::upper_bound(waiting, part.area, {}, &Chart::area), std::move(part));
+      continue;
+    }
+    const auto& [stencil, place] = *best;
+    sheet.take(stencil, place);
+    for (Vec2d& point : chart.points)
+      point = (turned(point, stencil.placing.turn) + stencil.placing.shift + cast<double>(place)) / side;
+    placed.push_back(std::move(chart));
+  }
+  return placed;
+}
+
+}  // namespace
+
+std::vector<Chart> pack(std::vector<Chart> charts, int texture_size) {
+  // A bilinear sample reaches one texel out. Larger textures are seen at coarser mip levels.
+  const double margin_texels = max(1.25, texture_size / 680.0);
+  // Shares of the texture for the charts to fill.
+  constexpr std::array shares{0.68, 0.64, 0.6, 0.55, 0.5, 0.42, 0.33, 0.24, 0.16, 0.1, 0.05, 0.02, 0.005};
+  const int side = min(texture_size, max(512, static_cast<int>(16 * std::sqrt(charts.size()))));
+  double area = 0;
+  for (Chart& chart : charts) area += (chart = straightened(std::move(chart))).area;
+  require(area > 0, "mesh", "has no area");
+  std::ranges::stable_sort(charts, {}, &Chart::area);
+  for (const double share : shares) {
+    if (auto placed = lay_out(charts, side, margin_texels * side / texture_size, side * std::sqrt(share / area)))
+      return std::move(*placed);
+  }
+  throw Error(
+      fmt::format("the mesh's {0} charts do not fit in a texture of {1} x {1}: use a larger one, or a simpler mesh",
+                  charts.size(), texture_size));
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,183 @@
+// The maths of `photo_loss` for one window.
+#pragma once
+
+#include "geometry/camera/unproject.h"
+#include "geometry/query/triangle_distance.h"
+#include "penumbra/photos.h"
+#include "render/photos/shown.h"
+#include "render/photos/window.h"
+#include "render/raster/coverage.h"
+
+namespace penumbra::internal {
+
+/// What a window's comparisons say of one of its pixels.
+struct PhotoPixel {
+  Face corners;
+  Vec3f weights;
+  /// The face's, of length 1.
+  Vec3f normal;
+  /// The derivative of the window's costs by a shift of the face along `normal`, and Gauss and Newton's second.
+  float slope, curvature;
+};
+
+struct WindowCosts {
+  /// How many neighbours the window was compared with, and over those the sums of 1 - cost and of the correlation.
+  int pairs = 0;
+  float gain = 0, correlation = 0;
+};
+
+struct PhotoComparison {
+  static constexpr int side = 6;
+  using Sums = WindowSums<side>;
+  /// With r the correlation, a pair costs log(1 + (1 - r^2) / floor), scaled to end at 1. So it counts as much as its
+  /// noise allows, up to this floor on the noise, and highlights and errors of shape hardly count.
+  static constexpr float floor = 0.15F, cost_scale = 0.49094F;
+  /// The cosine of the steepest slant, of a window and of any of its faces.
+  static constexpr float least_facing = 0.2F, least_face_facing = 0.05F;
+
+  MeshView<float> mesh;
+  Span<const Projection<float>> cameras;
+  PhotoSet photos;
+  Images<const Shown> shown;
+
+  PENUMBRA_HD static Extent windows_of(Extent extent) {
+    return {extent.views, extent.height / side, extent.width / side};
+  }
+
+  /// Calls `take(PhotoPixel, WindowCosts)` for each pixel if the window was compared with any neighbour.
+  template <class Take>
+  PENUMBRA_HD WindowCosts operator()(int view, int row, int column, const Take& take) const {
+    Window window;
+    if (!read_window(view, {column * side, row * side}, window)) return {};
+    WindowCosts costs;
+    const int64_t count = photos.neighbours.size() / cameras.size();
+    for (int64_t k = view * count; k < (view + 1) * count; ++k) {
+      if (const int32_t other = photos.neighbours[k]; other >= 0 && other < cameras.size() && other != view)
+        compare(other, window, costs);
+    }
+    for (int k = 0; k < Sums::count && costs.pairs > 0; ++k) {
+      const int32_t face = shown(view, row * side + k / side, column * side + k % side).face;
+      const auto [a, b, c] = corners_of(mesh, face);
+      const Vec3f normal = cross(b - a, c - a);
+      const Vec3f point = scale_add(window.depths[k], window.ray(k), window.start(k));
+      const Vec2f weights =
+          Vec2f{dot(cross(point - a, c - a), normal), dot(cross(b - a, point - a), normal)} / squared_length(normal);
+      const float depth_by_shift = length(normal) / dot(normal, window.ray(k));
+      take(PhotoPixel{mesh.faces[face],
+                      {1 - weights.x - weights.y, weights.x, weights.y},
+                      normalized(normal),
+                      window.slopes[k] * depth_by_shift,
+                      window.curvatures[k] * square(depth_by_shift)},
+           costs);
+    }
+    return costs;
+  }
+
+ private:
+  struct Window {
+    /// A sample's point is its start plus its depth times its ray. Both are linear in its offset from the middle.
+    Mat3f starts, rays;
+    Vec3f middle, normal;
+    float depths[Sums::count], pattern[Sums::count];
+    /// By depth.
+    float slopes[Sums::count], curvatures[Sums::count];
+
+    PENUMBRA_HD static Vec3f at(const Mat3f& linear, int sample) {
+      const Vec2f offset = Sums::offset(sample);
+      return scale_add(offset.x, linear[0], scale_add(offset.y, linear[1], linear[2]));
+    }
+    [[nodiscard]] PENUMBRA_HD Vec3f start(int sample) const { return at(starts, sample); }
+    [[nodiscard]] PENUMBRA_HD Vec3f ray(int sample) const { return at(rays, sample); }
+  };
+
+  PENUMBRA_HD bool read_window(int view, const Vec2i& corner, Window& window) const {
+    const Projection<float>& camera = cameras[view];
+    if (corner.x + side > camera.width || corner.y + side > camera.height) return false;
+    Sums sums;
+    const float first = photos.greys(view, corner.y, corner.x);
+    for (int k = 0; k < Sums::count; ++k) {
+      const Shown pixel = shown(view, corner.y + k / side, corner.x + k % side);
+      const float grey = photos.greys(view, corner.y + k / side, corner.x + k % side);
+      if (pixel.face < 0 || grey == 0) return false;
+      window.depths[k] = pixel.depth;
+      sums.add(Sums::offset(k), window.pattern[k] = grey - first);
+    }
+    const Mat3f back = transposed(inverse(Mat3f{{camera.x.xyz(), camera.y.xyz(), camera.z.xyz()}}));
+    const Vec2f middle = cast<float>(corner) - Sums::offset(0);
+    const Vec3f eye = -(back[0] * camera.x.w + back[1] * camera.y.w + back[2] * camera.z.w);
+    const Vec3f aside = back[0] * middle.x + back[1] * middle.y;
+    window.starts = camera.orthographic ? Mat3f{{back[0], back[1], eye + aside}} : Mat3f{{{}, {}, eye}};
+    window.rays = camera.orthographic ? Mat3f{{{}, {}, back[2]}} : Mat3f{{back[0], back[1], back[2] + aside}};
+
+    const Vec3f sight = normalized(window.rays[2]);
+    const float scale = sums.scale();
+    window.middle = window.normal = {};
+    for (int k = 0; k < Sums::count; ++k) {
+      const auto [a, b, c] = corners_of(mesh, shown(view, corner.y + k / side, corner.x + k % side).face);
+      const Vec3f normal = normalized(cross(b - a, c - a));
+      const float facing = dot(normal, sight);
+      if (std::fabs(facing) < least_face_facing) return false;
+      window.normal += facing < 0 ? normal : -normal;
+      window.middle += scale_add(window.depths[k], window.ray(k), window.start(k)) * (1.0F / Sums::count);
+      window.pattern[k] = sums.pattern(Sums::offset(k), window.pattern[k]) * scale;
+      window.slopes[k] = window.curvatures[k] = 0;
+    }
+    window.normal = normalized(window.normal);
+    return -dot(window.normal, sight) > least_facing;
+  }
+
+  PENUMBRA_HD void compare(int other, Window& window, WindowCosts& costs) const {
+    const Projection<float>& camera = cameras[other];
+    const Vec4f middle = to_clip(camera, window.middle);
+    if (!is_in_view(camera, middle)) return;
+    const Vec2f pixel = Vec2f{middle.x, middle.y} / middle.w;
+    const float facing = dot(window.normal, normalized(unproject(camera, pixel, middle.z / 2) - window.middle));
+    if (facing < least_facing) return;
+    // Within half a pixel, a slanted surface's depth changes by its slope.
+    const float slack = pixel_width(camera, middle.z) * (1 + 1 / facing);
+
+    const auto linear = [&](const Vec3f& way) {
+      const float depth = dot(camera.z.xyz(), way);
+      return Vec4f{dot(camera.x.xyz(), way), dot(camera.y.xyz(), way), depth, camera.orthographic ? 0 : depth};
+    };
+    float greys[Sums::count], rates[Sums::count];
+    Sums sums;
+    float first = 0;
+    for (int k = 0; k < Sums::count; ++k) {
+      const Vec4f clip = to_clip(camera, scale_add(window.depths[k], window.ray(k), window.start(k)));
+      if (!is_in_view(camera, clip, 0.01F)) return;
+      const float inverse_w = 1 / clip.w;
+      const Vec2f at = Vec2f{clip.x, clip.y} * inverse_w;
+      const Shown nearest = shown(other, round_to_int(at.y), round_to_int(at.x));
+      const Vec2i low = cast<int32_t>(at);
+      const uint8_t* top = &photos.greys(other, low.y, low.x);
+      const uint8_t* bottom = top + photos.greys.extent.width;
+      if (nearest.depth < clip.z - slack || min(min(top[0], top[1]), min(bottom[0], bottom[1])) == 0) return;
+      const Vec4f taps = cast<float>(Rgba8{top[0], top[1], bottom[0], bottom[1]});
+      const Vec2f part = at - cast<float>(low);
+      const Vec2f rises{taps.y - taps.x, taps.w - taps.z};
+      const Vec2f rows{std::fma(part.x, rises.x, taps.x), std::fma(part.x, rises.y, taps.z)};
+      const Vec2f gradient{std::fma(part.y, rises.y - rises.x, rises.x), rows.y - rows.x};
+      const Vec4f way = linear(window.ray(k));
+      if (k == 0) first = taps.x;
+      rates[k] = dot(gradient, scale_add(-way.w, at, Vec2f{way.x, way.y})) * inverse_w;
+      sums.add(Sums::offset(k), greys[k] = std::fma(part.y, gradient.y, rows.x - first));
+    }
+
+    const float scale = sums.scale();
+    float correlation = 0;
+    for (int k = 0; k < Sums::count; ++k) correlation = std::fma(window.pattern[k], greys[k], correlation);
+    correlation = max(correlation * scale, 0.0F);
+    const float noise = floor + 1 - square(correlation);
+    const float weight = 2 * cost_scale * correlation / noise;
+    for (int k = 0; k < Sums::count; ++k) {
+      const float rate = rates[k] * scale;
+      const float error = window.pattern[k] - correlation * scale * sums.pattern(Sums::offset(k), greys[k]);
+      window.slopes[k] -= weight * error * rate;
+      window.curvatures[k] += weight * correlation * square(rate);
+    }
+    costs = {costs.pairs + 1, costs.gain + 1 - cost_scale * std::log(noise / floor), costs.correlation + correlation};
+  }
+};
+
+}  // namespace penumbra::internal

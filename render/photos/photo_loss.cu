@@ -1,0 +1,74 @@
+#include "compute/algorithm/fixed_sum.h"
+#include "compute/kernel/for_each.cuh"
+#include "render/photos/comparison.h"
+#include "render/raster/drawing.h"
+
+namespace penumbra::internal {
+namespace {
+
+struct SumWindows {
+  PhotoComparison comparison;
+  /// The first has no cells if no gradient is wanted.
+  FixedAdder by_positions, gain;
+
+  PENUMBRA_HD void operator()(int view, int row, int column) const {
+    const WindowCosts costs = comparison(view, row, column, [&](const PhotoPixel& pixel, const WindowCosts& /*costs*/) {
+      for (int k = 0; k < 3 && by_positions.cells != nullptr; ++k)
+        by_positions.add(pixel.corners[k], pixel.normal * (pixel.slope * pixel.weights[k]));
+    });
+    if (costs.pairs > 0 && !by_positions.measuring) gain.add_contended(0, costs.gain);
+  }
+};
+
+struct CheckNeighbours {
+  Span<const int32_t> neighbours;
+  int views;
+  Fault fault;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    if (neighbours[index] < -1 || neighbours[index] >= views) fault.raise();
+  }
+};
+
+}  // namespace
+}  // namespace penumbra::internal
+
+namespace penumbra {
+
+using namespace internal;
+
+void photo_loss(const Device& device, const Drawing<float>& drawing, const PhotoSet& photos, Span<float> loss,
+                Span<Vec3f> grad_positions, Scratch& scratch) {
+  const Extent extent = photos.greys.extent;
+  require_size("photos.greys", extent.views, drawing.cameras.size());
+  require(extent.views > 0 && photos.neighbours.size() % extent.views == 0, "photos.neighbours",
+          "must list equally many for each camera");
+  require_size("loss", loss.size(), 1);
+  require_size_or_none("grad_positions", grad_positions.size(), drawing.mesh.positions.size());
+  Lease lease(device, scratch);
+  const Drawing<float> safe = checked_and_shared(lease, drawing, extent);
+  for_each(device, "check neighbours", photos.neighbours.size(),
+           CheckNeighbours{photos.neighbours, extent.views,
+                           fault_of(device, "photos.neighbours: a view's number is out of range")});
+  const PhotoComparison comparison{safe.mesh, safe.cameras, photos, draw_shown(lease, safe, extent)};
+  const Extent windows = PhotoComparison::windows_of(extent);
+  const double pairs = max(1.0, 1.0 * windows.height * windows.width * static_cast<double>(photos.neighbours.size()));
+  // Room for the gains of billions of windows.
+  constexpr float large_gain = 4096;
+  const FixedSums gain(lease, 1, large_gain);
+  const auto sum = [&](const FixedAdder& by_positions) {
+    for_each_pixel(device, "compare photos", windows, SumWindows{comparison, by_positions, gain.adder()});
+  };
+  if (grad_positions.empty()) {
+    sum({});
+  } else {
+    const FixedSums sums(lease, 3 * grad_positions.size());
+    sums.accumulate(device, sum);
+    sums.flush(device, grad_positions.as<float>(), 1 / pairs);
+  }
+  fill(device, loss, 1);
+  gain.flush(device, loss, -1 / pairs);
+  throw_fault(device);
+}
+
+}  // namespace penumbra
