@@ -180,7 +180,7 @@ double triangulate(const Rig& rig, Tracks& tracks, int threads) {
   return settle(rig.eyes(), tracks.list, threads).overall;
 }
 
-void adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, bool with_lenses, int threads) {
+double adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, bool with_lenses, int threads) {
   constexpr Change lens_spread{0.03, 0.2, 1, 1, 1, 1};
   // In the frame's units and in radians. The derivatives do not hold much further.
   constexpr double longest_step = 0.2;
@@ -215,10 +215,13 @@ void adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, 
   }
 
   const std::vector<Change> steps = system.solve();
+  double largest = 0;
   for (size_t row = 0; row < moving.size(); ++row) {
+    for (const double step : steps[row]) largest = max(largest, std::fabs(step));
     for (int k = 0; k < 6; ++k) rig.changes[moving[row]][k] += clamp(steps[row][k], -longest_step, longest_step);
   }
   renew_spread(rig, free);
+  return largest * rig.resolution;
 }
 
 }  // namespace penumbra::internal

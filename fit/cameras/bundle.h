@@ -38,6 +38,7 @@ double triangulate(const Rig& rig, Tracks& tracks, int threads);
 
 /// One robust Gauss-Newton step for the `free` views, and for the lenses if `with_lenses`. It then takes the rig's
 /// `spread` from the changes, so that cameras that prove good are held where they were given.
-void adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, bool with_lenses, int threads);
+/// Returns about how many pixels the step moved the object in any view.
+double adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, bool with_lenses, int threads);
 
 }  // namespace penumbra::internal

@@ -40,8 +40,9 @@ class Placement {
 
   /// Outlines and depths are matched anew for each step.
   void follow_shapes(int steps) {
+    constexpr double settled_pixels = 0.1;
     for (int step = 0; step < steps; ++step) {
-      adjust(rig_, kinds_, free_, moves_lenses_, threads_);
+      if (adjust(rig_, kinds_, free_, moves_lenses_, threads_) < settled_pixels) break;
       match_shapes();
     }
   }
@@ -177,13 +178,9 @@ SolvedCameras solve_cameras(Capture capture, const Frame& frame, const Mesh* mes
   Rig rig(capture, frame);
   const Mesh known = mesh != nullptr ? local_mesh(*mesh, frame) : Mesh{};
   std::vector<int> loose = place(capture, rig, known, capture.fitted, capture.fitted, options);
-  if (loose == capture.fitted && (options.stop == nullptr || !options.stop->load())) {
+  if (mesh != nullptr && loose == capture.fitted && (options.stop == nullptr || !options.stop->load())) {
     throw Error(Notice{
-        .text =
-            mesh != nullptr
-                ? "no view shows enough of the start mesh's outline or surface: check that it is in the cameras' frame"
-                : "nothing ties the views together: they need whole outlines from several sides, or depths or "
-                  "patterned photos that overlap",
+        .text = "no view shows enough of the start mesh's outline or surface: check that it is in the cameras' frame",
         .argument = "options.solve.cameras"});
   }
   std::vector<int> all = capture.fitted, held_out;

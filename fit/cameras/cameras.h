@@ -13,7 +13,7 @@ struct SolvedCameras {
 };
 
 /// Follows the masks, depths and photos that are in use, and `mesh` unless that is null. `frame` holds the object.
-/// Throws Error if nothing ties the views together.
+/// Throws Error if nothing ties the views to the mesh.
 SolvedCameras solve_cameras(Capture capture, const Frame& frame, const Mesh* mesh, const FitOptions& options,
                             Warnings& warnings);
 

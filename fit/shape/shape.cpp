@@ -138,9 +138,9 @@ std::vector<Plan> free_schedule(const Observations& seen, Origin origin, bool ha
   return plans;
 }
 
-/// From 0.1 to 1: how much of a full stride a given mesh needs. Long steps would shake one that already fits.
-float stride_share(const Observations& seen, const DeviceMesh& mesh) {
-  if (!seen.use.mask || !seen.masks || !seen.masks->unclipped() || seen.cloud || seen.photos) return 1;
+/// From 0 to about 1, how far a given mesh is from its masks and landmarks. Nothing if other evidence may want more.
+std::optional<float> start_error(const Observations& seen, const DeviceMesh& mesh) {
+  if (!seen.use.mask || !seen.masks || !seen.masks->unclipped() || seen.cloud || seen.photos) return {};
   Scratch scratch;
   std::vector<double> errors;
   for (const auto& misfit : seen.masks->misfits(mesh.view(), scratch)) errors.push_back(misfit.error());
@@ -150,7 +150,7 @@ float stride_share(const Observations& seen, const DeviceMesh& mesh) {
     const Vec3d position = seen.frame.to_world(cast<double>(positions[seen.joined[tie.vertex]]));
     error = max(error, length(tie.offset(position)) / seen.frame.scale);
   }
-  return static_cast<float>(clamp(3 * error, 0.1, 1.0));
+  return static_cast<float>(error);
 }
 
 /// With the faces fixed, it is the smoothing that goes from coarse to fine.
@@ -158,7 +158,10 @@ std::vector<Plan> given_schedule(const Observations& seen, const DeviceMesh& mes
   const auto faces = static_cast<double>(mesh.faces.size());
   const auto edge = static_cast<float>(std::sqrt(expected_triangles(seen.device, mesh.view(), 1) / faces));
   if (!(edge > 0)) throw Error("the start mesh has no area");
-  const float share = stride_share(seen, mesh);
+  const std::optional<float> error = start_error(seen, mesh);
+  // Long steps would shake a mesh that already fits. One of quite another shape must stretch, ever more freely.
+  const float share = clamp(3 * error.value_or(1), 0.1F, 1.0F);
+  const float slackening = clamp(10 * (error.value_or(0) - 0.2F), 0.0F, 2.0F);
   const auto plan = [&](float reach) {
     // Smoothing takes a number of passes that grows with the root of the stiffness.
     const float stiffness = clamp(4 * square(reach / edge), 1.0F, 2000.0F);
@@ -169,7 +172,7 @@ std::vector<Plan> given_schedule(const Observations& seen, const DeviceMesh& mes
                          .stiffness = stiffness,
                          .bending = given_bending,
                          .even_spacing = edge,
-                         .tension = given_tension,
+                         .tension = given_tension * std::pow(reach / coarse_reach, slackening),
                          .gap = gap_in_edges * edge,
                          // Faces that move by more than an edge or two between reviews would tangle.
                          .steps_per_review = static_cast<int>(clamp(1.5F * edge / stride, 1.0F, 10.0F))},

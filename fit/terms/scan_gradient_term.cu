@@ -36,20 +36,22 @@ class ScanMaskTerm : public Term {
     const Surface& surface = step.state.surface;
     // With the published distance, the few pixels that lie right on an edge would drown the rest.
     constexpr float least_pixels = 1;
-    hard_->add_gradient({step.state, {.cameras = step.gradients.cameras}, step.clock, step.scratch});
+    // The estimate sums over whole rows and columns, and would drown the edge gradient.
+    constexpr float share = 0.15F;
+    hard_->add_gradient(step);
     Lease lease(device_, step.scratch);
     const Drawing<float> drawing = own_drawing(surface.mesh, cameras_at(lease, masks_.projections(), step.state));
     rasterize(device_, drawing, fragments_.images(extent_), step.scratch);
     const float least_distance = 2 * least_pixels / static_cast<float>(min(extent_.width, extent_.height));
     scan_gradient(device_, drawing, fragments_.images(extent_), grad_mask_.images(extent_), {step.gradients.vertices},
-                  step.scratch, {least_distance, masks_.pixel_area()});
+                  step.scratch, {least_distance, share * masks_.pixel_area()});
   }
 
  private:
   Device device_;
   const MaskViews& masks_;
   Span<const float> weights_;
-  /// Gives the loss.
+  /// Gives the loss, and its own gradient too. The estimate alone flattens a surface that may not cross itself.
   std::unique_ptr<Term> hard_;
   Extent extent_;
   Buffer<Fragment<float>> fragments_;

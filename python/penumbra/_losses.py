@@ -94,7 +94,13 @@ def _photo_loss(
 
 
 def photo_loss(
-    vertices: Tensor, faces: Tensor, cameras: Cameras, photos: Tensor, neighbours: Tensor, *, valid: Tensor | None = None
+    vertices: Tensor,
+    faces: Tensor,
+    cameras: Cameras,
+    photos: Tensor,
+    neighbours: Tensor,
+    *,
+    valid: Tensor | None = None,
 ) -> Tensor:
     """From 0 to 1, how badly the mesh carries each photo into its neighbours, by the correlation of small windows.
 
