@@ -45,7 +45,7 @@ std::optional<double> mean_score(const std::vector<ViewScore>& views, std::optio
 /// and all that colours need. Otherwise it is a failure, which is returned.
 std::optional<Notice> drop_unmatched_photos(Start& start, const Unknowns& solve, Warnings& warnings) {
   if (!start.photos || !start.photos->fault) return {};
-  const Notice fault = *start.photos->fault;
+  Notice fault = *start.photos->fault;
   const bool harmless = start.photos->plain || solve.color;
   start.photos.reset();
   if (!harmless) return fault;

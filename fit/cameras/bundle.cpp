@@ -13,8 +13,10 @@ constexpr int64_t pieces = 16;
 template <class Body>
 void for_each_track(std::vector<Track>& tracks, int threads, const Body& body) {
   parallel_for(threads, pieces, [&](int64_t piece) {
-    for (int64_t k = piece * std::ssize(tracks) / pieces; k < (piece + 1) * std::ssize(tracks) / pieces; ++k)
-      body(tracks[k], piece);
+    run_vectorized([&] {
+      for (int64_t k = piece * std::ssize(tracks) / pieces; k < (piece + 1) * std::ssize(tracks) / pieces; ++k)
+        body(tracks[k], piece);
+    });
   });
 }
 

@@ -55,29 +55,25 @@ class Placement {
     kinds_[photos] = tracker.follow(rig_, kinds_[photos], level);
   }
 
-  /// Some steps on tracks that were found with pixels of this width. Returns how far the usual view moved, in those.
+  /// Some steps on tracks that were found with pixels of this width. Returns about how far any view moved, in those.
   double settle(double pixel) {
     constexpr int steps = 2;
     // Of a pixel: what the level before may have left.
     constexpr double left_over = 0.3;
-    const std::vector<Change> before = rig_.changes;
     rig_.spread = rig_.loosened(left_over * pixel);
+    double moved = 0;
     for (int step = 0; step < steps; ++step) {
       if (!mesh_.faces.empty()) hold_to_mesh(capture_.device, rig_, mesh_, kinds_[photos]);
-      adjust(rig_, kinds_, free_, moves_lenses_, threads_);
+      moved += adjust(rig_, kinds_, free_, moves_lenses_, threads_);
     }
     match_shapes();
-    std::vector<double> moves(free_.size());
-    std::ranges::transform(free_, moves.begin(), [&](int view) {
-      return std::hypot(rig_.changes[view][0] - before[view][0], rig_.changes[view][1] - before[view][1]) / pixel;
-    });
-    return quantile(moves, 0.9);
+    return moved / (pixel * rig_.resolution);
   }
 
-  /// Frees the lenses from now on, if that makes the tracks agree clearly better.
-  void try_lenses() {
+  /// Frees the lenses from now on, if that makes the tracks agree clearly better, and says whether it did.
+  bool try_lenses() {
     constexpr double gain = 0.9;
-    if (moves_lenses_ || free_ != views_ || rig_.changes.size() == rig_.cameras.size()) return;
+    if (moves_lenses_ || free_ != views_ || rig_.changes.size() == rig_.cameras.size()) return false;
     const auto misfit_after_steps = [&](bool with_lenses) {
       for (int step = 0; step < 2; ++step) adjust(rig_, kinds_, free_, with_lenses, threads_);
       return misfit();
@@ -87,6 +83,7 @@ class Placement {
     const double with = misfit_after_steps(true);
     moves_lenses_ = rig_.lenses_are_free = with < gain * plain;
     if (!moves_lenses_) rig_ = before;
+    return moves_lenses_;
   }
 
   /// The free views that too few tracks tie to anything else.
@@ -128,6 +125,8 @@ class Placement {
 std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const std::vector<int>& views,
                        const std::vector<int>& free, const FitOptions& options) {
   constexpr int shape_steps = 6, most_coarse_rounds = 4, stages = 5;
+  // In middle pixels. Outlines that agree so well, after so little change, leave the coarse level nothing to do.
+  constexpr double close_miss = 0.015, close_correction = 2;
   const auto goes_on = [&](int done) {
     if (options.on_progress) options.on_progress(free == views ? "cameras" : "held-out cameras", done, stages);
     return options.stop == nullptr || !options.stop->load();
@@ -139,8 +138,12 @@ std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const
   if (tracker && tracker->photos().views.size() > 1) {
     const PhotoViews& photos = tracker->photos();
     const size_t coarse = photos.level_for(coarse_pixel), middle = photos.level_for(middle_pixel);
+    const double width = middle_pixel * rig.resolution;
+    const bool is_close =
+        placement.loose_views().empty() && placement.misfit() < close_miss * width &&
+        std::ranges::all_of(free, [&](int view) { return rig.correction(view) < close_correction * width; });
     // Views that were too far off to match come within reach as their neighbours settle.
-    for (int round = 0; round < most_coarse_rounds && goes_on(2); ++round) {
+    for (int round = 0; round < most_coarse_rounds && !is_close && goes_on(2); ++round) {
       placement.seed_photos(*tracker, coarse, options);
       if (placement.settle(photos.levels[coarse].pixel) < 0.5) break;
     }
@@ -150,9 +153,11 @@ std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const
       placement.follow_photos(*tracker, level);
       placement.settle(photos.levels[level].pixel);
     }
-    placement.try_lenses();
-    placement.follow_photos(*tracker, 0);
-    placement.settle(photos.levels[0].pixel);
+    // Views that start at the finest level have not yet been followed from where they settled.
+    if (placement.try_lenses() || middle == 0) {
+      placement.follow_photos(*tracker, 0);
+      placement.settle(photos.levels[0].pixel);
+    }
   } else if (goes_on(3)) {
     placement.try_lenses();
     placement.follow_shapes(shape_steps);

@@ -135,7 +135,7 @@ Vec3d meeting(const Camera& first, const Vec3d& a, const Camera& second, const V
 template <class Make>
 Tracks gather(int threads, size_t count, double doubt, const Make& make) {
   std::vector<std::vector<Track>> parts(count);
-  parallel_for(threads, std::ssize(parts), [&](int64_t k) { make(k, parts[k]); });
+  parallel_for(threads, std::ssize(parts), [&](int64_t k) { run_vectorized([&] { make(k, parts[k]); }); });
   Tracks tracks{.doubt = doubt};
   for (std::vector<Track>& part : parts) std::ranges::move(part, std::back_inserter(tracks.list));
   return tracks;

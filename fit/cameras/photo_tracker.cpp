@@ -1,6 +1,7 @@
 #include "fit/cameras/photo_tracker.h"
 
 #include "compute/math/random.h"
+#include "compute/runtime/parallel.h"
 #include "fit/cameras/patch_alignment.h"
 #include "fit/photos/stereo.h"
 #include "fit/statistics.h"
@@ -96,7 +97,7 @@ Tracks PhotoTracker::follow(const Rig& rig, const Tracks& tracks, size_t level) 
   };
   std::vector<PatchQuery> queries;
   std::vector<size_t> ends;
-  for (const Track& track : tracks.list) {
+  const auto ask = [&](const Track& track) {
     const int view = track.sightings[0].view, own = numbers_[view];
     const Vec3d seen = eyes[view].measure(track.point);
     const auto beside = [&](const Vec3d& step) {
@@ -113,7 +114,8 @@ Tracks PhotoTracker::follow(const Rig& rig, const Tracks& tracks, size_t level) 
                          cast<float>(pixel_of(other, right) - guess), cast<float>(pixel_of(other, below) - guess)});
     }
     ends.push_back(queries.size());
-  }
+  };
+  run_vectorized([&] { std::ranges::for_each(tracks.list, ask); });
   const std::vector<PatchMatch> matches = align_patches(device_, photos_.levels[level].greys(), queries);
 
   const auto sighting = [&](int photo, const Vec2f& pixel, const Vec3f& weight, const Vec2f& across,
@@ -126,9 +128,9 @@ Tracks PhotoTracker::follow(const Rig& rig, const Tracks& tracks, size_t level) 
   };
   Tracks followed;
   std::vector<double> angles;
-  for (size_t track = 0, k = 0; track < ends.size(); ++track) {
+  const auto answer = [&](size_t track) {
     Track found{.point = tracks.list[track].point, .normal = tracks.list[track].normal};
-    for (; k < ends[track]; ++k) {
+    for (size_t k = track > 0 ? ends[track - 1] : 0; k < ends[track]; ++k) {
       const auto [pixel, weight] = matches[k];
       if (weight == Vec3f{}) continue;
       const PatchQuery& query = queries[k];
@@ -138,7 +140,10 @@ Tracks PhotoTracker::follow(const Rig& rig, const Tracks& tracks, size_t level) 
       found.sightings.push_back(sighting(query.to, pixel, weight, query.across, query.down));
     }
     if (!found.sightings.empty()) followed.list.push_back(std::move(found));
-  }
+  };
+  run_vectorized([&] {
+    for (size_t track = 0; track < ends.size(); ++track) answer(track);
+  });
   // Between views that are far apart, a surface that is not flat shifts the matches, and shifts them all alike.
   constexpr double wide_degrees = 30;
   if (!angles.empty()) followed.doubt = 1.5 * (1 + std::pow(quantile(angles, 0.5) / wide_degrees, 3));

@@ -6,10 +6,6 @@
 namespace penumbra::internal {
 namespace {
 
-Vec2d ideal_of(const Camera& camera, const Vec3d& seen) { return camera.orthographic ? seen.xy() : seen.xy() / seen.z; }
-
-Vec3d to_pixels(const Camera& camera, const Vec2d& ideal) { return camera.intrinsics * Vec3d{ideal.x, ideal.y, 0}; }
-
 /// The fisheye and the rational model have no coefficient that is linear in a radial one.
 bool takes_lens_change(const Camera& camera) {
   const std::array<double, 8>& all = camera.lens.coefficients;
@@ -41,40 +37,6 @@ Eye eye_of(const Rig& rig, int view) {
 }
 
 }  // namespace
-
-Vec3d Eye::measure(const Vec3d& point) const {
-  const Vec3d seen = pinhole_.rotation * point + pinhole_.translation;
-  const Vec2d ideal = ideal_of(pinhole_, seen);
-  return to_pixels(pinhole_, ideal * (1 + radial_ * squared_length(ideal))) +
-         Vec3d{pinhole_.intrinsics[0].z, pinhole_.intrinsics[1].z, seen.z * resolution_};
-}
-
-Vec3d Eye::point_at(const Vec3d& measured) const {
-  const Vec2d bent = (inverse(pinhole_.intrinsics) * Vec3d{measured.x, measured.y, 1}).xy();
-  Vec2d ideal = bent;
-  for (int round = 0; round < 4 && radial_ != 0; ++round) ideal = bent / (1 + radial_ * squared_length(ideal));
-  const double depth = measured.z / resolution_, scale = pinhole_.orthographic ? 1 : depth;
-  return transposed(pinhole_.rotation) * (Vec3d{ideal.x * scale, ideal.y * scale, depth} - pinhole_.translation);
-}
-
-Eye::Slopes Eye::slopes(const Vec3d& point) const {
-  const Vec3d turned = pinhole_.rotation * point, seen = turned + pinhole_.translation;
-  const Vec2d ideal = ideal_of(pinhole_, seen);
-  const double bend = 1 + radial_ * squared_length(ideal);
-  const auto by_motion = [&](const Vec3d& way) {
-    const Vec2d slide = pinhole_.orthographic ? way.xy() : (way.xy() - ideal * way.z) / seen.z;
-    return to_pixels(pinhole_, slide * bend + ideal * (2 * radial_ * dot(ideal, slide))) +
-           Vec3d{0, 0, way.z * resolution_};
-  };
-  Slopes slopes{.by_lens = {to_pixels(pinhole_, ideal * bend), to_pixels(pinhole_, ideal * squared_length(ideal))}};
-  for (int k = 0; k < 3; ++k) {
-    const Vec3d axis = Mat3d::identity()[k];
-    slopes.by_point[k] = by_motion(pinhole_.rotation * axis);
-    slopes.by_view[k] = by_motion(axis);
-    slopes.by_view[3 + k] = by_motion(cross(axis, turned));
-  }
-  return slopes;
-}
 
 Rig::Rig(const Capture& capture, const Frame& working)
     : frame(working), changes(capture.images.size()), lenses(changes.size(), -1) {

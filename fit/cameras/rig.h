@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "fit/cameras/eye.h"
 #include "fit/observations/capture.h"
 
 namespace penumbra::internal {
@@ -10,29 +11,6 @@ namespace penumbra::internal {
 /// For a view: a shift of the object along the camera's axes, and a turn of it about them. For a lens: the growth of
 /// the focal length, a radial coefficient, and zeros.
 using Change = std::array<double, 6>;
-
-/// A camera in the working frame, as changed. It measures a point by its pixel, and by its depth in pixels' widths.
-class Eye {
- public:
-  Eye(const Camera& pinhole, double radial, double resolution)
-      : pinhole_(pinhole), radial_(radial), resolution_(resolution) {}
-
-  [[nodiscard]] const Camera& pinhole() const { return pinhole_; }
-  [[nodiscard]] Vec3d measure(const Vec3d& point) const;
-  /// The reverse.
-  [[nodiscard]] Vec3d point_at(const Vec3d& measured) const;
-
-  /// The derivatives of `measure`, each a column.
-  struct Slopes {
-    std::array<Vec3d, 3> by_point;
-    std::array<Vec3d, 6> by_view, by_lens;
-  };
-  [[nodiscard]] Slopes slopes(const Vec3d& point) const;
-
- private:
-  Camera pinhole_;
-  double radial_, resolution_;
-};
 
 struct Rig {
   Frame frame;

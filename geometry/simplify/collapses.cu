@@ -198,7 +198,7 @@ class Simplifier {
 
   LabelledMesh run(int64_t triangles) {
     // Crossings are guarded against from this multiple of the budget on. Before that, vertices hardly move.
-    constexpr int64_t guarded_multiple = 3;
+    constexpr int64_t guarded_multiple = 8;
     // Resting vertices try again once this share of the faces is left, or when nothing else can collapse.
     constexpr double share_to_wake = 0.8;
     int64_t at_waking = faces();

@@ -105,8 +105,8 @@ def photo_loss(
     """From 0 to 1, how badly the mesh carries each photo into its neighbours, by the correlation of small windows.
 
     `photos` are [N, H, W] or [N, H, W, 3 or 4]: bytes, or floats from 0 to 1. `neighbours`, [N, M], numbers the views
-    that each is compared with, or is -1. `valid`, boolean [N, H, W], marks the pixels to use. Only the vertices, [V, 3],
-    get a gradient, which leads the right way within a pixel or two of the surface.
+    that each is compared with, or is -1. `valid`, boolean [N, H, W], marks the pixels to use. Only the vertices,
+    [V, 3], get a gradient, which leads the right way within a pixel or two of the surface.
     """
     drawing = checked_drawing(check.tensor("vertices", vertices, None, ("V", 3)), faces, cameras)
     size = (len(cameras), cameras.height, cameras.width)

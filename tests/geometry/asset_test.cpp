@@ -80,6 +80,7 @@ TEST_CASE("an atlas has no overlap, little stretch, and gutters") {
   CHECK((mesh.positions == given.positions && mesh.faces == given.faces));
   double used = 0, stretched = 0;
   std::vector<double> areas;
+  areas.reserve(mesh.faces.size());
   for (const auto& [a, b, c] : mesh.faces)
     areas.push_back(length(cross(mesh.positions[b] - mesh.positions[a], mesh.positions[c] - mesh.positions[a])) / 2);
   const double total = std::accumulate(areas.begin(), areas.end(), 0.0);

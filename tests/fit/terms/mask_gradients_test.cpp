@@ -36,7 +36,8 @@ TEST_CASE("the soft and scan gradients fit a given mesh to masks, and repeat") {
 
 TEST_CASE("the scan gradient reaches masks that the start does not overlap") {
   FitInput input = egg_and_ball(0);
-  for (Vec3d& position : input.start->positions) position = position * 0.3 + Vec3d{0, 0.85, 0};
+  for (Vec3d& position : input.start.emplace(icosphere(2)).positions)
+    position = position * 0.135 + Vec3d{0.06, 0.91, 0};
   CHECK(fit(test::device(), input, {.steps = 0}).mean_iou(false).value_or(1) < 0.02);
   CHECK(fit(test::device(), input, {.gradient = MaskGradient::scan}).mean_iou(false).value_or(0) > 0.9);
 }
