@@ -135,9 +135,9 @@ Renderer studio(const Device& device, const Mesh& mesh) {
   return {device, mesh, {.background = Vec4f{0.2F, 0.21F, 0.24F, 1}}, hard_painter(samples)};
 }
 
-Image8 contact_sheet(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras) {
+Image8 contact_sheet(Renderer& renderer, const std::vector<Camera>& cameras) {
   Image8 sheet(columns * tile_side, rows * tile_side, 4);
-  studio(device, mesh).draw(cameras, {.color = true}, [&](size_t index, const Picture& picture) {
+  renderer.draw(cameras, {.color = true}, [&](size_t index, const Picture& picture) {
     const auto tile = static_cast<int>(index);
     for (int y = 0; y < tile_side; ++y)
       std::copy_n(&picture.color(y, 0), 4 * tile_side,
@@ -151,7 +151,8 @@ Image8 agreement_sheet(const Device& device, const FitResult& result, const std:
   Mesh mesh{.positions = result.mesh.positions, .faces = result.mesh.faces};
   for (const float agreement : result.photo_agreement)
     mesh.colors.push_back(std::isnan(agreement) ? unseen : color_map(agreement));
-  Image8 sheet = contact_sheet(device, mesh, cameras);
+  Renderer renderer = studio(device, mesh);
+  Image8 sheet = contact_sheet(renderer, cameras);
   draw_lettering(sheet, {6, 6}, "yellow: the photos agree   blue: they do not   grey: not compared", 1,
                  {255, 255, 255, 255});
   return sheet;
@@ -231,8 +232,9 @@ void FitPreview::write(const Device& device, const FitResult& result) const {
   frames.reserve(result.snapshots.size() + 1);
   for (const Mesh& snapshot : result.snapshots)
     frames.push_back({studio(device, snapshot).draw(cameras[0]).color, step_milliseconds});
-  frames.push_back({studio(device, result.mesh).draw(cameras[0]).color, end_milliseconds});
-  outputs.write_png(folder_ / turntable_file, contact_sheet(device, result.mesh, cameras));
+  Renderer finished = studio(device, result.mesh);
+  frames.push_back({finished.draw(cameras[0]).color, end_milliseconds});
+  outputs.write_png(folder_ / turntable_file, contact_sheet(finished, cameras));
   if (!result.photo_agreement.empty())
     outputs.write_png(folder_ / agreement_file, agreement_sheet(device, result, cameras));
   outputs.write(folder_ / animation_file, [&](const auto& file) { write_file(file, encode_animation(frames)); });

@@ -85,7 +85,7 @@ void declare(CLI::App& command, DistanceArguments& to) {
       ->transform(positive);
   command
       .add_option("--range", to.range,
-                  "The distance that gets the last colour (default: the 99th percentile, rounded up)")
+                  "The distance that gets the last colour (default: the tolerance, or the 99th percentile, rounded up)")
       ->transform(positive);
 }
 

@@ -1,6 +1,7 @@
 #include "fit/cameras/surface_tracks.h"
 
 #include "fit/observations/surface_maps.h"
+#include "geometry/mesh/faces.h"
 #include "penumbra/distance.h"
 
 namespace penumbra::internal {
@@ -85,11 +86,10 @@ void hold_to_mesh(const Device& device, const Rig& rig, const Mesh& mesh, Tracks
   std::vector<Track> held;
   for (size_t k = 0; k < points.size(); ++k) {
     if (!(distances[k] < square(reach))) continue;
-    const auto [a, b, c] = mesh.faces[faces[k]];
-    const Vec3d normal =
-        normalized(cross(mesh.positions[b] - mesh.positions[a], mesh.positions[c] - mesh.positions[a]));
+    const Face face = mesh.faces[faces[k]];
+    const Vec3d normal = normalized(face_normal(mesh, face));
     Track& track = held.emplace_back(std::move(tracks.list[k]));
-    track.anchor = track.point - normal * dot(normal, track.point - mesh.positions[a]);
+    track.anchor = track.point - normal * dot(normal, track.point - mesh.positions[face.x]);
     track.hold = outer_square(normal, square(rig.resolution));
   }
   tracks.list = std::move(held);

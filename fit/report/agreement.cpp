@@ -1,7 +1,7 @@
 #include "fit/report/agreement.h"
 
 #include "fit/statistics.h"
-#include "geometry/mesh/mesh_statistics.h"
+#include "geometry/mesh/faces.h"
 #include "geometry/query/deviation.h"
 #include "render/picture/renderer.h"
 
@@ -70,8 +70,7 @@ void tally_scan(const Cloud& cloud, const Mesh& mesh, const Reference& surface, 
     close += distance < near * own.scale ? 1 : 0;
     tally.agreeing += distance < tolerance * own.scale ? 1 : 0;
   }
-  tally.all +=
-      max(close, static_cast<double>(count) * min(0.5, least_cover * mesh_statistics(mesh).area / cloud.area()));
+  tally.all += max(close, static_cast<double>(count) * min(0.5, least_cover * surface_area(mesh) / cloud.area()));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "fit/start/sightlines.h"
 #include "fit/statistics.h"
 #include "geometry/isosurface/tunnels.h"
-#include "geometry/mesh/mesh_statistics.h"
+#include "geometry/mesh/faces.h"
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/deviation.h"
 
@@ -185,7 +185,7 @@ bool is_all_round(const Device& device, const Cloud& cloud) {
   constexpr int64_t samples = 4000;
   const Mesh hull = download_mesh(device, cloud_hull(device, cloud).view(), cloud.frame);
   // A hull that lies flat on both sides of an open sheet has twice its area.
-  if (hull.faces.empty() || mesh_statistics(hull).area > 1.5 * cloud.area()) return false;
+  if (hull.faces.empty() || surface_area(hull) > 1.5 * cloud.area()) return false;
   const Mesh points{.positions = cloud.points};
   const Deviations gaps = Reference(device, points, bounds(hull)).measure(surface_samples(hull, samples));
   return quantile(gaps.distances, 0.95) < 1.5 * sightline_spacing(cloud, cloud.frame) * cloud.frame.scale;

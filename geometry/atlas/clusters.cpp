@@ -3,6 +3,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "geometry/mesh/faces.h"
+
 namespace penumbra::internal {
 namespace {
 
@@ -75,8 +77,8 @@ ClusterTree cluster_faces(const Mesh& mesh, const std::vector<Edge>& edges) {
   constexpr size_t waiting = 4;
   std::vector<Cluster> clusters;
   clusters.reserve(2 * mesh.faces.size());
-  for (const auto& [a, b, c] : mesh.faces) {
-    const Vec3d normal = cross(mesh.positions[b] - mesh.positions[a], mesh.positions[c] - mesh.positions[a]);
+  for (const Face& face : mesh.faces) {
+    const Vec3d normal = face_normal(mesh, face);
     clusters.push_back({normal, length(normal), 1});
   }
   std::vector<Border> borders;

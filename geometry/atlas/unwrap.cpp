@@ -2,6 +2,7 @@
 #include "geometry/atlas/chart.h"
 #include "geometry/atlas/clusters.h"
 #include "geometry/atlas/texture_size.h"
+#include "geometry/mesh/faces.h"
 #include "geometry/topology/weld.h"
 #include "penumbra/asset.h"
 
@@ -43,7 +44,7 @@ Mesh unwrap(const Device& device, Mesh mesh, int texture_size) {
   std::vector<size_t> origins;
   const std::vector<Face> welded = welded_faces(mesh);
   for (size_t face = 0; face < welded.size(); ++face) {
-    if (const auto [a, b, c] = welded[face]; a == b || b == c || c == a) continue;
+    if (repeats_vertex(welded[face])) continue;
     surface.faces.push_back(welded[face]);
     origins.push_back(face);
   }

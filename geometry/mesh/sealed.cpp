@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compute/algorithm/disjoint_sets.h"
+#include "geometry/mesh/faces.h"
 #include "geometry/topology/weld.h"
 
 namespace penumbra::internal {
@@ -15,34 +16,23 @@ std::vector<Face> distinct_faces(std::vector<Face> faces) {
     std::ranges::sort(sorted);
     return sorted;
   };
-  std::erase_if(faces, [](const Face& face) { return face.x == face.y || face.y == face.z || face.z == face.x; });
+  std::erase_if(faces, repeats_vertex);
   std::ranges::stable_sort(faces, {}, corners);
   faces.erase(std::ranges::unique(faces, {}, corners).begin(), faces.end());
   return faces;
 }
 
 /// The edges that an odd number of faces meet at, each the way that most of them run along it.
-std::vector<Vec2i> rims_of(const std::vector<Face>& faces, bool& consistently_wound) {
-  const auto ends = [](const Vec2i& edge) { return std::pair(min(edge.x, edge.y), max(edge.x, edge.y)); };
-  std::vector<Vec2i> halves;
-  for (const Face& face : faces) halves.insert(halves.end(), {{face.x, face.y}, {face.y, face.z}, {face.z, face.x}});
-  std::ranges::sort(halves, {}, ends);
+std::vector<Vec2i> rims_of(const Mesh& mesh, bool& consistently_wound) {
   std::vector<Vec2i> rims;
-  for (auto half = halves.begin(); half != halves.end();) {
-    const auto [low, high] = ends(*half);
-    int rising = 0;
-    for (; half != halves.end() && ends(*half) == std::pair(low, high); ++half) rising += half->x == low ? 1 : -1;
-    consistently_wound &= std::abs(rising) <= 1;
-    if (rising % 2 != 0) rims.push_back(rising > 0 ? Vec2i{low, high} : Vec2i{high, low});
-  }
+  for_each_edge(mesh.faces, mesh.positions.size(), [&](std::span<int32_t> halves) {
+    const int32_t from = vertex_at(mesh.faces, halves[0]), to = vertex_at(mesh.faces, corner_after(halves[0]));
+    int along = 0;
+    for (const int32_t half : halves) along += vertex_at(mesh.faces, half) == from ? 1 : -1;
+    consistently_wound &= std::abs(along) <= 1;
+    if (along % 2 != 0) rims.push_back(along > 0 ? Vec2i{from, to} : Vec2i{to, from});
+  });
   return rims;
-}
-
-double area_of(const Mesh& mesh) {
-  double area = 0;
-  for (const auto& [a, b, c] : mesh.faces)
-    area += length(cross(mesh.positions[b] - mesh.positions[a], mesh.positions[c] - mesh.positions[a])) / 2;
-  return area;
 }
 
 }  // namespace
@@ -50,8 +40,8 @@ double area_of(const Mesh& mesh) {
 std::optional<Sealed> sealed(const Mesh& mesh) {
   constexpr double most_holes = 0.15;
   Sealed result{{.positions = mesh.positions, .faces = distinct_faces(welded_faces(mesh))}, true};
-  const double area = area_of(result.mesh);
-  const std::vector<Vec2i> rims = rims_of(result.mesh.faces, result.consistently_wound);
+  const double area = surface_area(result.mesh);
+  const std::vector<Vec2i> rims = rims_of(result.mesh, result.consistently_wound);
   DisjointSets holes(mesh.positions.size());
   for (const Vec2i& rim : rims) holes.join(rim.x, rim.y);
   std::map<int32_t, std::vector<Vec2i>> by_hole;
@@ -64,7 +54,7 @@ std::optional<Sealed> sealed(const Mesh& mesh) {
     }
     result.mesh.positions.push_back(mesh.positions[root] + middle);
   }
-  if (!(area > 0) || area_of(result.mesh) > (1 + most_holes) * area) return {};
+  if (!(area > 0) || surface_area(result.mesh) > (1 + most_holes) * area) return {};
   return result;
 }
 

@@ -1,6 +1,7 @@
 // STL has no indices: each triangle brings three vertices of its own. Its normals say no more than the winding does.
 #include <fmt/format.h>
 
+#include "geometry/mesh/faces.h"
 #include "io/binary.h"
 #include "io/mesh/formats.h"
 #include "io/text.h"
@@ -82,10 +83,7 @@ Mesh decode_ascii(std::string_view text, const MeshSource& source) {
   return mesh;
 }
 
-Vec3f facet_normal(const Mesh& mesh, const Face& face) {
-  const Vec3d corner = mesh.positions[face.x];
-  return cast<float>(normalized(cross(mesh.positions[face.y] - corner, mesh.positions[face.z] - corner)));
-}
+Vec3f facet_normal(const Mesh& mesh, const Face& face) { return cast<float>(normalized(face_normal(mesh, face))); }
 
 void write_ascii(const Mesh& mesh, MeshOutput& output) {
   const int digits = position_digits(mesh);
