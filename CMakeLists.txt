@@ -27,6 +27,10 @@ set_source_files_properties(render/soft/forward.cu render/soft/backward.cu rende
 set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterize.cu APPEND
              PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler>;-ftree-vectorize")
 
+# With precompiled headers, GCC 12 takes a long std::string's move in these for an overrun of a short one's room.
+set_source_files_properties(segment/views/segment_views.cpp fit/observations/diagnosis.cpp fit/sdf/sdf.cpp
+                            PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 include(cmake/library.cmake)
 
 penumbra_sources(app_sources app)
@@ -34,7 +38,7 @@ if(app_sources)
   add_executable(penumbra ${app_sources})
   target_link_libraries(penumbra PRIVATE penumbra_fit penumbra_segment penumbra_io penumbra_command_line)
   # The parser runs once, and optimising its header would take longer than building all the commands.
-  set_source_files_properties(app/shell/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
+  set_source_files_properties(app/shell/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON
                               COMPILE_DEFINITIONS PENUMBRA_VERSION="${PROJECT_VERSION}")
 endif()
 
@@ -47,7 +51,7 @@ if(PENUMBRA_TESTS)
   if(bench_sources)
     add_executable(penumbra-bench ${bench_sources})
     target_link_libraries(penumbra-bench PRIVATE penumbra_fit penumbra_segment penumbra_io penumbra_command_line)
-    set_source_files_properties(bench/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+    set_source_files_properties(bench/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
   endif()
 endif()
 

@@ -28,6 +28,7 @@ configure() {
   local options=(-S "$root" -B "$folder" --no-warn-unused-cli -DPENUMBRA_WERROR=OFF "$@")
   if [[ -d $unpacked/usr ]]; then options+=("-DCMAKE_PREFIX_PATH=$unpacked/usr"); fi
   if have ninja; then options+=(-G Ninja); fi
+  export CCACHE_SLOPPINESS=pch_defines,time_macros
   if have ccache; then options+=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache); fi
   local extra
   read -ra extra <<<"${PENUMBRA_CMAKE_OPTIONS:-}"

@@ -1,5 +1,7 @@
 #include "bench/bench.h"
 
+#include <numbers>
+
 #include "compute/runtime/graph.h"
 #include "compute/runtime/profile.h"
 #include "geometry/mesh/shapes.h"
@@ -31,6 +33,26 @@ Mesh lumpy_ring(int around, int across) {
   return mesh;
 }
 
+/// With `along` bands on its side, and half as many on each cap. With one, it is all slivers, as CAD programs export
+/// it.
+Mesh cylinder(int around, int along) {
+  Mesh mesh;
+  const int caps = max(along / 2, 1);
+  const int bands = along + 2 * caps;
+  for (int ring = 0; ring <= bands; ++ring) {
+    const double radius = min(min(ring, bands - ring), caps) / static_cast<double>(caps);
+    const double height = 2.0 * clamp(ring - caps, 0, along) / along - 1;
+    for (int k = 0; k < around; ++k) {
+      const double angle = 2 * std::numbers::pi * k / around;
+      mesh.positions.push_back({radius * std::cos(angle), height, radius * std::sin(angle)});
+      const int32_t own = ring * around + k, next = ring * around + (k + 1) % around;
+      if (ring > 0 && ring < bands) mesh.faces.push_back({own, own + around, next});
+      if (ring < bands - 1) mesh.faces.push_back({next, own + around, next + around});
+    }
+  }
+  return mesh;
+}
+
 /// The positions and faces alone, in their order.
 Mesh without_unused_vertices(const Mesh& mesh) {
   std::vector<int32_t> numbers(mesh.positions.size());
@@ -56,6 +78,8 @@ const Mesh& Bench::mesh(const std::string& name) {
   if (const auto found = meshes_.find(name); found != meshes_.end()) return found->second;
   if (name == "dense") return meshes_[name] = subdivided(subdivided(mesh("bunny")));
   if (name == "sphere") return meshes_[name] = scaled_to_radius(icosphere(3), 0.8);
+  if (name == "cylinder") return meshes_[name] = scaled_to_radius(cylinder(2000, 1), 1);
+  if (name == "plump cylinder") return meshes_[name] = scaled_to_radius(cylinder(87, 24), 1);
   check(name == "spot" || name == "bunny", "there is no mesh called " + name);
   return meshes_[name] = scaled_to_radius(model(data_, name), 1);
 }

@@ -9,7 +9,7 @@
 //     check(covered > 0, "nothing was drawn");
 //     return milliseconds;
 //   }
-//   const Family family("hard", {{"raster spot 24x512", {"DRTK", 0.228}, 0.08,
+//   const Family family("hard", {{"raster spot 24x512", "rasterize",
 //                                 [](Bench& bench) { return raster(bench, "spot"); }}});
 #pragma once
 
@@ -31,8 +31,8 @@ class Bench {
 
   [[nodiscard]] const Device& device() const { return device_; }
 
-  /// "spot" (5,856 triangles), "bunny" (69,451) or "dense" (1,111,216), centred and of radius 1; or "sphere" (1,280),
-  /// of radius 0.8. Each is made once.
+  /// "spot" (5,856 triangles), "bunny" (69,451) or "dense" (1,111,216), or "cylinder" (8,000 slivers) or "plump
+  /// cylinder" (8,178), centred and of radius 1; or "sphere" (1,280), of radius 0.8. Each is made once.
   const Mesh& mesh(const std::string& name);
 
   /// The median milliseconds of a replay of `step`, captured as a Graph, after warming up. Before each replay, and
@@ -67,17 +67,10 @@ void check(bool holds, const std::string& fault);
 /// Sets a workload up, times it, checks its result and returns its milliseconds.
 using Workload = std::function<double(Bench&)>;
 
-/// The fastest other implementation, and its milliseconds on an H100. No name means that there is none.
-struct Peer {
-  std::string name;
-  double milliseconds = 0;
-};
-
 struct Row {
   std::string name;
-  Peer peer;
-  /// Milliseconds on an H100; 0 for none.
-  double target = 0;
+  /// What a user calls to run these kernels: a function in C++, unless it says otherwise.
+  std::string path;
   Workload run;
 };
 

@@ -103,11 +103,7 @@ double step(Bench& bench, const std::string& name, int64_t count) {
   const DistanceGradients<float> out{gradient.span().subspan(0, count), gradient.span().subspan(count, vertices)};
   const double milliseconds = bench.time(
       [&] {
-        Lease lease(device, scratch);
-        const FaceTree face_tree(lease, mesh.view());
-        const PointTree point_tree(lease, points);
-        point_to_face(device, points, face_tree, there.view(), {.order = point_tree.order()});
-        face_to_point(device, mesh.view(), point_tree, back.view(), {.order = face_tree.order()});
+        mutual_distances(device, points, mesh.view(), there.view(), back.view(), scratch);
         clear(device, gradient.span());
         point_mesh_distance_backward(device, points, mesh.view(), there.rows, grad_there, out, scratch);
         mesh_point_distance_backward(device, points, mesh.view(), back.rows, grad_back, out, scratch);
@@ -134,12 +130,12 @@ Workload both_ways(const std::string& name, int64_t count) {
 }
 
 const Family family("distance",
-                    {{"point to face, bunny, 1M near", {"cuBQL", 2.25}, 0.9, search("bunny", Spread::near)},
-                     {"point to face, bunny, 1M far", {"cuBQL", 31.4}, 8, search("bunny", Spread::far)},
-                     {"point to face, dense, 1M near", {"cuBQL", 9.70}, 3.5, search("dense", Spread::near)},
-                     {"point to face, dense, 1M far", {"cuBQL", 131}, 35, search("dense", Spread::far)},
-                     {"distance step, spot, 10k near", {"PyTorch3D", 1.62}, 0.3, both_ways("spot", 10'000)},
-                     {"distance step, bunny, 100k near", {"PyTorch3D", 182}, 0.9, both_ways("bunny", 100'000)}});
+                    {{"point to face, bunny, 1M near", "point_mesh_distance", search("bunny", Spread::near)},
+                     {"point to face, bunny, 1M far", "point_mesh_distance", search("bunny", Spread::far)},
+                     {"point to face, dense, 1M near", "point_mesh_distance", search("dense", Spread::near)},
+                     {"point to face, dense, 1M far", "point_mesh_distance", search("dense", Spread::far)},
+                     {"distance step, spot, 10k near", "mutual_distances", both_ways("spot", 10'000)},
+                     {"distance step, bunny, 100k near", "mutual_distances", both_ways("bunny", 100'000)}});
 
 }  // namespace
 }  // namespace penumbra::internal::bench

@@ -108,7 +108,7 @@ void trace_band(const EmbreeScene& scene, const Camera& camera, int top, Fragmen
   }
 }
 
-EmbreeTime primary_rays(Bench& bench, const std::string& name, int views, int size) {
+double primary_rays(Bench& bench, const std::string& name, int views, int size) {
   const int threads = bench.device().threads();
   EmbreeScene scene(bench.mesh(name), threads);
   const std::vector<Camera> cameras = cameras_on_sphere(views, size);
@@ -122,7 +122,7 @@ EmbreeTime primary_rays(Bench& bench, const std::string& name, int views, int si
   });
   const auto hits = std::ranges::count_if(pixels, [](const Fragment<float>& pixel) { return pixel.face >= 0; });
   check(hits > std::ssize(pixels) / 20 && hits < std::ssize(pixels), "Embree's rays missed the mesh");
-  return {milliseconds, 3};
+  return milliseconds;
 }
 
 /// The usual test by regions (Ericson, Real-Time Collision Detection, 5.1.5), which needs no prepared triangle.
@@ -168,7 +168,7 @@ bool try_face(RTCPointQueryFunctionArguments* arguments) {
   return true;
 }
 
-EmbreeTime point_queries(Bench& bench, const std::string& name, Spread spread) {
+double point_queries(Bench& bench, const std::string& name, Spread spread) {
   // A million far points would take minutes. They come in random order, so a part of them stands for all.
   const int parts = spread == Spread::far ? 50 : 1;
   constexpr int64_t chunk = 500;
@@ -193,12 +193,12 @@ EmbreeTime point_queries(Bench& bench, const std::string& name, Spread spread) {
     const float expected = squared_distance(upright(corners_of(mesh, answers[k].face)), points[k]);
     check(std::fabs(std::sqrt(expected) - std::sqrt(answers[k].squared_distance)) < 1e-3, "Embree's distance is wrong");
   }
-  return {milliseconds, 1.5};
+  return milliseconds;
 }
 
 }  // namespace
 
-std::optional<EmbreeTime> time_embree(Bench& bench, const std::string& row_name) {
+std::optional<double> time_embree(Bench& bench, const std::string& row_name) {
   if (library() == nullptr) return {};
   if (row_name == "raster spot 24x512") return primary_rays(bench, "spot", 24, 512);
   if (row_name == "raster bunny 24x512") return primary_rays(bench, "bunny", 24, 512);
@@ -214,8 +214,5 @@ std::optional<EmbreeTime> time_embree(Bench& bench, const std::string& row_name)
 }  // namespace penumbra::internal::bench
 
 #else
-std::optional<penumbra::internal::bench::EmbreeTime> penumbra::internal::bench::time_embree(Bench&,
-                                                                                            const std::string&) {
-  return {};
-}
+std::optional<double> penumbra::internal::bench::time_embree(Bench&, const std::string&) { return {}; }
 #endif

@@ -7,14 +7,8 @@
 
 namespace penumbra::internal::bench {
 
-struct EmbreeTime {
-  /// With the better of its two builders, the build included, on the device's threads.
-  double milliseconds;
-  /// How many times as fast Penumbra should be.
-  double target_ratio;
-};
-
-/// Nothing where Embree is missing or has no such workload.
-std::optional<EmbreeTime> time_embree(Bench& bench, const std::string& row_name);
+/// Milliseconds with the better of its two builders, the build included, on the device's threads. Nothing where Embree
+/// is missing or has no such workload.
+std::optional<double> time_embree(Bench& bench, const std::string& row_name);
 
 }  // namespace penumbra::internal::bench

@@ -103,26 +103,23 @@ class GridWorkload {
 };
 
 template <class Point>
-void add_rows(std::vector<Row>& rows, const std::string& name, const Grid& grid, int64_t points, Vec3d peer,
-              Vec3d target) {
+void add_rows(std::vector<Row>& rows, const std::string& name, const Grid& grid, int64_t points) {
   using Work = GridWorkload<Point>;
   const auto run = [&](double (Work::*pass)()) {
     return [=](Bench& bench) { return (Work(bench, grid, points).*pass)(); };
   };
-  rows.push_back({name + " forward", {"PyTorch", peer.x}, target.x, run(&Work::forward)});
-  rows.push_back({name + " backward", {"PyTorch", peer.y}, target.y, run(&Work::backward)});
-  rows.push_back({name + " second order", {"grad2", peer.z}, target.z, run(&Work::second_order)});
+  rows.push_back({name + " forward", "grid_sample", run(&Work::forward)});
+  rows.push_back({name + " backward", "grid_sample_backward", run(&Work::backward)});
+  rows.push_back({name + " second order", "grid_sample_backward_backward", run(&Work::second_order)});
 }
 
 std::vector<Row> grid_rows() {
   constexpr int64_t million = 1 << 20;
   std::vector<Row> rows;
-  add_rows<Vec2f>(rows, "grid 2d: 3 x 1024^2, 4M points", {.height = 1024, .width = 1024, .channels = 3}, 4 * million,
-                  {0.218, 0.807, 1.217}, {0.11, 0.40, 0.60});
-  add_rows<Vec3f>(rows, "grid 3d: 1 x 256^3, 4M points", {.depth = 256, .height = 256, .width = 256}, 4 * million,
-                  {0.377, 1.505, 2.069}, {0.25, 1.0, 1.3});
+  add_rows<Vec2f>(rows, "grid 2d: 3 x 1024^2, 4M points", {.height = 1024, .width = 1024, .channels = 3}, 4 * million);
+  add_rows<Vec3f>(rows, "grid 3d: 1 x 256^3, 4M points", {.depth = 256, .height = 256, .width = 256}, 4 * million);
   add_rows<Vec3f>(rows, "grid 3d: 16 x 128^3, 1M points", {.depth = 128, .height = 128, .width = 128, .channels = 16},
-                  million, {1.041, 5.252, 7.443}, {0.35, 1.7, 2.5});
+                  million);
   return rows;
 }
 

@@ -4,8 +4,7 @@
 #include "geometry/camera/camera.h"
 #include "geometry/mesh/shapes.h"
 #include "image/srgb.h"
-#include "penumbra/rasterize.h"
-#include "render/losses/image_loss.h"
+#include "penumbra/losses.h"
 #include "render/losses/silhouette.h"
 #include "render/raster/drawing.h"
 
@@ -138,7 +137,7 @@ double color_step(const Bench& bench, const Setup& setup) {
   const auto values = static_cast<float>(4 * setup.extent.pixels());
   const double milliseconds = setup.time(bench, [&] {
     clear(device, gradients.span());
-    image_loss(device, setup.drawing(), attributes, ColorTarget{target.images(setup.extent)},
+    color_loss(device, setup.drawing(), attributes, target.images(setup.extent),
                {losses, gradients.span().subspan(0, setup.vertices()), grad_color}, scratch,
                {.pixels_per_unit = setup.pixels_per_unit(), .factor = 1 / values});
   });
@@ -161,13 +160,20 @@ double color_step(const Bench& bench, const Setup& setup) {
   return milliseconds;
 }
 
-using Step = double (*)(const Bench&, const Setup&);
+struct Kind {
+  const char* name;
+  const char* path;
+  double (*step)(const Bench&, const Setup&);
+};
+constexpr Kind raster_kind{"raster", "rasterize", raster};
+constexpr Kind silhouette_kind{"silhouette step", "the mask term of fit (fused)", silhouette_step};
+constexpr Kind color_kind{"colour step", "color_loss (fused)", color_step};
 
-Row row(const std::string& kind, Step step, const std::string& mesh, int views, int size, const Peer& peer,
-        double target) {
-  return {
-      kind + " " + mesh + " " + std::to_string(views) + "x" + std::to_string(size), peer, target,
-      [=](Bench& bench) { return step(bench, {bench.device(), bench.mesh(mesh), cameras_on_sphere(views, size)}); }};
+Row row(const Kind& kind, const std::string& mesh, int views, int size) {
+  return {kind.name + (" " + mesh) + " " + std::to_string(views) + "x" + std::to_string(size), kind.path,
+          [=](Bench& bench) {
+            return kind.step(bench, {bench.device(), bench.mesh(mesh), cameras_on_sphere(views, size)});
+          }};
 }
 
 double raster_two_triangles(Bench& bench) {
@@ -176,20 +182,22 @@ double raster_two_triangles(Bench& bench) {
 }
 
 /// A ring of so many thousand triangles, for seeing how time and memory grow with each size alone.
-Row growth_row(const std::string& kind, Step step, const std::string& change, int thousands, int views, int size) {
-  return {"growth: " + kind + ", " + change, {}, 0, [=](Bench& bench) {
+Row growth_row(const std::string& name, const Kind& kind, const std::string& change, int thousands, int views,
+               int size) {
+  return {"growth: " + name + ", " + change, kind.path, [=](Bench& bench) {
             const int across = static_cast<int>(std::lround(std::sqrt(thousands * 250.0)));
-            return step(bench, {bench.device(), torus(0.7, 0.3, 2 * across, across), cameras_on_sphere(views, size)});
+            return kind.step(bench,
+                             {bench.device(), torus(0.7, 0.3, 2 * across, across), cameras_on_sphere(views, size)});
           }};
 }
 
 std::vector<Row> growth_rows() {
   std::vector<Row> rows;
-  for (const auto& [kind, step] : {std::pair<std::string, Step>{"raster", raster}, {"silhouette", silhouette_step}}) {
-    rows.push_back(growth_row(kind, step, "100k 8x512", 100, 8, 512));
-    rows.push_back(growth_row(kind, step, "1M 8x512", 1000, 8, 512));
-    rows.push_back(growth_row(kind, step, "100k 8x1632", 100, 8, 1632));
-    rows.push_back(growth_row(kind, step, "100k 80x512", 100, 80, 512));
+  for (const auto& [name, kind] : {std::pair("raster", raster_kind), {"silhouette", silhouette_kind}}) {
+    rows.push_back(growth_row(name, kind, "100k 8x512", 100, 8, 512));
+    rows.push_back(growth_row(name, kind, "1M 8x512", 1000, 8, 512));
+    rows.push_back(growth_row(name, kind, "100k 8x1632", 100, 8, 1632));
+    rows.push_back(growth_row(name, kind, "100k 80x512", 100, 80, 512));
   }
   return rows;
 }
@@ -197,18 +205,22 @@ std::vector<Row> growth_rows() {
 const Family growth("sizes", growth_rows());
 
 const Family family("hard", {
-                                row("raster", raster, "spot", 24, 512, {"DRTK", 0.228}, 0.08),
-                                row("raster", raster, "bunny", 24, 512, {"DRTK", 0.304}, 0.10),
-                                row("raster", raster, "bunny", 1, 1024, {"DRTK", 0.060}, 0.024),
-                                row("raster", raster, "dense", 8, 2048, {"DRTK", 1.421}, 0.47),
-                                {"raster two triangles 24x512", {}, 0.16, raster_two_triangles},
-                                row("silhouette step", silhouette_step, "spot", 24, 512, {"DRTK", 0.730}, 0.07),
-                                row("silhouette step", silhouette_step, "bunny", 24, 512, {"DRTK", 0.891}, 0.088),
-                                row("silhouette step", silhouette_step, "bunny", 1, 1024, {"DRTK", 0.196}, 0.025),
-                                row("silhouette step", silhouette_step, "dense", 8, 2048, {"DRTK", 4.525}, 0.45),
-                                row("colour step", color_step, "spot", 24, 512, {"nvdiffrast", 1.467}, 0.21),
-                                row("colour step", color_step, "bunny", 24, 512, {"DRTK", 1.759}, 0.25),
-                                row("colour step", color_step, "dense", 8, 2048, {"DRTK", 9.172}, 1.2),
+                                row(raster_kind, "spot", 24, 512),
+                                row(raster_kind, "bunny", 24, 512),
+                                row(raster_kind, "bunny", 1, 1024),
+                                row(raster_kind, "dense", 8, 2048),
+                                {"raster two triangles 24x512", raster_kind.path, raster_two_triangles},
+                                row(raster_kind, "cylinder", 24, 512),
+                                row(raster_kind, "cylinder", 1, 2048),
+                                row(raster_kind, "plump cylinder", 24, 512),
+                                row(raster_kind, "plump cylinder", 1, 2048),
+                                row(silhouette_kind, "spot", 24, 512),
+                                row(silhouette_kind, "bunny", 24, 512),
+                                row(silhouette_kind, "bunny", 1, 1024),
+                                row(silhouette_kind, "dense", 8, 2048),
+                                row(color_kind, "spot", 24, 512),
+                                row(color_kind, "bunny", 24, 512),
+                                row(color_kind, "dense", 8, 2048),
                             });
 
 }  // namespace

@@ -47,23 +47,17 @@ std::vector<Row> chosen_rows(const std::vector<std::string>& filters) {
 /// Four significant digits, or a dash for 0.
 std::string figure(double value) { return value == 0 ? "-" : fmt::format("{:.{}g}", value, value < 1e4 ? 4 : 6); }
 
-void print_line(std::FILE* table, const std::string& name, const std::array<std::string, 6>& cells) {
-  fmt::print(table, "{:48} {:>9}  {:11} {:>8} {:>8} {:>8} {:>7}\n", name, cells[0], cells[1], cells[2], cells[3],
-             cells[4], cells[5]);
+void print_line(std::FILE* table, const std::string& name, const std::array<std::string, 4>& cells) {
+  fmt::print(table, "{:48} {:>9} {:>7} {:>9}  {}\n", name, cells[0], cells[1], cells[2], cells[3]);
   std::fflush(table);
 }
 
-double run_row(Bench& bench, Row row, std::FILE* table) {
+double run_row(Bench& bench, const Row& row, std::FILE* table) {
   bench.device().reset_peak_bytes();
   const double milliseconds = row.run(bench);
   const double mebibytes = std::ceil(static_cast<double>(bench.device().peak_bytes()) / 0x1p20);
-  if (const auto embree = bench.device().is_cuda() ? std::nullopt : time_embree(bench, row.name)) {
-    row.peer = {"Embree", embree->milliseconds};
-    row.target = embree->milliseconds / embree->target_ratio;
-  }
-  print_line(table, row.name,
-             {figure(milliseconds), row.peer.name, figure(row.peer.milliseconds),
-              figure(row.peer.milliseconds / milliseconds), figure(row.target), figure(mebibytes)});
+  const std::optional<double> embree = bench.device().is_cuda() ? std::nullopt : time_embree(bench, row.name);
+  print_line(table, row.name, {figure(milliseconds), figure(mebibytes), figure(embree.value_or(0)), row.path});
   return milliseconds;
 }
 
@@ -71,10 +65,9 @@ int run(const Options& options) {
   const std::vector<Row> rows = chosen_rows(options.filters);
   Bench bench(Device::open(options.device, options.threads), options.data);
   std::FILE* table = options.json ? stderr : stdout;
-  fmt::print(table,
-             "{} ({}), {} meshes. Times are milliseconds; peers and targets are for an H100, but for Embree's.\n",
-             bench.device().name(), bench.device().description(), options.data.empty() ? "generated" : "real");
-  print_line(table, "Workload", {"Time", "Peer", "Its time", "Ratio", "Target", "MiB"});
+  fmt::print(table, "{} ({}), {} meshes. Times are milliseconds.\n", bench.device().name(),
+             bench.device().description(), options.data.empty() ? "generated" : "real");
+  print_line(table, "Workload", {"Time", "MiB", "Embree", "Called as"});
 
   std::vector<std::string> entries;
   int failures = 0;
@@ -98,7 +91,7 @@ int main(int count, char** words) {
   using namespace penumbra;
   using namespace penumbra::internal;
   try {
-    CLI::App program("Times Penumbra's operators beside their peers, and checks each result.", "penumbra-bench");
+    CLI::App program("Times Penumbra's operators, and checks each result.", "penumbra-bench");
     bench::Options options;
     bench::declare(program, options);
     try {

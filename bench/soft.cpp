@@ -6,7 +6,7 @@
 #include "geometry/camera/camera.h"
 #include "geometry/mesh/shapes.h"
 #include "image/srgb.h"
-#include "render/losses/soft_loss.h"
+#include "penumbra/losses.h"
 #include "render/raster/drawing.h"
 #include "render/scan/scan_gradient.h"
 
@@ -136,24 +136,23 @@ double scan_backward(Bench& bench, const Views& views) {
   return milliseconds;
 }
 
-Row row(const std::string& kind, double (*run)(Bench&, const Views&), const Views& views, const Peer& peer,
-        double target) {
+Row row(const std::string& kind, double (*run)(Bench&, const Views&), const Views& views, const char* path) {
   const std::string sizes = std::to_string(views.count) + "x" + std::to_string(views.size);
-  return {kind + " " + views.mesh + " " + sizes, peer, target, [=](Bench& bench) { return run(bench, views); }};
+  return {kind + " " + views.mesh + " " + sizes, path, [=](Bench& bench) { return run(bench, views); }};
 }
 
 const Views sphere{"sphere", 120, 64, 1e-4};
 const Views spot{"spot", 24, 256};
 const Views bunny{"bunny", 24, 512};
 
-const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 512}, {"NMR", 11.6}, 1.1),
-                             row("scan backward", scan_backward, bunny, {"NMR", 25.0}, 2.5),
-                             row("soft silhouette step", soft_step<float>, sphere, {"SoftRas", 9.65}, 0.08),
-                             row("soft silhouette step", soft_step<float>, spot, {"PyTorch3D", 29.9}, 0.12),
-                             row("soft silhouette step", soft_step<float>, bunny, {"PyTorch3D", 219}, 1.0),
-                             row("soft colour step", soft_step<Rgba8>, sphere, {"SoftRas", 11.1}, 0.22),
-                             row("soft colour step", soft_step<Rgba8>, spot, {"SoftRas", 63.8}, 0.35),
-                             row("soft colour step", soft_step<Rgba8>, bunny, {"SoftRas", 2593}, 3.0)});
+const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 512}, "Python: scan_gradient"),
+                             row("scan backward", scan_backward, bunny, "Python: scan_gradient"),
+                             row("soft silhouette step", soft_step<float>, sphere, "soft_loss (fused)"),
+                             row("soft silhouette step", soft_step<float>, spot, "soft_loss (fused)"),
+                             row("soft silhouette step", soft_step<float>, bunny, "soft_loss (fused)"),
+                             row("soft colour step", soft_step<Rgba8>, sphere, "soft_loss (fused)"),
+                             row("soft colour step", soft_step<Rgba8>, spot, "soft_loss (fused)"),
+                             row("soft colour step", soft_step<Rgba8>, bunny, "soft_loss (fused)")});
 
 }  // namespace
 }  // namespace penumbra::internal::bench

@@ -98,10 +98,10 @@ Workload backward(int channels) {
   return [=](Bench& bench) { return SuperpixelWorkload(bench, channels).backward(); };
 }
 
-const Family family("superpixel", {{"superpixel, 5 channels forward", {"SSN", 0.801}, 0.07, forward(5)},
-                                   {"superpixel, 5 channels backward", {"SSN", 4.308}, 0.15, backward(5)},
-                                   {"superpixel, 20 channels forward", {"SSN", 2.868}, 0.13, forward(20)},
-                                   {"superpixel, 20 channels backward", {"SSN", 9.239}, 0.35, backward(20)}});
+const Family family("superpixel", {{"superpixel, 5 channels forward", "Python: superpixel_distance", forward(5)},
+                                   {"superpixel, 5 channels backward", "Python: superpixel_distance", backward(5)},
+                                   {"superpixel, 20 channels forward", "Python: superpixel_distance", forward(20)},
+                                   {"superpixel, 20 channels backward", "Python: superpixel_distance", backward(20)}});
 
 }  // namespace
 }  // namespace penumbra::internal::bench

@@ -9,6 +9,7 @@
 #include "fit/photos/seen_part.h"
 #include "fit/pose/clutter.h"
 #include "fit/pose/pose.h"
+#include "fit/refine.h"
 #include "fit/report/agreement.h"
 #include "fit/report/score.h"
 #include "fit/report/verdict.h"
@@ -75,7 +76,7 @@ void add_scores(const Observations& seen, const Unknowns& solve, MeshView<float>
 }
 
 /// A `textured` mesh is shaped without a budget, and then simplified and unwrapped.
-FitResult fit_mesh(const Device& device, FitInput input, FitOptions options, bool textured) {
+FitResult fit_mesh(const Device& device, FitInput input, FitOptions options, bool textured, bool searches = true) {
   const auto began = std::chrono::steady_clock::now();
   check_fit_arguments(input, options, textured);
   const Unknowns& solve = options.solve;
@@ -104,7 +105,8 @@ FitResult fit_mesh(const Device& device, FitInput input, FitOptions options, boo
   if (solve.shape != Shape::fixed) warn_of_open_depth(capture, warnings);
 
   // Start. The working frame holds both the object and the start mesh, so a pose is first found roughly.
-  if (given && solve.pose != Pose::fixed) given = search_pose(capture, std::move(*given), options, history, warnings);
+  if (given && solve.pose != Pose::fixed && searches)
+    given = search_pose(capture, std::move(*given), options, history, warnings);
   Start start = given ? given_start(capture, given->mesh, options) : found_start(capture, options);
   std::optional<Notice> breakdown = drop_unmatched_photos(start, solve, warnings);
   const Observations seen{std::move(capture), start.frame, std::move(start.masks), std::move(start.joined),
@@ -174,6 +176,10 @@ std::optional<double> FitResult::mean_psnr(bool held_out) const {
 
 FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
   return fit_mesh(device, std::move(input), options, options.texture_size.has_value());
+}
+
+FitResult internal::fit_from_nearby(const Device& device, FitInput input, const FitOptions& options) {
+  return fit_mesh(device, std::move(input), options, false, false);
 }
 
 FitResult reconstruct(const Device& device, FitInput input, const FitOptions& options) {

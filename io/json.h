@@ -30,8 +30,13 @@ Json or_null(const std::optional<T>& value) {
 /// A float keeps its own shortest digits: 0.1F is written as 0.1.
 template <internal::Vector V>
 void to_json(internal::Json& json, const V& vector) {
-  for (int k = 0; k < V::size; ++k)
-    json.push_back(internal::or_null(internal::parse_number(fmt::to_string(vector[k]))));
+  for (int k = 0; k < V::size; ++k) {
+    if constexpr (std::is_same_v<typename V::Scalar, double>) {
+      json.push_back(vector[k]);
+    } else {
+      json.push_back(internal::or_null(internal::parse_number(fmt::to_string(vector[k]))));
+    }
+  }
 }
 
 inline void to_json(internal::Json& json, const Mat3d& matrix) { json = {matrix[0], matrix[1], matrix[2]}; }

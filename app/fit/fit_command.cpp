@@ -6,6 +6,7 @@
 
 #include "app/fit/fit_preview.h"
 #include "app/fit/fit_report.h"
+#include "app/fit/objects_command.h"
 #include "app/shell/interrupt.h"
 #include "app/shell/output_guard.h"
 #include "app/shell/remedies.h"
@@ -45,11 +46,19 @@ FitOptions options_of(const FitArguments& arguments) {
   return options;
 }
 
-Scene read_cameras(const FitArguments& arguments) {
+/// Without a mesh to start from, a pose is that of the scene's own objects.
+bool asks_for_objects(const FitArguments& arguments) {
+  return std::ranges::count(arguments.solve, FitArguments::Solve::pose) > 0 && arguments.init == "hull" &&
+         !arguments.reading.object;
+}
+
+Scene read_cameras(const FitArguments& arguments, ViewNumbers& numbers) {
   if (arguments.scene.empty() && arguments.reading.object) throw ArgumentError("--object needs a BOP scene");
   if (arguments.scene.empty()) return {};
   Warnings warnings;
-  Scene scene = read_scene(arguments.scene, arguments.reading, warnings);
+  SceneOptions reading = arguments.reading;
+  if (asks_for_objects(arguments)) reading.bop_objects = BopObjects::unposed;
+  Scene scene = read_scene(arguments.scene, reading, warnings, &numbers);
   Session::warn(warnings);
   return scene;
 }
@@ -123,7 +132,11 @@ ExitCode run(Session& session, const FitArguments& arguments, Fitter fitter) {
   OutputGuard guard;
   if (!arguments.output.empty()) check_mesh_output(arguments.output);
   if (!arguments.report.empty()) check_writable(arguments.report);
-  FitInput input{.scene = read_cameras(arguments)};
+  ViewNumbers numbers;
+  FitInput input{.scene = read_cameras(arguments, numbers)};
+  if (asks_for_objects(arguments) && !input.scene.objects.empty())
+    return run_objects(session, arguments, options, input.scene, numbers);
+  if (arguments.view) throw ArgumentError("--view is for --solve pose on a scene with objects");
   read_meshes(session.host(), arguments, guard, input);
   claim_outputs(arguments, guard, input.scene);
   std::optional<FitPreview> preview;
@@ -148,10 +161,15 @@ ExitCode run(Session& session, const FitArguments& arguments, Fitter fitter) {
   if (!arguments.saved_scene.empty()) save_cameras(arguments.saved_scene, std::move(scene), result);
   if (!arguments.report.empty()) write_file(arguments.report, fit_report(result, {load, elapsed()}, device));
   if (preview && !result.interrupted) preview->write(device, result);
-  const std::filesystem::path& written = arguments.output.empty() ? arguments.saved_scene : arguments.output;
+  const std::filesystem::path& written = !arguments.output.empty()       ? arguments.output
+                                         : arguments.saved_scene.empty() ? arguments.report
+                                                                         : arguments.saved_scene;
   if (!session.quiet()) std::cout << fit_summary(result, written, device) << std::flush;
   if (result.interrupted) {
-    print_line(std::string("penumbra: interrupted; the ") + (arguments.output.empty() ? "scene" : "mesh") +
+    print_line(std::string("penumbra: interrupted; the ") +
+               (!arguments.output.empty()       ? "mesh"
+                : arguments.saved_scene.empty() ? "report"
+                                                : "scene") +
                " so far is in " + written.string());
     return ExitCode::interrupted;
   }
@@ -163,8 +181,8 @@ ExitCode run(Session& session, const FitArguments& arguments, Fitter fitter) {
 }  // namespace
 
 ExitCode run_fit(Session& session, const FitArguments& arguments) {
-  if (arguments.output.empty() && arguments.saved_scene.empty())
-    throw ArgumentError("--output is required; see 'penumbra fit --help'");
+  if (arguments.output.empty() && arguments.saved_scene.empty() && arguments.report.empty())
+    throw ArgumentError("--output is required, unless there is a --report; see 'penumbra fit --help'");
   if (arguments.scene.empty() && arguments.points.empty()) throw ArgumentError("fit needs a SCENE, or --points FILE");
   if (arguments.scene.empty() && !arguments.saved_scene.empty()) throw ArgumentError("--save-scene needs a SCENE");
   return run(session, arguments, fit);

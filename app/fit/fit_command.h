@@ -23,6 +23,8 @@ struct FitArguments {
       a coloured model from masks and photos
   penumbra fit scene.json --init part.stl --solve pose -o placed.stl --report pose.json
       find where a known part lies
+  penumbra fit parts.json --solve pose --report poses.json
+      place all of a scene's objects
   penumbra fit --points scan.ply --init template.obj -o wrapped.obj
       wrap a template around a scan)";
 
@@ -34,6 +36,7 @@ struct FitArguments {
   std::vector<Solve> solve;
   std::vector<bool Evidence::*> use;
   bool scale = false;
+  std::optional<int> view;
   SceneOptions reading;
   FitOptions options;
 };

@@ -1,16 +1,11 @@
 #include "app/mesh/mesh_commands.h"
 #include "app/shell/output_guard.h"
+#include "geometry/mesh/affine.h"
 #include "geometry/mesh/polygons.h"
 #include "penumbra/asset.h"
 
 namespace penumbra::internal {
 namespace {
-
-/// Takes p to linear p + shift.
-struct Affine {
-  Mat3d linear = Mat3d::identity();
-  Vec3d shift{};
-};
 
 Affine affine_of(const ConvertArguments& arguments) {
   const std::vector<double>& m = arguments.matrix;
@@ -31,17 +26,6 @@ Affine affine_of(const ConvertArguments& arguments) {
   return affine;
 }
 
-/// A mirror image's faces still look outwards.
-void move(Mesh& mesh, const Affine& affine) {
-  const Mat3d for_normals = transposed(inverse(affine.linear));
-  for (Vec3d& position : mesh.positions) position = affine.linear * position + affine.shift;
-  for (Vec3f& normal : mesh.normals) normal = cast<float>(normalized(for_normals * cast<double>(normal)));
-  if (determinant(affine.linear) > 0) return;
-  for (std::vector<Face>* faces : {&mesh.faces, &mesh.uv_faces, &mesh.normal_faces}) {
-    for (Face& face : *faces) std::swap(face.y, face.z);
-  }
-}
-
 }  // namespace
 
 ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
@@ -59,7 +43,7 @@ ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
   if (reshapes && mesh.faces.empty())
     throw Error(arguments.input.string() +
                 ": has no faces to simplify or unwrap; 'penumbra fit --points' gives a cloud a surface");
-  if (arguments.scale || !arguments.matrix.empty()) move(mesh, affine);
+  if (arguments.scale || !arguments.matrix.empty()) mesh = moved(std::move(mesh), affine);
   if (arguments.unwraps) {
     if (std::ranges::any_of(mesh.materials, [](const Material& material) { return material.texture != nullptr; }))
       warnings.push_back({arguments.input.string() + ": its textures do not fit new UVs, and are left out"});

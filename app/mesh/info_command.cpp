@@ -131,6 +131,8 @@ void print_scene(const Scene& scene) {
   print_files("normal maps", scene.views, &View::normal);
   print_files("ignore masks", scene.views, &View::ignore);
   print_files("keep masks", scene.views, &View::keep);
+  print_files("instance images", scene.views, &View::object);
+  if (!scene.objects.empty()) print_row("objects", std::to_string(scene.objects.size()));
 }
 
 void describe_mesh(const Device& host, const InfoArguments& arguments) {

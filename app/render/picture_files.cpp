@@ -51,10 +51,31 @@ void write_depth_png(const fs::path& path, const Image<float>& depth, double sca
   write_png(path, steps);
 }
 
-void write_output(const PictureFiles& files, Output output, const Picture& picture, const fs::path& path) {
+Image8 over_black(const Image8& rgba) {
+  Image8 rgb(rgba.width, rgba.height, 3);
+  for (size_t pixel = 0; 4 * pixel < rgba.values.size(); ++pixel) {
+    const uint8_t* from = &rgba.values[4 * pixel];
+    const auto dimmed = [&](float value) {
+      return to_byte(linear_to_srgb(srgb_to_linear(value / UINT8_MAX) * from[3] / UINT8_MAX));
+    };
+    for (int k = 0; k < 3; ++k)
+      rgb.values[3 * pixel + k] = from[3] == UINT8_MAX ? from[k] : from[3] == 0 ? 0 : dimmed(from[k]);
+  }
+  return rgb;
+}
+
+void write_output(const PictureFiles& files, Output output, const Shot& picture, const fs::path& path) {
   switch (output) {
     case Output::color:
-      return write_png(path, picture.color);
+      return files.layout == Layout::bop ? write_png(path, over_black(picture.color)) : write_png(path, picture.color);
+    case Output::object:
+      return write_png(path, picture.object);
+    case Output::albedo:
+      return write_png(path, picture.albedo);
+    case Output::camera_normal:
+      return write_png(path, picture.camera_normal);
+    case Output::uv:
+      return write_npy(path, {picture.uv.height, picture.uv.width, 2}, picture.uv.values);
     case Output::mask:
       return write_png(path, picture.mask);
     case Output::depth_preview:
@@ -71,7 +92,8 @@ void write_output(const PictureFiles& files, Output output, const Picture& pictu
 }
 
 const char* extension(Output output, DepthFormat depth_format) {
-  if (output == Output::face || (output == Output::depth && depth_format == DepthFormat::npy)) return ".npy";
+  if (output == Output::face || output == Output::uv || (output == Output::depth && depth_format == DepthFormat::npy))
+    return ".npy";
   return output == Output::depth && depth_format == DepthFormat::exr ? ".exr" : ".png";
 }
 
@@ -83,38 +105,49 @@ bool has(const std::vector<Output>& outputs, Output output) {
 
 bool PictureFiles::is_one_file() const { return lower_case_extension(target) == ".png"; }
 
-Layers PictureFiles::layers() const {
-  return {.color = has(outputs, Output::color),
-          .mask = has(outputs, Output::mask),
-          .depth = has(outputs, Output::depth) || has(outputs, Output::depth_preview),
-          .normal = has(outputs, Output::normal),
-          .face = has(outputs, Output::face)};
+ShotLayers PictureFiles::layers() const {
+  return {{.color = has(outputs, Output::color),
+           .mask = has(outputs, Output::mask),
+           .depth = has(outputs, Output::depth) || has(outputs, Output::depth_preview),
+           .normal = has(outputs, Output::normal),
+           .face = has(outputs, Output::face)},
+          has(outputs, Output::object) || layout == Layout::bop,
+          has(outputs, Output::uv),
+          has(outputs, Output::albedo),
+          has(outputs, Output::camera_normal)};
+}
+
+fs::path PictureFiles::folder(Output output) const {
+  return target /
+         (layout == Layout::bop && output == Output::color ? "rgb" : output_names[static_cast<size_t>(output)].first);
 }
 
 fs::path PictureFiles::path(Output output, size_t view) const {
   if (is_one_file()) return target;
-  constexpr size_t least_digits = 4;
-  const size_t digits = max(least_digits, fmt::formatted_size("{}", numbers.total - 1));
-  return target / output_names[static_cast<size_t>(output)].first /
-         fmt::format("{:0{}}{}", numbers.kept[view], digits, extension(output, depth_format));
+  const size_t digits = max<size_t>(layout == Layout::bop ? 6 : 4, fmt::formatted_size("{}", numbers.total - 1));
+  return folder(output) / fmt::format("{:0{}}{}", numbers.kept[view], digits, extension(output, depth_format));
 }
 
-View PictureFiles::listed(const Camera& camera, size_t view) const {
+View PictureFiles::listed(const View& given, size_t view) const {
+  std::vector<ViewObject> objects = given.objects;
+  for (ViewObject& object : objects) object.mask.clear();
   const auto file = [&](Output output) { return has(outputs, output) ? path(output, view) : fs::path(); };
-  return {.camera = camera,
+  return {.camera = given.camera,
           .image = file(Output::color),
           .mask = file(Output::mask),
           .depth = file(Output::depth),
           .normal = file(Output::normal),
           .face = file(Output::face),
-          .depth_scale = depth_format == DepthFormat::png ? depth_scale : 1};
+          .depth_scale = depth_format == DepthFormat::png ? depth_scale : 1,
+          .object = file(Output::object),
+          .objects = std::move(objects)};
 }
 
 std::vector<fs::path> PictureFiles::leftovers() const {
   std::vector<fs::path> files;
-  for (const auto& [folder, output] : output_names) {
+  for (const auto& [name, output] : output_names) {
     std::error_code error;
-    for (fs::directory_iterator entry(target / folder, error), end; !error && entry != end; entry.increment(error)) {
+    for (fs::directory_iterator entry(folder(output), error), end; !error && entry != end; entry.increment(error)) {
       const fs::path& file = entry->path();
       const std::string stem = file.stem().string();
       const std::string ending = file.extension().string();
@@ -137,11 +170,11 @@ void PictureFiles::prepare(size_t view) const {
   }
 }
 
-void PictureFiles::write(const Picture& picture, size_t view, int threads, OutputFolder& folder) const {
+void PictureFiles::write(const Shot& picture, size_t view, int threads, OutputFolder& out) const {
   const auto count = static_cast<int>(outputs.size());
   parallel_for(min(threads, count), count, [&](int64_t index) {
     const auto writer = [&](const fs::path& file) { write_output(*this, outputs[index], picture, file); };
-    is_one_file() ? writer(target) : folder.write(path(outputs[index], view), writer);
+    is_one_file() ? writer(target) : out.write(path(outputs[index], view), writer);
   });
 }
 

@@ -8,11 +8,12 @@
 
 #include "app/shell/output_folder.h"
 #include "io/scene/scene_file.h"
-#include "penumbra/render.h"
+#include "render/picture/renderer.h"
 
 namespace penumbra::internal {
 
-enum class Output { color, mask, depth, depth_preview, normal, face };
+enum class Output { color, mask, depth, depth_preview, normal, face, object, uv, albedo, camera_normal };
+enum class Layout { folders, bop };
 enum class DepthFormat { npy, png, exr };
 
 /// Each output's name on the command line, which is also its folder's. In the order of Output.
@@ -21,7 +22,11 @@ constexpr auto output_names = std::to_array<std::pair<const char*, Output>>({{"c
                                                                              {"depth", Output::depth},
                                                                              {"depth-preview", Output::depth_preview},
                                                                              {"normal", Output::normal},
-                                                                             {"face", Output::face}});
+                                                                             {"face", Output::face},
+                                                                             {"object", Output::object},
+                                                                             {"uv", Output::uv},
+                                                                             {"albedo", Output::albedo},
+                                                                             {"camera-normal", Output::camera_normal}});
 
 /// Where each view's files go, and in which formats. A `view` is a place in the scene.
 struct PictureFiles {
@@ -33,19 +38,22 @@ struct PictureFiles {
   double depth_scale = 1;
   /// The files' names. They are padded to the length of the last, so that they sort in the views' order.
   ViewNumbers numbers;
+  /// BOP's has other names, and color without alpha.
+  Layout layout = Layout::folders;
 
   [[nodiscard]] bool is_one_file() const;
-  [[nodiscard]] Layers layers() const;
+  [[nodiscard]] ShotLayers layers() const;
+  [[nodiscard]] std::filesystem::path folder(Output output) const;
   [[nodiscard]] std::filesystem::path path(Output output, size_t view) const;
-  /// The camera with the files of `view`, as a scene lists them.
-  [[nodiscard]] View listed(const Camera& camera, size_t view) const;
+  /// The camera and the objects of `given` with the files of `view`, as a scene lists them.
+  [[nodiscard]] View listed(const View& given, size_t view) const;
   /// The files in the folder that are named as a render's are, but belong to no view and output of this one. Sorted.
   [[nodiscard]] std::vector<std::filesystem::path> leftovers() const;
 
   /// Makes the folders, and throws if the files of `view` could not be written.
   void prepare(size_t view) const;
   /// Writes each output, on up to `threads` threads.
-  void write(const Picture& picture, size_t view, int threads, OutputFolder& folder) const;
+  void write(const Shot& picture, size_t view, int threads, OutputFolder& out) const;
 };
 
 }  // namespace penumbra::internal

@@ -7,9 +7,10 @@ namespace {
 /// Room for 28 pictures of 1920 x 1080 with the default outputs. Encoding takes about as much again.
 constexpr size_t most_pending_bytes = size_t{1} << 29;
 
-size_t bytes_of(const Picture& picture) {
-  return picture.color.values.size() + picture.mask.values.size() + picture.normal.values.size() +
-         sizeof(float) * picture.depth.values.size() + sizeof(int32_t) * picture.face.values.size();
+size_t bytes_of(const Shot& picture) {
+  const auto sum = [](const auto&... images) { return ((images.values.size() * sizeof(images.values[0])) + ...); };
+  return sum(picture.color, picture.mask, picture.depth, picture.normal, picture.face, picture.object, picture.uv,
+             picture.albedo, picture.camera_normal);
 }
 
 }  // namespace
@@ -25,7 +26,7 @@ PictureQueue::~PictureQueue() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-void PictureQueue::push(size_t view, Picture& picture) {
+void PictureQueue::push(size_t view, Shot& picture) {
   std::unique_lock lock(mutex_);
   ++pending_;
   pending_bytes_ += bytes_of(picture);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "penumbra/render.h"
+#include "render/picture/renderer.h"
 
 namespace penumbra::internal {
 
@@ -13,7 +13,7 @@ namespace penumbra::internal {
 /// most, or one picture if that is larger, and reuses their memory.
 class PictureQueue {
  public:
-  using Write = std::function<void(size_t view, const Picture&)>;
+  using Write = std::function<void(size_t view, const Shot&)>;
 
   PictureQueue(int threads, Write write);
   PictureQueue(const PictureQueue&) = delete;
@@ -22,14 +22,14 @@ class PictureQueue {
   ~PictureQueue();
 
   /// Takes the picture, and leaves a used one in its place. Waits while the queue is full. Throws what a write threw.
-  void push(size_t view, Picture& picture);
+  void push(size_t view, Shot& picture);
   /// Waits until everything is written. Throws what a write threw.
   void finish();
 
  private:
   struct Job {
     size_t view = 0;
-    Picture picture;
+    Shot picture;
   };
 
   void work();
@@ -38,7 +38,7 @@ class PictureQueue {
   std::mutex mutex_;
   std::condition_variable work_to_do_, work_done_;
   std::deque<Job> waiting_;
-  std::vector<Picture> spare_;
+  std::vector<Shot> spare_;
   /// Of the pictures that are waiting or being written.
   size_t pending_ = 0;
   size_t pending_bytes_ = 0;

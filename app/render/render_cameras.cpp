@@ -6,25 +6,27 @@
 
 namespace penumbra::internal {
 
-Scene RenderCameras::scene(const Mesh& mesh, Warnings& warnings, ViewNumbers& numbers) const {
-  Scene scene;
-  if (!file.empty()) {
-    SceneOptions sized = reading;
-    sized.default_size = size;
-    scene = read_scene(file, sized, warnings, &numbers);
-    for (View& each : scene.views) {
-      if (size) each.camera = resized(each.camera, size->width, size->height);
-    }
-    return scene;
+Scene RenderCameras::given(bool with_objects, Warnings& warnings, ViewNumbers& numbers) const {
+  SceneOptions options = reading;
+  options.default_size = size;
+  if (with_objects) options.bop_objects = BopObjects::posed;
+  Scene scene = read_scene(file, options, warnings, &numbers);
+  for (View& each : scene.views) {
+    if (size) each.camera = resized(each.camera, size->width, size->height);
   }
+  return scene;
+}
+
+std::vector<View> RenderCameras::around(const Mesh& mesh, ViewNumbers& numbers) const {
+  std::vector<View> views;
   Framing placed = framing;
   if (!elevations.empty()) placed.elevations = elevations;
   if (size) std::tie(placed.width, placed.height) = std::pair(size->width, size->height);
   for (const Camera& camera : orbit ? orbit_cameras(mesh, *orbit, placed) : std::vector{framing_camera(mesh, placed)}) {
-    scene.views.push_back({.camera = camera});
+    views.push_back({.camera = camera});
     numbers.kept.push_back(numbers.total++);
   }
-  return scene;
+  return views;
 }
 
 std::vector<size_t> RenderCameras::chosen(const ViewNumbers& numbers) const {

@@ -19,8 +19,10 @@ struct RenderCameras {
   int shard = 0;
   int shards = 1;
 
-  /// All the views, whatever the shard.
-  [[nodiscard]] Scene scene(const Mesh& mesh, Warnings& warnings, ViewNumbers& numbers) const;
+  /// All the views of `file`, whatever the shard, and its objects if they are to be drawn.
+  [[nodiscard]] Scene given(bool with_objects, Warnings& warnings, ViewNumbers& numbers) const;
+  /// All the automatic views.
+  [[nodiscard]] std::vector<View> around(const Mesh& mesh, ViewNumbers& numbers) const;
   /// Where the views that this run draws stand in the scene.
   [[nodiscard]] std::vector<size_t> chosen(const ViewNumbers& numbers) const;
 };

@@ -4,11 +4,11 @@
 
 #include <iostream>
 
+#include "app/render/bop_files.h"
 #include "app/render/picture_queue.h"
 #include "app/shell/interrupt.h"
 #include "app/shell/output_guard.h"
 #include "app/shell/remedies.h"
-#include "geometry/mesh/merge.h"
 #include "io/files.h"
 
 namespace penumbra::internal {
@@ -16,23 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Mesh read_meshes(const Device& host, const std::vector<fs::path>& paths, OutputGuard& guard, Warnings& warnings) {
-  std::vector<Mesh> meshes;
-  for (const fs::path& path : paths) {
-    if (meshes.emplace_back(guard.read(host, path, warnings)).faces.empty()) {
-      throw Error(
-          path.string() +
-          ": has points but no faces, so there is nothing to draw; 'penumbra fit --points' makes a mesh of a cloud");
-    }
-  }
-  return merged(std::move(meshes));
-}
-
-/// The step at which 16 bits reach the far side of the mesh from every camera. It is the same for every shard.
-double finest_depth_scale(const Mesh& mesh, const std::vector<View>& views) {
-  const Box box = bounds(mesh);
+/// The step at which 16 bits reach the far side of the objects from every camera. It is the same for every shard.
+double finest_depth_scale(const Subjects& subjects) {
   double deepest = 0;
-  for (const View& view : views) {
+  for (const View& view : subjects.scene.views) {
+    const Box box = subjects.bounds(arrangement_of(subjects.scene, view));
+    if (box.empty()) continue;
     const Vec3d forward = view.camera.rotation[2];
     const Vec3d reach = max(forward * box.low, forward * box.high);
     deepest = max(deepest, min(view.camera.far, reach.x + reach.y + reach.z + view.camera.translation.z));
@@ -41,6 +30,23 @@ double finest_depth_scale(const Mesh& mesh, const std::vector<View>& views) {
 }
 
 std::string views_text(size_t count) { return fmt::format("{} view{}", count, count == 1 ? "" : "s"); }
+
+/// BOP always has color, depth and its own masks.
+PictureFiles as_bop(PictureFiles files, const RenderArguments& arguments) {
+  const auto refuse = [](bool applies, const char* what) {
+    if (applies) throw ArgumentError(std::string("--layout bop ") + what);
+  };
+  refuse(files.is_one_file(), "needs a folder for -o");
+  refuse(arguments.cameras.shards > 1,
+         "cannot be sharded, since its JSON files list all views; render one scene on each machine");
+  refuse(arguments.style.is_soft, "needs the hard renderer");
+  refuse(arguments.depth_format.value_or(DepthFormat::png) != DepthFormat::png, "has its depth as PNG");
+  std::erase_if(files.outputs, [](Output output) { return output <= Output::depth; });
+  files.outputs.insert(files.outputs.begin(), {Output::color, Output::depth});
+  files.depth_format = DepthFormat::png;
+  files.layout = Layout::bop;
+  return files;
+}
 
 PictureFiles files_asked_for(const RenderArguments& arguments) {
   PictureFiles files{arguments.target, arguments.outputs, arguments.depth_format.value_or(DepthFormat::npy)};
@@ -51,14 +57,15 @@ PictureFiles files_asked_for(const RenderArguments& arguments) {
       throw ArgumentError("-o: cannot write a " + extension + " file; give a .png file, or a folder");
     }
   }
+  if (arguments.layout == Layout::bop) return as_bop(std::move(files), arguments);
   if (files.outputs.empty()) {
     files.outputs =
         files.is_one_file() ? std::vector{Output::color} : std::vector{Output::color, Output::mask, Output::depth};
   }
   const Output first = files.outputs.front();
-  if (files.is_one_file() && (files.outputs.size() > 1 || first == Output::depth || first == Output::face)) {
-    throw ArgumentError(
-        "--outputs: one picture can hold one of color, mask, normal and depth-preview; give -o a folder");
+  if (files.is_one_file() &&
+      (files.outputs.size() > 1 || first == Output::depth || first == Output::face || first == Output::uv)) {
+    throw ArgumentError("--outputs: one picture can hold one output, and not depth, face or uv; give -o a folder");
   }
   if (arguments.depth_format && std::ranges::count(files.outputs, Output::depth) == 0) {
     throw ArgumentError("--depth-format needs a folder for -o, and depth among --outputs");
@@ -77,39 +84,81 @@ void check_outputs(const PictureFiles& files, const std::vector<size_t>& chosen,
   }
 }
 
+/// What the soft rasterizer cannot draw.
+void check_soft(const Subjects& subjects) {
+  bool has_holes = false;
+  for (size_t object = 0; object < subjects.scene.objects.size(); ++object) {
+    const Mesh& mesh = subjects.assembly.mesh(static_cast<int32_t>(object));
+    if (mesh.faces.empty())
+      throw Error(subjects.scene.objects[object].mesh.string() +
+                  ": has points but no faces, and only the hard renderer draws clouds");
+    for (const Material& material : mesh.materials) has_holes = has_holes || material.alpha_cutoff > 0;
+  }
+  if (has_holes) Session::warn("the soft renderer draws cut-outs without their holes");
+  if (subjects.scene.look.shadows) Session::warn("the soft renderer draws no shadows");
+}
+
 /// Draws and writes the chosen views, and returns those that show nothing.
-std::vector<size_t> draw(const Session& session, const Mesh& mesh, const RenderStyle& style, const Scene& scene,
-                         const PictureFiles& files, const std::vector<size_t>& chosen, OutputFolder& folder) {
+std::vector<size_t> draw(const Session& session, const Subjects& subjects, const RenderStyle& style,
+                         const PictureFiles& files, BopFiles* bop, std::span<const size_t> chosen,
+                         OutputFolder& folder) {
   std::vector<Camera> cameras(chosen.size());
-  std::ranges::transform(chosen, cameras.begin(), [&](size_t view) { return scene.views[view].camera; });
+  std::ranges::transform(chosen, cameras.begin(), [&](size_t view) { return subjects.scene.views[view].camera; });
   const int threads_a_view = max(1, session.threads() / max(1, static_cast<int>(chosen.size())));
-  PictureQueue queue(session.threads(),
-                     [&](size_t view, const Picture& picture) { files.write(picture, view, threads_a_view, folder); });
+  PictureQueue queue(session.threads(), [&](size_t view, const Shot& shot) {
+    files.write(shot, view, threads_a_view, folder);
+    if (bop != nullptr) bop->write_masks(view, shot.object, folder);
+  });
   Progress progress(session, "rendering", static_cast<int64_t>(chosen.size()));
   std::vector<size_t> blank;
-  const auto receive = [&](size_t index, Picture& picture) {
+  size_t first = 0;
+  const auto arrange = [&](size_t index) { return subjects.arrangement(chosen[first + index]); };
+  const auto receive = [&](size_t index, Shot& shot) {
     if (interrupted()) throw Interrupted();
-    if (picture.blank) blank.push_back(chosen[index]);
-    queue.push(chosen[index], picture);
-    if (chosen.size() > 1) progress.update(static_cast<int64_t>(index) + 1);
+    if (shot.blank) blank.push_back(chosen[first + index]);
+    queue.push(chosen[first + index], shot);
+    if (chosen.size() > 1) progress.update(static_cast<int64_t>(first + index) + 1);
   };
-  render(session.device(), mesh, cameras, receive,
-         {.layers = files.layers(),
-          .look = scene.look,
-          .samples = style.samples,
-          .culling = style.cull ? Culling::back : Culling::none,
-          .soft = style.is_soft ? std::optional(style.soft) : std::nullopt});
+  const RenderOptions options{.look = subjects.scene.look,
+                              .samples = style.samples,
+                              .culling = style.cull ? Culling::back : Culling::none,
+                              .soft = style.is_soft ? std::optional(style.soft) : std::nullopt};
+  if (bop == nullptr) {
+    render_objects(session.device(), subjects.assembly, cameras, arrange, files.layers(), options, receive);
+  } else {
+    // The outlines of this many pixels' worth of views wait in memory.
+    constexpr int64_t pixels_ahead = int64_t{1} << 25;
+    Renderer renderer(session.device(), subjects.assembly, options.look,
+                      hard_painter(options.samples, options.culling));
+    for (size_t count = 0; first < chosen.size(); first += count) {
+      count = clamp<size_t>(pixels_ahead / (int64_t{cameras[first].width} * cameras[first].height), 1,
+                            chosen.size() - first);
+      bop->draw_outlines(renderer, chosen.subspan(first, count));
+      renderer.draw(std::span(cameras).subspan(first, count), arrange, files.layers(), receive);
+    }
+  }
   queue.finish();
   return blank;
 }
 
-void report_blank(const std::vector<size_t>& blank, size_t drawn, const Mesh& mesh, const Scene& scene,
-                  const ViewNumbers& numbers, bool culls) {
+void report_blank(const std::vector<size_t>& blank, size_t drawn, const Subjects& subjects, bool culls) {
   if (blank.empty()) return;
-  const std::string view = fmt::format("view {}", numbers.kept[blank.front()]);
-  std::string subject = scene.views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
+  const std::vector<View>& views = subjects.scene.views;
+  const std::string view = fmt::format("view {}", subjects.numbers.kept[blank.front()]);
+  std::string subject = views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
   if (blank.size() > 1) subject = fmt::format("{} of {} show nothing; in {}", blank.size(), views_text(drawn), view);
-  Session::warn(subject + ": " + worded(why_unseen(mesh, scene.views[blank.front()].camera, culls)));
+  const Mesh outline = subjects.outline(subjects.arrangement(blank.front()));
+  Session::warn(subject + ": " +
+                (outline.positions.empty() ? "all objects are absent"
+                                           : worded(why_unseen(outline, views[blank.front()].camera, culls))));
+}
+
+/// The scene that the folder gets.
+Scene listing_of(const Subjects& subjects, const PictureFiles& files) {
+  Scene listing{.look = subjects.scene.look};
+  if (subjects.were_listed || files.layers().object) listing.objects = subjects.scene.objects;
+  for (const View& view : subjects.scene.views) listing.views.push_back(files.listed(view, listing.views.size()));
+  return listing;
 }
 
 void report_leftovers(std::vector<fs::path> files, const OutputGuard& guard) {
@@ -134,30 +183,40 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
 
   OutputGuard guard;
   Warnings warnings;
-  const Mesh mesh = read_meshes(session.host(), arguments.meshes, guard, warnings);
-  Scene scene = cameras.scene(mesh, warnings, files.numbers);
+  Subjects subjects = read_subjects(session.host(), arguments.meshes, cameras, guard, warnings);
+  Scene& scene = subjects.scene;
+  files.numbers = subjects.numbers;
   Session::warn(warnings);
   if (style.look.shading) scene.look.shading = style.look.shading;
   if (style.look.background) scene.look.background = style.look.background;
+  scene.look.shadows = scene.look.shadows || style.look.shadows;
+  if (style.is_soft) check_soft(subjects);
   const std::vector<size_t> chosen = cameras.chosen(files.numbers);
   if (files.is_one_file() && chosen.size() != 1) {
     throw ArgumentError("-o: " + views_text(chosen.size()) +
                         " cannot go to one picture; give a folder, or choose one with --view");
   }
-  files.depth_scale = arguments.depth_scale ? *arguments.depth_scale : finest_depth_scale(mesh, scene.views);
-  guard.protect(cameras.file, scene);
+  files.depth_scale = arguments.depth_scale ? *arguments.depth_scale : finest_depth_scale(subjects);
   check_outputs(files, chosen, guard);
-  for (size_t view = 0; view < scene.views.size(); ++view)
-    scene.views[view] = files.listed(scene.views[view].camera, view);
+  Scene listing = listing_of(subjects, files);
+  std::optional<BopFiles> bop;
+  if (files.layout == Layout::bop) {
+    bop.emplace(subjects, files, chosen).for_each_file([&](const fs::path& file) { guard.check(file); });
+    bop->list_masks(listing);
+  }
 
   // A device that cannot be used fails before any file is touched.
   session.device().synchronize();
   files.prepare(chosen.empty() ? 0 : chosen.front());
+  for (const char* name : {"mask", "mask_visib", "models"}) {
+    if (bop) make_folder(files.target / name);
+  }
   OutputFolder folder("render");
-  const bool held_another = !files.is_one_file() && folder.list_in(files.target / "scene.json", scene);
+  const bool held_another = !files.is_one_file() && folder.list_in(files.target / "scene.json", listing);
   const InterruptGuard finishes_files;
-  report_blank(draw(session, mesh, style, scene, files, chosen, folder), chosen.size(), mesh, scene, files.numbers,
+  report_blank(draw(session, subjects, style, files, bop ? &*bop : nullptr, chosen, folder), chosen.size(), subjects,
                style.cull);
+  if (bop) bop->finish(session.host(), guard, folder);
   folder.finish();
   if (!files.is_one_file()) report_leftovers(files.leftovers(), guard);
   if (held_another && chosen.size() < scene.views.size()) {

@@ -10,7 +10,7 @@
 namespace penumbra::internal {
 
 struct RenderArguments {
-  static constexpr const char* summary = "Draw meshes as pictures, masks, depth maps and normal maps";
+  static constexpr const char* summary = "Draw meshes and clouds as pictures, masks, depth maps and normal maps";
   static constexpr const char* examples = R"(Examples:
   penumbra render model.obj -o picture.png
       One picture, framed automatically.
@@ -18,6 +18,8 @@ struct RenderArguments {
       Colour, mask and depth from all around, ready for 'penumbra fit views/scene.json'.
   penumbra render part.stl table.ply --camera scene.json --outputs mask,normal,face -o out
       Two meshes, seen by given cameras.
+  penumbra render --camera parts.json --layout bop -o train/000000
+      A scene's own objects, as training data.
   penumbra render model.obj --orbit 1000 --shard 3/8 -o views
       One machine's share of a large job.
   penumbra render model.obj --renderer soft --sigma 1e-4 --gamma 1e-2 -o soft.png
@@ -27,6 +29,7 @@ struct RenderArguments {
   std::filesystem::path target;
   /// Empty for the usual ones.
   std::vector<Output> outputs;
+  Layout layout = Layout::folders;
   std::optional<DepthFormat> depth_format;
   std::optional<double> depth_scale;
   RenderCameras cameras;

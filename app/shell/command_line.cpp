@@ -121,7 +121,7 @@ void declare(CLI::App& command, FitArguments& to) {
   add_path(command, "SCENE", to.scene,
            "Cameras and masks: a scene file, or another tool's, such as a COLMAP model or transforms.json");
   add_path(command, "-o,--output", to.output,
-           "The mesh to write: GLB, OBJ, PLY, STL or OFF. Required without --save-scene")
+           "The mesh to write: GLB, OBJ, PLY, STL or OFF. Required without --report or --save-scene")
       ->type_name("MESH");
   command.add_option("--init", to.init, "The start shape. A file keeps its vertex order, faces, UVs and colours")
       ->type_name("hull|sphere|FILE");
@@ -143,6 +143,8 @@ void declare(CLI::App& command, FitArguments& to) {
   add_path(command, "--points", to.points, "A scan to fit to, alone or with a scene");
   add_path(command, "--landmarks", to.landmarks, "Ties of the start mesh's vertices to points or pixels")
       ->type_name("FILE.json");
+  command.add_option("--view", to.view, "Place a scene's objects by this view alone, counting from 0")
+      ->transform(whole(0));
   command.add_flag("--scale", to.scale, "Let the pose scale the mesh too");
   add_triangles(command, to.options.triangles, 20, "The most triangles that the mesh may have");
   add_texture_size(command, to.options.texture_size, "Put the colour into one texture of this side, on a new atlas");
@@ -190,6 +192,10 @@ void declare(CLI::App& command, RenderCameras& to) {
       ->each(items(add_elevation))
       ->type_name("DEGREES")
       ->excludes(file);
+  command.add_option("--fov", "The full vertical angle of view (default: 35 across the shorter side)")
+      ->each([&to](const std::string& text) { to.framing.fov_y = parse_decimal<double>(text, 0.01, 179); })
+      ->type_name("DEGREES")
+      ->excludes(file);
   one_of(command.add_option("--up", "The mesh's upward axis"), to.framing.up, {{"y", UpAxis::y}, {"z", UpAxis::z}})
       ->excludes(file);
   CLI::Option* view =
@@ -203,7 +209,8 @@ void declare(CLI::App& command, RenderCameras& to) {
 
 void declare(CLI::App& command, RenderStyle& to) {
   one_of(command.add_option("--shading", "How to light the faces, in place of the scene's choice"), to.look.shading,
-         {{"smooth", Shading::smooth}, {"flat", Shading::flat}, {"unlit", Shading::unlit}});
+         {{"smooth", Shading::smooth}, {"flat", Shading::flat}, {"unlit", Shading::unlit}, {"clay", Shading::clay}});
+  command.add_flag("--shadows", to.look.shadows, "Let the lights cast shadows, whatever the scene says");
   command.add_option("--background", "transparent, black, white or hexadecimal RRGGBB, in place of the scene's choice")
       ->each([&to](const std::string& text) { to.look.background = parse_color(text); })
       ->type_name("COLOR");
@@ -246,12 +253,18 @@ void declare(CLI::App& command, RenderStyle& to) {
 }
 
 void declare(CLI::App& command, RenderArguments& to) {
-  command.add_option("MESH", to.meshes, "Mesh files, drawn together")->each(check_named)->type_name("")->required();
+  command
+      .add_option("MESH", to.meshes,
+                  "Meshes or clouds, drawn together, or a scene file with objects (default: those of --camera)")
+      ->each(check_named)
+      ->type_name("");
   add_path(command, "-o,--output", to.target, "A folder for all outputs and their scene.json, or one picture")
       ->type_name("DIR|FILE.png")
       ->required();
   some_of(command.add_option("--outputs", "What to write (default: color,mask,depth)"), to.outputs,
           {output_names.begin(), output_names.end()});
+  one_of(command.add_option("--layout", "A folder for each output, or a BOP scene with masks, boxes and poses"),
+         to.layout, {{"folders", Layout::folders}, {"bop", Layout::bop}});
   one_of(command.add_option("--depth-format", "Depth as a float array, a 16-bit PNG, or OpenEXR"), to.depth_format,
          {{"npy", DepthFormat::npy}, {"png", DepthFormat::png}, {"exr", DepthFormat::exr}});
   command

@@ -22,8 +22,9 @@ void OutputGuard::protect(const fs::path& path, const Scene& scene) {
   protect(path);
   for (const fs::path& source : scene_sources(path)) protect(source);
   for (const View& view : scene.views) {
-    for (const ViewFile& file : view_files) protect(view.*file.member);
+    for (const fs::path& file : files_of(view)) protect(file);
   }
+  for (const SceneObject& object : scene.objects) protect(object.mesh);
 }
 
 Mesh OutputGuard::read(const Device& device, const fs::path& path, Warnings& warnings) {
@@ -31,6 +32,17 @@ Mesh OutputGuard::read(const Device& device, const fs::path& path, Warnings& war
   Mesh mesh = read_mesh(device, path, warnings, &files);
   for (const fs::path& file : files) protect(file);
   return mesh;
+}
+
+Assembly OutputGuard::read(const Device& device, const std::vector<SceneObject>& objects, Warnings& warnings) {
+  Assembly assembly;
+  std::map<std::string, int32_t> numbers;
+  for (const SceneObject& object : objects) {
+    const auto [entry, is_new] = numbers.try_emplace(canonical_name(object.mesh), numbers.size());
+    if (is_new) assembly.meshes.push_back(read(device, object.mesh, warnings));
+    assembly.mesh_of.push_back(entry->second);
+  }
+  return assembly;
 }
 
 Warnings OutputGuard::write(const Device& device, const fs::path& path, const Mesh& mesh, MeshEncoding encoding) const {

@@ -8,8 +8,8 @@
 #include <string>
 #include <unordered_set>
 
+#include "geometry/mesh/assembly.h"
 #include "io/mesh/mesh_file.h"
-#include "penumbra/scene.h"
 
 namespace penumbra::internal {
 
@@ -23,6 +23,8 @@ class OutputGuard {
   void protect(const std::filesystem::path& path, const Scene& scene);
   /// Reads a mesh, and protects it with its materials, textures and buffers.
   Mesh read(const Device& device, const std::filesystem::path& path, Warnings& warnings);
+  /// The same for each file that the objects name, once.
+  Assembly read(const Device& device, const std::vector<SceneObject>& objects, Warnings& warnings);
 
   /// Throws ArgumentError if the file or folder is an input.
   void check(const std::filesystem::path& output) const;

@@ -2,8 +2,10 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "fit/color/exposure.h"
+#include "geometry/camera/camera.h"
+#include "image/sampling.h"
+#include "image/srgb.h"
 #include "penumbra/rasterize.h"
-#include "render/picture/shading.h"
 #include "render/raster/drawing.h"
 
 namespace penumbra::internal {
@@ -106,7 +108,8 @@ struct RatePixels {
 
 struct Sight {
   int32_t view;
-  Viewpoint viewpoint;
+  Projection<float> camera;
+  Vec3f eye, forward;
   float focal, quality;
   MeshView<float> mesh;
   Span<const Vec3f> normals;
@@ -117,7 +120,6 @@ struct Sight {
   Span<Sightings> sightings;
 
   PENUMBRA_HD void operator()(int64_t index) const {
-    const Projection<float>& camera = viewpoint.projection;
     const SurfaceSample sample = samples[index];
     const Vec3f point = sample.mix(mesh.positions, mesh.faces[sample.face]);
     const Vec4f clip = to_clip(camera, point);
@@ -132,7 +134,7 @@ struct Sight {
     // that, but it faces the other way.
     constexpr float least_facing = 0.1F;
     constexpr float depth_slack = 1.5F;
-    const Vec3f sight = camera.orthographic ? viewpoint.rotation[2] : normalized(point - viewpoint.eye);
+    const Vec3f sight = camera.orthographic ? forward : normalized(point - eye);
     const float facing = dot(normals[sample.face], sight);
     const float gap = std::fabs((clip.z - shown.depth) * facing);
     if (std::fabs(facing) < least_facing || gap > depth_slack * pixel_width(camera, focal, clip.z)) return;
@@ -142,7 +144,7 @@ struct Sight {
 
   /// Bilinear, leaving out the pixels that are not of the object or lie across a step from `depth`.
   [[nodiscard]] PENUMBRA_HD Rgba8 read(const Vec2f& at, float depth, float factor) const {
-    const float step = steepest * pixel_width(viewpoint.projection, focal, depth);
+    const float step = steepest * pixel_width(camera, focal, depth);
     const AxisTaps<float> x = axis_taps(at.x, photo.extent.width, Padding::border);
     const AxisTaps<float> y = axis_taps(at.y, photo.extent.height, Padding::border);
     Vec4f sum{};
@@ -249,19 +251,20 @@ Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& out
   for (size_t k = 0; k < windows.size() && (options.stop == nullptr || !options.stop->load()); ++k) {
     const Camera& camera = windows[k].camera;
     const Extent extent{1, camera.height, camera.width};
-    const Viewpoint viewpoint = viewpoint_of(camera);
+    const Projection<float> seeing = projection(camera);
     const auto focal = static_cast<float>(min(camera.intrinsics[0].x, camera.intrinsics[1].y));
     const int ring = max(1, static_cast<int>(std::lround(ring_width * pixels_per_unit(camera))));
     read_window(device.threads(), capture.images[windows[k].view], windows[k], pixels);
     upload(device, pixels, photo.span());
-    const auto projected = upload(device, std::vector{viewpoint.projection});
+    const auto projected = upload(device, std::vector{seeing});
     rasterize(device, own_drawing(mesh, projected), fragments.images(extent), scratch);
-    for_each_pixel(device, "rate pixels", extent,
-                   RatePixels{viewpoint.projection, focal, ring, fragments.images(extent), photo.images(extent),
-                              ratings.images(extent)});
+    for_each_pixel(
+        device, "rate pixels", extent,
+        RatePixels{seeing, focal, ring, fragments.images(extent), photo.images(extent), ratings.images(extent)});
     for_each(device, "sight samples", samples.size(),
-             Sight{static_cast<int32_t>(k), viewpoint, focal, windows[k].quality, mesh, normals, samples,
-                   fragments.images(extent), photo.images(extent), ratings.images(extent), sightings});
+             Sight{static_cast<int32_t>(k), seeing, cast<float>(camera.eye()), cast<float>(camera.rotation[2]), focal,
+                   windows[k].quality, mesh, normals, samples, fragments.images(extent), photo.images(extent),
+                   ratings.images(extent), sightings});
     if (options.on_progress) options.on_progress("photos", static_cast<int>(k + 1), static_cast<int>(windows.size()));
   }
   const int views = max(1, static_cast<int>(windows.size()));

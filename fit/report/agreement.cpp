@@ -53,7 +53,7 @@ void tally_view(const Capture& capture, int view, const Image<float>& drawn, con
         points.push_back(point_at(camera, {1.0 * x, 1.0 * y}, depth));
     }
   }
-  const double tolerance = clamp(3 * noise_of(images, stride), least_tolerance * own.scale, most_tolerance * own.scale);
+  const double tolerance = depth_tolerance(images, stride, own.scale);
   for (const double distance : surface.measure(points).distances) tally.agreeing += distance < tolerance ? 1 : 0;
   tally.all += max(static_cast<double>(points.size()), least_shown * covered);
 }
@@ -74,6 +74,10 @@ void tally_scan(const Cloud& cloud, const Mesh& mesh, const Reference& surface, 
 }
 
 }  // namespace
+
+double depth_tolerance(const ViewImages& images, int lag, double radius) {
+  return clamp(3 * noise_of(images, lag), least_tolerance * radius, most_tolerance * radius);
+}
 
 std::optional<double> depth_agreement(const Capture& capture, const Mesh& mesh) {
   constexpr double fewest = 16;

@@ -12,10 +12,15 @@ namespace penumbra::internal {
 namespace {
 
 constexpr double degree = std::numbers::pi / 180;
-/// The tangent of half the field of view across the shorter side: a mild perspective, of 35 degrees.
-constexpr double half_field = 0.315;
 /// The part of the image's side that the mesh may fill.
 constexpr double filled = 0.9;
+
+/// The tangent of half the field of view across the shorter side.
+double half_field(const Framing& framing) {
+  constexpr double mild_perspective = 0.315;
+  if (!framing.fov_y) return mild_perspective;
+  return std::tan(*framing.fov_y * degree / 2) * min(framing.width, framing.height) / framing.height;
+}
 
 /// A camera at the origin that looks the way a viewer at these angles would.
 Camera aimed(const Framing& framing, double azimuth, double elevation) {
@@ -24,7 +29,8 @@ Camera aimed(const Framing& framing, double azimuth, double elevation) {
   const Vec3d zenith{0, 1, 0};
   const double cosine = std::cos(elevation * degree);
   const double sine = std::sin(elevation * degree);
-  const double fov_y = 2 * std::atan(half_field * framing.height / min(framing.width, framing.height)) / degree;
+  const double fov_y =
+      2 * std::atan(half_field(framing) * framing.height / min(framing.width, framing.height)) / degree;
   return look_at({}, to_world(-(level * cosine + zenith * sine)), to_world(zenith * cosine - level * sine),
                  framing.width, framing.height, fov_y);
 }
@@ -56,7 +62,7 @@ Camera framing_camera(const Mesh& mesh, const Framing& framing) {
 std::vector<Camera> orbit_cameras(const Mesh& mesh, int count, const Framing& framing) {
   const Frame frame = unit_frame(mesh);
   // The bounding sphere is larger than what is seen of most shapes, so it needs less of a margin.
-  const double distance = frame.scale / std::sin(std::atan(half_field * (1 + filled) / 2));
+  const double distance = frame.scale / std::sin(std::atan(half_field(framing) * (1 + filled) / 2));
   std::vector<Camera> cameras(count);
   for (int i = 0; i < count; ++i) {
     cameras[i] = aimed(framing, framing.azimuth + 360.0 * i / count, framing.elevations[i % framing.elevations.size()]);
@@ -82,9 +88,8 @@ Notice why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_culled
     const Vec3d point = camera.rotation * position + camera.translation;
     in_camera.include(point);
     Vec2d pixel{};
-    if (point.z > 0 && lens.to_pixel(camera.orthographic ? point.xy() : point.xy() / point.z, pixel)) {
+    if (camera.orthographic ? point.z > 0 && lens.to_pixel(point.xy(), pixel) : lens.from_ray(point, pixel))
       in_image.include({pixel.x, pixel.y, 0});
-    }
   });
   const auto at_depths = [&](std::string_view fault, std::string_view remedy) {
     return Notice{fmt::format("the mesh is {} (its depths run from {:.4g} to {:.4g}); {}", fault, in_camera.low.z,

@@ -1,6 +1,7 @@
 // Cameras that are placed for a mesh, and the reason why a given one misses it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "geometry/camera/camera.h"
@@ -19,6 +20,8 @@ struct Framing {
   /// Above the horizon. The views of an orbit take these in turn.
   std::vector<double> elevations{20};
   UpAxis up = UpAxis::y;
+  /// The full vertical angle of view. Unset gives 35 degrees across the shorter side.
+  std::optional<double> fov_y{};
 };
 
 /// A camera that fills its image with the mesh or cloud, leaving a margin.

@@ -100,13 +100,13 @@ LensMap::LensMap(const Camera& camera)
 }
 
 void LensMap::find_field() {
-  // Rays are tried outwards in equal angles, up to one step short of the camera's plane.
-  constexpr int steps = 1800;
+  // Rays are tried outwards in equal angles. A fisheye may see all around.
+  const int steps = fisheye_ ? 2 * steps_ahead : steps_ahead;
   // The tangential terms squeeze most against their own direction, and stretch most along it.
   const Vec2d along = squared_length(tangential_) > 0 ? normalized(tangential_) : Vec2d{1, 0};
   double last_squeezed = 0;
   for (int step = 1; step < steps; ++step) {
-    const double angle = 90 * degree * step / steps;
+    const double angle = 90 * degree * step / steps_ahead;
     const double radius = fisheye_ ? angle : std::tan(angle);
     // The first test finds a fold; the second a pole of the rational model between two steps.
     const Bent squeezed = bend(along * -radius);
@@ -125,12 +125,11 @@ bool has_distortion(const Camera& camera) {
 
 std::optional<Vec2d> project(const Camera& camera, const Vec3d& world) {
   const Vec3d point = camera.rotation * world + camera.translation;
+  if (Vec2d pixel{}; has_distortion(camera))
+    return LensMap(camera).from_ray(point, pixel) ? std::optional(pixel) : std::nullopt;
   if (!(point.z > 0)) return std::nullopt;
   const Vec2d ideal = camera.orthographic ? point.xy() : point.xy() / point.z;
-  if (!has_distortion(camera)) return (camera.intrinsics * Vec3d{ideal.x, ideal.y, 1}).xy();
-  Vec2d pixel{};
-  if (!LensMap(camera).to_pixel(ideal, pixel)) return std::nullopt;
-  return pixel;
+  return (camera.intrinsics * Vec3d{ideal.x, ideal.y, 1}).xy();
 }
 
 Camera covering_pinhole(const Camera& camera) {

@@ -4,6 +4,7 @@
 // image. That radius bounds the lens's field, and nothing outside the field is seen.
 #pragma once
 
+#include <numbers>
 #include <optional>
 
 #include "geometry/camera/camera.h"
@@ -17,26 +18,58 @@ class LensMap {
   explicit LensMap(const Camera& camera);
 
   /// Returns false if `ideal` is outside the field.
-  PENUMBRA_HD bool to_pixel(Vec2d ideal, Vec2d& pixel) const {
-    const double radius = length(ideal);
-    const Vec2d point = fisheye_ && radius > 0 ? ideal * (std::atan(radius) / radius) : ideal;
-    const Vec2d bent = bend(point).value;
-    pixel = {focal_.x * bent.x + skew_ * bent.y + centre_.x, focal_.y * bent.y + centre_.y};
-    return length(point) <= field_;
+  PENUMBRA_HD bool to_pixel(Vec2d ideal, Vec2d& pixel) const { return from_ray({ideal.x, ideal.y, 1}, pixel); }
+
+  /// Returns false if no ray of the field lands on `pixel`, or none from in front of the camera.
+  PENUMBRA_HD bool to_ideal(Vec2d pixel, Vec2d& ideal) const {
+    if (!unbend(on_plane(pixel), ideal)) return false;
+    const double angle = fisheye_ ? length(ideal) : 0;
+    if (angle > 0) ideal *= std::tan(angle) / angle;
+    return angle <= widest_ahead;
   }
 
-  /// Returns false if no ray of the field lands on `pixel`.
-  PENUMBRA_HD bool to_ideal(Vec2d pixel, Vec2d& ideal) const {
-    const double y = (pixel.y - centre_.y) / focal_.y;
-    if (!unbend({(pixel.x - centre_.x - skew_ * y) / focal_.x, y}, ideal)) return false;
-    if (const double angle = fisheye_ ? length(ideal) : 0; angle > 0) ideal *= std::tan(angle) / angle;
+  /// The pixel of a point in the camera's frame, which a fisheye may see behind itself. False outside the field.
+  PENUMBRA_HD bool from_ray(const Vec3d& ray, Vec2d& pixel) const {
+    const double radius = length(ray.xy());
+    const Vec2d point = fisheye_ && radius > 0 ? ray.xy() * (std::atan2(radius, ray.z) / radius) : ray.xy() / ray.z;
+    const Vec2d bent = bend(point).value;
+    pixel = {focal_.x * bent.x + skew_ * bent.y + centre_.x, focal_.y * bent.y + centre_.y};
+    return length(point) <= field_ && (ray.z > 0 || (fisheye_ && radius > 0));
+  }
+
+  /// The point in the camera's frame, at a `range` of 1, that lands on `pixel`. False if none of the field does.
+  PENUMBRA_HD bool to_ray(Vec2d pixel, Vec3d& ray) const {
+    Vec2d point{};
+    if (!unbend(on_plane(pixel), point)) return false;
+    ray = {point.x, point.y, 1};
+    if (const double angle = fisheye_ ? length(point) : 0; angle > 0) {
+      const Vec2d aside = point * (std::sin(angle) / angle);
+      ray = Vec3d{aside.x, aside.y, std::cos(angle)} / max(std::cos(angle), least_range_share);
+    }
     return true;
   }
 
+  /// What near and far bound: a point's depth, but from 80 degrees off a fisheye's axis a share of its distance.
+  [[nodiscard]] PENUMBRA_HD double range(const Vec3d& point) const {
+    return fisheye_ ? max(point.z, length(point) * least_range_share) : point.z;
+  }
+
   /// The largest radius of an ideal point that is seen.
-  [[nodiscard]] double field_radius() const { return fisheye_ ? std::tan(field_) : field_; }
+  [[nodiscard]] double field_radius() const { return fisheye_ ? std::tan(min(field_, widest_ahead)) : field_; }
 
  private:
+  /// The field is sought in steps of a twentieth of a degree, and ideal points end one step short of the camera's
+  /// plane.
+  static constexpr int steps_ahead = 1800;
+  static constexpr double widest_ahead = std::numbers::pi / 2 * (steps_ahead - 1) / steps_ahead;
+  /// The cosine of 80 degrees.
+  static constexpr double least_range_share = 0.17364817766693033;
+
+  [[nodiscard]] PENUMBRA_HD Vec2d on_plane(Vec2d pixel) const {
+    const double y = (pixel.y - centre_.y) / focal_.y;
+    return {(pixel.x - centre_.x - skew_ * y) / focal_.x, y};
+  }
+
   /// A point after the polynomial, and the symmetric matrix of its derivatives.
   struct Bent {
     Vec2d value;
@@ -101,8 +134,8 @@ class LensMap {
 /// Whether the camera bends straight lines.
 bool has_distortion(const Camera& camera);
 
-/// The pixel of a world point, which may be off the image. Nothing if the point is behind the camera or outside the
-/// lens's field. To project many points through a lens, keep a LensMap.
+/// The pixel of a world point, which may be off the image. Nothing if the point is outside the lens's field, or
+/// behind any camera but a fisheye. To project many points through a lens, keep a LensMap.
 std::optional<Vec2d> project(const Camera& camera, const Vec3d& world);
 
 /// A camera without distortion, in the same pose, that sees what `camera` sees out to 70 degrees from the axis along x

@@ -135,6 +135,16 @@ void point_mesh_distance(const Device& device, In<Vec3f> points, MeshView<float>
   point_to_face(device, points, tree, nearest, {.order = order});
 }
 
+void mutual_distances(const Device& device, In<Vec3f> points, MeshView<float> mesh, const Nearest& faces_of_points,
+                      const Nearest& points_of_faces, Scratch& scratch) {
+  Lease lease(device, scratch);
+  const MeshView<float> safe = checked(lease, mesh);
+  const FaceTree face_tree(lease, safe);
+  const PointTree point_tree(lease, points);
+  point_to_face(device, points, face_tree, faces_of_points, {.order = point_tree.order()});
+  face_to_point(device, safe, point_tree, points_of_faces, {.order = face_tree.order()});
+}
+
 void mesh_point_distance(const Device& device, In<Vec3f> points, MeshView<float> mesh, const Nearest& nearest,
                          Scratch& scratch) {
   Lease lease(device, scratch);

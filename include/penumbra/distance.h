@@ -34,6 +34,10 @@ void point_mesh_distance_backward(const Device& device, In<Vec3<T>> points, Mesh
 void mesh_point_distance(const Device& device, In<Vec3f> points, MeshView<float> mesh, const Nearest& nearest,
                          Scratch& scratch);
 
+/// Both of those at once, which is faster.
+void mutual_distances(const Device& device, In<Vec3f> points, MeshView<float> mesh, const Nearest& faces_of_points,
+                      const Nearest& points_of_faces, Scratch& scratch);
+
 template <class T = float>
 void mesh_point_distance_backward(const Device& device, In<Vec3<T>> points, MeshView<T> mesh, In<int32_t> rows,
                                   In<T> grad_squared_distances, const DistanceGradients<T>& gradients,

@@ -28,6 +28,8 @@ struct Material {
   Wrap wrap_v = Wrap::repeat;
   /// The mesh's vertex colors multiply the texture, in linear light. Otherwise the texture hides them.
   bool vertex_colors_tint = false;
+  /// Pictures show a hole where the texture's alpha, from 0 to 1, is below this.
+  float alpha_cutoff = 0;
 };
 
 /// What a file calls some of its faces: OBJ's `o` and `g`. Either name may be empty.

@@ -9,6 +9,7 @@
 #include "penumbra/grid.h"
 #include "penumbra/interpolate.h"
 #include "penumbra/io.h"
+#include "penumbra/losses.h"
 #include "penumbra/photos.h"
 #include "penumbra/rasterize.h"
 #include "penumbra/remesh.h"

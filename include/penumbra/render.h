@@ -47,6 +47,7 @@ struct RenderOptions {
   std::optional<SoftOptions> soft;
 };
 
+/// A mesh without faces is drawn as a cloud of discs.
 /// Calls `receive(index, picture)` for each camera in order. The picture's memory serves for the next view, so
 /// `receive` should move or swap what it keeps. The mesh may be in any units and at any position. A few hundred MiB of
 /// the device are enough, however many and however large the views are.

@@ -1,14 +1,34 @@
 // Calibrated views, as plain data. Every camera format is read into this.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "penumbra/camera.h"
 #include "penumbra/image.h"
 
 namespace penumbra {
+
+/// A mesh file, and where it stands. Any number of objects may name one file.
+struct SceneObject {
+  std::filesystem::path mesh;
+  /// The rows of the matrix that takes the file's coordinates to the world's.
+  std::array<Vec4d, 4> transform{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}}};
+  std::string name{};
+};
+
+/// What one view says of one of the scene's objects.
+struct ViewObject {
+  /// In place of the object's own.
+  std::optional<std::array<Vec4d, 4>> transform{};
+  /// It is not there in this view.
+  bool absent = false;
+  /// A mask of the part of it that the view shows.
+  std::filesystem::path mask{};
+};
 
 /// A camera and its files. A path is empty where there is no such file, and otherwise opens from the working folder.
 struct View {
@@ -23,6 +43,10 @@ struct View {
   std::filesystem::path keep{};
   /// The camera's pixel (x, y) lies at (x + depth_offset, y + depth_offset) in the depth file.
   double depth_offset = 0;
+  /// An instance image: 0 for nothing, and then 1, 2, ... for the scene's objects in order.
+  std::filesystem::path object{};
+  /// None, or one for each of the scene's objects.
+  std::vector<ViewObject> objects{};
 };
 
 struct DirectionalLight {
@@ -32,7 +56,8 @@ struct DirectionalLight {
   Vec3f color{1, 1, 1};
 };
 
-enum class Shading { smooth, flat, unlit };
+/// Clay is smooth, and leaves out all colors and textures.
+enum class Shading { smooth, flat, unlit, clay };
 
 /// How pictures of the scene look. What is unset is the renderer's choice.
 struct Look {
@@ -42,11 +67,14 @@ struct Look {
   std::optional<std::vector<DirectionalLight>> lights;
   /// sRGB and alpha in [0, 1].
   std::optional<Vec4f> background;
+  /// Faces keep the lights from what lies behind them.
+  bool shadows = false;
 };
 
 struct Scene {
   std::vector<View> views;
   Look look;
+  std::vector<SceneObject> objects{};
 };
 
 /// A view's files, decoded. Each is empty, or has the camera's size.

@@ -58,7 +58,10 @@ std::string MeshOutput::write_texture(const Image8& texture) {
   return entry->second;
 }
 
-void MeshOutput::warn(const std::string& note) { warnings_.push_back({path_.string() + ": " + note}); }
+void MeshOutput::warn(const std::string& note) {
+  const std::string text = path_.string() + ": " + note;
+  if (std::ranges::count(warnings_, text, &Notice::text) == 0) warnings_.push_back({text});
+}
 
 void MeshOutput::fail(const std::string& cause) const { throw Error(path_.string() + ": " + cause); }
 

@@ -108,7 +108,12 @@ Image8 CameraFrame::read_mask(const fs::path& path, Warnings& warnings) const {
 Image8 CameraFrame::read_normals(const fs::path& path, Warnings& warnings) const {
   StoredImage image = read_map(path);
   const Orientation own = image.orientation;
-  return fitted(as_normals(std::move(image), path.string()), own, path, warnings, resample_nearest);
+  return fitted(as_normals(std::move(image), path.string()), own, path, warnings, resample_nearest<uint8_t>);
+}
+
+Image<uint16_t> CameraFrame::read_labels(const fs::path& path, Warnings& warnings) const {
+  const StoredImage image = read_map(path);
+  return fitted(as_labels(image, path.string()), image.orientation, path, warnings, resample_nearest<uint16_t>);
 }
 
 Image<float> CameraFrame::read_depth(const fs::path& path, double scale, double offset, Warnings& warnings) const {

@@ -31,6 +31,7 @@ class CameraFrame {
   Image8 read_picture(const std::filesystem::path& path, Warnings& warnings) const;
   Image8 read_mask(const std::filesystem::path& path, Warnings& warnings) const;
   Image8 read_normals(const std::filesystem::path& path, Warnings& warnings) const;
+  Image<uint16_t> read_labels(const std::filesystem::path& path, Warnings& warnings) const;
   /// `scale` and `offset` are a View's.
   Image<float> read_depth(const std::filesystem::path& path, double scale, double offset, Warnings& warnings) const;
 

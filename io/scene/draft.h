@@ -53,6 +53,7 @@ enum class Order { none, by_number_from_zero, by_name_as_text };
 struct DraftScene {
   std::vector<DraftView> views;
   Look look;
+  std::vector<SceneObject> objects;
   /// Where a folder of masks may lie that the format has no way to name.
   std::filesystem::path project;
   Order order = Order::none;

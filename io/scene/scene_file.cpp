@@ -115,6 +115,8 @@ DraftScene read_draft(const fs::path& path, SceneOptions& options, Warnings& war
     throw Error(fmt::format("{}: not a scene file, nor {}", path.string(), other_formats));
   }
   const JsonField root = JsonField::parse(text, path.string());
+  if (is_bop(root) && options.bop_objects != BopObjects::one)
+    return read_bop_objects(root, path, options.bop_objects, warnings);
   if (is_bop(root)) return read_bop(root, path, options.object, options.masks.empty(), warnings);
   if (root.is_object() && root.has("frames") && !root.has("views"))
     return read_transforms(root, path.parent_path(), warnings);
@@ -133,8 +135,7 @@ std::optional<ImageSize> size_from_files(DraftScene& scene) {
   std::vector<ImageSize> sizes;
   std::optional<Notice> unreadable;
   for (DraftView& draft : scene.views) {
-    for (const ViewFile& file : view_files) {
-      const fs::path& path = draft.view.*file.member;
+    for (const fs::path& path : has_size(draft.view.camera) ? std::vector<fs::path>() : files_of(draft.view)) {
       if (has_size(draft.view.camera) || !is_present(path)) continue;
       try {
         complete_size(draft.view.camera, sizes.emplace_back(read_map_size(path)));
@@ -201,9 +202,16 @@ Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& wa
     *numbers = {.total = draft.view_count()};
     for (const DraftView& view : draft.views) numbers->kept.push_back(view.number);
   }
-  Scene scene{.look = draft.look};
+  Scene scene{.look = draft.look, .objects = std::move(draft.objects)};
   for (DraftView& view : draft.views) scene.views.push_back(std::move(view.view));
   return scene;
+}
+
+Scene read_scene_objects(const fs::path& path, Warnings& warnings) {
+  const JsonField root = JsonField::parse(read_text(path), path.string());
+  if (!root.is_object() || !root.has("objects")) root.fail("lists no 'objects' to draw");
+  DraftScene draft = read_own_scene(root, path.parent_path(), warnings, false);
+  return {.look = draft.look, .objects = std::move(draft.objects)};
 }
 
 std::vector<fs::path> scene_sources(const fs::path& path) {

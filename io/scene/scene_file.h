@@ -12,6 +12,16 @@
 
 namespace penumbra::internal {
 
+/// What becomes of a BOP scene's ground truth.
+enum class BopObjects {
+  /// The world is one object's frame.
+  one,
+  /// Each instance is an object, and each view gives it its true transform.
+  posed,
+  /// The same, but each view puts it at the camera, so that a search learns nothing of the truth.
+  unposed
+};
+
 struct SceneOptions {
   /// Folders whose files are paired with the views by name, in place of those that the scene names.
   std::filesystem::path masks, images;
@@ -21,6 +31,7 @@ struct SceneOptions {
   std::optional<int> object;
   /// For a view that has no size and no file to take one from.
   std::optional<ImageSize> default_size;
+  BopObjects bop_objects = BopObjects::one;
 };
 
 /// Where a scene's views stood among those of its file, before any were left out.
@@ -34,6 +45,9 @@ struct ViewNumbers {
 /// usable camera are left out with a warning, and at least one remains. The views' files need not exist.
 Scene read_scene(const std::filesystem::path& path, const SceneOptions& options, Warnings& warnings,
                  ViewNumbers* numbers = nullptr);
+
+/// The objects and the look of one of our scene files, which need have no camera.
+Scene read_scene_objects(const std::filesystem::path& path, Warnings& warnings);
 
 /// The camera files that `read_scene` reads for this path, without those that the views name.
 std::vector<std::filesystem::path> scene_sources(const std::filesystem::path& path);

@@ -57,6 +57,12 @@ Json view_json(const View& view, RelativeNames& relative) {
   if (view.depth_scale != 1) json["depth_scale"] = view.depth_scale;
   if (view.depth_offset != 0) json["depth_offset"] = view.depth_offset;
   if (view.invert_mask) json["invert_mask"] = true;
+  for (const ViewObject& object : view.objects) {
+    Json& entry = json["objects"].emplace_back(Json::object());
+    if (object.transform) entry["transform"] = *object.transform;
+    if (object.absent) entry["absent"] = true;
+    if (!object.mask.empty()) entry["mask"] = relative(object.mask);
+  }
   return json;
 }
 
@@ -73,7 +79,12 @@ std::string scene_json(const Scene& scene, const std::optional<fs::path>& folder
       lights.push_back({{"direction", light.direction}, {"color", light.color}});
   }
   if (look.background) json["background"] = *look.background;
+  if (look.shadows) json["shadows"] = true;
   RelativeNames relative(folder);
+  for (const SceneObject& object : scene.objects) {
+    Json& entry = json["objects"].emplace_back(Json{{"mesh", relative(object.mesh)}, {"transform", object.transform}});
+    if (!object.name.empty()) entry["name"] = object.name;
+  }
   Json& views = json["views"] = Json::array();
   for (const View& view : scene.views) views.push_back(view_json(view, relative));
   return json_text(json);

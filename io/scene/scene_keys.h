@@ -23,9 +23,22 @@ constexpr auto view_files = std::to_array<ViewFile>({{"image", &View::image},
                                                      {"ignore", &View::ignore},
                                                      {"visible", &View::visible},
                                                      {"face", &View::face},
-                                                     {"keep", &View::keep}});
+                                                     {"keep", &View::keep},
+                                                     {"object", &View::object}});
+
+/// All that the view names.
+inline std::vector<std::filesystem::path> files_of(const View& view) {
+  std::vector<std::filesystem::path> files;
+  for (const ViewFile& file : view_files) {
+    if (!(view.*file.member).empty()) files.push_back(view.*file.member);
+  }
+  for (const ViewObject& object : view.objects) {
+    if (!object.mask.empty()) files.push_back(object.mask);
+  }
+  return files;
+}
 
 /// In the order of Shading.
-constexpr auto shading_names = std::to_array<std::string_view>({"smooth", "flat", "unlit"});
+constexpr auto shading_names = std::to_array<std::string_view>({"smooth", "flat", "unlit", "clay"});
 
 }  // namespace penumbra::internal

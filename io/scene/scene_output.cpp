@@ -109,6 +109,12 @@ std::vector<fs::path> scene_outputs(const fs::path& path, const Scene& scene) {
 void penumbra::save_scene(const std::filesystem::path& path, const Scene& scene, Warnings& warnings) {
   using namespace internal;
   check_cameras(scene, "scene");
+  for (const View& view : scene.views) {
+    if (!view.objects.empty() && view.objects.size() != scene.objects.size())
+      throw ArgumentError("scene.views", "each must have no objects, or one for each of the scene's");
+  }
   if (is_json(path)) return write_scene(path, scene);
+  if (!scene.objects.empty())
+    warnings.push_back({path.string() + ": a COLMAP model holds no objects; save a .json file to keep them"});
   write_colmap(scene_outputs(path, scene), scene, warnings);
 }

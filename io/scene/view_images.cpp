@@ -160,6 +160,21 @@ std::vector<ViewImages> read_view_images(const std::vector<View>& views, const W
   return images;
 }
 
+Image<uint16_t> read_view_labels(const View& view, Warnings& warnings) {
+  const CameraFrame frame(view);
+  if (!view.object.empty()) return frame.read_labels(view.object, warnings);
+  Image<uint16_t> labels;
+  for (size_t object = 0; object < view.objects.size(); ++object) {
+    if (view.objects[object].mask.empty()) continue;
+    const Image8 mask = frame.read_mask(view.objects[object].mask, warnings);
+    if (labels.empty()) labels = Image<uint16_t>(mask.width, mask.height);
+    for (size_t pixel = 0; pixel < mask.values.size(); ++pixel) {
+      if ((mask.values[pixel] > full / 2) != view.invert_mask) labels.values[pixel] = object + 1;
+    }
+  }
+  return labels;
+}
+
 int photo_reduction(const std::vector<View>& views) {
   constexpr double most_pixels = 500e6;
   double pixels = 0;

@@ -26,6 +26,9 @@ ViewImages read_view_images(const View& view, const Wanted& wanted, Warnings& wa
 std::vector<ViewImages> read_view_images(const std::vector<View>& views, const Wanted& wanted, int threads,
                                          Warnings& warnings, int reduction = 1);
 
+/// The view's instance image, or one made of its objects' masks. Empty if it has neither.
+Image<uint16_t> read_view_labels(const View& view, Warnings& warnings);
+
 /// The least `reduction`, as in FitInput, at which the views' photos fit in a few GiB.
 int photo_reduction(const std::vector<View>& views);
 

@@ -32,7 +32,8 @@ Mesh read_mesh(Call& call) {
                 texture ? textures.at(*texture) : nullptr,
                 call.number<Material::Wrap>(),
                 call.number<Material::Wrap>(),
-                call.number<bool>()};
+                call.number<bool>(),
+                call.number<float>()};
   }
   mesh.groups.resize(call.number());
   for (FaceGroup& group : mesh.groups) group = {call.text(), call.text()};
@@ -57,8 +58,8 @@ void give_mesh(const Call& call, const Mesh& mesh) {
   for (const Material& material : mesh.materials) {
     call.give(material.name);
     call.give_numbers(material.color.x, material.color.y, material.color.z, material.texture ? number_of(material) : -1,
-                      static_cast<int>(material.wrap_u), static_cast<int>(material.wrap_v),
-                      material.vertex_colors_tint);
+                      static_cast<int>(material.wrap_u), static_cast<int>(material.wrap_v), material.vertex_colors_tint,
+                      material.alpha_cutoff);
   }
   for (const FaceGroup& group : mesh.groups) {
     call.give(group.object);

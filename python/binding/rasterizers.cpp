@@ -3,6 +3,7 @@
 #include "penumbra/photos.h"
 #include "penumbra/soft.h"
 #include "python/binding/drawing.h"
+#include "render/interpolate/drawn_backward.h"
 #include "render/losses/squared_error.h"
 #include "render/raster/weight_slopes.h"
 #include "render/scan/scan_gradient.h"
@@ -32,6 +33,16 @@ void draw_backward(Call& call) {
               rasterize_backward(call.device, drawing, fragments, call.images<const Fragment<>>(fragments.extent),
                                  gradients, call.scratch);
             });
+}
+
+void attributes_backward(Call& call) {
+  pull_back(
+      call, [&](const Drawing<>& drawing, Images<const Fragment<>> fragments, const DrawingGradients<>& gradients) {
+        const VertexAttributes<> attributes{call.in<Face>(), call.in<float>(), call.number(), call.number<bool>()};
+        const auto given = call.in<float>();
+        interpolate_drawn_backward(call.device, drawing, attributes, fragments, given, gradients, call.out<float>(),
+                                   call.scratch);
+      });
 }
 
 void slopes(Call& call) {
@@ -122,6 +133,7 @@ void soft_backward(Call& call) {
 
 const Entries entries{{"rasterize", draw},
                       {"rasterize_backward", draw_backward},
+                      {"interpolate_drawn_backward", attributes_backward},
                       {"weight_slopes", slopes},
                       {"weight_slopes_backward", slopes_backward},
                       {"edge_gradient", edges},

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from . import _checks as check
+from ._drawing import DRAWING, drawing_gradients, passed, room_for_gradients, wanted_of
 from ._native import Argument, call
 from ._operator import Backward, like, operator
 from ._rasterize import Fragments, weight_slopes
@@ -54,6 +55,36 @@ def interpolate_pixels(
     return image, derivatives
 
 
+@operator()
+def _interpolate_drawn_backward(
+    vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, screen: list[int], depths: list[float],
+    packed: Tensor, attributes: Tensor, own_faces: Tensor,
+    gradient: Tensor, by_vertices: bool, by_cameras: bool, by_attributes: bool,
+) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
+    moved, shaded = room_for_gradients(vertices, t, by_vertices, by_cameras), like(attributes, by_attributes, t)
+    drawing, paint = passed(vertices, K, R, t, faces, screen, depths), _passed(attributes, packed, None, own_faces)[:4]
+    call("interpolate_drawn_backward", vertices, *drawing, packed, *moved, *paint, gradient, shaded)
+    return *moved, shaded
+
+
+def _drawn_gradient(backward: Backward) -> Sequence[Tensor | None]:
+    by_vertices, by_cameras = wanted_of(backward)
+    given = (*backward.inputs, backward.gradients[0], by_vertices, by_cameras, backward.wanted[DRAWING + 1])
+    found = _interpolate_drawn_backward(*given)
+    return [*drawing_gradients(found[0], found[1]), None, found[2]]
+
+
+@operator(_drawn_gradient)
+def _interpolate_drawn(
+    vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, screen: list[int], depths: list[float],
+    packed: Tensor, attributes: Tensor, own_faces: Tensor,
+) -> Tensor:  # fmt: skip
+    """Passes its gradient straight to the drawing, which saves writing and reading one for every fragment."""
+    image = packed.new_empty((*packed.shape[:3], attributes.shape[-1]))
+    call("interpolate", packed, *_passed(attributes, packed, None, own_faces), image, None)
+    return image
+
+
 def _checked(attributes: Tensor, faces: Tensor, seen: Fragments) -> tuple[Tensor, Tensor]:
     check.instance("seen", seen, Fragments)
     packed = seen._packed
@@ -70,6 +101,8 @@ def interpolate(attributes: Tensor, faces: Tensor, seen: Fragments) -> Tensor:
     may index other vertices, as those of UVs do. The attributes get a gradient, and so does what was drawn.
     """
     attributes, faces = _checked(attributes, faces, seen)
+    if seen._packed.requires_grad and attributes.shape[-1] <= 4:
+        return _interpolate_drawn(*seen._drawing, seen._packed.detach(), attributes, faces)
     return interpolate_pixels(attributes, seen._packed, None, faces, False, True)[0]
 
 

@@ -40,6 +40,8 @@ class Material:
     wrap: tuple[str, str] = ("repeat", "repeat")
     # Whether the mesh's vertex colors multiply the texture. Otherwise it hides them.
     tinted: bool = False
+    # `render` shows a hole where the texture's alpha, from 0 to 1, is below this.
+    alpha_cutoff: float = 0.0
 
 
 @dataclass(eq=False)
@@ -118,7 +120,8 @@ def mesh_on_host(name: str, mesh: Mesh) -> list[Argument]:
     for item in mesh.materials:
         (red, green, blue), (along_u, along_v) = map(float, item.color), item.wrap
         wraps = [check.choice(f"{name}.materials: wrap", wrap, _WRAPS) for wrap in (along_u, along_v)]
-        arguments += [places.get(id(item.texture)), item.name.encode(), red, green, blue, *wraps, bool(item.tinted)]
+        arguments += [places.get(id(item.texture)), item.name.encode(), red, green, blue, *wraps]
+        arguments += [bool(item.tinted), float(item.alpha_cutoff)]
     names = [text.encode() for whole, part in mesh.groups for text in (whole, part)]
     return [*arguments, len(mesh.groups), *names, bool(mesh.baked_light)]
 
@@ -135,11 +138,11 @@ def read_mesh(results: Results, dtype: torch.dtype) -> Mesh:
     mesh.baked_light = baked_light > 0
     textures = [results.tensor(torch.uint8, *results.counts()[1:]) for _ in range(texture_count)]
     for _ in range(material_count):
-        name, (red, green, blue, texture, along_u, along_v, tinted) = results.text(), results.numbers()
+        name, (red, green, blue, texture, along_u, along_v, tinted, cutoff) = results.text(), results.numbers()
         texels = textures[int(texture)] if texture >= 0 else None
         wrap = (_WRAPS[int(along_u)], _WRAPS[int(along_v)])
         mesh.materials.append(
-            Material(name=name, color=(red, green, blue), texture=texels, wrap=wrap, tinted=tinted > 0)
+            Material(name=name, color=(red, green, blue), texture=texels, wrap=wrap, tinted=tinted > 0, alpha_cutoff=cutoff)
         )
     mesh.groups = [(results.text(), results.text()) for _ in range(group_count)]
     return mesh

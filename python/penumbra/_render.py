@@ -44,11 +44,11 @@ def render(
 ) -> Pictures:
     """Pictures of a mesh with its colors and textures, drawn on the device of its vertices. No gradient passes.
 
-    `outputs` names fields of Pictures. `shading` is "smooth", "flat" or "unlit". `background` is sRGB, with or without
-    alpha, and `samples` an odd number for each pixel. Waits for the device.
+    `outputs` names fields of Pictures. `shading` is "smooth", "flat", "unlit" or "clay". `background` is sRGB, with or
+    without alpha, and `samples` an odd number for each pixel. Waits for the device.
     """
     arguments = [*mesh_on_host("mesh", mesh), *on_host(cameras), check.whole("samples", samples, 1), bool(cull_back)]
-    arguments.append(None if shading is None else check.choice("shading", shading, ("smooth", "flat", "unlit")))
+    arguments.append(None if shading is None else check.choice("shading", shading, ("smooth", "flat", "unlit", "clay")))
     if len(background) not in (3, 4):
         raise ValueError("background: must be three or four numbers")
     size = (len(cameras), cameras.height, cameras.width)

@@ -144,6 +144,42 @@ def test_the_fused_losses_equal_the_separate_operators(device, channels, alpha, 
             assert_close(ours, theirs, 1e-3)
 
 
+@pytest.mark.parametrize(
+    ("size", "brightness", "alpha", "orthographic"),
+    [(1, 1, 1, False), (1e-6, 255, 0, False), (1e6, 1e-5, 0, False), (1e3, 1, 1, True)],
+)
+def test_the_usual_image_loss_equals_the_separate_operators_in_any_units(device, size, brightness, alpha, orthographic):
+    vertices, faces = soup(60)
+    vertices, colors = (size * vertices).requires_grad_(), (brightness * torch.rand(len(vertices), 3)).requires_grad_()
+    views = cameras(3, 70, 45, orthographic=orthographic)
+    K = views.K * torch.tensor([1 / size, 1 / size, 1]) if orthographic else views.K
+    views = replace(views, K=K, t=size * views.t)
+    images = brightness * torch.rand(3, 45, 70, 3 + alpha)
+    seen = penumbra.rasterize(vertices, faces, views)
+    drawn = penumbra.interpolate(torch.nn.functional.pad(colors, (0, alpha), value=1.0), faces, seen)
+    separate = (penumbra.edge_gradient(drawn, seen) - images).square().mean()
+    fused = penumbra.image_loss(vertices, faces, views, colors, images)
+    assert_close(fused, separate)
+    for ours, theirs in zip(gradients(fused, [vertices, colors]), gradients(separate, [vertices, colors]), strict=True):
+        assert_close(ours, theirs, 1e-3)
+    assert penumbra.image_loss(vertices, faces, views, colors, drawn.detach()) < 1e-10 * brightness**2
+
+
+@pytest.mark.parametrize("per_view", [False, True])
+def test_few_channels_get_the_gradients_that_many_do(device, per_view):
+    vertices, faces = soup(60)
+    vertices, views = vertices.requires_grad_(), learning(cameras())
+    own_faces = torch.randint(20, faces.shape)
+    values = torch.rand(*([3] if per_view else []), 20, 2, requires_grad=True)
+    seen = penumbra.rasterize(vertices, faces, views)
+    few = penumbra.interpolate(values, own_faces, seen)
+    many = penumbra.interpolate(torch.nn.functional.pad(values, (0, 3)), own_faces, seen)[..., :2]
+    given, inputs = torch.randn_like(few), [vertices, values, views.K, views.R, views.t]
+    assert torch.equal(few, many)
+    for ours, theirs in zip(*(gradients((image * given).sum(), inputs) for image in (few, many)), strict=True):
+        assert_close(ours, theirs, 1e-3)
+
+
 def test_masks_may_be_booleans_or_bytes(device):
     vertices, faces = torus()
     masks = penumbra.rasterize(vertices, faces, cameras()).face >= 0

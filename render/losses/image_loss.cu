@@ -1,6 +1,7 @@
 #include "render/losses/image_loss.h"
 
 #include "compute/kernel/warp.cuh"
+#include "penumbra/losses.h"
 #include "render/losses/pixel_loss.h"
 #include "render/raster/tile_pass.cuh"
 
@@ -201,7 +202,9 @@ class TileRow {
   Pending pending_[1 << pending_bits];
 };
 
+template <class Target>
 struct FlushSums {
+  Target target;
   FixedAdder vertex_sums, loss_sums;
   int64_t vertices;
   int views;
@@ -209,14 +212,15 @@ struct FlushSums {
   float factor;
 
   PENUMBRA_HD void operator()(int64_t index) const {
+    const TermScales scales = scales_of(target);
     if (index < views) {
-      const auto total = static_cast<float>(loss_sums.take(index));
+      const auto total = static_cast<float>(loss_sums.take(index) / scales.loss);
       if (!outputs.losses.empty()) outputs.losses[index] = total;
     }
     if (index >= vertices * vertex_channels) return;
     const auto channel = static_cast<int>(index % vertex_channels);
     const Span<float> out = (channel < 3 ? outputs.grad_positions : outputs.grad_attributes).as<float>();
-    const auto sum = static_cast<float>(vertex_sums.take(index));
+    const auto sum = static_cast<float>(vertex_sums.take(index) / (channel < 3 ? scales.position : scales.attribute));
     if (sum != 0 && !out.empty()) out[index / vertex_channels * 3 + channel % 3] += sum * factor;
   }
 };
@@ -240,8 +244,6 @@ Extent checked_extent(const SurfaceTarget& target) {
 template <class Target>
 void image_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> attributes, const Target& target,
                 const ImageLossOutputs& outputs, Scratch& scratch, const LossOptions& options) {
-  // The loss of a tile that is wrong all over is below this.
-  constexpr float large_loss = 0x1p20F;
   const Extent extent = checked_extent(target);
   const int64_t vertices = drawing.mesh.positions.size();
   require_size_or_none("attributes", attributes.size(), vertices);
@@ -252,10 +254,19 @@ void image_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> a
 
   Lease lease(device, scratch);
   const Drawing<float> safe = checked_and_shared(lease, drawing, extent);
-  const DepthKeys drawn = draw_depth(lease, source_of(safe), extent);
+  compare_drawn(lease, safe, draw_depth(lease, source_of(safe), extent), attributes, target, outputs, options);
+}
+
+template <class Target>
+void compare_drawn(Lease& lease, const Drawing<float>& safe, DepthKeys drawn, In<Vec3f> attributes,
+                   const Target& target, const ImageLossOutputs& outputs, const LossOptions& options) {
+  // The loss of a tile that is wrong all over is below this.
+  constexpr float large_loss = 0x1p20F;
+  const Device& device = lease.device();
+  const int64_t vertices = safe.mesh.positions.size();
   // A face that is nearly edge-on multiplies the gradient by up to the number of steps in the snapping grid.
   const FixedSums vertex_sums(lease, vertex_channels * vertices, subpixels * max(options.pixels_per_unit, 1.0F));
-  const FixedSums loss_sums(lease, extent.views, large_loss);
+  const FixedSums loss_sums(lease, drawn.keys.extent.views, large_loss);
   const ImageLossJob<Target> job{safe.mesh,       attributes, safe.cameras,        target,
                                  options.weights, drawn,      vertex_sums.adder(), loss_sums.adder()};
   const Extent tiles = drawn.touched.extent;
@@ -273,11 +284,25 @@ void image_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> a
   }
   erase(device, drawn);
   for_each(device, "flush image sums", max<int64_t>(vertices * vertex_channels, tiles.views),
-           FlushSums{job.vertex_sums, job.loss_sums, vertices, tiles.views, outputs, options.factor});
+           FlushSums<Target>{target, job.vertex_sums, job.loss_sums, vertices, tiles.views, outputs, options.factor});
 }
 
 template decltype(image_loss<ColorTarget>) image_loss<ColorTarget>;
 template decltype(image_loss<CoverageTarget>) image_loss<CoverageTarget>;
 template decltype(image_loss<SurfaceTarget>) image_loss<SurfaceTarget>;
+template decltype(compare_drawn<FloatColorTarget>) compare_drawn<FloatColorTarget>;
 
 }  // namespace penumbra::internal
+
+void penumbra::color_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> colors, ImagesIn<Rgba8> target,
+                          const ColorLossOutputs& outputs, Scratch& scratch, const ColorLossOptions& options) {
+  using namespace internal;
+  require_images("target", target, target.extent);
+  require_size("colors", colors.size(), drawing.mesh.positions.size());
+  require_size_or_none("outputs.errors", outputs.errors.size(), target.extent.views);
+  require_size_or_none("outputs.grad_colors", outputs.grad_colors.size(), colors.size());
+  image_loss(device, drawing, colors, ColorTarget{target},
+             {outputs.errors, outputs.grad_positions, outputs.grad_colors}, scratch,
+             {.pixels_per_unit = options.pixels_per_unit, .factor = options.factor});
+  throw_fault(device);
+}

@@ -2,15 +2,27 @@
 // gradient is the exact one within surfaces plus the edge gradient at their boundaries.
 #pragma once
 
-#include "compute/math/vec.h"
-#include "penumbra/rasterize.h"
+#include "compute/kernel/table.h"
 #include "render/losses/loss_options.h"
+#include "render/raster/depth_buffer.h"
 
 namespace penumbra::internal {
 
 /// RGBA from vertex colors, with alpha 1 on the mesh and all 0 off it, against bytes over 255: the squared error.
 struct ColorTarget {
   Images<const Rgba8> pixels;
+};
+
+/// Powers of two that bring a pixel's terms to about 1, where the sums expect them.
+struct TermScales {
+  float position = 1, attribute = 1, loss = 1;
+};
+
+/// RGB or RGBA from vertex colors against floats, both of any size: the squared error where the mesh is.
+struct FloatColorTarget {
+  Table<const float> pixels;
+  /// In the device's memory.
+  const TermScales* scales;
 };
 
 /// The mask alone against costs as in `silhouette_loss`, for meshes that near, far or the camera's plane cut.
@@ -39,9 +51,15 @@ struct ImageLossOutputs {
   Span<Vec3f> grad_attributes;
 };
 
-/// Target is one of the three above. `attributes` are the vertices' colors or normals, or empty if it needs none.
+/// Target is one of those above, but for floats. `attributes` are the vertices' colors or normals, or empty if it needs
+/// none.
 template <class Target>
 void image_loss(const Device& device, const Drawing<float>& drawing, In<Vec3f> attributes, const Target& target,
                 const ImageLossOutputs& outputs, Scratch& scratch, const LossOptions& options);
+
+/// The second half of that, for keys that were drawn of `safe`, which has been checked. It erases them.
+template <class Target>
+void compare_drawn(Lease& lease, const Drawing<float>& safe, DepthKeys drawn, In<Vec3f> attributes,
+                   const Target& target, const ImageLossOutputs& outputs, const LossOptions& options);
 
 }  // namespace penumbra::internal

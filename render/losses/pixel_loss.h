@@ -32,6 +32,26 @@ PENUMBRA_HD inline PixelSlope slope(const ColorTarget& target, int64_t pixel, co
   return {loss(target, pixel, shown), scale_add(-1.0F / 255, cast<float>(target.pixels[pixel]), shown).xyz() * 2.0F};
 }
 
+PENUMBRA_HD inline Vec4f value(const FloatColorTarget& target, const Vec3f& color, float /*depth*/) {
+  return padded(color, target.pixels.channels() > 3 ? 1 : 0);
+}
+
+PENUMBRA_HD inline float loss(const FloatColorTarget& target, int64_t pixel, const Vec4f& shown) {
+  return squared_length(shown - target.pixels.load(pixel));
+}
+
+PENUMBRA_HD inline PixelSlope slope(const FloatColorTarget& target, int64_t pixel, const Vec4f& shown,
+                                    const Vec3f& /*color*/) {
+  const Vec4f miss = shown - target.pixels.load(pixel);
+  return {squared_length(miss), miss.xyz() * 2.0F};
+}
+
+template <class Target>
+PENUMBRA_HD TermScales scales_of(const Target& target) {
+  if constexpr (std::is_same_v<Target, FloatColorTarget>) return *target.scales;
+  return {};
+}
+
 PENUMBRA_HD inline Vec4f value(const CoverageTarget& /*target*/, const Vec3f& /*none*/, float /*depth*/) {
   return {0, 0, 0, 1};
 }
@@ -129,7 +149,8 @@ struct ImageLossJob {
     const int64_t pixel = drawn.keys.extent.index(view, at.y, at.x);
     const PixelSample here = *own;
     const PixelSlope within = slope(target, pixel, here.value, mix(corners, point));
-    total += within.loss;
+    const TermScales scales = scales_of(target);
+    total += within.loss * scales.loss;
     BoundaryPull pull;
 #pragma unroll
     for (int side = 0; side < 4; ++side) {
@@ -148,7 +169,8 @@ struct ImageLossJob {
     const float weight = weights.empty() ? 1 : weights[view];
     const Vec3f grad_position =
         point.backward(camera, corners * within.grad_attribute, within.grad_depth + pull.grad_depth, pull.grad_motion);
-    return {point.weights, grad_position * weight, within.grad_attribute * weight};
+    return {point.weights, grad_position * (weight * scales.position),
+            within.grad_attribute * (weight * scales.attribute)};
   }
 };
 

@@ -1,4 +1,4 @@
-#include "render/losses/soft_loss.h"
+#include "penumbra/losses.h"
 
 #include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/for_each.cuh"
@@ -44,6 +44,11 @@ struct SumErrors {
 };
 
 }  // namespace
+}  // namespace penumbra::internal
+
+namespace penumbra {
+
+using namespace internal;
 
 template <class Pixel>
 void soft_loss(const Device& device, const Drawing<float>& drawing, const SoftPaint<float>& paint,
@@ -71,4 +76,4 @@ void soft_loss(const Device& device, const Drawing<float>& drawing, const SoftPa
 template decltype(soft_loss<float>) soft_loss<float>;
 template decltype(soft_loss<Rgba8>) soft_loss<Rgba8>;
 
-}  // namespace penumbra::internal
+}  // namespace penumbra

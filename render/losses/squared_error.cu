@@ -1,6 +1,7 @@
 #include "render/losses/squared_error.h"
 
 #include "render/antialias/outlines.cuh"
+#include "render/losses/color_error.h"
 #include "render/raster/depth_buffer.h"
 #include "render/raster/position_gradients.h"
 
@@ -142,8 +143,15 @@ void mean_squared_error(const Device& device, const Drawing<float>& drawing, con
 
   Lease lease(device, scratch);
   const PositionGradients<float> out(lease, drawing, gradients);
-  const WorldVertices<float> source = source_of(checked(lease, drawing, extent));
+  const Drawing<float> safe = checked(lease, drawing, extent);
+  const WorldVertices<float> source = source_of(safe);
   const DepthKeys drawn = draw_depth(lease, source, extent);
+  if (channels == 3 && comparison.weights.empty() && !comparison.per_view && !drawing.per_view &&
+      gradients.cameras.empty() && !drawing.mesh.faces.empty() &&
+      !(gradients.positions.empty() && grad_attributes.empty())) {
+    mean_color_error(lease, safe, drawn, comparison, error, gradients.positions, grad_attributes.as<Vec3f>());
+    return throw_fault(device);
+  }
   const int64_t position_rows = out.rows().size();
   const RowSums<float> sums(lease, position_rows + (grad_attributes.empty() ? 0 : attribute_rows), max(channels, 3),
                             Items::of(extent));

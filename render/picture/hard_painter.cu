@@ -1,47 +1,70 @@
 #include <numeric>
 
-#include "geometry/camera/lens.h"
 #include "render/picture/painter.h"
-#include "render/raster/lens_rasterizer.h"
-#include "render/raster/surface.h"
+#include "render/picture/visibility.h"
 #include "render/raster/tile_pass.cuh"
 
 namespace penumbra::internal {
 namespace {
 
+struct ResolveKeys {
+  Shader shader;
+  Images<Fragment<float>> out;
+  bool through_lens;
+
+  PENUMBRA_HD void operator()(int view, int y, int x, uint64_t key) const {
+    out(view, y, x) = key == 0       ? Fragment<float>{-1, 0, 0, 0}
+                      : through_lens ? Fragment<float>{face_of(key), 0, 0, depth_of(key, false)}
+                                     : shader.seen(view, face_of(key)).at(y, x);
+  }
+};
+
+/// `shaded` is empty without shadows.
+PENUMBRA_HD inline uint32_t shadows_at(const ShadedFragments& samples, int64_t pixel) {
+  return samples.shaded.empty() ? 0 : samples.shaded[pixel];
+}
+
 struct ShadeCentres {
   Shader shader;
-  Images<const Fragment<float>> fragments;
+  ShadedFragments centres;
   Images<uint8_t> mask;
   Images<Vec3f> centre_color;
   Images<Vec4f> sum;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const int64_t pixel = fragments.extent.index(view, y, x);
-    const Fragment<float> fragment = fragments[pixel];
+    const int64_t pixel = mask.extent.index(view, y, x);
+    const Fragment<float> fragment = centres.fragments[pixel];
     mask[pixel] = fragment.face < 0 ? 0 : UINT8_MAX;
     if (sum.empty()) return;
     if (fragment.face < 0) {
       sum[pixel] = {};
       return;
     }
-    const Vec3f color = shader(view, fragment.face, fragment.weights());
+    const Vec3f color =
+        shader.color(view, shader.seen(view, fragment.face), fragment.weights(), shadows_at(centres, pixel));
     centre_color[pixel] = color;
     sum[pixel] = {color.x, color.y, color.z, 1};
   }
 };
 
-/// A sample on the same face as its pixel's centre takes the centre's color, which is already filtered over the pixel.
+/// A sample on the same face as its pixel's centre, and in the same light, takes the centre's color, which is already
+/// filtered over the pixel.
 struct SampleSum {
   Shader shader;
-  Images<const Fragment<float>> centres;
+  ShadedFragments centres;
   Images<const Vec3f> centre_color;
   Images<Vec4f> sum;
 
+  /// `weights` takes a SeenFace.
   template <class Weights>
-  PENUMBRA_HD void add(int view, int y, int x, int32_t face, const Weights& weights) const {
-    const int64_t pixel = sum.extent.index(view, y, x);
-    const Vec3f color = face == centres[pixel].face ? centre_color[pixel] : shader(view, face, weights());
+  PENUMBRA_HD void add(int view, int64_t pixel, int32_t face, uint32_t shaded, const Weights& weights) const {
+    Vec3f color{};
+    if (face == centres.fragments[pixel].face && shaded == shadows_at(centres, pixel)) {
+      color = centre_color[pixel];
+    } else {
+      const SeenFace seen = shader.seen(view, face);
+      color = shader.color(view, seen, weights(seen), shaded);
+    }
     sum[pixel] += Vec4f{color.x, color.y, color.z, 1};
   }
 };
@@ -49,24 +72,23 @@ struct SampleSum {
 /// Reads the depth buffer itself: most samples need no weights, and most of an image is never touched.
 struct AddKeys {
   SampleSum total;
-  Span<const Projection<float>> cameras;
 
   PENUMBRA_HD void operator()(int view, int y, int x, uint64_t key) const {
     if (key == 0) return;
-    const MeshView<float>& mesh = total.shader.mesh;
-    total.add(view, y, x, face_of(key), [&] {
-      return SurfacePoint<float>(cameras[view], mesh.positions, mesh.faces[face_of(key)], x, y).weights;
-    });
+    total.add(view, total.sum.extent.index(view, y, x), face_of(key), 0,
+              [&](const SeenFace& face) { return face.at(y, x).weights(); });
   }
 };
 
 struct AddFragments {
   SampleSum total;
-  Images<const Fragment<float>> samples;
+  ShadedFragments samples;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const Fragment<float> sample = samples(view, y, x);
-    if (sample.face >= 0) total.add(view, y, x, sample.face, [&] { return sample.weights(); });
+    const int64_t pixel = total.sum.extent.index(view, y, x);
+    const Fragment<float> sample = samples.fragments[pixel];
+    if (sample.face < 0) return;
+    total.add(view, pixel, sample.face, shadows_at(samples, pixel), [&](const SeenFace&) { return sample.weights(); });
   }
 };
 
@@ -85,53 +107,71 @@ class HardPainter : public Painter {
 
   void paint(const Device& device, const PaintJob& job) override {
     const Extent extent = job.fragments.extent;
-    const bool through_lens = has_distortion(job.cameras.front());
-    reserve(device, job, through_lens);
-    if (through_lens) {
-      lens_rasterizer_->rasterize(device, job.cameras, job.fragments, culling_);
-    } else {
-      const auto cameras = upload(device, projections(shifted(job.cameras, {})));
-      rasterize(device, own_drawing(job.shader.mesh, cameras), job.fragments, scratch_, {culling_});
-    }
-    const SampleSum total{job.shader, job.fragments, centre_color_.images(extent), job.color};
-    for_each_pixel(device, "shade centres", extent,
-                   ShadeCentres{job.shader, job.fragments, job.mask, centre_color_.images(extent), job.color});
+    const Shader shader = job.staging->shader();
+    const bool has_shadows = job.staging->assembly().casts_shadows && !job.color.empty();
+    prepare(device, *job.staging, has_shadows);
+    Lease lease(device, scratch_);
+    const auto take_shadows = [&] { return has_shadows ? lease.take<uint32_t>(extent) : Images<uint32_t>(); };
+    const ShadedFragments centres{job.fragments, take_shadows()};
+    const Images<Vec3f> centre_color = job.color.empty() ? Images<Vec3f>() : lease.take<Vec3f>(extent);
+    find_fragments(device, *job.staging, {{}, shader, lenses_}, job.fragments);
+    if (has_shadows) rays_->cast_shadows(device, shader, centres, {});
+    for_each_pixel(device, "shade centres", extent, ShadeCentres{shader, centres, job.mask, centre_color, job.color});
     if (job.color.empty() || color_samples_ == 1) return;
+
+    const bool needs_rays = has_shadows || !lenses_.empty();
+    const Images<Fragment<float>> fragments =
+        needs_rays ? lease.take<Fragment<float>>(extent) : Images<Fragment<float>>();
+    const ShadedFragments samples{fragments, take_shadows()};
+    const Buffer<PlacedCamera> cameras = upload(device, sample_cameras(*job.staging));
     for (int sample = 1; sample < color_samples_; ++sample) {
-      add_sample(device, shifted(job.cameras, sample_offset(sample, color_samples_)), total);
+      Sampling sampling{sample_offset(sample, color_samples_), shader, lenses_};
+      sampling.shader.cameras = cameras.span().subspan((sample - 1) * shader.cameras.size(), shader.cameras.size());
+      const SampleSum total{lenses_.empty() ? sampling.shader : shader, centres, centre_color, job.color};
+      if (needs_rays) {
+        find_fragments(device, *job.staging, sampling, fragments);
+        if (has_shadows) rays_->cast_shadows(device, shader, samples, centres);
+        for_each_pixel(device, "shade traced samples", extent, AddFragments{total, samples});
+      } else {
+        Lease keys(device, scratch_);
+        take_keys(device, "shade samples", draw_objects(keys, *job.staging, sampling, extent, culling_),
+                  AddKeys{total});
+      }
     }
     for_each(device, "average samples", extent.pixels(), Average{job.color.span(), static_cast<float>(color_samples_)});
   }
 
  private:
-  void reserve(const Device& device, const PaintJob& job, bool through_lens) {
-    const Extent extent = job.fragments.extent;
-    if (!job.color.empty()) grow(device, centre_color_, extent.pixels());
-    if (through_lens) {
-      if (!job.color.empty()) grow(device, lens_samples_, extent.pixels());
-      if (!lens_rasterizer_) lens_rasterizer_ = std::make_unique<LensRasterizer>(device, job.shader.mesh);
-    }
+  void prepare(const Device& device, const Staging& staging, bool has_shadows) {
+    const std::span<const Camera> cameras = staging.cameras();
+    lenses_ = {};
+    if (has_distortion(cameras.front()))
+      lenses_ = upload(device, std::vector<LensCamera>(cameras.begin(), cameras.end()));
+    if (!rays_ && (has_shadows || !lenses_.empty())) rays_ = std::make_unique<RayCaster>(device, staging.assembly());
   }
 
-  void add_sample(const Device& device, const std::vector<Camera>& cameras, const SampleSum& total) {
-    const Extent extent = total.sum.extent;
-    if (has_distortion(cameras.front())) {
-      lens_rasterizer_->rasterize(device, cameras, lens_samples_.images(extent), culling_);
-      for_each_pixel(device, "shade lens samples", extent, AddFragments{total, lens_samples_.images(extent)});
-    } else {
-      const Buffer<Projection<float>> uploaded = upload(device, projections(cameras));
-      Lease lease(device, scratch_);
-      const DepthKeys drawn = draw_depth(lease, source_of(own_drawing(total.shader.mesh, uploaded)), extent, culling_);
-      take_keys(device, "shade samples", drawn, AddKeys{total, uploaded});
-    }
+  /// Those of each sample but the centre, one after the other.
+  [[nodiscard]] std::vector<PlacedCamera> sample_cameras(const Staging& staging) const {
+    std::vector<PlacedCamera> cameras;
+    for (int sample = 1; sample < color_samples_; ++sample)
+      std::ranges::copy(staging.placed_cameras(sample_offset(sample, color_samples_)), std::back_inserter(cameras));
+    return cameras;
+  }
+
+  void find_fragments(const Device& device, const Staging& staging, const Sampling& sampling,
+                      Images<Fragment<float>> out) {
+    Lease lease(device, scratch_);
+    take_keys(device, "resolve objects", draw_objects(lease, staging, sampling, out.extent, culling_),
+              ResolveKeys{sampling.shader, out, !lenses_.empty()});
+    if (!lenses_.empty()) rays_->through_lenses(device, sampling.shader, lenses_, sampling.offset, out, culling_);
   }
 
   int color_samples_;
   Culling culling_;
   Scratch scratch_;
-  std::unique_ptr<LensRasterizer> lens_rasterizer_;
-  Buffer<Fragment<float>> lens_samples_;
-  Buffer<Vec3f> centre_color_;
+  std::unique_ptr<RayCaster> rays_;
+  /// Those of the job under way, if it has any.
+  Buffer<LensCamera> lenses_;
 };
 
 }  // namespace
@@ -144,15 +184,6 @@ Vec2d sample_offset(int index, int count) {
     return static_cast<double>(from_centre) / count;
   };
   return {centred(index), centred(index * tilt)};
-}
-
-std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset) {
-  std::vector<Camera> result(cameras.begin(), cameras.end());
-  for (Camera& camera : result) {
-    camera.intrinsics[0].z -= offset.x;
-    camera.intrinsics[1].z -= offset.y;
-  }
-  return result;
 }
 
 std::unique_ptr<Painter> hard_painter(int color_samples, Culling culling) {

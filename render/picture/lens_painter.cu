@@ -55,7 +55,7 @@ class LensPainter : public Painter {
   void paint(const Device& device, const PaintJob& job) override {
     // A tile's pinhole may have nine times its pixels.
     constexpr int tile_side = 512;
-    if (!has_distortion(job.cameras.front())) return pinhole_->paint(device, job);
+    if (!has_distortion(job.staging->cameras().front())) return pinhole_->paint(device, job);
     fallback_->paint(device, job);
     const Extent extent = job.fragments.extent;
     for (int view = 0; view < extent.views; ++view) {
@@ -70,17 +70,17 @@ class LensPainter : public Painter {
 
  private:
   void paint_tile(const Device& device, const PaintJob& job, int view, Vec2i corner, Extent tile) {
-    const Camera& camera = job.cameras[view];
+    const Camera& camera = job.staging->cameras()[view];
     const Camera pinhole = covering_pinhole(cropped(camera, corner.x, corner.y, tile.width, tile.height));
     const Extent extent{1, pinhole.height, pinhole.width};
     grow(device, fragments_, extent.pixels());
     grow(device, mask_, extent.pixels());
     grow(device, color_, extent.pixels());
+    const Staging staging(device, job.staging->assembly(), {&pinhole, 1}, job.staging->arrangements().subspan(view, 1));
     PaintJob part = job;
-    part.cameras = {&pinhole, 1};
+    part.staging = &staging;
     part.shorter_side =
         max(1, static_cast<int>(std::rint(job.shorter_side * pinhole.intrinsics[0].x / camera.intrinsics[0].x)));
-    part.shader.viewpoints = job.shader.viewpoints.subspan(view, 1);
     part.fragments = fragments_.images(extent);
     part.mask = mask_.images(extent);
     if (!job.color.empty()) part.color = color_.images(extent);

@@ -6,19 +6,17 @@
 
 #include "penumbra/rasterize.h"
 #include "penumbra/render.h"
-#include "render/picture/shading.h"
+#include "render/shading/staging.h"
 
 namespace penumbra::internal {
 
 /// Some views of one size, all with distortion or all without, and the images on the device that they go to. Every
 /// pixel is written.
 struct PaintJob {
-  /// In the mesh's working coordinates. They may be bands of larger images.
-  std::span<const Camera> cameras;
+  /// Its cameras may be bands of larger images.
+  const Staging* staging = nullptr;
   /// The shorter side of a whole image.
   int shorter_side = 0;
-  /// Has the mesh, and a viewpoint for each camera.
-  Shader shader;
   Images<Fragment<float>> fragments;
   /// 255 is the object.
   Images<uint8_t> mask;
@@ -39,16 +37,13 @@ void grow(const Device& device, Buffer<T>& buffer, int64_t size) {
 class Painter {
  public:
   virtual ~Painter() = default;
-  /// All of a painter's jobs are of one mesh. It keeps its scratch memory from one to the next.
+  /// All of a painter's jobs are of one assembly. It keeps its scratch memory from one to the next.
   virtual void paint(const Device& device, const PaintJob& job) = 0;
 };
 
 /// Sample `index` of an odd `count`, from the pixel's centre. They form a tilted lattice with one sample in each of
 /// `count` rows and columns, so an edge near either axis shows `count` shades. Sample 0 is the centre.
 Vec2d sample_offset(int index, int count);
-
-/// The cameras whose pixel centres lie at `offset` from those of the given ones.
-std::vector<Camera> shifted(std::span<const Camera> cameras, Vec2d offset);
 
 /// Paints with the hard rasterizer. Fragments and the mask are of pixel centres. Color is the mean of an odd number of
 /// samples spread over each pixel.

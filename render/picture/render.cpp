@@ -8,10 +8,7 @@
 #include "render/picture/renderer.h"
 #include "render/picture/soft_painter.h"
 
-namespace penumbra {
-
-using namespace internal;
-
+namespace penumbra::internal {
 namespace {
 
 std::unique_ptr<Painter> painter_for(const RenderOptions& options) {
@@ -22,21 +19,77 @@ std::unique_ptr<Painter> painter_for(const RenderOptions& options) {
 }
 
 /// Smooth normals take longer to find than a large mesh takes to draw, so they are left out where they cannot show.
-Look needed_of(Look look, Layers layers) {
-  if (!layers.color && !layers.normal) look.shading = Shading::flat;
+Look look_for(const RenderOptions& options, const ShotLayers& layers) {
+  Look look = options.look;
+  if (!layers.color && !layers.normal && !layers.camera_normal && !layers.albedo) look.shading = Shading::flat;
+  look.shadows = look.shadows && layers.color && !options.soft;
   return look;
+}
+
+/// The soft rasterizer has no holes.
+Mesh without_holes(Mesh mesh) {
+  for (Material& material : mesh.materials) material.alpha_cutoff = 0;
+  return mesh;
+}
+
+/// Gives a shot of flattened objects their own numbers, from the faces of the one mesh.
+void renumber(Shot& shot, const Assembly& assembly, const Arrangement& arrangement, const ShotLayers& layers) {
+  const std::vector<int32_t> firsts = first_numbers(assembly.meshes, assembly.mesh_of);
+  std::vector<int32_t> flat_firsts{0};
+  for (const Posed& posed : arrangement)
+    flat_firsts.push_back(flat_firsts.back() + firsts[posed.object + 1] - firsts[posed.object]);
+  for (size_t pixel = 0; pixel < shot.face.values.size(); ++pixel) {
+    int32_t& face = shot.face.values[pixel];
+    if (face < 0) continue;
+    const size_t place = std::ranges::upper_bound(flat_firsts, face) - flat_firsts.begin() - 1;
+    face += firsts[arrangement[place].object] - flat_firsts[place];
+    if (layers.object) shot.object.values[pixel] = arrangement[place].object + 1;
+  }
+  if (!layers.face) shot.face = {};
 }
 
 }  // namespace
 
+void render_objects(const Device& device, const Assembly& assembly, std::span<const Camera> cameras,
+                    const Arranger& arrange, const ShotLayers& layers, const RenderOptions& options,
+                    const ShotReceiver& receive) {
+  const Look look = look_for(options, layers);
+  if (!options.soft)
+    return Renderer(device, assembly, look, painter_for(options)).draw(cameras, arrange, layers, receive);
+  ShotLayers with_faces = layers;
+  with_faces.face = layers.face || layers.object;
+  for (size_t first = 0, end = 0; first < cameras.size(); first = end) {
+    const Arrangement arrangement = arrange(first);
+    while (end < cameras.size() && arrange(end) == arrangement) ++end;
+    Renderer(device, without_holes(flattened(assembly, arrangement)), look,
+             arrangement.empty() ? hard_painter(1) : painter_for(options))
+        .draw(
+            cameras.subspan(first, end - first), [&](size_t) { return Arrangement(arrangement.empty() ? 0 : 1); },
+            with_faces,
+            [&](size_t view, Shot& shot) {
+              renumber(shot, assembly, arrangement, layers);
+              receive(first + view, shot);
+            });
+  }
+}
+
+}  // namespace penumbra::internal
+
+namespace penumbra {
+
+using namespace internal;
+
 void render(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras,
             const std::function<void(size_t, Picture&)>& receive, const RenderOptions& options) {
   check_mesh(mesh, "mesh");
-  require(!mesh.faces.empty(), "mesh.faces", "is empty");
+  require(!mesh.positions.empty(), "mesh.positions", "is empty");
+  require(!mesh.faces.empty() || !options.soft, "mesh.faces", "is empty, and the soft rasterizer draws no clouds");
   for (size_t view = 0; view < cameras.size(); ++view) check_camera(cameras[view], fmt::format("cameras[{}]", view));
   require(static_cast<bool>(receive), "receive", "is empty");
   require(options.samples > 0 && options.samples % 2 == 1, "options.samples", "must be odd and positive");
-  Renderer(device, mesh, needed_of(options.look, options.layers), painter_for(options))
+  const Look look = look_for(options, {options.layers});
+  (options.soft ? Renderer(device, without_holes(mesh), look, painter_for(options))
+                : Renderer(device, mesh, look, painter_for(options)))
       .draw(cameras, options.layers, receive);
 }
 

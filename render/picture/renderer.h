@@ -1,49 +1,82 @@
-// From a mesh and cameras to pictures on the host.
+// From meshes and cameras to pictures on the host.
 #pragma once
 
 #include <functional>
 
 #include "penumbra/render.h"
 #include "render/picture/painter.h"
-#include "render/picture/shaded_mesh.h"
 
 namespace penumbra::internal {
 
-/// Draws one mesh, in any units and at any position. It holds a few hundred MiB of the device however many and however
-/// large the views are: small ones are drawn in groups, and large ones in bands. A view's picture does not depend on
-/// the others.
+struct ShotLayers : Layers {
+  bool object = false;
+  bool uv = false;
+  bool albedo = false;
+  bool camera_normal = false;
+};
+
+/// A picture with the further images that training data needs. They are of pixel centres.
+struct Shot : Picture {
+  /// 0 for nothing, and then 1, 2, ... for the objects in order.
+  Image<uint16_t> object;
+  /// Two channels; 0 where there is nothing, or a face without UVs.
+  Image<float> uv;
+  /// sRGB RGBA of the surface's own color; transparent where there is nothing.
+  Image8 albedo;
+  /// As `normal`, in the camera's axes.
+  Image8 camera_normal;
+};
+
+using ShotReceiver = std::function<void(size_t, Shot&)>;
+
+/// Draws meshes in any units and at any position. Beside them it holds a few hundred MiB of the device, however many
+/// and however large the views are: small ones are drawn in groups, and large ones in bands. A view's picture does not
+/// depend on the others.
 class Renderer {
  public:
   /// The background is transparent unless `look` sets one.
   Renderer(const Device& device, const Mesh& mesh, const Look& look = {},
            std::unique_ptr<Painter> painter = hard_painter());
+  Renderer(const Device& device, const Assembly& assembly, const Look& look = {},
+           std::unique_ptr<Painter> painter = hard_painter());
 
-  /// Calls `receive(index, picture)` for each camera in order. The picture's memory serves for the next view, so
-  /// `receive` should move or swap what it keeps.
-  void draw(std::span<const Camera> cameras, Layers layers, const std::function<void(size_t, Picture&)>& receive);
+  /// Calls `receive(index, shot)` for each camera in order. The shot's memory serves for the next view, so `receive`
+  /// should move or swap what it keeps.
+  void draw(std::span<const Camera> cameras, const Arranger& arrange, const ShotLayers& layers,
+            const ShotReceiver& receive);
 
+  /// These two draw the first object, where its file puts it.
+  void draw(std::span<const Camera> cameras, Layers layers, const ShotReceiver& receive);
   Picture draw(const Camera& camera, Layers layers = {.color = true});
 
  private:
-  void reserve(int64_t pixels, Layers layers);
-  /// Fills the buffers below, and returns for each camera whether it saw anything.
-  std::vector<uint32_t> paint(std::span<const Camera> cameras, int shorter_side, Layers layers);
-  /// Copies `count` pixels of the buffers from `first` on to the picture's, from its pixel `place` on.
-  void fetch(int64_t first, int64_t count, Picture& picture, int64_t place) const;
+  /// The arrangements of the views from `first` on that can be drawn together.
+  [[nodiscard]] std::vector<Arrangement> next_group(std::span<const Camera> cameras, size_t first,
+                                                    const Arranger& arrange) const;
+  /// Fills the images on the device, and returns for each camera whether it saw anything.
+  std::vector<uint32_t> paint(const Staging& staging, int shorter_side, const ShotLayers& layers);
+  /// Calls `visit(is it wanted, the device's pixels, the shot's image, its channels)` for each layer.
+  template <class Visit>
+  void for_each_layer(const ShotLayers& layers, Shot& shot, const Visit& visit);
 
   Device device_;
-  Frame frame_;
-  ShadedMesh mesh_;
-  /// Linear RGB times alpha, and alpha.
-  Vec4f background_;
+  ShadedAssembly assembly_;
+  Look look_;
   std::unique_ptr<Painter> painter_;
   Buffer<Fragment<float>> fragments_;
   Buffer<Vec4f> linear_color_;
   Buffer<uint8_t> mask_;
-  Buffer<Rgba8> color_;
+  Buffer<Rgba8> color_, albedo_;
   Buffer<float> depth_;
-  Buffer<Vec3<uint8_t>> normal_;
+  Buffer<Vec3<uint8_t>> normal_, camera_normal_;
   Buffer<int32_t> face_;
+  Buffer<uint16_t> object_;
+  Buffer<Vec2f> uv_;
 };
+
+/// `render` for objects. The soft rasterizer copies them into one mesh, and draws no clouds.
+void render_objects(const Device& device, const Assembly& assembly, std::span<const Camera> cameras,
+                    const Arranger& arrange, const ShotLayers& layers, const RenderOptions& options,
+                    const ShotReceiver& receive);
 
 }  // namespace penumbra::internal

@@ -15,7 +15,8 @@ struct ShaderPainter {
   PENUMBRA_HD auto operator()(int view, int32_t face) const {
     return [this, view, face](const Vec3f& weights, const Vec2f& position) {
       const int64_t pixel = centres.extent.index(view, static_cast<int>(position.y), static_cast<int>(position.x));
-      return centres[pixel].face == face ? centre_colors[pixel].xyz() : shader(view, face, weights);
+      return centres[pixel].face == face ? centre_colors[pixel].xyz()
+                                         : shader.color(view, shader.seen(view, face), weights);
     };
   }
 };
@@ -61,7 +62,8 @@ class SoftPainter : public Painter {
     // An outline blurred over this many pixels needs no anti-aliasing.
     constexpr double smooth_blur = 0.5;
     const Extent extent = job.fragments.extent;
-    const Frame& ball = ball_of(device, job.shader.mesh);
+    const MeshView<float> mesh = job.staging->assembly().meshes.front().model().mesh;
+    const Frame& ball = ball_of(device, mesh);
     options_.unit = job.shorter_side / 2.0;
     grow(device, centre_colors_, extent.pixels());
     PaintJob hard = job;
@@ -72,14 +74,14 @@ class SoftPainter : public Painter {
     const int samples = job.color.empty() || is_blurred ? 1 : color_samples_;
     for (int sample = 0; sample < samples; ++sample) {
       const auto cameras = upload(device, projections(sample_cameras(job, ball, sample_offset(sample, samples))));
-      const SoftScene<float> scene{job.shader.mesh, cameras};
+      const SoftScene<float> scene{mesh, cameras};
       Lease lease(device, scratch_);
       const SoftRound<float> round(lease, scene, extent, SoftPlanes::depth, options_);
       const soft::Canvas<float>& canvas = round.canvas();
       round.cover();
-      soft::visit_faces<false>(
-          device, "soft shade",
-          soft::Blend<float, ShaderPainter, false>{{scene, canvas}, {job.shader, job.fragments, hard.color}});
+      soft::visit_faces<false>(device, "soft shade",
+                               soft::Blend<float, ShaderPainter, false>{
+                                   {scene, canvas}, {job.staging->shader(), job.fragments, hard.color}});
       for_each_pixel(device, "read soft sample", extent,
                      ReadSample{canvas, job, sample == 0, 1.0F / static_cast<float>(samples)});
     }
@@ -93,8 +95,9 @@ class SoftPainter : public Painter {
 
   /// Without a far plane, gamma is a share of twice the mesh's diameter, whatever its units and wherever it lies.
   static std::vector<Camera> sample_cameras(const PaintJob& job, const Frame& ball, const Vec2d& offset) {
-    std::vector<Camera> cameras = shifted(job.cameras, offset);
+    std::vector<Camera> cameras{job.staging->cameras().begin(), job.staging->cameras().end()};
     for (Camera& camera : cameras) {
+      camera = shifted(camera, offset);
       if (std::isfinite(camera.far)) continue;
       const double depth = (camera.rotation * ball.centre + camera.translation).z;
       camera.near = max(camera.near, depth - 2 * ball.scale);

@@ -83,6 +83,12 @@ PENUMBRA_HD int culled_sign(Culling culling, const Camera& camera) {
   return culling == Culling::none ? 0 : camera.mirrored ? -1 : 1;
 }
 
+/// How much nearness a face gives up to lose against its own other side: more than snapping and rounding can part two
+/// listings of one surface by. `slope` is that of the nearness from pixel to pixel.
+PENUMBRA_HD inline float setback(float nearness, const Vec2f& slope) {
+  return std::fma(std::fabs(nearness), 0x1p-18F, (std::fabs(slope.x) + std::fabs(slope.y)) * (2.0F / subpixels));
+}
+
 /// A face's three corners on one camera's screen, and which of the two forms below can draw it.
 struct ScreenFace {
   /// Up to this span, edge functions fit 32 bits.
@@ -112,6 +118,12 @@ struct ScreenFace {
   }
 
   [[nodiscard]] PENUMBRA_HD bool small() const { return span <= small_span; }
+  /// Whether it covers at most this many pixels.
+  [[nodiscard]] PENUMBRA_HD bool is_within(int pixels) const {
+    if (!corners[0].snapped() || !corners[1].snapped() || !corners[2].snapped()) return false;
+    const int64_t area = doubled_area(corners[0].at, corners[1].at, corners[2].at);
+    return max(area, -area) <= int64_t{2} * subpixels * subpixels * pixels;
+  }
 };
 
 /// A small face that lies wholly between near and far, in integers relative to the corner of its box.
@@ -124,8 +136,8 @@ struct alignas(16) SmallFace {
   Vec2f nearness_slope;
 
   SmallFace() = default;
-  /// `culled` is from `culled_sign`.
-  PENUMBRA_HD SmallFace(const ScreenVertex (&corner)[3], const PixelBox& box, int culled) {
+  /// `culled` is from `culled_sign`, and so is `receding`, for the faces that get a `setback`.
+  PENUMBRA_HD SmallFace(const ScreenVertex (&corner)[3], const PixelBox& box, int culled, int receding = 0) {
     const Vec2i first = corner[1].at - corner[0].at;
     const Vec2i second = corner[2].at - corner[0].at;
     const int area = cross(first, second);
@@ -144,6 +156,8 @@ struct alignas(16) SmallFace {
     nearness = corner[0].nearness;
     nearness_slope = Vec2f{corner[1].nearness - nearness, corner[2].nearness - nearness} *
                      reciprocal(static_cast<float>(area * sign));
+    const Vec2f slope{dot(cast<float>(step_x), nearness_slope), dot(cast<float>(step_y), nearness_slope)};
+    if (sign == receding) nearness -= setback(nearness, slope);
   }
 
   [[nodiscard]] PENUMBRA_HD Vec2i edges(int column, int row) const { return origin + step_x * column + step_y * row; }
@@ -167,13 +181,33 @@ struct alignas(16) SmallFace {
   }
 };
 
+/// Where a face's three edges cross each row, so that a sliver costs its rows and not its box.
+struct RowSpans {
+  /// An edge crosses row y at slope * (y - pivot), plus `left` if the face lies to its right, or else plus `right`.
+  /// Each includes a margin for rounding, and the one that does not apply is far away.
+  double slope[3], pivot[3], left[3], right[3];
+
+  /// The first column of the box that the face may cover, and the end of them.
+  [[nodiscard]] PENUMBRA_HD Vec2i at(int y, const PixelBox& box) const {
+    double low = box.left;
+    double high = box.right - 1;
+    unrolled<3>([&](int k) {
+      const double along = slope[k] * (y - pivot[k]);
+      low = max(low, along + left[k]);
+      high = min(high, along + right[k]);
+    });
+    return {static_cast<int>(std::ceil(min<double>(low, box.right))), static_cast<int>(max(high, -1.0) + 1)};
+  }
+};
+
 /// Any face, by homogeneous edge functions (Olano and Greer 1997), which need no clipping where a face passes behind
 /// the camera. An edge between snapped corners gives exactly what SmallFace gives; any other gives exact opposites
 /// to the two faces that share it.
 class WideFace {
  public:
   template <class Camera, class Vertex>
-  PENUMBRA_HD WideFace(const ScreenFace& face, const Camera& camera, const Vertex (&positions)[3], Culling culling)
+  PENUMBRA_HD WideFace(const ScreenFace& face, const Camera& camera, const Vertex (&positions)[3], Culling culling,
+                       int receding = 0)
       : range_(nearness_range(camera)) {
     Vec3d points[3];
     for (int k = 0; k < 3; ++k) {
@@ -197,8 +231,29 @@ class WideFace {
     const Vec2d arm = points[0].xy() - pivots_[0] * points[0].z;
     const double volume = lines_[0].x * arm.x + lines_[0].y * arm.y + lines_[0].z * points[0].z;
     visible_ = std::fabs(volume) > 0 && (volume > 0 ? 1 : -1) != culled_sign(culling, camera);
+    recedes_ = (volume > 0 ? 1 : -1) == receding;
     nearness_ *= 1 / std::fabs(volume);
     for (Vec3d& line : lines_) line *= volume > 0 ? 1 : -1;
+    slope_ = cast<float>(lines_[0].xy() * nearness_.x + lines_[1].xy() * nearness_.y + lines_[2].xy() * nearness_.z);
+  }
+
+  [[nodiscard]] PENUMBRA_HD bool visible() const { return visible_; }
+
+  [[nodiscard]] PENUMBRA_HD RowSpans spans() const {
+    constexpr double far_away = 1e200;
+    RowSpans spans{};
+    unrolled<3>([&](int k) {
+      // A level edge is as good as one that crosses every other row far off the image.
+      const bool level = lines_[k].x == 0;
+      const double inverse = level ? -1e40 : -1 / lines_[k].x;
+      const double shift = lines_[k].z * inverse;
+      const double margin = (level ? 1e9 : 1e-6) + 1e-12 * std::fabs(shift);
+      spans.slope[k] = lines_[k].y * inverse;
+      spans.pivot[k] = pivots_[k].y;
+      spans.left[k] = inverse < 0 ? pivots_[k].x + shift - margin : -far_away;
+      spans.right[k] = inverse < 0 ? far_away : pivots_[k].x + shift + margin;
+    });
+    return spans;
   }
 
   /// False only if no pixel of the box is covered.
@@ -222,7 +277,8 @@ class WideFace {
     }
     if (!inside) return 0;
     const auto nearness = static_cast<float>(dot(e, nearness_));
-    return nearness >= range_.x && nearness <= range_.y ? depth_key(nearness, face) : 0;
+    if (!(nearness >= range_.x && nearness <= range_.y)) return 0;
+    return depth_key(recedes_ ? nearness - setback(nearness, slope_) : nearness, face);
   }
 
  private:
@@ -233,8 +289,8 @@ class WideFace {
   Vec3d lines_[3];
   Vec2d pivots_[3];
   Vec3d nearness_{};
-  Vec2f range_;
-  bool visible_;
+  Vec2f range_, slope_;
+  bool visible_, recedes_;
 };
 
 /// Whether all three corners lie beyond one side of the camera's field of view.

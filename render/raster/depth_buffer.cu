@@ -2,6 +2,7 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "render/raster/draw_cuda.cuh"
+#include "render/raster/placed_source.h"
 #include "render/raster/tile_pass.cuh"
 
 namespace penumbra::internal {
@@ -14,20 +15,21 @@ struct IgnoreKey {
 }  // namespace
 
 template <class Source>
-DepthKeys draw_depth(Lease& lease, const Source& source, Extent extent, Culling culling) {
-  const DrawInput<Source> input{source, culling, DepthKeys::take(lease, extent)};
-  if (source.most_faces() == 0 || extent.pixels() == 0) return input.out;
+void draw_into(Lease& lease, const Source& source, DepthKeys keys, Culling culling) {
+  const DrawInput<Source> input{source, culling, keys};
+  if (source.most_faces() == 0 || keys.keys.extent.pixels() == 0) return;
 #ifdef __CUDACC__
   if (lease.device().is_cuda()) draw_on_gpu(lease, input);
 #endif
   if (!lease.device().is_cuda()) draw_on_cpu(lease.device(), input);
-  return input.out;
 }
 
-template DepthKeys draw_depth(Lease&, const WorldVertices<float>&, Extent, Culling);
-template DepthKeys draw_depth(Lease&, const ClipVertices&, Extent, Culling);
-template DepthKeys draw_depth(Lease&, const Peeled<WorldVertices<float>>&, Extent, Culling);
-template DepthKeys draw_depth(Lease&, const Peeled<ClipVertices>&, Extent, Culling);
+template void draw_into(Lease&, const WorldVertices<float>&, DepthKeys, Culling);
+template void draw_into(Lease&, const ClipVertices&, DepthKeys, Culling);
+template void draw_into(Lease&, const Peeled<WorldVertices<float>>&, DepthKeys, Culling);
+template void draw_into(Lease&, const Peeled<ClipVertices>&, DepthKeys, Culling);
+template void draw_into(Lease&, const PlacedVertices&, DepthKeys, Culling);
+template void draw_into(Lease&, const CutOutVertices&, DepthKeys, Culling);
 
 void erase(const Device& device, DepthKeys drawn) { take_keys(device, "erase depth", drawn, IgnoreKey{}); }
 

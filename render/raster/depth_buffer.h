@@ -34,11 +34,19 @@ struct DepthKeys {
   }
 };
 
+/// Adds to keys that were taken from the lease or an older one. It also draws PlacedVertices and CutOutVertices.
+template <class Source>
+void draw_into(Lease& lease, const Source& source, DepthKeys keys, Culling culling);
+
 /// Draws WorldVertices<float> or ClipVertices, plain or Peeled, which have been checked, into images of `extent`.
 /// Before the lease ends, the caller must set the keys back to zero: with `take_keys` as it reads them, or with
 /// `erase`.
 template <class Source>
-[[nodiscard]] DepthKeys draw_depth(Lease& lease, const Source& source, Extent extent, Culling culling = Culling::none);
+[[nodiscard]] DepthKeys draw_depth(Lease& lease, const Source& source, Extent extent, Culling culling = Culling::none) {
+  const DepthKeys keys = DepthKeys::take(lease, extent);
+  draw_into(lease, source, keys, culling);
+  return keys;
+}
 
 void erase(const Device& device, DepthKeys drawn);
 

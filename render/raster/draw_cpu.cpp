@@ -3,10 +3,12 @@
 // Whether a small face has pixels, how many, and which, are as good as random, so nothing branches on them. A batch of
 // faces is set up side by side, in loops that the compiler vectorises, and then drawn a pixel of each at a time.
 #include <numeric>
+#include <span>
 
 #include "compute/kernel/bits.h"
 #include "compute/kernel/for_each.cuh"
 #include "render/raster/draw_input.h"
+#include "render/raster/placed_source.h"
 
 namespace penumbra::internal {
 namespace {
@@ -45,7 +47,7 @@ struct Batch {
 
   /// For the rows [first_row, end_row).
   template <class Camera>
-  void cover(const Camera camera, int culled, int first_row, int end_row) {
+  void cover(const Camera camera, int culled, int receding, int first_row, int end_row) {
     for (int k = 0; k < size; ++k) {
       ScreenFace screen(camera, vertex(k, 0), vertex(k, 1), vertex(k, 2));
       const PixelBox box = screen.box;
@@ -56,7 +58,8 @@ struct Batch {
       const int32_t tiny = seen & ~room >> 31;
       // Other faces shrink to a point, which covers nothing and cannot overflow.
       unrolled<3>([&](int corner) { screen.corners[corner].at *= tiny & 1; });
-      SmallFace face(screen.corners, box, culled);
+      SmallFace face(screen.corners, box, culled, receding);
+      nearness[0][k] = face.nearness;
       covered[k] = face.covered_square<side>();
       larger[k] = seen & ~tiny & 1;
       left[k] = box.left;
@@ -82,7 +85,7 @@ struct Batch {
 };
 
 /// Cuts a view into bands of whole tiles that hold about equal numbers of vertices, and gives the rows of one.
-Vec2i band_rows(const std::vector<ScreenVertex>& vertices, int height, int band, int bands) {
+Vec2i band_rows(std::span<const ScreenVertex> vertices, int height, int band, int bands) {
   if (bands == 1) return {0, height};
   // What a row of tiles counts for with no vertex in it, since large faces may still cross it.
   constexpr int64_t least_load = 64;
@@ -108,10 +111,11 @@ class Band {
       : input_(input),
         camera_(input.source.cameras[view]),
         view_(view),
+        image_(Source::image_of(camera_, view)),
         top_(rows.x),
         bottom_(rows.y),
         stride_(input.out.keys.extent.width),
-        keys_(&input.out.keys(view, 0, 0)),
+        keys_(&input.out.keys(image_, 0, 0)),
         screen_(screen) {}
 
   void draw() const {
@@ -124,7 +128,7 @@ class Band {
         const Face ids = faces[first + k];
         unrolled<3>([&](int corner) { batch.set(k, corner, screen_[ids[corner]]); });
       }
-      batch.cover(camera_, culled_sign(input_.culling, camera_), top_, bottom_);
+      batch.cover(camera_, culled_sign(input_.culling, camera_), input_.receding(camera_), top_, bottom_);
       int tiny[Batch::size], larger[Batch::size];
       int tiny_count = 0;
       int larger_count = 0;
@@ -133,34 +137,34 @@ class Band {
         tiny_count += static_cast<int>(batch.covered[k] != 0);
         larger_count += batch.larger[k];
       }
-      draw_tiny(batch, first, tiny, tiny_count);
-      for (int i = 0; i < larger_count; ++i) {
-        const int32_t number = first + larger[i];
-        const ScreenFace face = screen_face(number);
-        face.small() ? draw_small(face, number) : draw_wide(face, number);
-      }
+      draw_tiny(batch, Source::number_of(camera_, first), tiny, tiny_count);
+      for (int i = 0; i < larger_count; ++i) draw_larger(first + larger[i]);
     }
   }
 
  private:
   /// What a cell of the keys is to hold once `key` has been drawn there.
   [[nodiscard]] uint64_t raised(const uint64_t& cell, uint64_t key) const {
-    return max(cell, input_.source.admits(&cell - input_.out.keys.data, key) ? key : 0);
+    const auto admitted = [&] { return input_.source.admits(camera_, &cell - input_.out.keys.data, key); };
+    if constexpr (Source::is_picky) return key > cell && admitted() ? key : cell;
+    return max(cell, admitted() ? key : 0);
   }
 
-  [[nodiscard]] ScreenFace screen_face(int32_t number) const {
-    const Face ids = input_.source.faces[number];
-    ScreenFace face(camera_, screen_[ids.x], screen_[ids.y], screen_[ids.z]);
-    face.box.top = max(face.box.top, top_);
-    face.box.bottom = min(face.box.bottom, bottom_);
-    return face;
+  void draw_larger(int32_t face) const {
+    const Face ids = input_.source.faces[face];
+    ScreenFace screen(camera_, screen_[ids.x], screen_[ids.y], screen_[ids.z]);
+    const bool small = drawn_as_small(screen);
+    screen.box.top = max(screen.box.top, top_);
+    screen.box.bottom = min(screen.box.bottom, bottom_);
+    const int32_t number = Source::number_of(camera_, face);
+    small ? draw_small(screen, number) : draw_wide(screen, ids, number);
   }
 
   /// Each round draws one pixel of every listed face, and keeps those that have more.
   void draw_tiny(Batch& batch, int32_t first, int* listed, int count) const {
     uint64_t* const keys = keys_;
     const int64_t stride = stride_;
-    const Images<TileFlag> flags{&input_.out.touched(view_, 0, 0), input_.out.touched.extent};
+    const Images<TileFlag> flags{&input_.out.touched(image_, 0, 0), input_.out.touched.extent};
     while (count > 0) {
       const int before = std::exchange(count, 0);
       for (int i = 0; i < before; ++i) {
@@ -181,10 +185,10 @@ class Band {
   }
 
   void draw_small(const ScreenFace& screen, int32_t number) const {
-    const SmallFace face(screen.corners, screen.box, culled_sign(input_.culling, camera_));
+    const SmallFace face(screen.corners, screen.box, culled_sign(input_.culling, camera_), input_.receding(camera_));
     if (face.total < 0) return;
     const PixelBox& box = screen.box;
-    input_.touch(view_, box);
+    input_.touch(image_, box);
     uint64_t* keys = keys_ + box.top * stride_;
     int x = box.left;
     for (; x < box.right && x + run <= camera_.width; x += run)
@@ -210,27 +214,40 @@ class Band {
     }
   }
 
-  void draw_wide(const ScreenFace& screen, int32_t number) const {
+  void draw_wide(const ScreenFace& screen, const Face& ids, int32_t number) const {
     const auto vertices = input_.source.vertices(view_);
-    const Face ids = input_.source.faces[number];
     const typename Source::Vertex corners[3]{vertices[ids.x], vertices[ids.y], vertices[ids.z]};
     if (outside_view(camera_, corners)) return;
-    const WideFace face(screen, camera_, corners, input_.culling);
-    const PixelBox tiles = tiles_under(screen.box);
-    for (int index = 0; index < tiles.width() * tiles.height(); ++index) {
-      const PixelBox part = part_in_tile(screen.box, index);
-      if (!face.may_cover(part)) continue;
-      input_.touch(view_, part);
-      for (int y = part.top; y < part.bottom; ++y) {
-        uint64_t* keys = keys_ + y * stride_;
-        for (int x = part.left; x < part.right; ++x) keys[x] = raised(keys[x], face.key(x, y, number));
+    const WideFace face(screen, camera_, corners, input_.culling, input_.receding(camera_));
+    if (!face.visible()) return;
+    const RowSpans spans = face.spans();
+    const PixelBox box = screen.box;
+    for (int top = box.top; top < box.bottom; top += tile_side) {
+      int lefts[tile_side], rights[tile_side], listed[tile_side];
+      for (int row = 0; row < tile_side; ++row) {
+        const Vec2i span = spans.at(top + row, box);
+        lefts[row] = span.x;
+        rights[row] = span.y;
       }
+      int count = 0;
+      for (int row = 0; row < min(tile_side, box.bottom - top); ++row) {
+        listed[count] = row;
+        count += static_cast<int>(lefts[row] < rights[row]);
+      }
+      for (int i = 0; i < count; ++i) draw_span(face, top + listed[i], lefts[listed[i]], rights[listed[i]], number);
     }
+  }
+
+  void draw_span(const WideFace& face, unsigned y, unsigned left, unsigned right, int32_t number) const {
+    TileFlag* flags = &input_.out.touched(image_, y / tile_side, 0);
+    for (unsigned tile = left / tile_side; tile <= (right - 1) / tile_side; ++tile) flags[tile].raised = 1;
+    uint64_t* keys = keys_ + y * stride_;
+    for (unsigned x = left; x < right; ++x) keys[x] = raised(keys[x], face.key(x, y, number));
   }
 
   DrawInput<Source> input_;
   typename Source::Camera camera_;
-  int view_, top_, bottom_;
+  int view_, image_, top_, bottom_;
   int64_t stride_;
   uint64_t* keys_;
   const ScreenVertex* screen_;
@@ -240,18 +257,25 @@ class Band {
 
 template <class Source>
 void draw_on_cpu(const Device& device, const DrawInput<Source>& input) {
-  const int views = input.out.keys.extent.views;
-  const int bands = min(divide_up(device.threads(), views), input.out.touched.extent.height);
-  for_each_task(device, "draw faces", int64_t{views} * bands, [&](int64_t task) {
-    const auto view = static_cast<int>(task / bands);
-    const typename Source::Camera camera = input.source.cameras[view];
-    const auto positions = input.source.vertices(view);
-    thread_local std::vector<ScreenVertex> storage;
-    storage.resize(positions.size());
-    ScreenVertex* screen = storage.data();
-    for (int64_t i = 0; i < positions.size(); ++i) screen[i] = to_screen(camera, positions[i]);
-    const Vec2i rows = band_rows(storage, camera.height, static_cast<int>(task % bands), bands);
-    if (rows.x < rows.y) Band<Source>(input, view, screen, rows).draw();
+  const Extent extent = input.out.keys.extent;
+  const int bands = min(divide_up(device.threads(), extent.views), input.out.touched.extent.height);
+  for_each_task(device, "draw faces", int64_t{extent.views} * bands, [&](int64_t task) {
+    const Vec2i views = input.source.views_in(static_cast<int>(task / bands));
+    Vec2i rows{};
+    for (int view = views.x; view < views.y; ++view) {
+      const typename Source::Camera camera = input.source.cameras[view];
+      const auto positions = input.source.vertices(view);
+      thread_local std::vector<ScreenVertex> storage;
+      storage.resize(positions.size());
+      ScreenVertex* screen = storage.data();
+      for (int64_t i = 0; i < positions.size(); ++i) screen[i] = to_screen(camera, positions[i]);
+      // All the views of an image must part it alike.
+      if (view == views.x) {
+        const std::span<const ScreenVertex> known(screen, views.y - views.x == 1 ? storage.size() : 0);
+        rows = band_rows(known, camera.height, static_cast<int>(task % bands), bands);
+      }
+      if (rows.x < rows.y) Band<Source>(input, view, screen, rows).draw();
+    }
   });
 }
 
@@ -259,5 +283,7 @@ template void draw_on_cpu(const Device&, const DrawInput<WorldVertices<float>>&)
 template void draw_on_cpu(const Device&, const DrawInput<ClipVertices>&);
 template void draw_on_cpu(const Device&, const DrawInput<Peeled<WorldVertices<float>>>&);
 template void draw_on_cpu(const Device&, const DrawInput<Peeled<ClipVertices>>&);
+template void draw_on_cpu(const Device&, const DrawInput<PlacedVertices>&);
+template void draw_on_cpu(const Device&, const DrawInput<CutOutVertices>&);
 
 }  // namespace penumbra::internal

@@ -1,6 +1,7 @@
 // The GPU's schedule for drawing faces, in three tiers. A lane projects its own face, so no projected vertices pass
 // through memory. Where a warp's faces are all tiny, each lane draws its own; otherwise the warp shares out their
-// pixels evenly; and a large face is queued for a second kernel, which gives each of its tiles to a warp.
+// pixels evenly; and a large face is queued for a second kernel, which gives each of its tiles to a warp,
+// or of a sliver a long strip of rows.
 #pragma once
 
 #include "compute/kernel/atomic.h"
@@ -13,7 +14,8 @@
 namespace penumbra::internal {
 namespace {
 
-/// A face that is too large for one warp, with the number of tiles of all that were queued before it.
+/// A face that is too large for one warp, with the number of tiles of all that were queued before it. A sliver's
+/// strips count as tiles.
 struct QueuedFace {
   uint64_t first_tile;
   int32_t view, face;
@@ -27,9 +29,17 @@ struct FaceQueue {
   /// Faces and tiles packed in one word; then the number of blocks that have read it.
   uint64_t* state;
 
+  /// The whole warp calls this, and a lane that has no face to queue gives 0 tiles.
   __device__ void push(int view, int32_t face, int tiles) const {
-    const uint64_t before = atomic_add(state, (uint64_t{1} << tile_bits) + tiles);
-    faces[static_cast<int64_t>(before >> tile_bits)] = {tiles_of(before), view, face};
+    const unsigned lanes = __ballot_sync(whole_warp, tiles > 0);
+    if (lanes == 0) return;
+    const int end = warp_inclusive_sum(tiles);
+    uint64_t before = 0;
+    if (lane_index() == warp_size - 1) before = atomic_add(state, (uint64_t{1} << tile_bits) * __popc(lanes) + end);
+    before = __shfl_sync(whole_warp, before, warp_size - 1);
+    if (tiles > 0)
+      faces[static_cast<int64_t>(before >> tile_bits) + count_before(lanes)] = {tiles_of(before) + end - tiles, view,
+                                                                                face};
   }
   __device__ static uint64_t tiles_of(uint64_t word) { return word & ((uint64_t{1} << tile_bits) - 1); }
 };
@@ -38,18 +48,28 @@ struct FaceQueue {
 template <class Source>
 struct ViewKeys {
   const Source& source;
+  const typename Source::Camera& camera;
   uint64_t* keys;
   int64_t first_pixel;
 
-  __device__ ViewKeys(const DrawInput<Source>& input, int view)
+  __device__ ViewKeys(const DrawInput<Source>& input, const typename Source::Camera& own, int image)
       : source(input.source),
-        first_pixel(int64_t{view} * (input.out.keys.extent.height * input.out.keys.extent.width)) {
+        camera(own),
+        first_pixel(int64_t{image} * (input.out.keys.extent.height * input.out.keys.extent.width)) {
     keys = &input.out.keys[first_pixel];
   }
   __device__ void raise(int pixel, uint64_t key) const {
-    if (source.admits(first_pixel + pixel, key)) atomic_max(keys + pixel, key);
+    if (source.admits(camera, first_pixel + pixel, key)) atomic_max(keys + pixel, key);
   }
 };
+
+/// The rows of a sliver that one warp draws.
+constexpr int strip_rows = 256;
+
+__device__ inline bool is_sliver(const ScreenFace& face) {
+  constexpr int most_mean_width = 8;
+  return face.is_within(most_mean_width * max(face.box.width(), face.box.height()));
+}
 
 struct SharedFace {
   SmallFace face;
@@ -154,25 +174,29 @@ __global__ void __launch_bounds__(draw_threads, 16)
                           to_screen(camera, corners[2]));
     const PixelBox& box = face.box;
     int count = has_face && !box.empty() ? box.width() * box.height() : 0;
+    int queued = 0;
     if (count > 0 && !drawn_as_small(face)) {
       const PixelBox tiles = tiles_under(box);
-      if (!outside_view(camera, corners)) queue.push(view, number, tiles.width() * tiles.height());
+      if (!outside_view(camera, corners))
+        queued = is_sliver(face) ? divide_up(box.height(), strip_rows) : tiles.width() * tiles.height();
       count = 0;
     }
+    queue.push(view, number, queued);
+    const int image = Source::image_of(camera, view);
     SmallFace small{};
     small.total = -1;
     // Only a long launch finds flags up. They are used last, so that nothing waits for them.
     Vec2i flags{};
     if (count > 0) {
-      if (shape.views_per_block > 1) flags = input.peek(view, box);
-      small = SmallFace(face.corners, box, culled_sign(input.culling, camera));
+      if (shape.views_per_block > 1) flags = input.peek(image, box);
+      small = SmallFace(face.corners, box, culled_sign(input.culling, camera), input.receding(camera));
     }
     if (small.total < 0) count = 0;
     const bool fits_alone =
         max(box.width(), box.height()) <= alone_side && box.right < camera.width && box.bottom < camera.height;
-    draw_warp(small, box, count, fits_alone, shared_faces + warp * warp_size, ViewKeys<Source>(input, view), stride,
-              number);
-    if (count > 0 && (flags.x & flags.y) == 0) input.touch(view, box);
+    draw_warp(small, box, count, fits_alone, shared_faces + warp * warp_size, ViewKeys<Source>(input, camera, image),
+              stride, Source::number_of(camera, number));
+    if (count > 0 && (flags.x & flags.y) == 0) input.touch(image, box);
   }
 }
 
@@ -190,8 +214,34 @@ __device__ inline QueuedFace find_queued(const FaceQueue& queue, int count, uint
   return queue.faces[low];
 }
 
+/// Each lane finds one row's span. Short spans are drawn by their own lanes, and long ones by the warp in turn.
+template <class Source, class Draw>
+__device__ void draw_strip(const DrawInput<Source>& input, int image, const RowSpans& spans, const PixelBox& strip,
+                           const Draw& draw) {
+  for (int top = strip.top; top < strip.bottom; top += warp_size) {
+    const int y = top + lane_index();
+    const Vec2i span = y < strip.bottom ? spans.at(y, strip) : Vec2i{};
+    unsigned rows = __ballot_sync(whole_warp, span.x < span.y);
+    if (span.x < span.y) {
+      const PixelBox row{span.x, y, span.y, y + 1};
+      if (const Vec2i flags = input.peek(image, row); (flags.x & flags.y) == 0) input.touch(image, row);
+    }
+    if (warp_max(span.y - span.x) <= __popc(rows)) {
+      for (int x = span.x; x < span.y; ++x) draw(x, y);
+      continue;
+    }
+    for (; rows != 0; rows &= rows - 1) {
+      const int row = __ffs(static_cast<int>(rows)) - 1;
+      const int right = __shfl_sync(whole_warp, span.y, row);
+      for (int x = __shfl_sync(whole_warp, span.x, row) + lane_index(); x < right; x += warp_size) draw(x, top + row);
+    }
+  }
+}
+
+constexpr unsigned queue_blocks_per_multiprocessor = 3;
+
 template <class Source>
-__global__ void __launch_bounds__(block_size)
+__global__ void __launch_bounds__(block_size, queue_blocks_per_multiprocessor)
     draw_queued_faces(Predecessor predecessor, const __grid_constant__ DrawInput<Source> input, FaceQueue queue) {
   predecessor.wait();
   __shared__ uint64_t state;
@@ -214,16 +264,26 @@ __global__ void __launch_bounds__(block_size)
     const typename Source::Vertex corners[3]{vertices[ids.x], vertices[ids.y], vertices[ids.z]};
     const ScreenFace screen(camera, to_screen(camera, corners[0]), to_screen(camera, corners[1]),
                             to_screen(camera, corners[2]));
-    const PixelBox part = part_in_tile(screen.box, static_cast<int>(tile - queued.first_tile));
-    const WideFace face(screen, camera, corners, input.culling);
+    const WideFace face(screen, camera, corners, input.culling, input.receding(camera));
+    const int image = Source::image_of(camera, queued.view);
+    const ViewKeys<Source> keys(input, camera, image);
+    const auto draw = [&](int x, int y) {
+      if (const uint64_t key = face.key(x, y, Source::number_of(camera, queued.face)); key != 0)
+        keys.raise(y * input.out.keys.extent.width + x, key);
+    };
+    const auto index = static_cast<int>(tile - queued.first_tile);
+    if (is_sliver(screen)) {
+      PixelBox strip = screen.box;
+      strip.top += index * strip_rows;
+      strip.bottom = min(strip.bottom, strip.top + strip_rows);
+      if (face.visible()) draw_strip(input, image, face.spans(), strip, draw);
+      continue;
+    }
+    const PixelBox part = part_in_tile(screen.box, index);
     const int x = part.left + lane_index();
     if (!face.may_cover(part) || x >= part.right) continue;
-    if (lane_index() == 0) input.touch(queued.view, part);
-    const ViewKeys<Source> keys(input, queued.view);
-    for (int y = part.top; y < part.bottom; ++y) {
-      if (const uint64_t key = face.key(x, y, queued.face); key != 0)
-        keys.raise(y * input.out.keys.extent.width + x, key);
-    }
+    if (lane_index() == 0) input.touch(image, part);
+    for (int y = part.top; y < part.bottom; ++y) draw(x, y);
   }
 }
 
@@ -238,8 +298,8 @@ DrawShape draw_shape(const Device& device, const DrawInput<Source>& input, int f
 
   const int64_t faces = input.source.most_faces();
   const int64_t pixels = int64_t{input.out.keys.extent.width} * input.out.keys.extent.height;
-  const auto faces_per_warp =
-      static_cast<int>(std::bit_floor<uint64_t>(clamp<int64_t>(pixels_per_warp * faces / pixels, 4, warp_size)));
+  const auto faces_per_warp = static_cast<int>(std::bit_floor<uint64_t>(
+      clamp<int64_t>(pixels_per_warp * (faces + input.source.crowd()) / pixels, 4, warp_size)));
   const int most_views = input.source.is_shared() ? most_views_per_block : 1;
   const auto views_per_block =
       static_cast<int>(clamp<int64_t>(faces / faces_per_warp * views / enough_warps, 1, most_views));
@@ -255,7 +315,7 @@ void draw_on_gpu(Lease& lease, const DrawInput<Source>& input) {
   // Views go in several launches where the queue would otherwise pass this length.
   constexpr int64_t longest_queue = int64_t{1} << 24;
   const Device& device = lease.device();
-  const int all_views = input.out.keys.extent.views;
+  const int all_views = input.source.views(input.out.keys.extent);
   const int64_t faces = input.source.most_faces();
   const FaceQueue queue{lease.take<QueuedFace>(max(faces, min(faces * all_views, longest_queue))),
                         lease.take_zeros<uint64_t>(2).data()};
@@ -267,7 +327,8 @@ void draw_on_gpu(Lease& lease, const DrawInput<Source>& input) {
         divide_up<int64_t>(faces, shape.faces_per_warp * (draw_threads / warp_size)) * shape.blocks_per_faces,
         divide_up<unsigned>(views, shape.views_per_block * shape.blocks_per_faces));
     launch(device, "draw small faces", {blocks, draw_threads}, draw_small_faces<Source>, input, queue, shape);
-    launch(device, "draw queued faces", {3U * multiprocessors(device)}, draw_queued_faces<Source>, input, queue);
+    launch(device, "draw queued faces", {queue_blocks_per_multiprocessor * multiprocessors(device)},
+           draw_queued_faces<Source>, input, queue);
   }
 }
 

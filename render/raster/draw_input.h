@@ -28,7 +28,9 @@ PENUMBRA_HD inline bool drawn_as_small(const ScreenFace& face) {
 #ifdef __CUDA_ARCH__
   return face.small() && face.box.width() * face.box.height() <= most_shared_pixels;
 #else
-  return face.small();
+  // A sliver is drawn faster by its rows.
+  const int pixels = face.box.width() * face.box.height();
+  return face.small() && !(pixels > most_shared_pixels / 4 && face.is_within(pixels / 8));
 #endif
 }
 
@@ -38,10 +40,15 @@ struct DrawInput {
   Culling culling;
   DepthKeys out;
 
+  /// The sign of the area of the faces that get a `setback`, or 0 for none.
+  [[nodiscard]] PENUMBRA_HD int receding(const typename Source::Camera& camera) const {
+    return culled_sign(source.fronts_win() ? Culling::back : Culling::none, camera);
+  }
+
   /// Raises the flags of the tiles under a box.
-  PENUMBRA_HD void touch(int view, const PixelBox& box) const {
+  PENUMBRA_HD void touch(int image, const PixelBox& box) const {
     const PixelBox tiles = tiles_under(box);
-    TileFlag* flags = first_flag(view, tiles);
+    TileFlag* flags = first_flag(image, tiles);
     const int stride = out.touched.extent.width;
     // Nearly every warp has a face that crosses a tile's side, and it should not have to loop for that.
     flags->raised = 1;
@@ -57,16 +64,16 @@ struct DrawInput {
 
   /// Two flags that are both up only if `touch` would change nothing. Reads hit the nearest cache, while stores to one
   /// address queue up.
-  [[nodiscard]] PENUMBRA_HD Vec2i peek(int view, const PixelBox& box) const {
+  [[nodiscard]] PENUMBRA_HD Vec2i peek(int image, const PixelBox& box) const {
     const PixelBox tiles = tiles_under(box);
     if (tiles.width() + tiles.height() > 3) return {};
-    const TileFlag* flags = first_flag(view, tiles);
+    const TileFlag* flags = first_flag(image, tiles);
     return {flags->raised, flags[tiles.height() > 1 ? out.touched.extent.width : tiles.width() - 1].raised};
   }
 
  private:
-  [[nodiscard]] PENUMBRA_HD TileFlag* first_flag(int view, const PixelBox& tiles) const {
-    return &out.touched[(view * out.touched.extent.height + tiles.top) * out.touched.extent.width + tiles.left];
+  [[nodiscard]] PENUMBRA_HD TileFlag* first_flag(int image, const PixelBox& tiles) const {
+    return &out.touched[(image * out.touched.extent.height + tiles.top) * out.touched.extent.width + tiles.left];
   }
 };
 

@@ -29,8 +29,23 @@ struct VertexSource {
   /// Whether all views draw the same corners.
   [[nodiscard]] bool is_shared() const { return view_stride == 0; }
 
-  /// Whether a depth key may be drawn at a pixel, counted through all views.
-  [[nodiscard]] PENUMBRA_HD bool admits(int64_t /*pixel*/, uint64_t /*key*/) const { return true; }
+  // Here each view has an image of its own, in which its faces keep their numbers. PlacedVertices has them share.
+  [[nodiscard]] int views(Extent images) const { return images.views; }
+  /// The first view that is drawn into an image, and the end of them.
+  [[nodiscard]] Vec2i views_in(int image) const { return {image, image + 1}; }
+  PENUMBRA_HD static int image_of(const Camera& /*camera*/, int view) { return view; }
+  PENUMBRA_HD static int32_t number_of(const Camera& /*camera*/, int32_t face) { return face; }
+  /// How many other faces share an image, as a guide to their size.
+  [[nodiscard]] int64_t crowd() const { return 0; }
+
+  /// Whether a face that is seen from behind loses to one in the same place that is not.
+  PENUMBRA_HD static bool fronts_win() { return false; }
+  /// Whether `admits` is too slow to be asked about pixels that a face does not win.
+  static constexpr bool is_picky = false;
+  /// Whether a depth key may be drawn at a pixel, counted through all images.
+  [[nodiscard]] PENUMBRA_HD bool admits(const Camera& /*camera*/, int64_t /*pixel*/, uint64_t /*key*/) const {
+    return true;
+  }
 };
 
 /// What lies behind an earlier layer.
@@ -39,7 +54,9 @@ struct Peeled : Source {
   /// The upper half of a key must be less than this.
   Images<const uint32_t> ceilings;
 
-  [[nodiscard]] PENUMBRA_HD bool admits(int64_t pixel, uint64_t key) const { return key >> 32 < ceilings[pixel]; }
+  [[nodiscard]] PENUMBRA_HD bool admits(const typename Source::Camera& /*camera*/, int64_t pixel, uint64_t key) const {
+    return key >> 32 < ceilings[pixel];
+  }
 };
 
 /// Grows toward the camera and is affine across a face's image: 1 / z in perspective, and -z otherwise.

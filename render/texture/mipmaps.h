@@ -64,7 +64,9 @@ PENUMBRA_HD inline Vec3f texture_color(MipLevel texture, const SrgbTexels& texel
   return sum;
 }
 
-/// Fills every level after the first from the one before it.
-void build_mipmaps(const Device& device, MipLevel texture, SrgbTexels texels);
+/// Fills every level after the first from the one before it. `weights`, unless empty, says how much each texel of the
+/// first level counts. Texels that count for nothing, and are too far from any that do to be read with it, then take
+/// the color of the nearest that do. The first level keeps its alpha, and the others hold weights there.
+void build_mipmaps(const Device& device, MipLevel texture, SrgbTexels texels, Span<const uint8_t> weights);
 
 }  // namespace penumbra::internal

@@ -33,6 +33,9 @@ Image<float> as_depth(const StoredImage& image, double scale, const std::string&
 /// Without the warnings.
 Image<float> read_depth(const std::filesystem::path& path, double scale);
 
+/// The numbers of an instance image.
+Image<uint16_t> as_labels(const StoredImage& image, const std::string& name);
+
 /// RGB of (n + 1) / 2, or black, from such colors or from vectors of floats.
 Image8 as_normals(StoredImage image, const std::string& name);
 

@@ -84,8 +84,9 @@ Image8 resample_blended(const Image8& image, const ImageSize& size) {
   return result;
 }
 
-Image8 resample_nearest(const Image8& image, const ImageSize& size) {
-  Image8 result(size.width, size.height, image.channels);
+template <class T>
+Image<T> resample_nearest(const Image<T>& image, const ImageSize& size) {
+  Image<T> result(size.width, size.height, image.channels);
   for (int y = 0; y < size.height; ++y) {
     const int row = pixel_at(centre(y, size.height, image.height), image.height);
     for (int x = 0; x < size.width; ++x) {
@@ -95,6 +96,9 @@ Image8 resample_nearest(const Image8& image, const ImageSize& size) {
   }
   return result;
 }
+
+template Image8 resample_nearest(const Image8&, const ImageSize&);
+template Image<uint16_t> resample_nearest(const Image<uint16_t>&, const ImageSize&);
 
 Image<float> resample_depth(const Image<float>& depth, const ImageSize& size, double offset) {
   Image<float> result(size.width, size.height);

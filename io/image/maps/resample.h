@@ -13,7 +13,8 @@ bool is_scaled_copy(const ImageSize& a, const ImageSize& b);
 Image8 resample_blended(const Image8& image, const ImageSize& size);
 
 /// For values that must not be mixed.
-Image8 resample_nearest(const Image8& image, const ImageSize& size);
+template <class T>
+Image<T> resample_nearest(const Image<T>& image, const ImageSize& size);
 
 /// Follows the slope of the surface at the nearest pixel, so no depth is mixed with a hole's 0 or with one across an
 /// edge. Each sample is taken `offset` pixels of `depth` further right and down.

@@ -96,7 +96,7 @@ class GlbWriter {
   int add_texture(const Material& material) {
     const auto [entry, is_new] = images_.try_emplace(material.texture.get(), model_.images.size());
     if (is_new) {
-      const bool lossy = output_.encoding() == MeshEncoding::lossy;
+      const bool lossy = output_.encoding() == MeshEncoding::lossy && material.alpha_cutoff <= 0;
       tinygltf::Image& image = model_.images.emplace_back();
       image.mimeType = lossy ? "image/jpeg" : "image/png";
       image.bufferView = add_view(lossy ? encode_jpeg(*material.texture) : encode_png(*material.texture), 0);
@@ -121,6 +121,10 @@ class GlbWriter {
     made.pbrMetallicRoughness.baseColorFactor = {color.x, color.y, color.z, 1};
     made.pbrMetallicRoughness.metallicFactor = 0;
     if (textured) made.pbrMetallicRoughness.baseColorTexture.index = add_texture(material);
+    if (textured && material.alpha_cutoff > 0) {
+      made.alphaMode = "MASK";
+      made.alphaCutoff = material.alpha_cutoff;
+    }
     if (mesh_.baked_light) made.extensions[unlit_extension] = {};
     return append(model_.materials, std::move(made));
   }

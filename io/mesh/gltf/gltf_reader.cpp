@@ -109,10 +109,10 @@ class GltfReader {
   }
 
   /// For each vertex, the weighted mean of its joints' transforms. Empty without a skin.
-  [[nodiscard]] std::vector<GltfTransform> skin_transforms(const GltfInstance& instance, size_t vertex_count) const {
+  [[nodiscard]] std::vector<Affine> skin_transforms(const GltfInstance& instance, size_t vertex_count) const {
     constexpr size_t joints_a_set = 4;
     if (!instance.joints || !instance.primitive->attributes.contains("JOINTS_0")) return {};
-    std::vector<GltfTransform> means(vertex_count);
+    std::vector<Affine> means(vertex_count);
     std::vector<double> totals(vertex_count);
     for (int set = 0;; ++set) {
       const std::vector<double> joints = numbers(instance, fmt::format("JOINTS_{}", set), joints_a_set);
@@ -122,8 +122,8 @@ class GltfReader {
         if (!(weights[i] > 0)) continue;
         if (!(joints[i] >= 0 && joints[i] < static_cast<double>(instance.joints->size())))
           source_.fail("a vertex names a joint that its skin lacks");
-        const GltfTransform& joint = (*instance.joints)[static_cast<size_t>(joints[i])];
-        GltfTransform& mean = means[i / joints_a_set];
+        const Affine& joint = (*instance.joints)[static_cast<size_t>(joints[i])];
+        Affine& mean = means[i / joints_a_set];
         const double share = weights[i] / (totals[i / joints_a_set] += weights[i]);
         for (int row = 0; row < 3; ++row)
           mean.linear.rows[row] = mean.linear[row] * (1 - share) + joint.linear[row] * share;
@@ -154,8 +154,8 @@ class GltfReader {
 
   [[nodiscard]] Mesh read_shape(const GltfInstance& instance) const {
     Mesh part{.positions = vectors(instance, "POSITION", 3)};
-    const std::vector<GltfTransform> skin = skin_transforms(instance, part.positions.size());
-    const auto transform = [&](size_t vertex) -> const GltfTransform& {
+    const std::vector<Affine> skin = skin_transforms(instance, part.positions.size());
+    const auto transform = [&](size_t vertex) -> const Affine& {
       return skin.empty() ? instance.transform : skin[vertex];
     };
     for (size_t i = 0; i < part.positions.size(); ++i) part.positions[i] = transform(i)(part.positions[i]);

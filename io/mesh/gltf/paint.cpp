@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "image/srgb.h"
+#include "io/mesh/cut_outs.h"
 #include "io/mesh/gltf/extensions.h"
 #include "io/text.h"
 
@@ -20,7 +21,7 @@ double item_or(const tinygltf::Value& list, int index, double fallback) {
 }
 
 /// KHR_texture_transform.
-GltfTransform texture_transform(const tinygltf::Value& settings) {
+Affine texture_transform(const tinygltf::Value& settings) {
   const double angle = number_or(member(settings, "rotation"), 0), c = std::cos(angle), s = std::sin(angle);
   const double u = item_or(member(settings, "scale"), 0, 1), v = item_or(member(settings, "scale"), 1, 1);
   return {{{{c * u, s * v, 0}, {-s * u, c * v, 0}, {0, 0, 1}}},
@@ -54,9 +55,21 @@ void follow_sampler(int texture, const GltfFile& file, Material& material, Unapp
   if (sampler.magFilter == TINYGLTF_TEXTURE_FILTER_NEAREST) unapplied.insert("nearest-texel filtering");
 }
 
+/// `opacity` multiplies the texture's alpha.
+void follow_alpha_mode(const tinygltf::Material& source, double opacity, Material& material, Unapplied& unapplied) {
+  if (source.alphaMode == "OPAQUE") return;
+  bool is_applied = false;
+  if (source.alphaMode == "MASK") {
+    is_applied = opacity >= source.alphaCutoff;
+    if (is_applied && material.texture && source.alphaCutoff > 0)
+      material.alpha_cutoff = static_cast<float>(source.alphaCutoff / opacity);
+  } else {
+    is_applied = cut_out_clear_parts(material) && opacity >= 1;
+  }
+  if (!is_applied) unapplied.insert("transparency (alphaMode " + in_quotes(source.alphaMode) + ")");
+}
+
 void note_unapplied(const tinygltf::Material& material, Unapplied& unapplied) {
-  if (material.alphaMode != "OPAQUE")
-    unapplied.insert("transparency (alphaMode " + in_quotes(material.alphaMode) + ")");
   if (std::ranges::any_of(material.emissiveFactor, [](double value) { return value > 0; }))
     unapplied.insert("emissive colours");
   if (material.normalTexture.index >= 0) unapplied.insert("normal maps");
@@ -86,6 +99,8 @@ GltfPaint read_paint(const tinygltf::Material& material, GltfFile& file, Unappli
   paint.uv_transform = paint.uv_transform * texture_transform(placing);
   paint.material = {.name = material.name, .color = encoded_color(paint.factor)};
   if (texture >= 0) paint.material.texture = tinted(file.picture(texture), paint.factor);
+  follow_alpha_mode(material, item_or(member(glossy, "diffuseFactor"), 3, factor.size() > 3 ? factor[3] : 1),
+                    paint.material, unapplied);
   if (!paint.material.texture) return paint;
   // Other programs multiply the two, and would tint a written copy twice.
   paint.material.color = {1, 1, 1};

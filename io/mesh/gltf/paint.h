@@ -1,8 +1,8 @@
 // The part of a glTF material that gives its base color.
 #pragma once
 
+#include "geometry/mesh/affine.h"
 #include "io/mesh/gltf/gltf_file.h"
-#include "io/mesh/gltf/transform.h"
 
 namespace penumbra::internal {
 
@@ -12,7 +12,7 @@ struct GltfPaint {
   Vec3f factor{1, 1, 1};
   int uv_set = 0;
   /// From the file's (u, v, 0), whose v runs down, to ours.
-  GltfTransform uv_transform{{{{1, 0, 0}, {0, -1, 0}, {0, 0, 1}}}, {0, 1, 0}};
+  Affine uv_transform{{{{1, 0, 0}, {0, -1, 0}, {0, 0, 1}}}, {0, 1, 0}};
 };
 
 /// Adds to `unapplied` whatever else in the material would change a picture.

@@ -9,11 +9,11 @@
 namespace penumbra::internal {
 namespace {
 
-using Joints = std::shared_ptr<const std::vector<GltfTransform>>;
+using Joints = std::shared_ptr<const std::vector<Affine>>;
 
 /// Element `index` of each list, or no change where a list is too short.
-GltfTransform composed(std::span<const double> translations, std::span<const double> rotations,
-                       std::span<const double> scales, size_t index = 0) {
+Affine composed(std::span<const double> translations, std::span<const double> rotations, std::span<const double> scales,
+                size_t index = 0) {
   const auto vector_or = [&](std::span<const double> values, const Vec3d& fallback) {
     return values.size() >= 3 * index + 3 ? Vec3d{values[3 * index], values[3 * index + 1], values[3 * index + 2]}
                                           : fallback;
@@ -27,8 +27,8 @@ GltfTransform composed(std::span<const double> translations, std::span<const dou
   return {linear, vector_or(translations, {})};
 }
 
-GltfTransform own_transform(const tinygltf::Node& node) {
-  return node.matrix.size() == 16 ? GltfTransform::of_matrix(node.matrix.data())
+Affine own_transform(const tinygltf::Node& node) {
+  return node.matrix.size() == 16 ? Affine::of_columns(node.matrix.data())
                                   : composed(node.translation, node.rotation, node.scale);
 }
 
@@ -71,11 +71,11 @@ class SceneGraph {
   std::vector<int> walk(const std::vector<int>& roots, bool skip_known = false) {
     struct Visit {
       int node;
-      GltfTransform parent;
+      Affine parent;
       bool hidden;
     };
     std::vector<Visit> waiting;
-    const auto add_nodes = [&](const std::vector<int>& nodes, const GltfTransform& parent, bool hidden) {
+    const auto add_nodes = [&](const std::vector<int>& nodes, const Affine& parent, bool hidden) {
       for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) waiting.push_back({*node, parent, hidden});
     };
     std::vector<int> shown;
@@ -85,7 +85,7 @@ class SceneGraph {
       const tinygltf::Node& node = file_.at(model_.nodes, visit.node, "nodes");
       if (worlds_[visit.node] && skip_known) continue;
       if (worlds_[visit.node]) file_.fail("nodes", visit.node, "has two parents, or is its own ancestor");
-      const GltfTransform& transform = worlds_[visit.node].emplace(visit.parent * own_transform(node));
+      const Affine& transform = worlds_[visit.node].emplace(visit.parent * own_transform(node));
       const bool hidden = visit.hidden || member(extension(node.extensions, "KHR_node_visibility"), "visible") ==
                                               tinygltf::Value(false);
       if (node.mesh >= 0 && !hidden) shown.push_back(visit.node);
@@ -94,9 +94,7 @@ class SceneGraph {
     return shown;
   }
 
-  [[nodiscard]] GltfTransform world(int node) const {
-    return file_.at(worlds_, node, "nodes").value_or(GltfTransform{});
-  }
+  [[nodiscard]] Affine world(int node) const { return file_.at(worlds_, node, "nodes").value_or(Affine{}); }
 
   Joints joints_of(int number) {
     Joints& known = skins_[number];
@@ -107,15 +105,15 @@ class SceneGraph {
         skin.inverseBindMatrices < 0 ? std::vector<double>() : file_.numbers(skin.inverseBindMatrices, matrix_size);
     if (!to_joints.empty() && to_joints.size() < matrix_size * skin.joints.size())
       file_.fail("skins", number, "has fewer matrices than joints");
-    std::vector<GltfTransform> joints(skin.joints.size());
+    std::vector<Affine> joints(skin.joints.size());
     for (size_t i = 0; i < joints.size(); ++i) {
       joints[i] = world(skin.joints[i]);
-      if (!to_joints.empty()) joints[i] = joints[i] * GltfTransform::of_matrix(&to_joints[i * matrix_size]);
+      if (!to_joints.empty()) joints[i] = joints[i] * Affine::of_columns(&to_joints[i * matrix_size]);
     }
-    return known = std::make_shared<const std::vector<GltfTransform>>(std::move(joints));
+    return known = std::make_shared<const std::vector<Affine>>(std::move(joints));
   }
 
-  void place_node(const tinygltf::Node& node, const GltfTransform& transform) {
+  void place_node(const tinygltf::Node& node, const Affine& transform) {
     const tinygltf::Mesh& mesh = file_.at(model_.meshes, node.mesh, "meshes");
     GltfInstance instance{.transform = transform,
                           .morph_weights = node.weights.empty() ? mesh.weights : node.weights,
@@ -161,7 +159,7 @@ class SceneGraph {
   const tinygltf::Model& model_;
   const MeshSource& source_;
   /// From each node to the world, once it is known.
-  std::vector<std::optional<GltfTransform>> worlds_;
+  std::vector<std::optional<Affine>> worlds_;
   std::map<int, Joints> skins_;
   std::vector<GltfInstance> instances_;
   int64_t vertex_count_ = 0, triangle_count_ = 0;

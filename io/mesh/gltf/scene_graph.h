@@ -5,18 +5,18 @@
 #include <span>
 #include <vector>
 
+#include "geometry/mesh/affine.h"
 #include "io/mesh/gltf/gltf_file.h"
-#include "io/mesh/gltf/transform.h"
 
 namespace penumbra::internal {
 
 /// One copy of a primitive that has positions. It points into the file's model.
 struct GltfInstance {
   const tinygltf::Primitive* primitive = nullptr;
-  GltfTransform transform;
+  Affine transform;
   std::span<const double> morph_weights;
   /// From the mesh to the world, for each joint of its skin; or null. They take the place of `transform`.
-  std::shared_ptr<const std::vector<GltfTransform>> joints;
+  std::shared_ptr<const std::vector<Affine>> joints;
 };
 
 /// Those of the default scene, in the order of its nodes. Refuses more triangles or vertices than the limits allow.

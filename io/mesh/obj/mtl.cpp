@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "io/mesh/cut_outs.h"
 #include "io/mesh/obj/spelling.h"
 #include "io/mesh/obj/tinyobjloader.h"
 #include "io/text.h"
@@ -152,8 +153,8 @@ class Library {
   /// gets a mark before it.
   [[nodiscard]] static std::string prepared(const MeshSource& file) {
     const std::string text = read_text(file.path);
-    constexpr std::array<std::string_view, 10> others{"d",    "Tr",       "map_d", "Ke",   "map_Ke",
-                                                      "bump", "map_bump", "norm",  "disp", "map_disp"};
+    constexpr std::array<std::string_view, 9> others{"d",        "Tr",   "Ke",   "map_Ke",  "bump",
+                                                     "map_bump", "norm", "disp", "map_disp"};
     std::string result;
     for (LineReader lines(text, file.path.string(), 0); lines.next_line();) {
       const std::string keyword = lower_case(lines.word());
@@ -163,6 +164,8 @@ class Library {
       if (names_a_picture(keyword)) note_picture(rest, file);
       if (keyword == "map_kd") {
         result += fmt::format("map_Kd {}\n", with_full_options(rest));
+      } else if (keyword == "map_d" && !result.empty()) {
+        result += fmt::format("map_d {}\n", with_full_options(rest));
       } else if (keyword == "kd" && (rest.starts_with("spectral") || rest.starts_with("xyz"))) {
         file.warn("only RGB colours are read; other materials get the default colour");
       } else if (keyword == "kd") {
@@ -213,13 +216,15 @@ class Library {
   bool incomplete_ = false;
 };
 
+constexpr const char* translucency = "transparency (d, Tr, map_d)";
+
 void note_unapplied(const Definition& material, Unapplied& unapplied) {
   const auto note = [&](bool is_there, const char* name) {
     if (is_there) unapplied.insert(name);
   };
   const auto is_positive = [](double value) { return value > 0; };
   const tinyobj::texture_option_t& options = material.diffuse_texopt;
-  note(material.dissolve < 1 || !material.alpha_texname.empty(), "transparency (d, Tr, map_d)");
+  note(material.dissolve < 1, translucency);
   note(std::ranges::any_of(material.emission, is_positive) || !material.emissive_texname.empty(),
        "emissive colours (Ke)");
   note(!material.bump_texname.empty() || !material.normal_texname.empty(), "bump and normal maps");
@@ -239,15 +244,24 @@ void read_textures(Mesh& mesh, const std::vector<Definition>& definitions, const
   std::map<std::filesystem::path, std::shared_ptr<const Image8>> textures;
   Unapplied unapplied;
   for (size_t i = 0; i < definitions.size(); ++i) {
-    if (used[i]) note_unapplied(definitions[i], unapplied);
-    if (!used[i] || definitions[i].diffuse_texname.empty()) continue;
-    const MeshSource file{definitions[i].file, source.warnings};
-    const std::string_view name = first_found(definitions[i].diffuse_texname, file);
-    const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
-    if (is_new) entry->second = file.read_texture(name);
-    mesh.materials[i].texture = entry->second;
-    if (definitions[i].diffuse_texopt.clamp)
-      mesh.materials[i].wrap_u = mesh.materials[i].wrap_v = Material::Wrap::clamp;
+    if (!used[i]) continue;
+    note_unapplied(definitions[i], unapplied);
+    const auto picture = [&](const std::string& line) -> std::shared_ptr<const Image8> {
+      if (line.empty()) return nullptr;
+      const MeshSource file{definitions[i].file, source.warnings};
+      const std::string_view name = first_found(line, file);
+      const auto [entry, is_new] = textures.try_emplace(file.path.parent_path() / name);
+      if (is_new) entry->second = file.read_texture(name);
+      return entry->second;
+    };
+    Material& material = mesh.materials[i];
+    material.texture = picture(definitions[i].diffuse_texname);
+    if (const std::shared_ptr<const Image8> opacity = picture(definitions[i].alpha_texname)) {
+      // Some exporters name the color's own picture, whether or not that has alpha.
+      if (opacity != material.texture) take_alpha_from(material, *opacity);
+      if (!cut_out_clear_parts(material)) unapplied.insert(translucency);
+    }
+    if (definitions[i].diffuse_texopt.clamp) material.wrap_u = material.wrap_v = Material::Wrap::clamp;
   }
   source.note_unapplied(unapplied);
 }

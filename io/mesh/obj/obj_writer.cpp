@@ -40,6 +40,11 @@ std::string write_mtl(const Mesh& mesh, const std::vector<std::string>& names, M
     text += "\nKs 0 0 0\nillum 1\n";
     if (material.texture)
       text += fmt::format("map_Kd {}{}\n", clamped[i] ? "-clamp on " : "", output.write_texture(*material.texture));
+    if (material.texture && material.alpha_cutoff > 0) {
+      text += fmt::format("map_d {}\n", output.write_texture(*material.texture));
+      if (material.alpha_cutoff != 0.5F)
+        output.warn("this format cannot hold an alpha cutoff, so holes begin at a half");
+    }
     text += '\n';
   }
   return output.write_beside(".mtl", text);

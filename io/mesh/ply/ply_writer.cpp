@@ -132,6 +132,8 @@ void write_all(const Mesh& mesh, const std::string& property, std::span<const do
   layout.long_lists = std::ranges::any_of(mesh.polygon_sizes, [](int32_t size) { return size > UINT8_MAX / 2; });
   warn_of_groups(mesh, output);
   clamped_textures(mesh, false, output);
+  if (std::ranges::any_of(mesh.materials, [](const Material& material) { return material.alpha_cutoff > 0; }))
+    output.warn("this format cannot say that a texture cuts holes; write .glb or .obj to keep them");
   write_textures(mesh, layout, output);
   output.write(header(mesh, layout, output.encoding()));
   output.write_records(mesh.positions.size(), [&](std::string& bytes, size_t i) {

@@ -1,5 +1,6 @@
 // A scene of the BOP benchmark: scene_camera.json and scene_gt.json, each keyed by image number. The world is the
-// frame of one object's model, in millimetres, or without ground truth the scene's own.
+// frame of one object's model, in millimetres, or the scene's own where there is no ground truth or all objects are
+// read.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include <map>
 #include <set>
 
+#include "geometry/mesh/assembly.h"
+#include "io/scene/formats/bop_writer.h"
 #include "io/scene/formats/formats.h"
 #include "io/text.h"
 #include "penumbra/cause.h"
@@ -39,6 +42,18 @@ class Layout {
     return scene.find_picture(folder_ / (kind + sensor_), stem).value_or("");
   }
 
+  /// The file of an object's model: in the scene's folder, or in the data set's, which is two above it.
+  [[nodiscard]] fs::path model(int id) const {
+    const std::string name = bop_model_name(id);
+    for (const char* above : {"", "../..", ".."}) {
+      for (const char* kind : {"models", "models_cad", "models_eval"}) {
+        if (is_present(folder_ / above / kind / name)) return folder_ / above / kind / name;
+      }
+    }
+    throw Error(fmt::format("{}: there is no models/{} here, or in the two folders above",
+                            folder_of(folder_ / name).string(), name));
+  }
+
  private:
   fs::path folder_;
   std::string suffix_;
@@ -56,14 +71,19 @@ std::map<int64_t, JsonField> by_image(const JsonField& root) {
   return images;
 }
 
-/// The view without masks. `frame` is "m2c" for an instance of a model, and "w2c" for the scene.
-DraftView read_image(int64_t image, const JsonField& camera, const JsonField& pose, const std::string& frame,
-                     const Layout& layout, DraftScene& scene) {
+/// `frame` is "m2c" for an instance of a model, and "w2c" for the scene.
+Affine read_pose(const JsonField& pose, const std::string& frame) {
+  const JsonField rotation = pose_field(pose, "cam_R_" + frame);
+  return {checked_rotation(rotation.matrix3(), rotation.where()), pose_field(pose, "cam_t_" + frame).vector3()};
+}
+
+/// The view without masks.
+DraftView read_image(int64_t image, const JsonField& camera, const Affine& pose, const Layout& layout,
+                     DraftScene& scene) {
   DraftView draft{.name = fmt::format("{:06}", image), .where = camera.where()};
   View& view = draft.view;
-  const JsonField rotation = pose_field(pose, "cam_R_" + frame);
-  view.camera.rotation = checked_rotation(rotation.matrix3(), rotation.where());
-  view.camera.translation = pose_field(pose, "cam_t_" + frame).vector3();
+  view.camera.rotation = pose.linear;
+  view.camera.translation = pose.shift;
   view.camera.intrinsics = checked_intrinsics(pose_field(camera, "cam_K").matrix3(), camera.at("cam_K").where());
   view.image = layout.picture("rgb", draft.name, scene);
   if (view.image.empty()) view.image = layout.picture("gray", draft.name, scene);
@@ -121,9 +141,12 @@ void find_masks(DraftView& draft, size_t instance, const Layout& layout, DraftSc
 }
 
 /// The toolkit draws its masks with pixel centres at halves, and takes the sensor's depths to have them at whole
-/// numbers.
-void follow_masks(DraftScene& scene) {
-  if (std::ranges::all_of(scene.views, [](const DraftView& draft) { return draft.view.mask.empty(); })) return;
+/// numbers. Our own scenes say that all their pictures have them there.
+void follow_masks(DraftScene& scene, const std::map<int64_t, JsonField>& cameras) {
+  const auto has_masks = [](const DraftView& draft) {
+    return !draft.view.mask.empty() || !std::ranges::all_of(draft.view.objects, &fs::path::empty, &ViewObject::mask);
+  };
+  if (std::ranges::none_of(scene.views, has_masks) || cameras.begin()->second.has(bop_whole_centres_key)) return;
   for (DraftView& draft : scene.views) {
     Mat3d& intrinsics = draft.view.camera.intrinsics;
     intrinsics = from_corner_origin(intrinsics);
@@ -136,6 +159,53 @@ std::optional<JsonField> read_sibling(const Layout& layout, const std::string& k
   if (!path) return std::nullopt;
   return JsonField::parse(read_text(*path), path->string());
 }
+
+/// `root` is either.
+std::pair<JsonField, std::optional<JsonField>> cameras_and_truth(const JsonField& root, const Layout& layout) {
+  const bool is_truth = std::ranges::any_of(by_image(root), [](const auto& image) { return image.second.is_list(); });
+  const std::optional<JsonField> cameras = is_truth ? read_sibling(layout, "scene_camera") : root;
+  if (!cameras) root.fail("a BOP scene needs scene_camera.json beside this file");
+  check_view_count(std::ssize(cameras->keys()), cameras->where());
+  return {*cameras, is_truth ? root : read_sibling(layout, "scene_gt")};
+}
+
+/// The scene's objects, by their model and by which of its instances in an image they are.
+class Instances {
+ public:
+  Instances(const Layout& layout, DraftScene& scene) : layout_(layout), scene_(scene) {}
+
+  /// Gives the view those of one image.
+  void read(const std::vector<JsonField>& list, BopObjects how, DraftView& draft) {
+    const Affine to_world = Affine{draft.view.camera.rotation, draft.view.camera.translation}.inverted();
+    std::map<int, int> earlier;
+    for (size_t place = 0; place < list.size(); ++place) {
+      const int id = list[place].at("obj_id").integer(0, INT_MAX);
+      const size_t number = number_of(id, earlier[id]++, list[place]);
+      DraftView masks{.name = draft.name};
+      find_masks(masks, place, layout_, scene_);
+      draft.view.objects.resize(scene_.objects.size(), {.absent = true});
+      draft.view.objects[number] = {
+          .transform = (how == BopObjects::posed ? to_world * read_pose(list[place], "m2c") : to_world).rows(),
+          .mask = masks.view.visible.empty() ? masks.view.mask : masks.view.visible};
+    }
+  }
+
+ private:
+  size_t number_of(int id, int earlier, const JsonField& field) {
+    const auto [entry, is_new] = numbers_.try_emplace({id, earlier}, numbers_.size());
+    if (numbers_.size() > most_objects) field.fail("there are too many objects");
+    if (is_new) {
+      const fs::path model = layout_.model(id);
+      scene_.objects.push_back(
+          {.mesh = model, .name = model.stem().string() + (earlier > 0 ? fmt::format("_{}", earlier + 1) : "")});
+    }
+    return entry->second;
+  }
+
+  const Layout& layout_;
+  DraftScene& scene_;
+  std::map<std::pair<int, int>, size_t> numbers_;
+};
 
 }  // namespace
 
@@ -158,23 +228,21 @@ std::vector<fs::path> bop_files_beside(const fs::path& path) {
 DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<int>& object, bool uses_masks,
                     Warnings& warnings) {
   const Layout layout(path);
-  const bool is_truth = std::ranges::any_of(by_image(root), [](const auto& image) { return image.second.is_list(); });
-  const std::optional<JsonField> cameras = is_truth ? read_sibling(layout, "scene_camera") : root;
-  const std::optional<JsonField> truth = is_truth ? root : read_sibling(layout, "scene_gt");
-  if (!cameras) root.fail("a BOP scene needs scene_camera.json beside this file");
-  const std::map<int64_t, JsonField> images = by_image(*cameras);
-  check_view_count(std::ssize(cameras->keys()), cameras->where());
+  const auto files = cameras_and_truth(root, layout);
+  const JsonField& cameras = files.first;
+  const std::optional<JsonField>& truth = files.second;
+  const std::map<int64_t, JsonField> images = by_image(cameras);
   const std::map<int64_t, JsonField> instances = truth ? by_image(*truth) : std::map<int64_t, JsonField>();
 
   DraftScene scene{.project = folder_of(path)};
   std::set<int64_t> nulls;
-  for (const std::string& key : cameras->keys()) {
-    if (!cameras->has(key)) nulls.insert(parse_integer(key).value_or(INT64_MAX));
+  for (const std::string& key : cameras.keys()) {
+    if (!cameras.has(key)) nulls.insert(parse_integer(key).value_or(INT64_MAX));
   }
   // Each in its turn, so that the views keep their places.
   const auto lose_nulls_up_to = [&](int64_t image) {
     for (; !nulls.empty() && *nulls.begin() <= image; nulls.erase(nulls.begin()))
-      scene.lost.add({fmt::format("{}: image {} is null", cameras->where(), *nulls.begin())});
+      scene.lost.add({fmt::format("{}: image {} is null", cameras.where(), *nulls.begin())});
   };
   ObjectTrack track(object);
   for (const auto& entry : images) {
@@ -185,7 +253,7 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
       scene.add([&] {
         if (!camera.has("cam_R_w2c"))
           throw LostView(camera.where() + ": there is no pose; it needs scene_gt.json, or 'cam_R_w2c' here");
-        return read_image(image, camera, camera, "w2c", layout, scene);
+        return read_image(image, camera, read_pose(camera, "w2c"), layout, scene);
       });
       continue;
     }
@@ -193,7 +261,7 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
         instances.contains(image) ? instances.at(image).items() : std::vector<JsonField>();
     if (const std::optional<size_t> instance = track.find(list)) {
       scene.add([&, place = *instance] {
-        DraftView draft = read_image(image, camera, list[place], "m2c", layout, scene);
+        DraftView draft = read_image(image, camera, read_pose(list[place], "m2c"), layout, scene);
         find_masks(draft, place, layout, scene);
         return draft;
       });
@@ -203,7 +271,29 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
   if (!truth) return scene;
   track.report(truth->where(), images.size(), warnings);
   object.reset();
-  if (uses_masks) follow_masks(scene);
+  if (uses_masks) follow_masks(scene, images);
+  return scene;
+}
+
+DraftScene read_bop_objects(const JsonField& root, const fs::path& path, BopObjects how, Warnings& warnings) {
+  const Layout layout(path);
+  const auto [cameras, truth] = cameras_and_truth(root, layout);
+  if (std::optional<int> none; !truth) return read_bop(root, path, none, true, warnings);
+  const std::map<int64_t, JsonField> images = by_image(cameras), lists = by_image(*truth);
+  DraftScene scene;
+  Instances instances(layout, scene);
+  for (size_t nulls = cameras.keys().size() - images.size(); nulls > 0; --nulls)
+    scene.lost.add({cameras.where() + ": an image is null"});
+  for (const auto& entry : images) {
+    scene.add([&, &image = entry.first, &camera = entry.second] {
+      DraftView draft =
+          read_image(image, camera, camera.has("cam_R_w2c") ? read_pose(camera, "w2c") : Affine{}, layout, scene);
+      if (lists.contains(image)) instances.read(lists.at(image).items(), how, draft);
+      return draft;
+    });
+  }
+  for (DraftView& draft : scene.views) draft.view.objects.resize(scene.objects.size(), {.absent = true});
+  follow_masks(scene, images);
   return scene;
 }
 

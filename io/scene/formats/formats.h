@@ -3,11 +3,13 @@
 #pragma once
 
 #include "io/scene/draft.h"
+#include "io/scene/scene_file.h"
 
 namespace penumbra::internal {
 
 /// `folder` holds the file.
-DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings);
+DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings,
+                          bool reads_views = true);
 DraftScene read_transforms(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings);
 
 /// Whether this is a scene_camera.json or a scene_gt.json.
@@ -15,6 +17,9 @@ bool is_bop(const JsonField& root);
 /// Resets `object` if the scene has objects to choose from. `uses_masks` is false if others will replace its own.
 DraftScene read_bop(const JsonField& root, const std::filesystem::path& path, std::optional<int>& object,
                     bool uses_masks, Warnings& warnings);
+/// The same with every instance as an object, unless there is no ground truth.
+DraftScene read_bop_objects(const JsonField& root, const std::filesystem::path& path, BopObjects how,
+                            Warnings& warnings);
 /// The files of cameras and of ground truth that go with this one, if it is BOP's.
 std::vector<std::filesystem::path> bop_files_beside(const std::filesystem::path& path);
 

@@ -6,8 +6,10 @@
 #include <numbers>
 
 #include "geometry/camera/calibration.h"
+#include "geometry/mesh/assembly.h"
 #include "io/limits.h"
 #include "io/scene/formats/formats.h"
+#include "io/scene/formats/scene_objects.h"
 #include "io/scene/scene_keys.h"
 #include "io/text.h"
 
@@ -35,7 +37,7 @@ constexpr auto camera_keys = std::to_array<std::string_view>({"width",
                                                               "depth_offset",
                                                               "invert_mask"});
 constexpr auto scene_keys =
-    std::to_array<std::string_view>({"version", "views", "shading", "ambient", "lights", "background"});
+    std::to_array<std::string_view>({"version", "views", "shading", "ambient", "lights", "background", "shadows"});
 constexpr auto light_keys = std::to_array<std::string_view>({"direction", "color", "intensity"});
 
 /// Which of several keys that exclude each other applies: the view's own, or else a default. Empty if none is given.
@@ -165,7 +167,8 @@ DraftView read_view(const JsonSettings& settings, const std::filesystem::path& f
   if (const auto height = settings.find("height")) view.camera.height = height->integer(1, limits::image_side);
   for (const auto& [key, member] : view_files) {
     const std::optional<JsonField> name = settings.find(key);
-    if (!name) continue;
+    // Older files may have a number of their own under this key.
+    if (!name || (member == &View::object && !name->is_string())) continue;
     view.*member = scene.resolve(folder, name->string());
     if (draft.name.empty() && settings.own.has(key)) draft.name = name->string();
   }
@@ -211,11 +214,12 @@ Look read_look(const JsonField& root, Warnings& warnings) {
   Look look;
   if (const auto shading = root.find("shading")) {
     const auto found = std::ranges::find(shading_names, lower_case(shading->string()));
-    if (found == shading_names.end()) shading->fail("must be 'smooth', 'flat' or 'unlit'");
+    if (found == shading_names.end()) shading->fail("must be 'smooth', 'flat', 'unlit' or 'clay'");
     look.shading = static_cast<Shading>(found - shading_names.begin());
   }
   if (const auto ambient = root.find("ambient")) look.ambient = read_light_color(*ambient);
   if (const auto background = root.find("background")) look.background = read_background(*background);
+  if (const auto shadows = root.find("shadows")) look.shadows = shadows->boolean();
   if (const auto lights = root.find("lights")) {
     std::vector<std::string> reported;
     std::vector<DirectionalLight>& list = look.lights.emplace();
@@ -227,25 +231,31 @@ Look read_look(const JsonField& root, Warnings& warnings) {
       if (const auto intensity = field.find("intensity")) light.color = light.color * read_light_color(*intensity);
       list.push_back(light);
     }
+    if (look.shadows && list.size() > most_shadowing_lights)
+      lights->fail(fmt::format("at most {} can cast shadows", most_shadowing_lights));
   }
   return look;
 }
 
 }  // namespace
 
-DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings) {
+DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings,
+                          bool reads_views) {
   if (!root.is_object()) root.fail(R"(a scene is one camera object, or {"views": [...]})");
   if (const auto version = root.find("version"); version && version->number() != scene_version) {
     version->fail(fmt::format("this release reads only version {}", scene_version));
   }
   std::vector<std::string_view> view_keys(camera_keys.begin(), camera_keys.end());
   for (const auto& file : view_files) view_keys.push_back(file.key);
+  view_keys.emplace_back("objects");
   std::vector<std::string_view> root_keys = view_keys;
   root_keys.insert(root_keys.end(), scene_keys.begin(), scene_keys.end());
   std::vector<std::string> reported;
   root.warn_of_unknown_keys(root_keys, reported, warnings);
 
   DraftScene scene{.look = read_look(root, warnings)};
+  ObjectsReader objects(root, folder, scene, warnings);
+  if (!reads_views) return scene;
   if (!root.has("views")) {
     scene.views.push_back(read_view({root, root}, folder, scene));
     return scene;
@@ -263,7 +273,11 @@ DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& fo
       warnings.push_back({fmt::format("{}: '{}' is ignored here; put it beside 'views'", view.where(), key)});
     }
     view.warn_of_unknown_keys(view_keys, reported, warnings);
-    scene.add([&] { return read_view({view, root}, folder, scene); });
+    scene.add([&] {
+      DraftView draft = read_view({view, root}, folder, scene);
+      draft.view.objects = objects.read_view(view);
+      return draft;
+    });
   }
   return scene;
 }

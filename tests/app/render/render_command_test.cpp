@@ -224,7 +224,7 @@ TEST_CASE("render refuses bad input in one line, and writes nothing", "[render c
   CHECK(test::run_command({"render", job.folder / "gone.obj", "-o", job.out}).failed_with(1, {"gone.obj"}));
   CHECK(job.render(square_vertices + "f 0 1 2\n").failed_with(1, {"mesh.obj", "5"}));
   CHECK(job.render(square + "f 1 2 9\n").failed_with(1, {"mesh.obj", "7"}));
-  CHECK(job.render(square_vertices).failed_with(1, {"mesh.obj", "no faces"}));
+  CHECK(job.render(square_vertices, camera(), {"--renderer", "soft"}).failed_with(1, {"mesh.obj", "no faces"}));
   CHECK(job.render(square, "{\"width\": 64,\n\"height\" 48}").failed_with(1, {"camera.json", "2"}));
   CHECK_FALSE(fs::exists(job.out));
   CHECK(job.render(square, camera(), {"--depth-format", "png", "--depth-scale", "1e-6"})

@@ -1,58 +1,22 @@
 // Renders each of scenes/ small, and compares it with the pictures in its reference/ folder.
-#include <cstdlib>
-
+#include "image/srgb.h"
+#include "io/files.h"
 #include "io/image/image_file.h"
+#include "io/npy.h"
 #include "io/scene/scene_file.h"
 #include "tests/support/command.h"
+#include "tests/support/reference.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal {
 namespace {
 
 namespace fs = std::filesystem;
+using test::check_reference;
+using test::difference_picture;
+using test::scenes_folder;
 
 constexpr int reference_height = 128;
-/// The back ends' powers and logarithms differ in their last bits, and each mip level can pass that on.
-constexpr int tolerance = 2;
-
-fs::path build_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
-
-fs::path scenes_folder() { return fs::exists("scenes") ? fs::path("scenes") : build_folder().parent_path() / "scenes"; }
-
-/// The reference, the new picture and, in red, the pixels that differ, side by side. Empty if none differ.
-Image8 difference_picture(const Image8& expected, const Image8& actual) {
-  const int width = expected.width;
-  Image8 sheet(3 * width, expected.height, 4, UINT8_MAX);
-  bool any = false;
-  for (int y = 0; y < expected.height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      bool differs = false;
-      for (int channel = 0; channel < 4; ++channel) {
-        sheet(y, x, channel) = expected(y, x, channel);
-        sheet(y, width + x, channel) = actual(y, x, channel);
-        differs = differs || std::abs(expected(y, x, channel) - actual(y, x, channel)) > tolerance;
-      }
-      if (differs) sheet(y, 2 * width + x, 1) = sheet(y, 2 * width + x, 2) = 0;
-      any = any || differs;
-    }
-  }
-  return any ? sheet : Image8();
-}
-
-void compare(const fs::path& reference, const fs::path& rendered, const std::string& name) {
-  if (std::getenv("PENUMBRA_RENEW_SCENES") != nullptr) {
-    fs::create_directories(reference.parent_path());
-    fs::copy_file(rendered, reference, fs::copy_options::overwrite_existing);
-  }
-  const Image8 expected = read_rgba(reference);
-  const Image8 actual = read_rgba(rendered);
-  REQUIRE((expected.width == actual.width && expected.height == actual.height));
-  const Image8 sheet = difference_picture(expected, actual);
-  const fs::path path = build_folder() / ("difference-" + name + "-" + test::device().name() + ".png");
-  if (!sheet.empty()) write_png(path, sheet);
-  INFO("see " << path << "; if the change is meant: PENUMBRA_RENEW_SCENES=1 build/penumbra-tests '[scenes]'");
-  CHECK(sheet.empty());
-}
 
 /// Renders scenes/`scene` with further `options`, against the references whose names start with `variant`.
 void check_scene(const std::string& scene, const std::string& variant = "color",
@@ -74,8 +38,7 @@ void check_scene(const std::string& scene, const std::string& variant = "color",
   REQUIRE((result.exit_code == 0 && result.err.empty()));
   const std::vector<View> views = read_scene(out / "scene.json", {}, warnings).views;
   for (size_t view = 0; view < views.size(); ++view) {
-    const std::string name = variant + "-" + std::to_string(view);
-    compare(folder / "reference" / (name + ".png"), views[view].image, (scene + "-").append(name));
+    check_reference(scene, variant + "-" + std::to_string(view), read_rgba(views[view].image));
   }
 }
 
@@ -91,12 +54,59 @@ TEST_CASE("scene: soft textures through lenses", "[scenes]") {
   check_scene("arcade", "soft", {"--renderer", "soft", "--sigma", "1e-4", "--gamma", "1e-2", "--alpha", "seamless"});
 }
 
+/// Runs `render` with these arguments and a small size, into `out`.
+void render_small(std::vector<std::string> arguments, const fs::path& out) {
+  arguments.insert(arguments.begin(), {"render", "--size", "192x144", "--quiet", "-o", out});
+  const test::CommandResult result = test::run_command(arguments);
+  INFO(result.err);
+  REQUIRE((result.exit_code == 0 && result.err.empty()));
+}
+
+TEST_CASE("scene: objects, shadows, a cut-out, two sides, an atlas, slivers, a cloud and a wide fisheye", "[scenes]") {
+  const test::TemporaryFolder out;
+  render_small({"--camera", scenes_folder() / "parts/scene.json", "--outputs", "color,object,uv,albedo,camera-normal"},
+               out.path());
+  for (const std::string view : {"0", "1", "2"})
+    check_reference("parts", "color-" + view, read_rgba(out / ("color/000" + view + ".png")));
+  for (const std::string output : {"albedo", "camera-normal"})
+    check_reference("parts", output, read_rgba(out / output / "0000.png"));
+
+  const Image<uint16_t> labels = decode_image(read_file(out / "object/0000.png"), "labels").wide;
+  const std::vector<double> uvs = read_npy(out / "uv/0000.npy").values;
+  Image8 objects(labels.width, labels.height, 4, UINT8_MAX), places = objects;
+  for (size_t pixel = 0; pixel < labels.values.size(); ++pixel) {
+    for (int k = 0; k < 3; ++k) {
+      objects.values[4 * pixel + k] = (labels.values[pixel] >> k & 1) * 200;
+      places.values[4 * pixel + k] = k < 2 ? to_byte(static_cast<float>(uvs[2 * pixel + k])) : 0;
+    }
+  }
+  check_reference("parts", "object", objects);
+  check_reference("parts", "uv", places);
+}
+
+TEST_CASE("scene: clay, from a wide automatic camera", "[scenes]") {
+  const test::TemporaryFolder out;
+  render_small({scenes_folder() / "parts/scene.json", "--shading", "clay", "--fov", "90", "--elevation", "40"},
+               out / "clay.png");
+  check_reference("parts", "clay", read_rgba(out / "clay.png"));
+}
+
+TEST_CASE("scene: BOP's whole and visible masks", "[scenes]") {
+  const test::TemporaryFolder out;
+  const test::CommandResult result =
+      test::run_command({"render", "--camera", scenes_folder() / "parts/scene.json", "--size", "192x144", "--view", "0",
+                         "--layout", "bop", "-o", out.path()});
+  REQUIRE(result.exit_code == 0);
+  for (const std::string kind : {"mask", "mask_visib"})
+    check_reference("parts", "bop-" + kind, read_rgba(out / kind / "000000_000005.png"));
+}
+
 TEST_CASE("the difference picture marks a changed pixel", "[host][scenes]") {
   const Image8 before(2, 1, 4, 100);
   Image8 after = before;
-  after(0, 0, 2) += tolerance;
+  after(0, 0, 2) += test::reference_tolerance;
   CHECK(difference_picture(before, after).empty());
-  after(0, 1, 3) += tolerance + 1;
+  after(0, 1, 3) += test::reference_tolerance + 1;
   const Image8 sheet = difference_picture(before, after);
   REQUIRE(sheet.width == 6);
   CHECK((sheet(0, 4, 1) == 255 && sheet(0, 5, 1) == 0));

@@ -121,7 +121,8 @@ TEST_CASE("glTF vertex colours tint a texture, which keeps its wrap modes", "[ho
 }
 
 TEST_CASE("What a glTF file has and is not applied is named", "[host]") {
-  CHECK(stored("leaf.gltf").warned("transparency (alphaMode 'MASK')"));
+  const test::DecodedMesh leaf = stored("leaf.gltf");
+  CHECK((leaf.warnings.empty() && leaf.materials.at(0).alpha_cutoff == 0.5F));
   CHECK(Sample{.material = R"("emissiveFactor": [1, 0, 0], "normalTexture": {"index": 0},)"}.read().warned(
       "emissive colours, normal maps"));
   CHECK(Sample{.root = R"("extensionsRequired": ["ACME_bend"],)"}.read().warned("'ACME_bend'"));

@@ -3,6 +3,7 @@
 #include "geometry/mesh/merge.h"
 #include "geometry/mesh/shapes.h"
 #include "penumbra/interpolate.h"
+#include "penumbra/losses.h"
 #include "render/losses/image_loss.h"
 #include "render/losses/silhouette.h"
 #include "tests/render/drawing.h"
@@ -227,10 +228,14 @@ TEST_CASE("the fused colour loss equals the chain of separate operators") {
   std::vector<Vec3f> grad_color;
   for (const Vec4f& gradient : download(device(), grad_rgba)) grad_color.push_back(gradient.xyz());
 
-  const FusedResult fused(mesh, colors, cameras, ColorTarget{upload(device(), target).images(drawn.extent)});
-  CHECK(fused.loss == Approx(loss).epsilon(1e-4));
-  CHECK(relative_error(fused.grad_attribute, flatten(grad_color)) < 1e-4);
-  CHECK(relative_error(fused.grad_position, flatten(download(device(), grad_position))) < 1e-4);
+  const Buffer<float> errors(device(), drawn.extent.views);
+  const auto by_positions = zeros<Vec3f>(device(), values.size()), by_colors = zeros<Vec3f>(device(), values.size());
+  color_loss(device(), drawn.drawing(), upload(device(), colors), upload(device(), target).images(drawn.extent),
+             {errors, by_positions, by_colors}, scratch(), {.pixels_per_unit = 30});
+  const std::vector<float> found = download(device(), errors);
+  CHECK(found[0] + found[1] + found[2] == Approx(loss).epsilon(1e-4));
+  CHECK(relative_error(flatten(download(device(), by_colors)), flatten(grad_color)) < 1e-4);
+  CHECK(relative_error(flatten(download(device(), by_positions)), flatten(download(device(), grad_position))) < 1e-4);
 }
 
 TEST_CASE("the fused surface loss agrees with differences") {

@@ -209,11 +209,11 @@ TEST_CASE("through a lens, each pixel of two large triangles shows what its ray 
   const LensMap lens(camera);
   int wrong = 0;
   for (int pixel = 0; pixel < 64 * 48; ++pixel) {
-    Vec2d ray{};
-    const bool meets = lens.to_ideal(cast<double>(Vec2i{pixel % 64, pixel / 64}), ray) && ray.y > 1.0 / 20 &&
-                       ray.x / ray.y < 1.5 && ray.x / ray.y > -200;
-    const double depth = meets ? 1 / ray.y : 0;
-    wrong += std::fabs(picture.depth.values[pixel] - depth) > 1e-5 * depth ? 1 : 0;
+    Vec3d ray{};
+    const bool falls = lens.to_ray(cast<double>(Vec2i{pixel % 64, pixel / 64}), ray) && ray.y > 0;
+    const Vec3d point = ray / ray.y;
+    const double depth = falls && point.x < 1.5 && point.x > -200 && point.z < 20 && point.z > -10 ? point.z : 0;
+    wrong += std::fabs(picture.depth.values[pixel] - depth) > 1e-5 * std::fabs(depth) ? 1 : 0;
   }
   CHECK(covered(picture) > 300);
   CHECK(wrong == 0);

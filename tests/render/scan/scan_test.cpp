@@ -4,8 +4,10 @@
 
 #include "compute/math/random.h"
 #include "geometry/mesh/shapes.h"
+#include "image/srgb.h"
 #include "render/texture/texture_cubes.h"
 #include "tests/render/screen_faces.h"
+#include "tests/support/reference.h"
 #include "tests/support/scratch.h"
 
 namespace penumbra::internal {
@@ -59,6 +61,47 @@ Mesh square_at(double x, double y) {
   return {
       .positions = {{x - 0.21, y - 0.21, 2}, {x + 0.21, y - 0.21, 2}, {x + 0.21, y + 0.21, 2}, {x - 0.21, y + 0.21, 2}},
       .faces = {{0, 2, 1}, {0, 3, 2}}};
+}
+
+Image8 picture_of(const std::vector<Vec3f>& colors, const Camera& camera) {
+  Image8 picture(camera.width, camera.height, 4, UINT8_MAX);
+  for (size_t pixel = 0; pixel < colors.size(); ++pixel) {
+    for (int k = 0; k < 3; ++k) picture.values[4 * pixel + k] = to_byte(colors[pixel][k]);
+  }
+  return picture;
+}
+
+const Camera ring_camera = look_at({0.4, 1.6, 2.6}, {}, {0, 1, 0}, 160, 128, 40);
+
+TEST_CASE("scene: texture cubes", "[scenes]") {
+  const Mesh ring = torus(0.7, 0.25, 12, 6);
+  Random random(0);
+  std::vector<Vec3f> colors(27 * ring.faces.size());
+  for (Vec3f& color : colors) color = cast<float>(Vec3d{random.uniform(), random.uniform(), random.uniform()});
+  const auto cubes = upload(device(), colors);
+  test::check_reference("operators", "cubes", picture_of(Drawn(ring, {ring_camera}).colors({cubes, 3}), ring_camera));
+}
+
+TEST_CASE("scene: the scan gradient, red where it pulls to the right and blue to the left", "[scenes]") {
+  const Mesh ring = torus(0.5, 0.2, 24, 12);
+  Mesh target = ring;
+  for (Vec3d& position : target.positions) position.x += 0.4;
+  const Drawn drawn(ring, {ring_camera});
+  std::vector<float> miss = drawn.mask();
+  std::ranges::transform(miss, Drawn(target, {ring_camera}).mask(), miss.begin(), std::minus());
+  const std::vector<Vec3f> gradient = drawn.gradient(miss);
+  std::vector<float> sizes(gradient.size());
+  std::ranges::transform(gradient, sizes.begin(), [](const Vec3f& pull) { return std::fabs(pull.x); });
+  std::ranges::sort(sizes);
+  std::vector<Vec3f> colors;
+  for (const Fragment<float>& fragment : download(device(), drawn.fragments)) {
+    const Face face = ring.faces[max(fragment.face, 0)];
+    const float pull = -dot(fragment.weights(), Vec3f{gradient[face.x].x, gradient[face.y].x, gradient[face.z].x}) /
+                       sizes[9 * sizes.size() / 10];
+    const float grey = 0.5F + 0.2F * miss[colors.size()];
+    colors.push_back(fragment.face < 0 ? Vec3f{grey, grey, grey} : Vec3f{1 + pull, 1 - std::fabs(pull), 1 - pull});
+  }
+  test::check_reference("operators", "scan-gradient", picture_of(colors, ring_camera));
 }
 
 TEST_CASE("texture cubes and the scan gradient match the published kernels") {

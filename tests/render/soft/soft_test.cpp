@@ -3,7 +3,7 @@
 #include "compute/math/random.h"
 #include "compute/runtime/graph.h"
 #include "geometry/mesh/shapes.h"
-#include "render/losses/soft_loss.h"
+#include "penumbra/losses.h"
 #include "render/soft/round.h"
 #include "tests/render/screen_faces.h"
 #include "tests/support/scratch.h"

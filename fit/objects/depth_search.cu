@@ -1,0 +1,194 @@
+#include "fit/objects/depth_search.h"
+
+#include <numbers>
+
+#include "compute/kernel/for_each.cuh"
+#include "compute/math/random.h"
+#include "fit/objects/sliding.h"
+#include "fit/observations/surface_maps.h"
+#include "geometry/mesh/device_mesh.h"
+#include "geometry/mesh/surface_samples.h"
+#include "geometry/query/nearest.h"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr int sample_count = 384;
+/// The guesses of one round: each of a few measured points against each of many samples, on either side, at each spin.
+constexpr int anchors = 4, anchor_samples = 256, spins = 12;
+
+/// Finds the plane that touches the mesh where it is nearest to each point: a face's own, or one across an edge.
+struct TouchingPlanes {
+  MeshView<float> mesh;
+  Span<const Vec3f> points;
+  Span<const int32_t> faces;
+  Span<Vec4f> planes;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    constexpr float on_face = 1e-4F;
+    const Face face = mesh.faces[max(faces[index], 0)];
+    const Vec3f offset = nearest_point(corners_of(mesh, max(faces[index], 0)), points[index]).offset;
+    const Vec3f first = mesh.positions[face.x];
+    const Vec3f normal = normalized(
+        length(offset) > on_face ? offset : cross(mesh.positions[face.y] - first, mesh.positions[face.z] - first));
+    planes[index] = {normal.x, normal.y, normal.z, dot(normal, points[index] - offset)};
+  }
+};
+
+Buffer<Vec4f> touching_planes(const Device& device, const FaceTree& tree, const std::vector<Vec3f>& points) {
+  const Buffer<Vec3f> queries = upload(device, points);
+  const Buffer<float> distances(device, queries.size());
+  const Buffer<int32_t> faces(device, queries.size());
+  Buffer<Vec4f> planes(device, queries.size());
+  point_to_face(device, queries, tree, {distances, faces});
+  for_each(device, "touching planes", queries.size(), TouchingPlanes{tree.view().source, queries, faces, planes});
+  return planes;
+}
+
+/// Axes, as rows, of which the last is `normal`.
+PENUMBRA_HD inline Mat3d axes_around(const Vec3d& normal, double spin) {
+  const Vec3d first = normalized(cross(normal, std::fabs(normal.x) < 0.7 ? Vec3d{1, 0, 0} : Vec3d{0, 1, 0}));
+  const Vec3d turned = first * std::cos(spin) + cross(normal, first) * std::sin(spin);
+  return {{turned, cross(normal, turned), normal}};
+}
+
+struct MakeGuesses {
+  Span<const OrientedPoint> measured, samples;
+  int round;
+  Span<Guess> guesses;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const int64_t pair = index / (2 * spins);
+    const int64_t anchor = pair / anchor_samples;
+    const OrientedPoint own =
+        samples[(pair % anchor_samples + (anchor + round) * (sample_count - anchor_samples)) % sample_count];
+    const double spin =
+        2 * std::numbers::pi * (static_cast<double>(index % spins) + Random(round, pair).uniform()) / spins;
+    const Vec3d facing = cast<double>(own.normal) * (index / spins % 2 == 0 ? 1 : -1);
+    const Mat3d rotation =
+        transposed(axes_around(cast<double>(measured[anchor].normal), spin)) * axes_around(facing, 0);
+    guesses[index] = {{rotation, cast<double>(measured[anchor].point) - rotation * cast<double>(own.point)}};
+  }
+};
+
+/// A point with the normal of its neighbours.
+OrientedPoint anchor_at(const Vec3f& point, const std::vector<Vec3f>& points) {
+  constexpr size_t fewest = 12;
+  constexpr float reach = 0.15F;
+  std::vector<Vec3f> near = points;
+  std::ranges::sort(near, {}, [&](const Vec3f& other) { return squared_length(other - point); });
+  const auto within = std::ranges::count_if(near, [&](const Vec3f& other) { return length(other - point) < reach; });
+  near.resize(max<size_t>(within, fewest));
+  const OrientedBox box = enclosing_box(point, static_cast<float>(near.size()),
+                                        [&](const auto& take) { std::ranges::for_each(near, take); });
+  return {point, box.axes()[2]};
+}
+
+/// What the views show to be empty, on the device.
+struct EmptySpaces {
+  std::vector<Buffer<float>> depths;
+  Buffer<EmptySpace> views;
+
+  EmptySpaces(const Device& device, const FitInput& portrait, const Frame& frame) {
+    constexpr size_t most_views = 4;
+    std::vector<EmptySpace> spaces;
+    for (size_t view = 0; view < portrait.images.size(); view += divide_up(portrait.images.size(), most_views)) {
+      const ViewImages& images = portrait.images[view];
+      std::vector<float> empty(images.mask.values.size());
+      for (size_t pixel = 0; pixel < empty.size(); ++pixel) {
+        const double depth = images.depth.empty() ? 0 : images.depth.values[pixel] / frame.scale;
+        const bool is_background = images.mask.values[pixel] == 0 && images.ignore.values[pixel] == 0;
+        empty[pixel] = depth > 0 ? static_cast<float>(depth) : is_background ? FLT_MAX : 0;
+      }
+      spaces.push_back({projection(in_frame(portrait.scene.views[view].camera, frame)),
+                        depths.emplace_back(upload(device, empty)).data()});
+    }
+    views = upload(device, spaces);
+  }
+};
+
+/// The cheapest guesses that lie more than `apart` from each other, for points at a radius from the centre.
+std::vector<Guess> best_distinct(std::vector<Guess> guesses, size_t count, double apart) {
+  std::erase_if(guesses, [](const Guess& guess) { return !(guess.cost < 1); });
+  std::ranges::stable_sort(guesses, {}, &Guess::cost);
+  std::vector<Guess> best;
+  for (size_t k = 0; k < guesses.size() && best.size() < count; ++k) {
+    const Similarity& pose = guesses[k].pose;
+    const auto repeats = [&](const Guess& taken) {
+      double turn = 0;
+      for (int row = 0; row < 3; ++row) turn += squared_length(pose.rotation[row] - taken.pose.rotation[row]) / 2;
+      return turn + squared_length(pose.translation - taken.pose.translation) < square(apart);
+    };
+    if (std::ranges::none_of(best, repeats)) best.push_back(guesses[k]);
+  }
+  return best;
+}
+
+}  // namespace
+
+SoughtShape::SoughtShape(const Device& device, const Mesh& mesh) : frame(unit_frame(mesh)) {
+  // In radii.
+  constexpr float cell = 0.03F, margin = 0.15F;
+  const DeviceMesh local = upload_mesh(device, mesh, frame);
+  const FaceTree tree(device, local.view());
+  std::vector<Vec3f> points = local_positions({.positions = surface_samples(mesh, sample_count)}, frame);
+  Random(0).shuffle(points);
+  for (const Vec4f& plane : download(device, touching_planes(device, tree, points)))
+    samples.push_back({points[samples.size()], plane.xyz()});
+  device_samples = upload(device, samples);
+
+  const Vec3f high = cast<float>(frame.to_local(bounds(mesh).high)) + Vec3f{margin, margin, margin};
+  grid = {.low = -high, .size = cast<int32_t>(high * (2 / cell)) + Vec3i{1, 1, 1}, .cell = cell};
+  points.clear();
+  for (int z = 0; z < grid.size.z; ++z) {
+    for (int y = 0; y < grid.size.y; ++y) {
+      for (int x = 0; x < grid.size.x; ++x)
+        points.push_back(grid.low + (cast<float>(Vec3i{x, y, z}) + Vec3f{0.5F, 0.5F, 0.5F}) * cell);
+    }
+  }
+  planes = touching_planes(device, tree, points);
+  grid.planes = planes;
+}
+
+std::vector<Similarity> search_depths(const Device& device, const SoughtShape& shape, const FitInput& portrait,
+                                      const Similarity& given, int round) {
+  constexpr size_t surveyed = 2048, fewest = 24;
+  std::vector<SeenView> views;
+  for (size_t view = 0; view < portrait.images.size(); ++view)
+    views.push_back({&portrait.scene.views[view].camera, &portrait.images[view]});
+  const std::vector<Vec3d> measured = depth_points(views, surveyed);
+  if (measured.size() < fewest) return {};
+  const Frame frame{measured[0], shape.frame.scale};
+  std::vector<Vec3f> points = local_positions({.positions = measured}, frame);
+  Random(round).shuffle(points);
+  std::vector<OrientedPoint> chosen(anchors);
+  for (int k = 0; k < anchors; ++k) chosen[k] = anchor_at(points[k], points);
+
+  const Buffer<Vec3f> uploaded = upload(device, points);
+  const EmptySpaces spaces(device, portrait, frame);
+  const auto slide = [&](const Buffer<Guess>& guesses, int64_t point_count, int64_t sample_share, int steps,
+                         float tolerance, bool repels) {
+    for_each(device, "slide guesses", guesses.size(),
+             Slide{shape.grid, shape.device_samples.span().subspan(0, sample_count / sample_share),
+                   uploaded.span().subspan(0, min(point_count, uploaded.size())), spaces.views, guesses, steps,
+                   tolerance, repels});
+    return download(device, guesses);
+  };
+  const Buffer<Guess> all(device, int64_t{anchors} * anchor_samples * 2 * spins);
+  for_each(device, "make guesses", all.size(), MakeGuesses{upload(device, chosen), shape.device_samples, round, all});
+  std::vector<Guess> best = best_distinct(slide(all, 32, 6, 4, 0.06F, false), 255, 0.2);
+  best.push_back({to_world(frame).inverted().after(given).after(to_world(shape.frame))});
+  best = slide(upload(device, best), 128, 2, 12, 0.03F, true);
+  const Guess nearby = best.back();
+  best = best_distinct(std::move(best), 12, 0.08);
+  best.insert(best.begin(), nearby);
+
+  std::vector<Similarity> motions;
+  for (const Guess& guess : best) {
+    motions.push_back(to_world(frame).after(guess.pose).after(to_world(shape.frame).inverted()));
+    motions.back().scale = 1;
+  }
+  return motions;
+}
+
+}  // namespace penumbra::internal

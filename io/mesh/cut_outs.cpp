@@ -1,0 +1,40 @@
+#include "io/mesh/cut_outs.h"
+
+#include "image/srgb.h"
+#include "io/image/maps/resample.h"
+
+namespace penumbra::internal {
+
+bool cut_out_clear_parts(Material& material) {
+  constexpr int faint = 25;
+  int64_t clear = 0, partial = 0;
+  for (size_t i = 3; material.texture && i < material.texture->values.size(); i += 4) {
+    const int alpha = material.texture->values[i];
+    clear += alpha <= faint ? 1 : 0;
+    partial += alpha > faint && alpha < UINT8_MAX - faint ? 1 : 0;
+  }
+  // A texture that is clear all over is glass, and a picture without it would hide that it is there.
+  const bool is_all_clear = material.texture && 4 * clear == std::ssize(material.texture->values);
+  if (clear > 0 && !is_all_clear) material.alpha_cutoff = partial <= clear ? 0.5F : (faint + 0.5F) / UINT8_MAX;
+  return partial <= clear && !is_all_clear;
+}
+
+void take_alpha_from(Material& material, const Image8& opacity) {
+  bool has_alpha = false;
+  for (size_t i = 3; i < opacity.values.size(); i += 4) has_alpha = has_alpha || opacity.values[i] < UINT8_MAX;
+  Image8 alpha(opacity.width, opacity.height);
+  for (size_t i = 0; i < alpha.values.size(); ++i) {
+    const uint8_t* texel = &opacity.values[4 * i];
+    alpha.values[i] = has_alpha ? texel[3] : max(texel[0], max(texel[1], texel[2]));
+  }
+  Image8 colors(1, 1, 4, UINT8_MAX);
+  for (int k = 0; k < 3; ++k) colors.values[k] = to_byte(material.color[k]);
+  if (material.texture) colors = *material.texture;
+  const ImageSize size{max(colors.width, alpha.width), max(colors.height, alpha.height)};
+  if (ImageSize{colors.width, colors.height} != size) colors = resample_blended(colors, size);
+  if (ImageSize{alpha.width, alpha.height} != size) alpha = resample_blended(alpha, size);
+  for (size_t i = 0; i < alpha.values.size(); ++i) colors.values[4 * i + 3] = alpha.values[i];
+  material.texture = std::make_shared<const Image8>(std::move(colors));
+}
+
+}  // namespace penumbra::internal

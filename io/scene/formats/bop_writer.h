@@ -1,0 +1,46 @@
+// The JSON files of a BOP scene. Lengths stay in the scene's units.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "geometry/mesh/affine.h"
+#include "image/pixel_box.h"
+#include "penumbra/camera.h"
+
+namespace penumbra::internal {
+
+/// In an image's entry of scene_camera.json, it says that masks have their pixel centres where `cam_K` does.
+constexpr const char* bop_whole_centres_key = "masks_match_cam_K";
+
+struct BopInstance {
+  int model = 0;
+  /// From the model to the camera.
+  Affine pose{};
+  /// Of its whole outline, also beyond the image, and of its visible part.
+  PixelBox whole_box{}, visible_box{};
+  /// Pixels of the whole outline, of that within the image, and of the visible part.
+  int64_t whole = 0, inside = 0, visible = 0;
+};
+
+struct BopImage {
+  size_t number = 0;
+  Camera camera;
+  std::vector<BopInstance> instances{};
+};
+
+/// Such as "obj_000005.ply".
+std::string bop_model_name(int model);
+
+std::string bop_scene_camera(const std::vector<BopImage>& images, double depth_scale);
+std::string bop_scene_gt(const std::vector<BopImage>& images);
+std::string bop_scene_gt_info(const std::vector<BopImage>& images);
+
+struct BopModelInfo {
+  Box box;
+  double diameter = 0;
+};
+BopModelInfo bop_model_info(const Mesh& mesh);
+std::string bop_models_info(const std::map<int, BopModelInfo>& models);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,101 @@
+#include "render/shading/shaded_mesh.h"
+
+#include <map>
+
+#include "geometry/mesh/corner_normals.h"
+#include "geometry/mesh/two_sided.h"
+#include "render/shading/texel_weights.h"
+
+namespace penumbra::internal {
+namespace {
+
+std::vector<Vec3f> to_linear(std::vector<Vec3f> colors) {
+  for (Vec3f& color : colors) color = srgb_to_linear(color);
+  return colors;
+}
+
+std::vector<float> srgb_table() {
+  std::vector<float> table(UINT8_MAX + 1);
+  for (size_t value = 0; value < table.size(); ++value)
+    table[value] = srgb_to_linear(static_cast<float>(value) / UINT8_MAX);
+  return table;
+}
+
+}  // namespace
+
+ShadedMesh::ShadedMesh(const Device& device, const Mesh& mesh, const Frame& frame, Shading shading)
+    : frame_(frame),
+      shading_(shading),
+      mesh_(upload_mesh(device, mesh, frame)),
+      vertex_colors_(upload(device, to_linear(mesh.colors))),
+      uvs_(upload(device, mesh.uvs)),
+      uv_faces_(upload(device, mesh.uv_faces)),
+      face_materials_(upload(device, mesh.face_materials)) {
+  if (!mesh.faces.empty()) {
+    if (shading != Shading::flat) corner_normals_ = upload(device, corner_normals(mesh, device.threads()));
+    upload_materials(device, mesh);
+    is_two_sided_ = has_two_sided_faces(mesh);
+  } else if (const Box box = bounds(mesh); !box.empty()) {
+    splats_ = find_splats(device, mesh_.positions, upload(device, mesh.normals),
+                          static_cast<float>(length(box.high - box.low) / frame.scale));
+  }
+}
+
+void ShadedMesh::upload_materials(const Device& device, const Mesh& mesh) {
+  // Materials may share an image.
+  struct Texture {
+    MipLevel level;
+    std::vector<int32_t> faces;
+  };
+  std::map<const Image8*, Texture> textures;
+  std::vector<Texture*> texture_of;
+  std::vector<PaintMaterial> materials;
+  int64_t end = 0;
+  for (const Material& material : mesh.materials) {
+    PaintMaterial& made = materials.emplace_back(
+        PaintMaterial{.color = srgb_to_linear(material.color),
+                      .wrap_u = material.wrap_u,
+                      .wrap_v = material.wrap_v,
+                      .vertex_colors_tint = material.vertex_colors_tint && !mesh.colors.empty()});
+    Texture*& texture = texture_of.emplace_back();
+    const Image8* image = material.texture.get();
+    if (image == nullptr || image->empty() || mesh.uv_faces.empty()) continue;
+    texture = &textures.try_emplace(image, Texture{{image->width, image->height, end}}).first->second;
+    made.texture = texture->level;
+    made.alpha_cutoff = max(material.alpha_cutoff, 0.0F) * UINT8_MAX;
+    has_holes_ = has_holes_ || made.alpha_cutoff > 0;
+    end = max(end, made.texture.chain_end());
+  }
+  materials_ = upload(device, materials);
+  if (end == 0) return;
+  for (int32_t face = 0; face < std::ssize(mesh.face_materials); ++face) {
+    Texture* texture = mesh.face_materials[face] < 0 ? nullptr : texture_of[mesh.face_materials[face]];
+    if (texture != nullptr && mesh.uv_faces[face].x >= 0) texture->faces.push_back(face);
+  }
+  texels_ = Buffer<Rgba8>(device, end);
+  srgb_table_ = upload(device, srgb_table());
+  for (const auto& [image, texture] : textures) {
+    device.copy_from_host(texels_.data() + texture.level.first, image->values.data(), image->values.size());
+    build_mipmaps(device, texture.level, SrgbTexels{texels_, srgb_table_},
+                  upload(device, texel_weights(mesh, *image, texture.faces).values));
+  }
+}
+
+Model ShadedMesh::model() const {
+  return {.mesh = mesh_.view(),
+          .corner_normals = corner_normals_,
+          .splats = splats_,
+          .paint = {.vertex_colors = vertex_colors_,
+                    .uvs = uvs_,
+                    .uv_faces = uv_faces_,
+                    .face_materials = face_materials_,
+                    .materials = materials_,
+                    .plain_color = srgb_to_linear(Material{}.color),
+                    .texels = {texels_, srgb_table_}},
+          .has_holes = has_holes_,
+          .is_two_sided = is_two_sided_,
+          .is_lit = shading_ != Shading::unlit,
+          .is_clay = shading_ == Shading::clay};
+}
+
+}  // namespace penumbra::internal
