@@ -1,6 +1,7 @@
 """Times Penumbra from PyTorch on a GPU, beside nvdiffrast and DRTK if they are installed.
 
-Times are in milliseconds. Wall is the median wait for one call and its results; busy is the GPU's time alone.
+Times are in milliseconds. Wall is the median wait for one call and its results; inline is the same with backward
+passes on the calling thread; busy is the GPU's time alone. MiB is the most that a call takes from PyTorch's allocator.
 """
 
 import argparse
@@ -29,6 +30,7 @@ Picture = Callable[[Tensor], Tensor]
 Row = tuple[str, str, Callable[[], Call]]
 
 DRAWINGS = [("spot", 24, 512), ("bunny", 24, 512), ("bunny", 1, 1024), ("dense", 8, 2048)]
+GROWTH = [("ring 100000", 8, 512), ("ring 1000000", 8, 512), ("ring 100000", 8, 1620), ("ring 100000", 80, 512)]
 FIRST_DRAW = """
 import time, torch
 vertices, faces, K = torch.rand(3, 3).cuda(), torch.tensor([[0, 1, 2]]).int().cuda(), torch.eye(3)[None].cuda()
@@ -95,23 +97,28 @@ def clip_space_rows(scene: Scene, who: str, dr: ModuleType) -> Iterator[Row]:
     yield f"raster {scene.label}", who, lambda: partial(draw, scene.vertices.detach())
     yield f"silhouette step {scene.label}", who, partial(scene.step, partial(picture, False), False)
     yield f"color step {scene.label}", who, partial(scene.step, partial(picture, True), True)
-    if scene.label == "bunny 24x512":
+    if scene.label == "bunny 24x512" or scene.label.startswith("ring"):
         yield f"texture 2048 {scene.label}", who, texture
 
 
 def drtk_rows(scene: Scene, drtk: ModuleType) -> Iterator[Row]:
     matrices, faces = workloads.pixel_matrices(scene.cameras), scene.faces
 
-    def picture(colored: bool, vertices: Tensor) -> Tensor:
+    def draw(vertices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         local = workloads.transformed(vertices, matrices)
         screen = torch.cat([local[..., :2] / local[..., 2:], local[..., 2:]], -1)
         face = drtk.rasterize(screen, faces, *scene.size)
-        weights, image = drtk.render(screen, faces, face)[1], (face >= 0)[:, None].float()
+        return screen, face, drtk.render(screen, faces, face)[1]
+
+    def picture(colored: bool, vertices: Tensor) -> Tensor:
+        screen, face, weights = draw(vertices)
+        image = (face >= 0)[:, None].float()
         if colored:
             image = image * drtk.interpolate(scene.rgba().expand(len(matrices), -1, -1), faces, face, weights)
         moving: Tensor = drtk.edge_grad_estimator(screen, faces, weights.detach(), image, face)
         return moving
 
+    yield f"raster {scene.label}", "DRTK", lambda: partial(draw, scene.vertices.detach())
     yield f"silhouette step {scene.label}", "DRTK", partial(scene.step, partial(picture, False), False)
     yield f"color step {scene.label}", "DRTK", partial(scene.step, partial(picture, True), True)
 
@@ -130,11 +137,15 @@ def own_rows(scene: Scene) -> Iterator[Row]:
         yield "point to face, bunny, 1M near", "point_mesh_distance", lambda: search
 
 
-def rows(data: Path | None) -> Iterator[Row]:
-    for drawing in DRAWINGS:
+def rows(drawings: list[tuple[str, int, int]], data: Path | None) -> Iterator[Row]:
+    few = torch.zeros(3, requires_grad=True)
+    yield "the gradient of a sum", "PyTorch", lambda: lambda: torch.autograd.grad(few.sum(), few)
+    for drawing in drawings:
         scene = Scene(*drawing, data)
         yield from own_rows(scene)
         yield from clip_space_rows(scene, "drop-in", penumbra.nvdiffrast)
+        if drawings is GROWTH:
+            continue
         if importlib.util.find_spec("nvdiffrast"):
             yield from clip_space_rows(scene, "nvdiffrast", importlib.import_module("nvdiffrast.torch"))
         if importlib.util.find_spec("drtk"):
@@ -142,14 +153,28 @@ def rows(data: Path | None) -> Iterator[Row]:
 
 
 def wall_time(call: Call) -> float:
-    times = []
-    for _ in range(60):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        call()
-        torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[10:])
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    call()
+    torch.cuda.synchronize()
+    return 1e3 * (time.perf_counter() - start)
+
+
+def wall_times(calls: list[Call]) -> list[float]:
+    """The calls take turns, since the host's speed drifts."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(7):
+        for call, own in zip(calls, times, strict=True):
+            own.extend([wall_time(call) for _ in range(20)][5:])
+    return [statistics.median(own) for own in times]
+
+
+def mebibytes(call: Call) -> float:
+    penumbra.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    call()
+    return (torch.cuda.max_memory_allocated() - before) / 2**20
 
 
 def kernel_times(call: Call, repeats: int = 5) -> dict[str, float]:
@@ -166,22 +191,27 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", help="time only the rows that contain this")
     parser.add_argument("--data", type=Path, help="a folder whose meshes/ holds spot.obj and stanford-bunny.obj")
     parser.add_argument("--kernels", action="store_true", help="list each row's kernels")
+    parser.add_argument("--growth", action="store_true", help="a ring, and ten times its triangles, pixels and views")
     given = parser.parse_args()
     if not torch.cuda.is_available():
         parser.error("there is no GPU")
     with torch.device("cuda"):
-        chosen = [(label, who, make()) for label, who, make in rows(given.data) if given.filter in f"{label} {who}"]
+        listed = rows(GROWTH if given.growth else DRAWINGS, given.data)
+        chosen = [(label, who, make()) for label, who, make in listed if given.filter in f"{label} {who}"]
     # The profiler slows every later launch down, so all waits are timed before it first runs.
-    walls = [wall_time(call) for _, _, call in chosen]
-    print(f"{torch.cuda.get_device_name():56}    wall    busy")
-    for (label, who, call), wall in zip(chosen, walls, strict=True):
+    calls = [call for _, _, call in chosen]
+    walls = wall_times(calls)
+    with torch.autograd.set_multithreading_enabled(False):
+        inline_walls = wall_times(calls)
+    print(f"{torch.cuda.get_device_name():60}    wall  inline    busy     MiB")
+    for (label, who, call), wall, inline in zip(chosen, walls, inline_walls, strict=True):
         kernels = kernel_times(call)
-        print(f"{label:36}{who:20}{wall:8.3f}{sum(kernels.values()):8.3f}")
+        print(f"{label:40}{who:20}{wall:8.3f}{inline:8.3f}{sum(kernels.values()):8.3f}{mebibytes(call):8.0f}")
         for name, milliseconds in kernels.items():
             if given.kernels and milliseconds > 0:
                 print(f"{milliseconds:12.4f}  {name.replace('penumbra::internal::', '')[:100]}")
     starts = [float(subprocess.check_output([sys.executable, "-c", FIRST_DRAW])) for _ in range(3)]
-    print(f"{'import and a first draw':56}{statistics.median(starts):8.0f}")
+    print(f"{'import and a first draw':60}{statistics.median(starts):8.0f}")
 
 
 if __name__ == "__main__":

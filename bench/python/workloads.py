@@ -34,7 +34,9 @@ def _subdivided(vertices: Tensor, faces: Tensor) -> Triangles:
 
 @cache
 def mesh(name: str, data: Path | None) -> Triangles:
-    """Centred, and of radius 1. "dense" is the bunny subdivided twice."""
+    """Centred, and of radius 1. "dense" is the bunny subdivided twice, and "ring N" has about N triangles."""
+    if name.startswith("ring "):
+        return _ring(int(name.split()[1]))
     if name == "dense":
         return _subdivided(*_subdivided(*mesh("bunny", data)))
     if data is None:

@@ -25,6 +25,15 @@ class Table {
   [[nodiscard]] PENUMBRA_HD bool empty() const { return data_ == nullptr; }
   [[nodiscard]] PENUMBRA_HD int channels() const { return channels_; }
 
+  /// The same table, whose number of channels the compiler then knows. 0 leaves it unknown.
+  template <int count>
+  [[nodiscard]] PENUMBRA_HD Table known() const {
+    Table same = *this;
+    if (count > 0) same.channels_ = count;
+    if (count % 4 != 0) same.width_ = count % 2 == 0 && width_ > 1 ? 2 : 1;
+    return same;
+  }
+
   /// Reads several rows with no branch between them, so that a GPU waits for all at once.
   template <class Row, int count>
   PENUMBRA_HD void load(const Row (&rows)[count], int first, Vec4<T> (&out)[count]) const {

@@ -3,6 +3,7 @@
 
 #include "compute/math/clamping.h"
 #include "penumbra/camera.h"
+#include "render/photos/quad.h"
 #include "render/photos/window.h"
 
 namespace penumbra::internal {
@@ -34,15 +35,6 @@ struct alignas(32) Sources {
   int32_t first_pixels[count], views[count];
 };
 
-/// Each pixel with its neighbours to the right, below and below right, so that one load serves a bilinear sample.
-using Quad = uint32_t;
-
-PENUMBRA_HD inline float sample_quad(Quad quad, float across, float down) {
-  const auto tap = [quad](int k) { return static_cast<float>(static_cast<int32_t>(quad >> 8 * k & 0xffU)); };
-  const float top = std::fma(across, tap(1) - tap(0), tap(0));
-  return std::fma(down, std::fma(across, tap(3) - tap(2), tap(2)) - top, top);
-}
-
 class Patch {
  public:
   using Sums = WindowSums<5>;
@@ -63,7 +55,7 @@ class Patch {
       const Vec2f at = scale_add(spacing, Sums::offset(k), pixel_);
       const Vec2i low = cast<int32_t>(at);
       const Quad quad = quads(view, low.y, low.x);
-      if (((quad - 0x01010101U) & ~quad & 0x80808080U) != 0) return false;
+      if (has_unknown(quad)) return false;
       const Vec2f part = at - cast<float>(low);
       sums.add(Sums::offset(k), pattern_[k] = sample_quad(quad, part.x, part.y) - middle_);
     }

@@ -80,7 +80,6 @@ PhotoVotes PhotoPoll::take(size_t level, MeshView<float> mesh, Span<const Vec3f>
   const auto totals = zeros<Vec3d>(device_, photo.extent.views);
   by_view.flush(device_, totals.span().as<double>());
   for (const auto& [pairs, gain, correlation] : download(device_, totals)) {
-    votes.area += pairs * PhotoComparison::Sums::count * pixel_area;
     votes.cost += (pairs - gain) * PhotoComparison::Sums::count * pixel_area;
     votes.correlations.push_back(pairs > 0 ? std::optional(correlation / pairs) : std::nullopt);
   }

@@ -15,8 +15,8 @@ struct PhotoVote {
 
 struct PhotoVotes {
   Buffer<PhotoVote> vertices;
-  /// The area that was compared, and that times the cost.
-  double area = 0, cost = 0;
+  /// Summed over the area that was compared.
+  double cost = 0;
   /// For each of the photos' views, the mean correlation with its neighbours; unset if nothing was compared.
   std::vector<std::optional<double>> correlations;
 };

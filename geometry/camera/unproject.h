@@ -20,9 +20,9 @@ PENUMBRA_HD inline Vec3f unproject(const Projection<float>& camera, const Vec2f&
 /// Whether a point with these clip coordinates is in front of the camera, and at least `margin` pixels inside the
 /// centres of its image's outermost pixels.
 PENUMBRA_HD inline bool is_in_view(const Projection<float>& camera, const Vec4f& clip, float margin = 0) {
-  return clip.z > camera.near && min(clip.x, clip.y) >= margin * clip.w &&
-         clip.x < (static_cast<float>(camera.width - 1) - margin) * clip.w &&
-         clip.y < (static_cast<float>(camera.height - 1) - margin) * clip.w;
+  return (clip.z > camera.near) & (min(clip.x, clip.y) >= margin * clip.w) &
+         (clip.x < (static_cast<float>(camera.width - 1) - margin) * clip.w) &
+         (clip.y < (static_cast<float>(camera.height - 1) - margin) * clip.w);
 }
 
 }  // namespace penumbra::internal

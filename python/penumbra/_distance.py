@@ -167,7 +167,7 @@ def _pairs_gradient(backward: Backward) -> Sequence[Tensor]:
 
 @operator(_pairs_gradient)
 def _all_pairs(points: Tensor, vertices: Tensor, faces: Tensor) -> Tensor:
-    squared = points.new_empty((points.shape[0], faces.shape[0]))
+    squared = points.new_empty(points.shape[0], faces.shape[0])
     call("all_pairs", points, points, vertices, faces, squared)
     return squared
 

@@ -49,7 +49,7 @@ def wanted_of(backward: Backward) -> tuple[bool, bool]:
 
 
 def room_for_gradients(vertices: Tensor, t: Tensor, by_vertices: bool, by_cameras: bool) -> tuple[Tensor, Tensor]:
-    return like(vertices, by_vertices, t), t.new_empty((t.shape[0] if by_cameras else 0, 7, 3))
+    return like(vertices, by_vertices, t), t.new_empty(t.shape[0] if by_cameras else 0, 7, 3)
 
 
 def drawing_gradients(by_vertices: Tensor, by_cameras: Tensor) -> list[Tensor | None]:

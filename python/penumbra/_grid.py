@@ -48,7 +48,7 @@ def _gradient(backward: Backward) -> Sequence[Tensor]:
 
 @operator(_gradient)
 def _grid_sample(field: Tensor, points: Tensor, how: list[int]) -> Tensor:
-    values = field.new_empty((*points.shape[:-1], field.shape[-1]))
+    values = field.new_empty(*points.shape[:-1], field.shape[-1])
     call("grid_sample", field, *_passed(field, points, how), values)
     return values
 

@@ -43,8 +43,8 @@ def interpolate_pixels(
 ) -> tuple[Tensor, Tensor]:
     """The image, or none of its channels; and with `slopes` its derivatives, [N, H, W, 2 C]."""
     channels = attributes.shape[-1]
-    image = pixels.new_empty((*pixels.shape[:3], channels if with_image else 0))
-    derivatives = pixels.new_empty((*pixels.shape[:3], 0 if slopes is None else 2 * channels))
+    image = pixels.new_empty(*pixels.shape[:3], channels if with_image else 0)
+    derivatives = pixels.new_empty(*pixels.shape[:3], 0 if slopes is None else 2 * channels)
     call(
         "interpolate_clip" if clip else "interpolate",
         pixels,
@@ -80,7 +80,7 @@ def _interpolate_drawn(
     packed: Tensor, attributes: Tensor, own_faces: Tensor,
 ) -> Tensor:  # fmt: skip
     """Passes its gradient straight to the drawing, which saves writing and reading one for every fragment."""
-    image = packed.new_empty((*packed.shape[:3], attributes.shape[-1]))
+    image = packed.new_empty(*packed.shape[:3], attributes.shape[-1])
     call("interpolate", packed, *_passed(attributes, packed, None, own_faces), image, None)
     return image
 

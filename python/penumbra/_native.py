@@ -182,7 +182,7 @@ class Results:
 
     def tensor(self, dtype: torch.dtype, *row: int) -> Tensor:
         block = next(self._blocks)
-        return block.view(dtype).view(-1, *row) if block.numel() else block.new_empty((0, *row), dtype=dtype)
+        return block.view(dtype).view(-1, *row) if block.numel() else block.new_empty(0, *row, dtype=dtype)
 
     def optional(self, dtype: torch.dtype, *row: int) -> Tensor | None:
         values = self.tensor(dtype, *row)

@@ -19,6 +19,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 _LIBRARY = torch.library.Library("penumbra", "DEF")
+_transforms_active = torch._C._are_functorch_transforms_active
 _TYPES: dict[object, str] = {
     Tensor: "Tensor",
     Tensor | None: "Tensor?",
@@ -75,7 +76,7 @@ def _autograd_methods(
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
         inputs, saved, wanted = ctx.plain.copy(), ctx.saved_tensors, ctx.needs_input_grad
         result: list[Tensor | None] = [None] * len(inputs)
-        if any(given is not None for given in gradients):
+        if gradients[0] is not None or any(given is not None for given in gradients):
             for place, tensor in zip(tensors, saved, strict=False):
                 inputs[place] = tensor
             for place, found in enumerate(gradient(Backward(inputs, saved[len(tensors) :], gradients, wanted))):
@@ -111,6 +112,8 @@ def operator(
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         eager: Any = type(name, (torch.autograd.Function,), methods)
+        # Function.apply's own work, all of it for torch.func, takes as long as a launch.
+        record = super(torch.autograd.Function, eager).apply  # type: ignore[misc]
         _LIBRARY.define(name + _schema(function))
         _LIBRARY.impl(name, under("compiled", function), "CompositeExplicitAutograd")
         registered = getattr(torch.ops.penumbra, name).default
@@ -126,7 +129,7 @@ def operator(
             if torch.is_grad_enabled():
                 for place in tensors:
                     if inputs[place] is not None and inputs[place].requires_grad:
-                        return eager.apply(*inputs)
+                        return eager.apply(*inputs) if _transforms_active() else record(*inputs)
             return function(*inputs)
 
         return run
@@ -134,9 +137,13 @@ def operator(
     return define
 
 
+def empty_as(tensor: Tensor) -> Tensor:
+    return torch.empty_like(tensor, memory_format=torch.contiguous_format)
+
+
 def like(tensor: Tensor | None, wanted: bool, other: Tensor) -> Tensor:
     """Contiguous room for the gradient by `tensor`; empty, on the device of `other`, if that is not wanted."""
-    return tensor.new_empty(tensor.shape) if wanted and tensor is not None else other.new_empty(0)
+    return empty_as(tensor) if wanted and tensor is not None else other.new_empty(0)
 
 
 def unchanged(tensor: Tensor) -> Tensor:
@@ -146,4 +153,4 @@ def unchanged(tensor: Tensor) -> Tensor:
 
 def unknown_rows(like_this: Tensor, dtype: torch.dtype) -> Tensor:
     """The shape of an [n, 3] result whose length depends on the data."""
-    return like_this.new_empty((torch.library.get_ctx().new_dynamic_size(), 3), dtype=dtype)
+    return like_this.new_empty(torch.library.get_ctx().new_dynamic_size(), 3, dtype=dtype)

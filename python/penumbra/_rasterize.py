@@ -9,7 +9,7 @@ from . import _checks as check
 from ._cameras import Cameras
 from ._drawing import DRAWING, Drawing, checked_drawing, drawing_gradients, passed, room_for_gradients, wanted_of
 from ._native import call
-from ._operator import Backward, operator, unchanged
+from ._operator import Backward, empty_as, operator, unchanged
 
 
 class Fragments:
@@ -65,7 +65,7 @@ def _rasterize(
     vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, screen: list[int], depths: list[float],
     behind: Tensor | None, cull_back: bool,
 ) -> Tensor:  # fmt: skip
-    packed = vertices.new_empty((t.shape[0], screen[0], screen[1], 4))
+    packed = vertices.new_empty(t.shape[0], screen[0], screen[1], 4)
     call("rasterize", vertices, *passed(vertices, K, R, t, faces, screen, depths), cull_back, behind, packed)
     return packed
 
@@ -98,7 +98,7 @@ def _weight_slopes(
     vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, screen: list[int], depths: list[float],
     packed: Tensor,
 ) -> Tensor:  # fmt: skip
-    slopes = packed.new_empty(packed.shape)
+    slopes = empty_as(packed)
     call("weight_slopes", vertices, *passed(vertices, K, R, t, faces, screen, depths), packed, slopes)
     return slopes
 

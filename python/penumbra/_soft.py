@@ -44,7 +44,7 @@ def _soft_rasterize(
     colors: Tensor | None, modes: list[int], numbers: list[float],
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     size = (t.shape[0], screen[0], screen[1])
-    out = vertices.new_empty(size), vertices.new_empty((*size, 0 if colors is None else 3))
+    out = vertices.new_empty(size), vertices.new_empty(*size, 0 if colors is None else 3)
     drawing = passed(vertices, K, R, t, faces, screen, depths)
     call("soft_rasterize", vertices, *drawing, *_paint(colors, modes, numbers), *out)
     return out

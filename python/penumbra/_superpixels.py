@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import _checks as check
 from ._native import Argument, Results, call
-from ._operator import Backward, operator
+from ._operator import Backward, empty_as, operator
 
 
 class SuperpixelGrid:
@@ -32,7 +32,7 @@ def _passed(features: Tensor, centers: Tensor, cells: list[int], *groups: Tensor
 def _superpixel_distance_backward(
     features: Tensor, centers: Tensor, cells: list[int], pixels: Tensor, homes: Tensor, firsts: Tensor, gradient: Tensor
 ) -> tuple[Tensor, Tensor]:
-    out = features.new_empty(features.shape), centers.new_empty(centers.shape)
+    out = empty_as(features), empty_as(centers)
     call(
         "superpixel_distance_backward",
         features,
@@ -52,7 +52,7 @@ def _gradient(backward: Backward) -> Sequence[Tensor]:
 def _superpixel_distance(
     features: Tensor, centers: Tensor, cells: list[int], pixels: Tensor, homes: Tensor, firsts: Tensor
 ) -> Tensor:
-    squared = features.new_empty((features.shape[0], 9, features.shape[2]))
+    squared = features.new_empty(features.shape[0], 9, features.shape[2])
     call("superpixel_distance", features, *_passed(features, centers, cells, pixels, homes, firsts), squared)
     return squared
 

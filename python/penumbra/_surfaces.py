@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import _checks as check
 from ._native import Argument, Results, call, state
-from ._operator import operator, unknown_rows
+from ._operator import empty_as, operator, unknown_rows
 
 
 def _new_mesh(name: str, like: Tensor, *arguments: Argument) -> tuple[Tensor, Tensor]:
@@ -20,7 +20,7 @@ def _new_mesh(name: str, like: Tensor, *arguments: Argument) -> tuple[Tensor, Te
 
 @operator()
 def _isosurface_backward(values: Tensor, gradient: Tensor) -> Tensor:
-    out = values.new_empty(values.shape)
+    out = empty_as(values)
     call("isosurface_backward", values, *values.shape, values, gradient, out)
     return out
 
@@ -87,14 +87,14 @@ def _sets(vertices: Tensor) -> int:
 
 @operator()
 def _area_normals_backward(vertices: Tensor, faces: Tensor, gradient: Tensor) -> Tensor:
-    out = vertices.new_empty(vertices.shape)
+    out = empty_as(vertices)
     call("area_normals_backward", vertices, vertices, faces, _sets(vertices), gradient, out)
     return out
 
 
 @operator(lambda backward: [_area_normals_backward(backward.inputs[0], backward.inputs[1], backward.gradients[0])])
 def _area_normals(vertices: Tensor, faces: Tensor) -> Tensor:
-    normals = vertices.new_empty(vertices.shape)
+    normals = empty_as(vertices)
     call("area_normals", vertices, vertices, faces, _sets(vertices), normals)
     return normals
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from . import _checks as check
 from ._native import Argument, call
-from ._operator import Backward, like, operator
+from ._operator import Backward, empty_as, like, operator
 from ._rasterize import Fragments
 
 # These are in the order of the library's enumerations.
@@ -68,7 +68,7 @@ def sample_texture(
     how: list[int], own_levels: bool,
 ) -> Tensor:  # fmt: skip
     """`how` is the levels, layout, padding and filter. Unless `own_levels`, `build_mipmaps` made the mip-maps."""
-    values = texels.new_empty((*uv.shape[:-1], texels.shape[-1]))
+    values = texels.new_empty(*uv.shape[:-1], texels.shape[-1])
     call("texture", texels, *_passed(texels, uv, derivatives, bias, mipmaps, how), values)
     return values
 
@@ -121,14 +121,14 @@ def checked_texels(name: str, texels: Tensor) -> Tensor:
 
 @operator()
 def _cubes_backward(cubes: Tensor, packed: Tensor, gradient: Tensor) -> Tensor:
-    out = cubes.new_empty(cubes.shape)
+    out = empty_as(cubes)
     call("cubes_backward", cubes, cubes, cubes.shape[1], *packed.shape[:3], packed, gradient, out)
     return out
 
 
 @operator(lambda backward: [_cubes_backward(backward.inputs[0], backward.inputs[1], backward.gradients[0])])
 def _cubes(cubes: Tensor, packed: Tensor) -> Tensor:
-    image = cubes.new_empty((*packed.shape[:3], 3))
+    image = cubes.new_empty(*packed.shape[:3], 3)
     call("cubes", cubes, cubes, cubes.shape[1], *packed.shape[:3], packed, image)
     return image
 

@@ -1,9 +1,11 @@
 // The maths of `photo_loss` for one window.
 #pragma once
 
+#include "geometry/camera/known_kind.h"
 #include "geometry/camera/unproject.h"
 #include "geometry/query/triangle_distance.h"
 #include "penumbra/photos.h"
+#include "render/photos/quad.h"
 #include "render/photos/shown.h"
 #include "render/photos/window.h"
 #include "render/raster/coverage.h"
@@ -126,6 +128,53 @@ struct PhotoComparison {
     return -dot(window.normal, sight) > least_facing;
   }
 
+  /// What view `other` shows at some samples, less `base`, which the first sets, and how that changes with their
+  /// depths. False if one is off the photo, unknown or hidden by more than `slack`.
+  template <int lanes>
+  PENUMBRA_HD bool sample(int other, const Window& window, float slack, int first, float& base, float* greys,
+                          float* rates) const {
+    float x[lanes], y[lanes], depths[lanes], inverse_w[lanes], x_rates[lanes], y_rates[lanes];
+    int outside = 0;
+    with_known_kind(cameras[other], [&](const Projection<float>& camera) {
+      for (int k = 0; k < lanes; ++k) {
+        const Vec3f ray = window.ray(first + k);
+        const Vec4f clip = to_clip(camera, scale_add(window.depths[first + k], ray, window.start(first + k)));
+        outside |= static_cast<int>(!is_in_view(camera, clip, 0.01F));
+        inverse_w[k] = 1 / clip.w;
+        x[k] = clip.x * inverse_w[k], y[k] = clip.y * inverse_w[k], depths[k] = clip.z;
+        const float w_rate = camera.orthographic ? 0 : dot(camera.z.xyz(), ray);
+        x_rates[k] = std::fma(-w_rate, x[k], dot(camera.x.xyz(), ray));
+        y_rates[k] = std::fma(-w_rate, y[k], dot(camera.y.xyz(), ray));
+      }
+    });
+    if (outside != 0) return false;
+    const int width = photos.greys.extent.width;
+    int32_t nearest[lanes], corner[lanes];
+    for (int k = 0; k < lanes; ++k) {
+      nearest[k] = round_to_int(y[k]) * width + round_to_int(x[k]);
+      corner[k] = static_cast<int32_t>(y[k]) * width + static_cast<int32_t>(x[k]);
+    }
+    const Shown* surface = &shown(other, 0, 0);
+    const uint8_t* photo = &photos.greys(other, 0, 0);
+    Quad quads[lanes];
+    for (int k = 0; k < lanes; ++k) {
+      const uint8_t *top = photo + corner[k], *bottom = top + width;
+      quads[k] = (top[0] | Quad{top[1]} << 8) | (bottom[0] | Quad{bottom[1]} << 8) << 16;
+      if (surface[nearest[k]].depth < depths[k] - slack || has_unknown(quads[k])) return false;
+    }
+    if (first == 0) base = quad_tap(quads[0], 0);
+    for (int k = 0; k < lanes; ++k) {
+      const Vec2f part{x[k] - std::floor(x[k]), y[k] - std::floor(y[k])};
+      const Vec2f left{quad_tap(quads[k], 0), quad_tap(quads[k], 2)};
+      const Vec2f rises{quad_tap(quads[k], 1) - left.x, quad_tap(quads[k], 3) - left.y};
+      const Vec2f rows = scale_add(part.x, rises, left);
+      const Vec2f gradient{std::fma(part.y, rises.y - rises.x, rises.x), rows.y - rows.x};
+      rates[k] = dot(gradient, Vec2f{x_rates[k], y_rates[k]}) * inverse_w[k];
+      greys[k] = std::fma(part.y, gradient.y, rows.x - base);
+    }
+    return true;
+  }
+
   PENUMBRA_HD void compare(int other, Window& window, WindowCosts& costs) const {
     const Projection<float>& camera = cameras[other];
     const Vec4f middle = to_clip(camera, window.middle);
@@ -136,32 +185,17 @@ struct PhotoComparison {
     // Within half a pixel, a slanted surface's depth changes by its slope.
     const float slack = pixel_width(camera, middle.z) * (1 + 1 / facing);
 
-    const auto linear = [&](const Vec3f& way) {
-      const float depth = dot(camera.z.xyz(), way);
-      return Vec4f{dot(camera.x.xyz(), way), dot(camera.y.xyz(), way), depth, camera.orthographic ? 0 : depth};
-    };
+#ifdef __CUDA_ARCH__
+    constexpr int lanes = 1;
+#else
+    constexpr int lanes = Sums::count;
+#endif
     float greys[Sums::count], rates[Sums::count];
     Sums sums;
-    float first = 0;
-    for (int k = 0; k < Sums::count; ++k) {
-      const Vec4f clip = to_clip(camera, scale_add(window.depths[k], window.ray(k), window.start(k)));
-      if (!is_in_view(camera, clip, 0.01F)) return;
-      const float inverse_w = 1 / clip.w;
-      const Vec2f at = Vec2f{clip.x, clip.y} * inverse_w;
-      const Shown nearest = shown(other, round_to_int(at.y), round_to_int(at.x));
-      const Vec2i low = cast<int32_t>(at);
-      const uint8_t* top = &photos.greys(other, low.y, low.x);
-      const uint8_t* bottom = top + photos.greys.extent.width;
-      if (nearest.depth < clip.z - slack || min(min(top[0], top[1]), min(bottom[0], bottom[1])) == 0) return;
-      const Vec4f taps = cast<float>(Rgba8{top[0], top[1], bottom[0], bottom[1]});
-      const Vec2f part = at - cast<float>(low);
-      const Vec2f rises{taps.y - taps.x, taps.w - taps.z};
-      const Vec2f rows{std::fma(part.x, rises.x, taps.x), std::fma(part.x, rises.y, taps.z)};
-      const Vec2f gradient{std::fma(part.y, rises.y - rises.x, rises.x), rows.y - rows.x};
-      const Vec4f way = linear(window.ray(k));
-      if (k == 0) first = taps.x;
-      rates[k] = dot(gradient, scale_add(-way.w, at, Vec2f{way.x, way.y})) * inverse_w;
-      sums.add(Sums::offset(k), greys[k] = std::fma(part.y, gradient.y, rows.x - first));
+    float base = 0;
+    for (int first = 0; first < Sums::count; first += lanes) {
+      if (!sample<lanes>(other, window, slack, first, base, greys + first, rates + first)) return;
+      for (int k = first; k < first + lanes; ++k) sums.add(Sums::offset(k), greys[k]);
     }
 
     const float scale = sums.scale();

@@ -272,16 +272,18 @@ class WideFace {
     bool inside = true;
     for (int k = 0; k < 3; ++k) {
       e[k] = edge(k, x, y);
-      const bool owns_ties = lines_[k].x > 0 || (lines_[k].x == 0 && lines_[k].y > 0);
-      inside = inside && (e[k] > 0 || (e[k] == 0 && owns_ties));
+      inside &= e[k] > beyond(k);
     }
-    if (!inside) return 0;
     const auto nearness = static_cast<float>(dot(e, nearness_));
-    if (!(nearness >= range_.x && nearness <= range_.y)) return 0;
-    return depth_key(recedes_ ? nearness - setback(nearness, slope_) : nearness, face);
+    const uint64_t found = depth_key(recedes_ ? nearness - setback(nearness, slope_) : nearness, face);
+    return inside & (nearness >= range_.x) & (nearness <= range_.y) ? found : 0;
   }
 
  private:
+  /// The greatest value of an edge's function outside the face: just below 0 if it owns the centres on it.
+  [[nodiscard]] PENUMBRA_HD double beyond(int k) const {
+    return (lines_[k].x != 0 ? lines_[k].x : lines_[k].y) > 0 ? -0x1p-1022 : 0;
+  }
   [[nodiscard]] PENUMBRA_HD double edge(int k, double x, double y) const {
     return std::fma(lines_[k].y, y - pivots_[k].y, std::fma(lines_[k].x, x - pivots_[k].x, lines_[k].z));
   }

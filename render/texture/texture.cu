@@ -14,8 +14,13 @@ struct LevelMix {
   T coarse_share = 0;
 };
 
-template <class T, class Footprint>
+/// A sample costs instructions more than reads, and most of them go to the choices. So the usual texture, a repeating
+/// RGB one that is filtered trilinearly, has kernels of its own.
+template <class T, class Footprint, bool usual>
 struct Sampler {
+  static constexpr int known_channels = usual ? 3 : 0;
+  static constexpr int dimensions = Footprint::dimensions;
+
   TextureLevels levels;
   Table<const T> texels, mipmaps;
   Padding padding;
@@ -48,43 +53,48 @@ struct Sampler {
   [[nodiscard]] int64_t count() const { return int64_t{items.views} * items.size; }
 
   [[nodiscard]] PENUMBRA_HD Footprint footprint(int batch, int64_t sample) const {
-    Coordinates<T> given{coordinates.load(sample).xyz(), {}, {}};
+    Coordinates<T> given{coordinates.template known<dimensions>().load(sample).xyz(), {}, {}};
     if (!derivatives.empty()) {
-      const Vec4<T> low = derivatives.load(sample);
+      const Vec4<T> low = derivatives.template known<2 * dimensions>().load(sample);
       const Vec4<T> high = Footprint::dimensions > 2 ? derivatives.load(sample, 4) : Vec4<T>{};
       given.along_x = {low.x, low.z, high.x};
       given.along_y = {low.y, low.w, high.y};
     }
-    return {given, batch, padding, v_up};
+    return {given, batch, usual ? Padding::repeat : padding, v_up};
   }
 
   [[nodiscard]] PENUMBRA_HD LevelMix<T> mix(int64_t sample, const Footprint& at) const {
     if (levels.count == 1) return {};
     T level = bias.empty() ? 0 : bias[sample];
-    if (!derivatives.empty()) level += Elongation<T>(at.uv, levels.size(0)).level();
+    if (!derivatives.empty()) {
+      // The background of an image has no size, and the root and the logarithm of 0 are slow.
+      if (at.uv.along_x == Vec3<T>{} && at.uv.along_y == Vec3<T>{}) return {};
+      level += Elongation<T>(at.uv, levels.size(0)).level();
+    }
     level = level > 0 ? min(level, static_cast<T>(levels.count - 1)) : 0;
     const T whole = std::floor(level);
-    return {static_cast<int>(whole), filter == TextureFilter::trilinear ? level - whole : 0};
+    return {static_cast<int>(whole), usual || filter == TextureFilter::trilinear ? level - whole : 0};
   }
 
   [[nodiscard]] PENUMBRA_HD Taps<T> taps(const Footprint& at, int level) const {
-    return at.taps(levels.size(level), filter == TextureFilter::nearest);
+    return at.taps(levels.size(level), !usual && filter == TextureFilter::nearest);
   }
 
   PENUMBRA_HD void load(int level, const Taps<T>& at, int first, Vec4<T> (&values)[4]) const {
     const int32_t offset = level == 0 ? 0 : levels.first[level] - levels.first[1];
     const int32_t rows[4]{offset + at.texels[0], offset + at.texels[1], offset + at.texels[2], offset + at.texels[3]};
     const Table<const T> table = level == 0 ? texels : mipmaps;
-    table.load(rows, first, values);
+    table.template known<known_channels>().load(rows, first, values);
   }
 };
 
-template <class T, class Footprint>
+template <class T, class Footprint, bool usual>
 struct Sample {
-  Sampler<T, Footprint> sampler;
-  Table<T> values;
+  Sampler<T, Footprint, usual> sampler;
+  Table<T> out;
 
   PENUMBRA_HD void operator()(int64_t sample) const {
+    const Table<T> values = out.template known<usual ? 3 : 0>();
     const Footprint at =
         sampler.footprint(sampler.items.views > 1 ? static_cast<int>(sample / sampler.items.size) : 0, sample);
     const LevelMix<T> mix = sampler.mix(sample, at);
@@ -104,17 +114,19 @@ struct Sample {
   }
 };
 
-template <class T, class Footprint>
+template <class T, class Footprint, bool usual>
 struct SampleBackward {
-  Sampler<T, Footprint> sampler;
-  Table<const T> grad_values;
+  Sampler<T, Footprint, usual> sampler;
+  Table<const T> given;
   Table<T> grad_coordinates, grad_derivatives, grad_bias;
   Update how;
 
-  [[nodiscard]] PENUMBRA_HD Vec4<T> peek(const Item& item) const { return grad_values.load(item.flat); }
+  [[nodiscard]] PENUMBRA_HD Table<const T> grad_values() const { return given.template known<usual ? 3 : 0>(); }
+
+  [[nodiscard]] PENUMBRA_HD Vec4<T> peek(const Item& item) const { return grad_values().load(item.flat); }
 
   PENUMBRA_HD bool select(const Item& item, const Vec4<T>& gradient, MeasuringSink<T>& /*sink*/) const {
-    if (grad_values.channels() > 4 || !(gradient == Vec4<T>{})) return true;
+    if (grad_values().channels() > 4 || !(gradient == Vec4<T>{})) return true;
     if (how == Update::write) write(item.flat, {}, 0);
     return false;
   }
@@ -122,7 +134,7 @@ struct SampleBackward {
   template <class Sink>
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
     const int64_t sample = item.flat;
-    const Vec4<T> first_gradient = grad_values.load(sample);
+    const Vec4<T> first_gradient = grad_values().load(sample);
     const Footprint at = sampler.footprint(item.view, sample);
     const bool pulls = item.live && at.valid;
     const bool moves = Sink::measures && !(grad_coordinates.empty() && grad_derivatives.empty() && grad_bias.empty());
@@ -136,8 +148,8 @@ struct SampleBackward {
       const int level = mix.level + (active ? coarse : 0);
       const T share = coarse == 0 ? 1 - mix.coarse_share : mix.coarse_share;
       const Taps<T> taps = sampler.taps(at, level);
-      for (int first = 0; first < grad_values.channels(); first += 4) {
-        const Vec4<T> gradient = first == 0 ? first_gradient : grad_values.load(sample, first);
+      for (int first = 0; first < grad_values().channels(); first += 4) {
+        const Vec4<T> gradient = first == 0 ? first_gradient : grad_values().load(sample, first);
         if (moves && active) {
           Vec4<T> texels[4];
           sampler.load(level, taps, first, texels);
@@ -164,7 +176,7 @@ struct SampleBackward {
   }
 
   PENUMBRA_HD void write(int64_t sample, const Coordinates<T>& by, T grad_level) const {
-    grad_coordinates.update(how, sample, 0, padded(by.at));
+    grad_coordinates.template known<Footprint::dimensions>().update(how, sample, 0, padded(by.at));
     grad_derivatives.update(how, sample, 0, {by.along_x.x, by.along_y.x, by.along_x.y, by.along_y.y});
     if (Footprint::dimensions > 2) grad_derivatives.update(how, sample, 4, {by.along_x.z, by.along_y.z, 0, 0});
     grad_bias.update(how, sample, 0, {grad_level, 0, 0, 0});
@@ -174,15 +186,20 @@ struct SampleBackward {
 /// Calls `use` with the Sampler for the texture's layout.
 template <class T, class Use>
 void with_sampler(const Texture<T>& texture, const TextureSamples<T>& samples, const Use& use) {
-  if (texture.layout == TextureLayout::cube) return use(Sampler<T, CubeFootprint<T>>(texture, samples));
-  use(Sampler<T, FlatFootprint<T>>(texture, samples));
+  if (texture.layout == TextureLayout::cube) return use(Sampler<T, CubeFootprint<T>, false>(texture, samples));
+  if constexpr (std::is_same_v<T, float>) {
+    if (texture.channels == 3 && texture.padding == Padding::repeat && samples.filter == TextureFilter::trilinear)
+      return use(Sampler<T, FlatFootprint<T>, true>(texture, samples));
+  }
+  use(Sampler<T, FlatFootprint<T>, false>(texture, samples));
 }
 
 template <class T>
 void write_samples(const Device& device, const Texture<T>& texture, const TextureSamples<T>& samples, Span<T> values) {
-  with_sampler(texture, samples, [&]<class Footprint>(const Sampler<T, Footprint>& sampler) {
+  with_sampler(texture, samples, [&]<class Footprint, bool usual>(const Sampler<T, Footprint, usual>& sampler) {
     require_size("values", values.size(), sampler.count() * texture.channels);
-    for_each(device, "sample texture", sampler.count(), Sample<T, Footprint>{sampler, {values, texture.channels}});
+    for_each(device, "sample texture", sampler.count(),
+             Sample<T, Footprint, usual>{sampler, {values, texture.channels}});
   });
 }
 
@@ -191,7 +208,7 @@ void write_samples(const Device& device, const Texture<T>& texture, const Textur
 template <class T>
 void texture_gradients(const Device& device, const Texture<T>& texture, const TextureSamples<T>& samples,
                        In<T> grad_values, const TextureGradients<T>& gradients, Update how, Scratch& scratch) {
-  with_sampler(texture, samples, [&]<class Footprint>(const Sampler<T, Footprint>& sampler) {
+  with_sampler(texture, samples, [&]<class Footprint, bool usual>(const Sampler<T, Footprint, usual>& sampler) {
     const int channels = texture.channels;
     const TextureLevels& levels = sampler.levels;
     require_size("grad_values", grad_values.size(), sampler.count() * channels);
@@ -204,12 +221,12 @@ void texture_gradients(const Device& device, const Texture<T>& texture, const Te
     Lease lease(device, scratch);
     const RowSums<T> sums(lease, gradients.texels.empty() ? 0 : levels.first[levels.count], channels, sampler.items);
     scatter(lease, "sample texture backward", sums,
-            SampleBackward<T, Footprint>{sampler,
-                                         {grad_values, channels},
-                                         {gradients.coordinates, Footprint::dimensions},
-                                         {gradients.derivatives, 2 * Footprint::dimensions},
-                                         {gradients.bias, 1},
-                                         how});
+            SampleBackward<T, Footprint, usual>{sampler,
+                                                {grad_values, channels},
+                                                {gradients.coordinates, Footprint::dimensions},
+                                                {gradients.derivatives, 2 * Footprint::dimensions},
+                                                {gradients.bias, 1},
+                                                how});
     if (gradients.texels.empty()) return;
     if (gradients.mipmaps.empty()) return flush_through_levels(lease, levels, sums, gradients.texels, how);
     sums.flush(device, gradients.texels, channels, how);

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import _checks as check
 from .._native import Argument, call
-from .._operator import Backward, like, operator
+from .._operator import Backward, empty_as, like, operator
 from ._rasterize import checked_triangles
 
 
@@ -21,7 +21,7 @@ class TopologyHash:
 
 @operator()
 def _twins(tri: Tensor) -> Tensor:
-    twins = tri.new_empty(tri.shape)
+    twins = empty_as(tri)
     call("twins", tri, tri, twins)
     return twins
 
@@ -55,7 +55,7 @@ def _gradient(backward: Backward) -> Sequence[Tensor]:
 def _blend_edges(
     color: Tensor, pos: Tensor, rast: Tensor, tri: Tensor, twins: Tensor, boost: float
 ) -> tuple[Tensor, Tensor]:
-    out = color.new_empty(color.shape), color.new_empty(color.shape[:3], dtype=torch.uint8)
+    out = empty_as(color), color.new_empty(color.shape[:3], dtype=torch.uint8)
     call("blend_edges", color, *_passed(color, pos, rast, tri), twins, *out)
     return out
 

@@ -10,7 +10,7 @@ from .. import _checks as check
 from .._cameras import LONGEST_SIDE
 from .._interpolate import interpolate_pixels
 from .._native import call, state
-from .._operator import Backward, operator
+from .._operator import Backward, empty_as, operator
 
 # A float holds no larger id.
 _MOST_TRIANGLES = 2**24
@@ -53,7 +53,7 @@ class RasterizeGLContext(RasterizeCudaContext):
 def _rasterize_clip_backward(
     pos: Tensor, tri: Tensor, rast: Tensor, by_rast: Tensor | None, by_slopes: Tensor | None
 ) -> Tensor:
-    out = pos.new_empty(pos.shape)
+    out = empty_as(pos)
     call("rasterize_clip_backward", pos, pos, tri, pos.dim() == 3, *rast.shape[:3], rast, by_rast, by_slopes, out)
     return out
 
@@ -70,7 +70,7 @@ def _rasterize_clip(
 ) -> tuple[Tensor, Tensor]:
     """`ranges` are on the CPU, and given exactly if `pos` is [V, 4]."""
     views = pos.shape[0] if ranges is None else ranges.shape[0]
-    out = pos.new_empty((views, *size, 4)), pos.new_empty((views, *size, 4))
+    out = pos.new_empty(views, *size, 4), pos.new_empty(views, *size, 4)
     longest = 0
     if ranges is not None and not state.shapes_only:
         if pos.is_cuda and torch.cuda.is_current_stream_capturing():

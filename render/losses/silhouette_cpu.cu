@@ -1,0 +1,178 @@
+// The CPU's schedule for silhouettes. A thread finds the contours of a few views at once, one in each lane of its
+// vector instructions, and then takes each view through every pass in scratch that stays in its cache.
+#include "render/losses/silhouette_cpu.h"
+
+#include "compute/kernel/for_each.cuh"
+#include "geometry/camera/known_kind.h"
+
+namespace penumbra::internal {
+namespace {
+
+constexpr int lanes = 8;
+
+struct Contour {
+  int32_t edge;
+  int weight;
+};
+
+class ContourFinder {
+ public:
+  void find(const ContourJob& job, int first_view, int views) {
+    project(job, first_view, views);
+    const Span<const Face> faces = job.mesh.faces;
+    facings_.resize(faces.size());
+    const Corners* screen = screen_.data();
+    Facings* facings = facings_.data();
+    for (int64_t i = 0; i < faces.size(); ++i) {
+      const Corners &a = screen[faces[i].x], &b = screen[faces[i].y], &c = screen[faces[i].z];
+      int32_t signs[lanes];
+      for (int k = 0; k < lanes; ++k) signs[k] = facing({a.x[k], a.y[k]}, {b.x[k], b.y[k]}, {c.x[k], c.y[k]});
+      for (int k = 0; k < lanes; ++k) facings[i][k] = static_cast<int8_t>(signs[k]);
+    }
+    for (std::vector<Contour>& found : contours_) found.clear();
+    for (int32_t i = 0; i < job.edges.size(); ++i) {
+      const Edge edge = job.edges[i];
+      const auto beside = [&](int32_t half_edge) { return facings[static_cast<uint32_t>(max(half_edge, 0)) / 3]; };
+      const Facings first = beside(edge.first), second = beside(edge.second);
+      const int direction = second_direction(edge, faces);
+      if (direction < 0 && bit_cast<uint64_t>(first) == bit_cast<uint64_t>(second)) continue;
+      for (int k = 0; k < views; ++k) {
+        if (const int weight = first[k] + direction * second[k]; weight != 0) contours_[k].push_back({i, weight});
+      }
+    }
+  }
+
+  [[nodiscard]] const std::vector<Contour>& contours(int lane) const { return contours_[lane]; }
+  [[nodiscard]] Vec2i corner(int lane, int32_t vertex) const {
+    return {screen_[vertex].x[lane], screen_[vertex].y[lane]};
+  }
+
+ private:
+  struct alignas(64) Corners {
+    int32_t x[lanes], y[lanes];
+  };
+  using Facings = std::array<int8_t, lanes>;
+
+  void project(const ContourJob& job, int first_view, int views) {
+    constexpr int run = 64;
+    const Span<const Vec3f> positions = job.mesh.positions;
+    screen_.resize(positions.size());
+    for (int64_t first = 0; first < positions.size(); first += run) {
+      const int64_t count = min<int64_t>(run, positions.size() - first);
+      float x[run] = {}, y[run] = {}, z[run] = {};
+      for (int i = 0; i < count; ++i)
+        x[i] = positions[first + i].x, y[i] = positions[first + i].y, z[i] = positions[first + i].z;
+      for (int k = 0; k < views; ++k) {
+        int32_t across[run], down[run];
+        with_known_kind(job.cameras[first_view + k], [&](const Projection<float>& camera) {
+          for (int i = 0; i < run; ++i) {
+            const Vec2i at = to_screen(camera, Vec3f{x[i], y[i], z[i]}).at;
+            across[i] = at.x, down[i] = at.y;
+          }
+        });
+        for (int i = 0; i < count; ++i) screen_[first + i].x[k] = across[i], screen_[first + i].y[k] = down[i];
+      }
+    }
+  }
+
+  std::vector<Corners> screen_;
+  std::vector<Facings> facings_;
+  std::vector<Contour> contours_[lanes];
+};
+
+struct PlainAccess {
+  PENUMBRA_HD static void add(int32_t* cell, int32_t value) { *cell += value; }
+  PENUMBRA_HD static void raise(uint32_t* cell, uint32_t value) { *cell = max(*cell, value); }
+};
+
+class ViewComparer {
+ public:
+  void compare(const ContourJob& job, int view, const ContourFinder& found, int lane) {
+    const Extent words = job.covered.extent;
+    const size_t word_count = size_t{1} * words.height * words.width;
+    if (marked_.size() < word_count) {
+      marked_.resize(word_count);
+      steps_.resize(word_count * word_pixels);
+      claims_.resize(word_count * word_pixels);
+    }
+    const ContourCells cells{steps_.data(),
+                             claims_.data(),
+                             marked_.data(),
+                             &job.covered(view, 0, 0),
+                             &job.costs(job.image_of(view), 0, 0),
+                             job.costs.extent.width};
+    const Projection<float> camera = job.cameras[view];
+    const auto walk = [&](const Contour& contour, int axis) {
+      const Edge& edge = job.edges[contour.edge];
+      return ContourWalk(camera, found.corner(lane, edge.a), found.corner(lane, edge.b), contour.weight, axis,
+                         contour.edge);
+    };
+
+    for (const Contour& contour : found.contours(lane)) {
+      for (int axis = 0; axis < 2; ++axis) {
+        const ContourWalk lines = walk(contour, axis);
+        for (int line = lines.first_line; line < lines.end_line; ++line) lines.mark<PlainAccess>(cells, line);
+      }
+    }
+    job.overlaps[view] = {};
+    for (int row = 0; row < words.height; ++row) sum_row(cells, row * words.width, words.width, job.overlaps[view]);
+    for (const Contour& contour : found.contours(lane)) {
+      Vec2i gains[2] = {};
+      for (int axis = 0; axis < 2; ++axis) {
+        const ContourWalk lines = walk(contour, axis);
+        for (int line = lines.first_line; line < lines.end_line; ++line) gains[axis] += lines.gain(cells, line);
+      }
+      job.pull(view, job.edges[contour.edge].a, {gains[0].x, gains[1].x});
+      job.pull(view, job.edges[contour.edge].b, {gains[0].y, gains[1].y});
+    }
+  }
+
+ private:
+  static void sum_row(const ContourCells& cells, int first_word, int words, Overlap& overlap) {
+    int count = 0;
+    for (int word = first_word; word < first_word + words; ++word) {
+      uint32_t bits = count != 0 ? ~0U : 0U;
+      if (std::exchange(cells.marked[word], 0) != 0) {
+        bits = 0;
+        for (int k = 0; k < word_pixels; ++k) {
+          count += std::exchange(cells.steps[word * word_pixels + k], 0);
+          bits |= (count != 0 ? 1U : 0U) << k;
+        }
+      }
+      cells.covered[word] = bits;
+      if (bits == 0) continue;
+      const int8_t* costs = cells.costs + word * word_pixels;
+      int total = 0;
+      int outside = 0;
+      for (int k = 0; k < word_pixels; ++k) {
+        const int cost = costs[k] & -static_cast<int>(bits >> k & 1);
+        total += cost;
+        outside += max(cost, 0);
+      }
+      overlap.inside += outside - total;
+      overlap.outside += outside;
+    }
+  }
+
+  std::vector<int32_t> steps_;
+  std::vector<Vec4<uint32_t>> claims_;
+  std::vector<uint8_t> marked_;
+};
+
+}  // namespace
+
+void compare_on_cpu(const Device& device, const ContourJob& job) {
+  const auto views = static_cast<int>(job.cameras.size());
+  // Lanes are left idle before threads are.
+  const int64_t groups = min(views, device.threads() * divide_up(views, lanes * device.threads()));
+  for_each_task(device, "silhouette", groups, [&](int64_t group) {
+    thread_local ContourFinder finder;
+    thread_local ViewComparer comparer;
+    const auto first = static_cast<int>(views * group / groups);
+    const int count = static_cast<int>(views * (group + 1) / groups) - first;
+    finder.find(job, first, count);
+    for (int lane = 0; lane < count; ++lane) comparer.compare(job, first + lane, finder, lane);
+  });
+}
+
+}  // namespace penumbra::internal
