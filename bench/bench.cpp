@@ -7,6 +7,7 @@
 #include "geometry/mesh/shapes.h"
 #include "io/mesh/mesh_file.h"
 #include "penumbra/error.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::bench {
 namespace {
@@ -54,7 +55,7 @@ Mesh cylinder(int around, int along) {
 }
 
 /// The positions and faces alone, in their order.
-Mesh without_unused_vertices(const Mesh& mesh) {
+Mesh used_part(const Mesh& mesh) {
   std::vector<int32_t> numbers(mesh.positions.size());
   for (const Face& face : mesh.faces) numbers[face.x] = numbers[face.y] = numbers[face.z] = 1;
   Mesh kept;
@@ -68,7 +69,7 @@ Mesh without_unused_vertices(const Mesh& mesh) {
 Mesh model(const std::filesystem::path& data, const std::string& name) {
   if (data.empty()) return name == "spot" ? lumpy_ring(61, 48) : lumpy_ring(227, 153);
   Warnings warnings;
-  return without_unused_vertices(
+  return used_part(
       read_mesh(Device::cpu(), data / "meshes" / (name == "spot" ? "spot.obj" : "stanford-bunny.obj"), warnings));
 }
 

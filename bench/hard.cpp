@@ -7,6 +7,7 @@
 #include "penumbra/losses.h"
 #include "render/losses/silhouette.h"
 #include "render/raster/drawing.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::bench {
 namespace {

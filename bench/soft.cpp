@@ -145,8 +145,8 @@ const Views sphere{"sphere", 120, 64, 1e-4};
 const Views spot{"spot", 24, 256};
 const Views bunny{"bunny", 24, 512};
 
-const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 512}, "Python: scan_gradient"),
-                             row("scan backward", scan_backward, bunny, "Python: scan_gradient"),
+const Family family("soft", {row("scan backward", scan_backward, {"spot", 24, 512}, "fit --gradient scan"),
+                             row("scan backward", scan_backward, bunny, "fit --gradient scan"),
                              row("soft silhouette step", soft_step<float>, sphere, "soft_loss (fused)"),
                              row("soft silhouette step", soft_step<float>, spot, "soft_loss (fused)"),
                              row("soft silhouette step", soft_step<float>, bunny, "soft_loss (fused)"),

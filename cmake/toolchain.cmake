@@ -41,10 +41,6 @@ target_link_options(penumbra_options INTERFACE LINKER:--gc-sections
 foreach(header algorithm cmath filesystem functional map memory optional span string vector fmt/format.h)
   target_precompile_headers(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
 endforeach()
-# GCC 12 takes the move of a long std::string for an overrun of the room for a short one.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  target_compile_options(penumbra_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds>)
-endif()
 
 if(PENUMBRA_CUDA)
   set(architectures_given "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")

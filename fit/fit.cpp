@@ -96,7 +96,7 @@ FitResult fit_mesh(const Device& device, FitInput input, FitOptions options, boo
     SolvedCameras solved = solve_cameras(std::move(capture), frame, known, options, warnings);
     capture = std::move(solved.capture);
     corrections = std::move(solved.corrections);
-    history.interrupted = options.stop != nullptr && options.stop->load();
+    history.interrupted = is_stopped(options);
   }
   if (given && solve.pose != Pose::fixed) {
     const auto radius = solve.pose == Pose::rigid ? std::optional(unit_frame(given->mesh).scale) : std::nullopt;
@@ -194,7 +194,23 @@ FitResult reconstruct(const Device& device, FitInput input, const FitOptions& op
   preset.solve = {.shape = Shape::vertices, .color = true, .cameras = true};
   preset.use = {any_has(&ViewImages::mask), any_has(&ViewImages::depth), any_has(&ViewImages::normal), true};
   preset.triangles = options.triangles.value_or(usual_triangles);
-  return fit_mesh(device, std::move(input), std::move(preset), true);
+  // Its caller chose neither what to solve for nor what to use.
+  const auto unblame = [](Notice& notice) {
+    if (notice.argument.starts_with("options.solve") || notice.argument.starts_with("options.use"))
+      notice.argument.clear();
+  };
+  try {
+    FitResult result = fit_mesh(device, std::move(input), std::move(preset), true);
+    std::ranges::for_each(result.warnings, unblame);
+    if (result.failure) unblame(*result.failure);
+    return result;
+  } catch (const ArgumentError&) {
+    throw;
+  } catch (const Error& error) {
+    Notice notice = error.notice();
+    unblame(notice);
+    throw Error(std::move(notice));
+  }
 }
 
 }  // namespace penumbra

@@ -15,7 +15,6 @@ Mesh load_mesh(const Device& device, const std::filesystem::path& path, Warnings
 }
 
 void save_mesh(const Device& device, const std::filesystem::path& path, const Mesh& mesh, Warnings& warnings) {
-  check_mesh(mesh, "mesh");
   std::ranges::move(write_mesh(device, path, mesh), std::back_inserter(warnings));
 }
 

@@ -132,8 +132,6 @@ NpyArray decode_npy(std::string_view bytes, const std::string& file_name) {
   return array;
 }
 
-NpyArray read_npy(const std::filesystem::path& path) { return decode_npy(read_file(path), path.string()); }
-
 void write_npy(const std::filesystem::path& path, const std::vector<int64_t>& shape, std::span<const float> values) {
   write_array(path, shape, values);
 }

@@ -24,7 +24,6 @@ struct NpyArray {
 bool is_npy(std::string_view bytes);
 
 /// Reads booleans, integers and 16- to 64-bit floats, in either byte order and either axis order.
-NpyArray read_npy(const std::filesystem::path& path);
 NpyArray decode_npy(std::string_view bytes, const std::string& file_name);
 
 /// `values` is in C order, and has as many elements as `shape` calls for.

@@ -169,4 +169,8 @@ void LineReader::fail(const std::string& cause) const {
   throw Error(fmt::format("{}: line {}: {}", file_name_, line_number_, cause));
 }
 
+std::string counted(size_t count, const std::string& thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
 }  // namespace penumbra::internal

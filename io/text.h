@@ -78,4 +78,7 @@ class LineReader {
   int64_t line_number_;
 };
 
+/// Such as "1 view" or "3 views".
+std::string counted(size_t count, const std::string& thing);
+
 }  // namespace penumbra::internal

@@ -12,8 +12,8 @@
 #include "app/shell/remedies.h"
 #include "io/files.h"
 #include "io/mesh/mesh_file.h"
+#include "io/scene/fit_views.h"
 #include "io/scene/landmarks.h"
-#include "io/scene/missing_files.h"
 #include "io/scene/scene_output.h"
 #include "io/scene/view_images.h"
 #include "penumbra/io.h"
@@ -90,16 +90,11 @@ void claim_outputs(const FitArguments& arguments, OutputGuard& guard, const Scen
   for (const std::filesystem::path& file : FitPreview::files(arguments.preview, scene.views.size())) guard.claim(file);
 }
 
-void read_images(const Session& session, const FitOptions& options, FitInput& input) {
-  const Evidence use = options.use.value_or(Evidence{.depth = true, .normal = true});
-  const Wanted wanted{
-      .mask = true, .image = use.image || options.solve.color, .depth = use.depth, .normal = use.normal};
+void read_images(const Session& session, const FitOptions& options, const ViewNumbers& numbers, FitInput& input) {
   Warnings warnings;
-  leave_out_incomplete_views(input.scene, wanted, {.mask = !options.use || use.mask}, warnings);
-  if (wanted.image) input.reduction = photo_reduction(input.scene.views);
+  read_fit_views(input, numbers, options, session.threads(), warnings);
   if (input.reduction > 1)
     session.note("the views are read at 1/" + std::to_string(input.reduction) + " of their size, to fit in memory");
-  input.images = read_view_images(input.scene.views, wanted, session.threads(), warnings, input.reduction);
   Session::warn(warnings);
 }
 
@@ -141,7 +136,7 @@ ExitCode run(Session& session, const FitArguments& arguments, Fitter fitter) {
   claim_outputs(arguments, guard, input.scene);
   std::optional<FitPreview> preview;
   if (!arguments.preview.empty()) preview.emplace(arguments.preview);
-  if (!arguments.scene.empty()) read_images(session, options, input);
+  if (!arguments.scene.empty()) read_images(session, options, numbers, input);
   if (preview) {
     Warnings warnings = preview->keep_views(input, session.threads());
     Session::warn(warnings);
@@ -182,7 +177,8 @@ ExitCode run(Session& session, const FitArguments& arguments, Fitter fitter) {
 
 ExitCode run_fit(Session& session, const FitArguments& arguments) {
   if (arguments.output.empty() && arguments.saved_scene.empty() && arguments.report.empty())
-    throw ArgumentError("--output is required, unless there is a --report; see 'penumbra fit --help'");
+    throw ArgumentError(
+        "--output is required, unless there is a --report or a --save-scene; see 'penumbra fit --help'");
   if (arguments.scene.empty() && arguments.points.empty()) throw ArgumentError("fit needs a SCENE, or --points FILE");
   if (arguments.scene.empty() && !arguments.saved_scene.empty()) throw ArgumentError("--save-scene needs a SCENE");
   return run(session, arguments, fit);

@@ -27,7 +27,7 @@ struct Moment {
   std::vector<ObjectPose> poses{};
 };
 
-void check_arguments(const FitArguments& arguments, const FitOptions& options) {
+void check_arguments(const FitArguments& arguments, const FitOptions& options, const Scene& scene) {
   const auto refuse = [](bool is_given, const char* flag) {
     if (is_given)
       throw ArgumentError(std::string(flag) + " is not for placing a scene's objects; give --init to fit one mesh");
@@ -40,6 +40,15 @@ void check_arguments(const FitArguments& arguments, const FitOptions& options) {
   refuse(options.triangles.has_value(), "--triangles");
   refuse(options.texture_size.has_value(), "--texture-size");
   refuse(options.use && (options.use->image || options.use->normal), "--use with image or normal");
+  const auto has_labels = [](const View& view) {
+    return !view.object.empty() || !std::ranges::all_of(view.objects, &std::filesystem::path::empty, &ViewObject::mask);
+  };
+  if (!arguments.reading.masks.empty() && std::ranges::any_of(scene.views, has_labels))
+    throw ArgumentError("--masks gives a view one mask, but this scene has one for each object; replace those files");
+  if (options.use && options.use->depth &&
+      std::ranges::all_of(scene.views, &std::filesystem::path::empty, &View::depth))
+    throw Error(R"(--use depth needs depth maps: give each view a "depth")");
+  if (options.steps == 0) throw ArgumentError("--steps: placing objects takes at least 1");
   if (!arguments.saved_scene.empty() && lower_case_extension(arguments.saved_scene) != ".json")
     throw ArgumentError("--save-scene: only a .json file holds objects");
 }
@@ -176,7 +185,7 @@ ExitCode conclude(const Session& session, const Scene& scene, const ViewNumbers&
 ExitCode run_objects(const Session& session, const FitArguments& arguments, const FitOptions& given, const Scene& scene,
                      const ViewNumbers& numbers) {
   const auto start = std::chrono::steady_clock::now();
-  check_arguments(arguments, given);
+  check_arguments(arguments, given, scene);
   std::vector<Moment> moments = moments_of(scene, numbers, arguments.view);
   if (moments.size() > 1 && !arguments.output.empty())
     throw ArgumentError(
@@ -200,12 +209,20 @@ ExitCode run_objects(const Session& session, const FitArguments& arguments, cons
     const auto objects = std::ssize(scene.objects);
     Progress progress(session, "placing the objects", std::ssize(moments) * objects);
     FitOptions options = given;
+    size_t unread = 0;
     for (int64_t k = 0; k < std::ssize(moments) && !interrupted(); ++k) {
       options.on_progress = [&](const std::string& /*what*/, int done, int all) {
         progress.update(k * objects + done * objects / all);
       };
-      moments[k].poses =
-          place_objects(session.device(), assembly, read_moment(session, scene, moments[k], options, by_view), options);
+      std::vector<ObjectsView> views;
+      try {
+        views = read_moment(session, scene, moments[k], options, by_view);
+      } catch (const Error& error) {
+        if (++unread == moments.size()) throw;
+        by_view[moments[k].views[0]].push_back({error.notice().message() + "; no object is placed from that view"});
+        continue;
+      }
+      moments[k].poses = place_objects(session.device(), assembly, std::move(views), options);
     }
   }
   warnings = merge_view_warnings(by_view);

@@ -19,10 +19,6 @@ std::string text_of(const Vec3d& v, const char* between = " ") {
   return fmt::format("{1}{0}{2}{0}{3}", between, text_of(v.x), text_of(v.y), text_of(v.z));
 }
 
-std::string counted(size_t count, const std::string& thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 /// Joins the parts that are not empty.
 std::string joined(std::vector<std::string> parts) {
   std::erase(parts, "");

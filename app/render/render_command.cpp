@@ -10,6 +10,7 @@
 #include "app/shell/output_guard.h"
 #include "app/shell/remedies.h"
 #include "io/files.h"
+#include "io/text.h"
 
 namespace penumbra::internal {
 namespace {
@@ -28,8 +29,6 @@ double finest_depth_scale(const Subjects& subjects) {
   }
   return deepest > 0 ? deepest / (UINT16_MAX - 1) : 1;
 }
-
-std::string views_text(size_t count) { return fmt::format("{} view{}", count, count == 1 ? "" : "s"); }
 
 /// BOP always has color, depth and its own masks.
 PictureFiles as_bop(PictureFiles files, const RenderArguments& arguments) {
@@ -146,7 +145,8 @@ void report_blank(const std::vector<size_t>& blank, size_t drawn, const Subjects
   const std::vector<View>& views = subjects.scene.views;
   const std::string view = fmt::format("view {}", subjects.numbers.kept[blank.front()]);
   std::string subject = views.size() == 1 ? "the picture shows nothing" : view + " shows nothing";
-  if (blank.size() > 1) subject = fmt::format("{} of {} show nothing; in {}", blank.size(), views_text(drawn), view);
+  if (blank.size() > 1)
+    subject = fmt::format("{} of {} show nothing; in {}", blank.size(), counted(drawn, "view"), view);
   const Mesh outline = subjects.outline(subjects.arrangement(blank.front()));
   Session::warn(subject + ": " +
                 (outline.positions.empty() ? "all objects are absent"
@@ -193,7 +193,7 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
   if (style.is_soft) check_soft(subjects);
   const std::vector<size_t> chosen = cameras.chosen(files.numbers);
   if (files.is_one_file() && chosen.size() != 1) {
-    throw ArgumentError("-o: " + views_text(chosen.size()) +
+    throw ArgumentError("-o: " + counted(chosen.size(), "view") +
                         " cannot go to one picture; give a folder, or choose one with --view");
   }
   files.depth_scale = arguments.depth_scale ? *arguments.depth_scale : finest_depth_scale(subjects);
@@ -224,7 +224,7 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
                   " held another scene; its scene.json is true only once the other views are rendered too");
   }
   if (!session.quiet()) {
-    std::cout << fmt::format("Rendered {} on {} to {}\n", views_text(chosen.size()), session.device().name(),
+    std::cout << fmt::format("Rendered {} on {} to {}\n", counted(chosen.size(), "view"), session.device().name(),
                              files.target.string());
   }
   return ExitCode::done;

@@ -14,6 +14,7 @@ std::string flag_of(const std::string& argument) {
       {"input.points", "--points"},
       {"input.start", "--init"},
       {"options.object", "--object"},
+      {"options.solve", "--solve"},
       {"options.solve.cameras", "--solve cameras"},
       {"options.solve.color", "--solve color"},
       {"options.solve.pose", "--solve pose"},

@@ -75,10 +75,10 @@ Progress::~Progress() {
   if (!quiet_) std::fputs(on_terminal() ? "\r\033[K" : "", stderr);
 }
 
-void Progress::update(int64_t done, const std::string& detail) {
+void Progress::update(int64_t done) {
   if (quiet_) return;
   done = std::clamp<int64_t>(done, 0, total_);
-  const auto count = [&] { return fmt::format("{}/{}{}{}", done, total_, detail.empty() ? "" : "  ", detail); };
+  const auto count = [&] { return fmt::format("{}/{}", done, total_); };
   if (!on_terminal()) {
     const int64_t parts = done * plain_parts / total_;
     if (parts > parts_printed_) print_line(label_ + " " + count());

@@ -56,8 +56,8 @@ class Progress {
   /// Takes a live bar off the screen.
   ~Progress();
 
-  /// Cheap enough to call on every step. `detail` follows the count.
-  void update(int64_t done, const std::string& detail = "");
+  /// Cheap enough to call on every step.
+  void update(int64_t done);
 
  private:
   std::string label_;

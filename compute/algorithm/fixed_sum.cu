@@ -6,20 +6,6 @@ namespace penumbra::internal {
 namespace {
 
 template <class T>
-struct MeasureValues {
-  Span<const T> values;
-  int64_t stride;
-  FixedAdder sums;
-  PENUMBRA_HD void operator()(int64_t first) const {
-    uint32_t largest = 0;
-    for (int64_t index = first; index < values.size(); index += stride) {
-      largest = max(largest, bit_cast<uint32_t>(std::fabs(static_cast<float>(values[index]))));
-    }
-    sums.measure(bit_cast<float>(largest));
-  }
-};
-
-template <class T>
 struct Flush {
   FixedAdder sums;
   Span<T> out;
@@ -52,20 +38,10 @@ void FixedSums::take_from(Lease& lease, std::optional<float> bound) {
 void FixedSums::begin_measuring(const Device& device) const { clear(device, Span<uint32_t>(adder_.measured_bound, 1)); }
 
 template <class T>
-void FixedSums::measure(const Device& device, Span<const T> values) const {
-  constexpr int64_t values_per_thread = 8;
-  const int64_t stride = divide_up(values.size(), values_per_thread);
-  begin_measuring(device);
-  for_each(device, "measure terms", stride, MeasureValues<T>{values, stride, adder_});
-}
-
-template <class T>
 void FixedSums::flush(const Device& device, Span<T> out, double factor, int64_t first) const {
   for_each(device, "flush sums", out.size(), Flush<T>{adder(), out, factor, first});
 }
 
-template void FixedSums::measure(const Device&, Span<const float>) const;
-template void FixedSums::measure(const Device&, Span<const double>) const;
 template void FixedSums::flush(const Device&, Span<float>, double, int64_t) const;
 template void FixedSums::flush(const Device&, Span<double>, double, int64_t) const;
 

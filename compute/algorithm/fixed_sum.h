@@ -102,9 +102,6 @@ class FixedSums {
 
   /// Sets a measured bound to 0.
   void begin_measuring(const Device& device) const;
-  /// Sets a measured bound to the largest size among `values`. T is float or double.
-  template <class T>
-  void measure(const Device& device, Span<const T> values) const;
 
   /// For terms of unknown size: calls `launch(FixedAdder)` twice, to measure the terms and then to add them.
   template <class Launch>

@@ -1,4 +1,4 @@
-// The launch points. Only .cu files include this: nvcc compiles them for both back ends, any other compiler for the
+// The launch points. nvcc compiles the .cu files that include this for both back ends, any other compiler for the
 // CPU alone. Functors are named structs with a const PENUMBRA_HD call operator.
 #pragma once
 
@@ -26,7 +26,6 @@ constexpr int block_size = 256;
 struct LaunchShape {
   dim3 blocks;
   dim3 threads = block_size;
-  size_t shared_bytes = 0;
 };
 
 /// The launch before a kernel's own. Where the device overlaps launches, blocks may start before its writes are seen,
@@ -49,7 +48,6 @@ void launch(const Device& device, const char* name, LaunchShape shape, void (*ke
   overlap.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{.gridDim = shape.blocks,
                                   .blockDim = shape.threads,
-                                  .dynamicSmemBytes = shape.shared_bytes,
                                   .stream = gpu.stream(),
                                   .attrs = &overlap,
                                   .numAttrs = overlaps_launches(device) ? 1U : 0U};

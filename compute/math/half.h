@@ -5,17 +5,6 @@
 
 namespace penumbra::internal {
 
-/// The nearest half, with ties to even. Sizes from 65520 on become infinite.
-PENUMBRA_HD inline Half to_half(float value) {
-  const uint32_t sign = (bit_cast<uint32_t>(value) >> 16) & 0x8000U;
-  const float size = std::fabs(value);
-  if (!(size < 65520.0F)) return {static_cast<uint16_t>(sign | (size >= 65520.0F ? 0x7c00U : 0x7e00U))};
-  // Subnormal halves share the exponent of the smallest normal one. A carry out of the fraction raises the exponent.
-  const int exponent = max(static_cast<int>(bit_cast<uint32_t>(size) >> 23) - 127, -14);
-  const auto steps = static_cast<uint32_t>(std::rint(size * bit_cast<float>((127 + 10 - exponent) << 23)));
-  return {static_cast<uint16_t>(sign | (((exponent + 14) << 10) + steps))};
-}
-
 PENUMBRA_HD inline float widened(Half half) {
   const uint16_t bits = half.bits;
 #ifdef __CUDA_ARCH__

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fit/arguments.h"
 #include "fit/cameras/outlines.h"
 #include "fit/cameras/photo_tracker.h"
 #include "fit/cameras/surface_tracks.h"
@@ -129,7 +130,7 @@ std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const
   constexpr double close_miss = 0.015, close_correction = 2;
   const auto goes_on = [&](int done) {
     if (options.on_progress) options.on_progress(free == views ? "cameras" : "held-out cameras", done, stages);
-    return options.stop == nullptr || !options.stop->load();
+    return !is_stopped(options);
   };
   Placement placement(capture, rig, mesh, views, free);
   placement.follow_shapes(shape_steps);
@@ -183,7 +184,7 @@ SolvedCameras solve_cameras(Capture capture, const Frame& frame, const Mesh* mes
   Rig rig(capture, frame);
   const Mesh known = mesh != nullptr ? local_mesh(*mesh, frame) : Mesh{};
   std::vector<int> loose = place(capture, rig, known, capture.fitted, capture.fitted, options);
-  if (mesh != nullptr && loose == capture.fitted && (options.stop == nullptr || !options.stop->load())) {
+  if (mesh != nullptr && loose == capture.fitted && !is_stopped(options)) {
     throw Error(Notice{
         .text = "no view shows enough of the start mesh's outline or surface: check that it is in the cameras' frame",
         .argument = "options.solve.cameras"});

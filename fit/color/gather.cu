@@ -1,6 +1,7 @@
 #include "fit/color/gather.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "fit/arguments.h"
 #include "fit/color/exposure.h"
 #include "geometry/camera/camera.h"
 #include "image/sampling.h"
@@ -248,7 +249,7 @@ Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& out
   for_each(device, "face normals", normals.size(), FaceNormals{mesh, normals});
 
   std::vector<Rgba8> pixels;
-  for (size_t k = 0; k < windows.size() && (options.stop == nullptr || !options.stop->load()); ++k) {
+  for (size_t k = 0; k < windows.size() && !is_stopped(options); ++k) {
     const Camera& camera = windows[k].camera;
     const Extent extent{1, camera.height, camera.width};
     const Projection<float> seeing = projection(camera);

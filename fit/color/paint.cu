@@ -84,8 +84,7 @@ struct CompareSamples {
   template <class Visit>
   PENUMBRA_HD void for_each_tap(const SurfaceSample& sample, const Visit& visit) const {
     if (const int32_t texture = face_textures[sample.face]; texture >= 0) {
-      for_each_texture_tap(textures[texture], sample.mix(uvs, uv_faces[sample.face]), 0.0F, Padding::repeat,
-                           [&](int64_t index, float weight, Vec2f /*slope*/) { visit(index, weight); });
+      for_each_texture_tap(textures[texture], sample.mix(uvs, uv_faces[sample.face]), 0.0F, visit);
     } else {
       const Face face = faces[sample.face];
       visit(face.x, 1 - sample.u - sample.v);
@@ -267,7 +266,7 @@ std::vector<Rgba8> paint(const Device& device, const Mesh& mesh, Span<const Face
 
   Objective objective;
   objective.terms.push_back(std::move(term));
-  descend(device, objective, unknown, {&unknown}, options, history);
+  descend(device, objective, unknown, unknown, options, history);
   unknown.finish();
 
   const Buffer<Rgba8> bytes(device, canvas.size);

@@ -1,5 +1,7 @@
 #include "fit/objects/depth_search.h"
 
+#include <set>
+
 #include <numbers>
 
 #include "compute/kernel/for_each.cuh"
@@ -9,6 +11,7 @@
 #include "geometry/mesh/device_mesh.h"
 #include "geometry/mesh/surface_samples.h"
 #include "geometry/query/nearest.h"
+#include "geometry/topology/weld.h"
 
 namespace penumbra::internal {
 namespace {
@@ -133,9 +136,10 @@ SoughtShape::SoughtShape(const Device& device, const Mesh& mesh) : frame(unit_fr
   const FaceTree tree(device, local.view());
   std::vector<Vec3f> points = local_positions({.positions = surface_samples(mesh, sample_count)}, frame);
   Random(0).shuffle(points);
+  std::vector<OrientedPoint> oriented;
   for (const Vec4f& plane : download(device, touching_planes(device, tree, points)))
-    samples.push_back({points[samples.size()], plane.xyz()});
-  device_samples = upload(device, samples);
+    oriented.push_back({points[oriented.size()], plane.xyz()});
+  samples = upload(device, oriented);
 
   const Vec3f high = cast<float>(frame.to_local(bounds(mesh).high)) + Vec3f{margin, margin, margin};
   grid = {.low = -high, .size = cast<int32_t>(high * (2 / cell)) + Vec3i{1, 1, 1}, .cell = cell};
@@ -157,7 +161,10 @@ std::vector<Similarity> search_depths(const Device& device, const SoughtShape& s
   for (size_t view = 0; view < portrait.images.size(); ++view)
     views.push_back({&portrait.scene.views[view].camera, &portrait.images[view]});
   const std::vector<Vec3d> measured = depth_points(views, surveyed);
-  if (measured.size() < fewest) return {};
+  // They are drawn at random, so a few readings come many times.
+  std::set<uint64_t> distinct;
+  for (size_t k = 0; k < measured.size() && distinct.size() < fewest; ++k) distinct.insert(hash_of(measured[k]));
+  if (distinct.size() < fewest) return {};
   const Frame frame{measured[0], shape.frame.scale};
   std::vector<Vec3f> points = local_positions({.positions = measured}, frame);
   Random(round).shuffle(points);
@@ -169,13 +176,13 @@ std::vector<Similarity> search_depths(const Device& device, const SoughtShape& s
   const auto slide = [&](const Buffer<Guess>& guesses, int64_t point_count, int64_t sample_share, int steps,
                          float tolerance, bool repels) {
     for_each(device, "slide guesses", guesses.size(),
-             Slide{shape.grid, shape.device_samples.span().subspan(0, sample_count / sample_share),
+             Slide{shape.grid, shape.samples.span().subspan(0, sample_count / sample_share),
                    uploaded.span().subspan(0, min(point_count, uploaded.size())), spaces.views, guesses, steps,
                    tolerance, repels});
     return download(device, guesses);
   };
   const Buffer<Guess> all(device, int64_t{anchors} * anchor_samples * 2 * spins);
-  for_each(device, "make guesses", all.size(), MakeGuesses{upload(device, chosen), shape.device_samples, round, all});
+  for_each(device, "make guesses", all.size(), MakeGuesses{upload(device, chosen), shape.samples, round, all});
   std::vector<Guess> best = best_distinct(slide(all, 32, 6, 4, 0.06F, false), 255, 0.2);
   best.push_back({to_world(frame).inverted().after(given).after(to_world(shape.frame))});
   best = slide(upload(device, best), 128, 2, 12, 0.03F, true);

@@ -35,8 +35,7 @@ struct SoughtShape {
 
   Frame frame;
   /// Spread evenly, and in a random order.
-  std::vector<OrientedPoint> samples;
-  Buffer<OrientedPoint> device_samples;
+  Buffer<OrientedPoint> samples;
   Buffer<Vec4f> planes;
   PlaneGrid grid{};
 };

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "fit/arguments.h"
 #include "fit/objects/labels.h"
 #include "fit/objects/placer.h"
 
@@ -35,14 +36,17 @@ std::vector<ObjectPose> place_objects(const Device& device, const Assembly& asse
   std::ranges::stable_sort(by_mesh, {}, [&](int32_t object) { return assembly.mesh_of[object]; });
   const int rounds = unlabelled.empty() ? 1 : guessing_rounds;
   int done = 0;
-  for (int round = 0; round < rounds && !placer.is_stopped(); ++round) {
+  for (int round = 0; round < rounds && !is_stopped(options); ++round) {
     for (ObjectsView* view : unlabelled) {
       for (Posed& posed : view->arrangement) posed = poses[posed.object].posed;
       view->labels = guessed_labels(placer.renderer(), *view, radii);
     }
     for (const int32_t object : by_mesh) {
       ObjectPose& pose = poses[object];
-      if (!placer.is_stopped()) pose = placer.place(pose.posed, views, heeds_masks);
+      if (is_stopped(options)) break;
+      if (const ObjectPose found = placer.place(pose.posed, views, heeds_masks);
+          found.verdict != ObjectPose::Verdict::unseen)
+        pose = found;
       if (options.on_progress) options.on_progress("objects", ++done, rounds * static_cast<int>(poses.size()));
     }
   }

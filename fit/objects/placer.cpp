@@ -1,6 +1,7 @@
 #include "fit/objects/placer.h"
 
 #include "compute/math/random.h"
+#include "fit/arguments.h"
 #include "fit/refine.h"
 #include "geometry/camera/calibration.h"
 #include "geometry/mesh/surface_samples.h"
@@ -29,7 +30,7 @@ bool is_convincing(const Likeness& likeness) {
 }
 
 Verdict verdict_of(const Likeness& likeness, bool heeds_masks, bool has_rival) {
-  const double agreement = likeness.depth_agreement.value_or(1);
+  const double agreement = likeness.depth_agreement.value_or(heeds_masks ? 1 : 0);
   const double iou = heeds_masks ? likeness.iou : 1;
   // Beside depths, masks may be loose; and beside a mask that fits, a sensor's depths may be bent.
   if (agreement < 0.65 || iou < (likeness.depth_agreement ? 0.7 : 0.8)) return Verdict::misfit;
@@ -63,7 +64,8 @@ ObjectPose Placer::place(const Posed& start, std::span<const ObjectsView> views,
 
   std::vector<Candidate> found;
   size_t best = 0;
-  for (int round = 0; round < most_rounds && !is_stopped() && (found.empty() || !is_convincing(found[best].likeness));
+  for (int round = 0;
+       round < most_rounds && !is_stopped(options_) && (found.empty() || !is_convincing(found[best].likeness));
        ++round) {
     std::vector<Candidate> more;
     if (has_depths && options.solve.pose == Unknowns::Pose::rigid) more = by_depths(start, portrait, options, round);
@@ -74,13 +76,15 @@ ObjectPose Placer::place(const Posed& start, std::span<const ObjectsView> views,
       found.push_back(candidate);
     }
   }
-  if (is_stopped()) return {start};
+  if (is_stopped(options_)) return {start};
   const auto& [posed, likeness] = found[best];
   const bool has_rival = std::ranges::any_of(found, [&, &winner = found[best]](const Candidate& other) {
     return &other != &winner && !is_clearly_less(winner.likeness.mismatch, other.likeness.mismatch) &&
            differ(winner.posed, other.posed);
   });
-  return {posed, verdict_of(likeness, options.use->mask, has_rival), likeness.iou, likeness.visible,
+  const bool guesses_size = options.solve.pose == Unknowns::Pose::scaled && !has_depths &&
+                            portrait.images.size() == 1 && !portrait.scene.views[0].camera.orthographic;
+  return {posed, verdict_of(likeness, options.use->mask, has_rival || guesses_size), likeness.iou, likeness.visible,
           likeness.depth_agreement};
 }
 

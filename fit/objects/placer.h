@@ -14,9 +14,9 @@ class Placer {
   Placer(const Device& device, const Assembly& assembly, FitOptions options);
 
   [[nodiscard]] Renderer& renderer() { return renderer_; }
-  [[nodiscard]] bool is_stopped() const { return options_.stop != nullptr && options_.stop->load(); }
 
-  /// All views have labels. Without `heeds_masks`, they only choose the depths.
+  /// All views have labels. Without `heeds_masks`, they choose the depths and rank poses, but do not refine or judge
+  /// them.
   ObjectPose place(const Posed& start, std::span<const ObjectsView> views, bool heeds_masks);
 
  private:

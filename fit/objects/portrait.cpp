@@ -1,7 +1,7 @@
 #include "fit/objects/portrait.h"
 
 #include "fit/report/agreement.h"
-#include "geometry/camera/lens.h"
+#include "geometry/camera/undistort.h"
 
 namespace penumbra::internal {
 namespace {
@@ -91,9 +91,10 @@ FitInput portrait_of(int32_t object, double radius, std::span<const ObjectsView>
     const Camera camera = cropped(view.camera, window.left, window.top, window.width(), window.height());
     const Camera& pinhole = portrait.scene.views.emplace_back(View{covering_pinhole(camera)}).camera;
     ViewImages& images = portrait.images.emplace_back(images_of(object + 1, radius, view, window));
-    if (!has_distortion(camera)) continue;
-    images = undistorted(images, camera, pinhole);
-    for (uint8_t& value : images.mask.values) value = value > UINT8_MAX / 2 ? UINT8_MAX : 0;
+    if (has_distortion(camera)) {
+      images = undistorted(images, camera, pinhole);
+      for (uint8_t& value : images.mask.values) value = value > UINT8_MAX / 2 ? UINT8_MAX : 0;
+    }
     if (!mask_box(images).empty()) continue;
     portrait.scene.views.pop_back();
     portrait.images.pop_back();

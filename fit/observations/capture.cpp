@@ -5,7 +5,7 @@
 
 #include "compute/runtime/parallel.h"
 #include "fit/observations/diagnosis.h"
-#include "geometry/camera/lens.h"
+#include "geometry/camera/undistort.h"
 #include "penumbra/cause.h"
 
 namespace penumbra::internal {

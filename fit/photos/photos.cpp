@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fit/arguments.h"
 #include "fit/statistics.h"
 #include "penumbra/cause.h"
 
@@ -64,7 +65,7 @@ Photos::Photos(const Capture& capture, const Frame& frame, const FitOptions& opt
   const double matched = share(stereo.matched, stereo.patterned);
   if (plain) {
     fault = unmatched("the object shows next to no pattern");
-  } else if (matched < least_matched && (options.stop == nullptr || !options.stop->load())) {
+  } else if (matched < least_matched && !is_stopped(options)) {
     fault = unmatched(
         fmt::format("only {}% of their pattern agrees between neighbours; the cameras may be wrong or belong to "
                     "other photos, or the object may shine or have moved",

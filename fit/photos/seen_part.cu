@@ -81,19 +81,9 @@ DeviceMesh seen_part(const Device& device, const PhotoViews& photos, size_t leve
   drop_patches(whole, keeps, false, least_patch);
   drop_patches(whole, keeps, true, least_patch);
 
-  Mesh part;
-  std::vector<int32_t> numbers(keeps.size(), -1);
-  const auto renumbered = [&](int32_t vertex) {
-    if (numbers[vertex] < 0) {
-      numbers[vertex] = static_cast<int32_t>(part.positions.size());
-      part.positions.push_back(whole.positions[vertex]);
-    }
-    return numbers[vertex];
-  };
-  for (const auto& [a, b, c] : whole.faces) {
-    if (keeps[a] && keeps[b] && keeps[c]) part.faces.push_back({renumbered(a), renumbered(b), renumbered(c)});
-  }
-  return upload_mesh(device, part);
+  std::vector<Face> faces = whole.faces;
+  std::erase_if(faces, [&](const Face& face) { return !keeps[face.x] || !keeps[face.y] || !keeps[face.z]; });
+  return upload_mesh(device, without_unused_vertices(whole.positions, std::move(faces)));
 }
 
 }  // namespace penumbra::internal

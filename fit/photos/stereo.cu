@@ -3,6 +3,7 @@
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "compute/math/random.h"
+#include "fit/arguments.h"
 #include "fit/photos/patch_cost.h"
 #include "geometry/camera/unproject.h"
 
@@ -335,7 +336,7 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
     for_each_pixel(device, "stereo: pack", extent, PackQuads{photo.greys(), quads.images(extent)});
     for_each_pixel(device, "stereo: begin", extent, BeginPlanes{search, coarse});
     for (int round = 0; round < rounds_at(at); ++round) {
-      if (at < coarsest && options.stop != nullptr && options.stop->load()) break;
+      if (at < coarsest && is_stopped(options)) break;
       const float size = static_cast<float>(rounds_at(at) - round) / 2;
       for (const int colour : {0, 1}) {
         for_each_pixel(device, "stereo: improve", {extent.views, extent.height, divide_up(extent.width, 2)},

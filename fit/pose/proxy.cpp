@@ -2,22 +2,14 @@
 
 #include <unordered_map>
 
+#include "geometry/mesh/faces.h"
 #include "geometry/topology/weld.h"
 
 namespace penumbra::internal {
 
-Proxies::Proxies(const Mesh& mesh, const Frame& frame) : mesh_{.faces = welded_faces(mesh)} {
-  std::vector<int32_t> numbers(mesh.positions.size(), -1);
-  for (Face& face : mesh_.faces) {
-    for (int k = 0; k < 3; ++k) {
-      int32_t& number = numbers[face[k]];
-      if (number < 0) {
-        number = static_cast<int32_t>(mesh_.positions.size());
-        mesh_.positions.push_back(frame.to_local(mesh.positions[face[k]]));
-      }
-      face[k] = number;
-    }
-  }
+Proxies::Proxies(const Mesh& mesh, const Frame& frame)
+    : mesh_(without_unused_vertices(mesh.positions, welded_faces(mesh))) {
+  for (Vec3d& position : mesh_.positions) position = frame.to_local(position);
   const std::vector<Vec3d>& at = mesh_.positions;
   std::vector<Vec3d> normals(at.size());
   for (const auto& [a, b, c] : mesh_.faces) {

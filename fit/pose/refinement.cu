@@ -192,7 +192,7 @@ class Refinement : public Schedule, public Unknown {
 std::pair<DeviceMesh, PlacedMesh> refine_pose(const Observations& seen, const Objective& objective, DeviceMesh mesh,
                                               PlacedMesh given, const FitOptions& options, History& history) {
   Refinement refinement(seen, std::move(mesh), given, options);
-  descend(seen.device, objective, refinement, {&refinement}, options, history);
+  descend(seen.device, objective, refinement, refinement, options, history);
   return refinement.finish(std::move(given));
 }
 

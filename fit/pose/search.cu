@@ -271,7 +271,7 @@ PlacedMesh search_pose(const Capture& capture, PlacedMesh given, const FitOption
   if (!target->points.empty()) objective.terms.push_back(cloud_term(device, *target, search.batch()));
   if (!target->ties.empty()) objective.terms.push_back(tie_term(device, *target, search.batch()));
   objective.terms.push_back(std::make_unique<LeaderTerm>(device, search.batch()));
-  descend(device, objective, search, {&search}, options, history);
+  descend(device, objective, search, search, options, history);
   return search.finish(std::move(given));
 }
 

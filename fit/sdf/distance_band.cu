@@ -170,7 +170,7 @@ Buffer<float> signed_distances(const Device& device, const Lattice& lattice, Mes
 
 void redistance(const Device& device, const Lattice& lattice, int sweeps, Buffer<float>& values, Buffer<float>& spare) {
   for (int sweep = 0; sweep < sweeps; ++sweep) {
-    for_each_pixel(device, "sdf: redistance", extent_of(lattice), Redistance{lattice, values, spare});
+    for_each_pixel(device, "sdf: redistance", lattice.extent(), Redistance{lattice, values, spare});
     std::swap(values, spare);
   }
 }

@@ -8,9 +8,6 @@ namespace penumbra::internal {
 /// No value is larger in size.
 constexpr float band_cells = 4;
 
-/// A lattice's samples as a batch of images, for launches that need their coordinates.
-inline Extent extent_of(const Lattice& lattice) { return {lattice.size.z, lattice.size.y, lattice.size.x}; }
-
 /// The distances to a closed mesh, whose faces all point out or all in. Allocates and waits.
 Buffer<float> signed_distances(const Device& device, const Lattice& lattice, MeshView<float> mesh);
 

@@ -147,12 +147,12 @@ void DistanceGrid::descend(const Device& device, Span<const Vec3f> grad_position
   spread_to_grid(device, grad_positions);
   const auto largest = zeros<uint32_t>(device, 1);
   for (int axis = 0; axis < 3; ++axis) {
-    for_each_pixel(device, "sdf: blur", extent_of(lattice_),
+    for_each_pixel(device, "sdf: blur", lattice_.extent(),
                    Blur{lattice_, axis, gradient_, spare_, axis == 2 ? largest.data() : nullptr});
     std::swap(gradient_, spare_);
   }
   weigh_slopes(device);
-  for_each_pixel(device, "sdf: step", extent_of(lattice_),
+  for_each_pixel(device, "sdf: step", lattice_.extent(),
                  Step{lattice_, values_, gradient_, largest.data(), moments_, cells, spare_});
   std::swap(values_, spare_);
   redistance(device, lattice_, 2, values_, spare_);

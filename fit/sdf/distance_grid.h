@@ -14,7 +14,7 @@ struct CloudNormals {
 /// The surface is new after every step, so the methods allocate and wait, and no graph can capture them.
 class DistanceGrid {
  public:
-  /// `start` is closed, and `scan` outlives the grid.
+  /// `start` is closed, and `cloud` outlives the grid.
   DistanceGrid(const Device& device, const Lattice& lattice, MeshView<float> start, const CloudNormals& cloud = {});
 
   /// Closed, manifold and outward-facing; empty if nothing is inside.

@@ -176,7 +176,7 @@ std::pair<DeviceMesh, std::optional<Notice>> solve_sdf(const Observations& seen,
                                                        DeviceMesh mesh, Origin origin, const FitOptions& options,
                                                        History& history) {
   Sdf sdf(seen, std::move(mesh), origin, options);
-  descend(seen.device, objective, sdf, {&sdf}, options, history);
+  descend(seen.device, objective, sdf, sdf, options, history);
   std::optional<Notice> failure;
   if (sdf.vanished())
     failure = {"the shape vanished from the distance grid, as one thinner than its cells can", Cause::shape_vanished};

@@ -280,10 +280,9 @@ class Vertices : public Schedule, public Unknown {
 }  // namespace
 
 DeviceMesh solve_shape(const Observations& seen, const Objective& objective, DeviceMesh mesh, Origin origin,
-                       const FitOptions& options, History& history, std::vector<Unknown*> others) {
+                       const FitOptions& options, History& history) {
   Vertices vertices(seen, std::move(mesh), origin, options);
-  others.insert(others.begin(), &vertices);
-  descend(seen.device, objective, vertices, others, options, history);
+  descend(seen.device, objective, vertices, vertices, options, history);
   return vertices.finish();
 }
 

@@ -2,6 +2,7 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "compute/runtime/graph.h"
+#include "fit/arguments.h"
 
 namespace penumbra::internal {
 namespace {
@@ -69,14 +70,14 @@ class BestVertices {
 
 }  // namespace
 
-void descend(const Device& device, const Objective& objective, Schedule& schedule,
-             const std::vector<Unknown*>& unknowns, const FitOptions& options, History& history) {
+void descend(const Device& device, const Objective& objective, Schedule& schedule, Unknown& unknown,
+             const FitOptions& options, History& history) {
   const int total = schedule.steps();
   const Buffer<Clock> clock(device, 1);
   const Buffer<float> losses(device, total);
   const int snapshot_steps = options.snapshots > 0 ? divide_up(max(total, 1), options.snapshots) : 0;
   const auto stopped = [&] {
-    if (options.stop != nullptr && options.stop->load()) history.interrupted = true;
+    if (is_stopped(options)) history.interrupted = true;
     return history.interrupted;
   };
   Scratch scratch;
@@ -85,7 +86,7 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
   while (done < total && !stopped()) {
     std::optional<Stage> stage = schedule.next_stage();
     if (!stage) break;
-    for (Unknown* unknown : unknowns) unknown->join(*stage);
+    unknown.join(*stage);
     if (stage->judges_views && objective.weights != nullptr) objective.weights->judge(stage->state, scratch);
     for (const auto& term : objective.terms) term->prepare(*stage, scratch);
     const MeshView<float> mesh = stage->state.surface.mesh;
@@ -97,16 +98,12 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
     };
     const auto step = [&] {
       add_terms();
-      for (const Unknown* unknown : unknowns) unknown->step(clock.data());
+      unknown.step(clock.data());
       for_each(device, "tick", 1, tick);
-    };
-    const auto review = [&] {
-      for (Unknown* unknown : unknowns) unknown->review();
     };
     std::optional<Graph> graph;
     std::optional<BestVertices> best;
-    if (unknowns.size() == 1 && !stage->free_vertices.empty() && options.stop != nullptr)
-      best.emplace(device, stage->free_vertices, losses);
+    if (!stage->free_vertices.empty() && options.stop != nullptr) best.emplace(device, stage->free_vertices, losses);
 
     const int first = done;
     for (const int end = min(done + stage->steps, total); done < end && !stopped();) {
@@ -118,7 +115,7 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
       if (!graph && end - done > fewest_recorded_steps) graph.emplace(device, step);
       ++done;
       if (done < end && (done - first) % stage->steps_per_review == 0) {
-        review();
+        unknown.review();
         for (const auto& term : objective.terms) term->review(*stage, scratch);
       }
       if (device.is_cuda() && done % gpu_batch != 0) continue;
@@ -130,7 +127,7 @@ void descend(const Device& device, const Objective& objective, Schedule& schedul
       add_terms();
       best->restore_if_below(download_value(device, clock.data()).loss);
     }
-    review();
+    unknown.review();
   }
   const std::vector<float> taken = download(device, losses.span().subspan(0, done));
   history.losses.insert(history.losses.end(), taken.begin(), taken.end());

@@ -1,5 +1,5 @@
-// The one loop of gradient descent. Each Unknown puts its values in the state, each Term adds to the gradients, and
-// then each Unknown takes a step. A step is recorded once a stage as a graph, and replayed.
+// The one loop of gradient descent. The Unknown puts its values in the state, each Term adds to the gradients, and
+// then the Unknown takes a step. A step is recorded once a stage as a graph, and replayed.
 //
 // So that terms can be added up, each loss is an area in the working frame: a mean over views of a sum over pixels,
 // each pixel counting for its area at the object. A wrong outline then pulls with about 1 per unit of surface area.
@@ -29,10 +29,10 @@ struct Stage {
   /// If not 0, terms that compare photos do so, with pixels about this wide.
   float photo_pixel = 0;
 
-  /// The unknowns fill these in as they join.
+  /// The unknown fills these in as it joins.
   State state;
   Gradients gradients;
-  /// The surface's positions, if they are themselves an unknown. If there is no other, an interrupt leaves those of
+  /// The surface's positions, if they are themselves the unknown. An interrupt then leaves those of
   /// least loss in the stage under way.
   Span<Vec3f> free_vertices;
 };
@@ -51,7 +51,7 @@ class Term {
   virtual ~Term() = default;
   /// Called as each stage begins. May allocate and wait.
   virtual void prepare(const Stage& /*stage*/, Scratch& /*scratch*/) {}
-  /// Called after the unknowns' own reviews within a stage. May wait.
+  /// Called after the unknown's own reviews within a stage. May wait.
   virtual void review(const Stage& /*stage*/, Scratch& /*scratch*/) {}
   /// May only launch.
   virtual void add_gradient(const Step& step) const = 0;
@@ -99,8 +99,8 @@ struct History {
   bool interrupted = false;
 };
 
-/// Steps the unknowns together through the schedule. Of the options it heeds `snapshots`, `on_progress` and `stop`.
-void descend(const Device& device, const Objective& objective, Schedule& schedule,
-             const std::vector<Unknown*>& unknowns, const FitOptions& options, History& history);
+/// Steps the unknown through the schedule. Of the options it heeds `snapshots`, `on_progress` and `stop`.
+void descend(const Device& device, const Objective& objective, Schedule& schedule, Unknown& unknown,
+             const FitOptions& options, History& history);
 
 }  // namespace penumbra::internal

@@ -26,25 +26,16 @@ struct Surface {
 /// The values that terms read. Each belongs to an unknown, and is empty in a descent that lacks it.
 struct State {
   Surface surface;
-  /// For each fitted view, a correction of its camera: the view sees the mesh after this motion. Terms crop and scale
-  /// the cameras as they need, and then read them through `cameras_at`.
-  Span<const Similarity> view_motions;
   /// Linear RGB of vertices and texels.
   Span<const Vec4f> texels;
 };
 
-/// The loss's gradient by each part of the state; empty where it is not wanted. Terms add to these, and each unknown's
-/// step sets its own back to zero.
+/// The loss's gradient by each part of the state; empty where it is not wanted. Terms add to these, and the unknown's
+/// step sets them back to zero.
 struct Gradients {
   Span<Vec3f> vertices;
-  /// Three rows a fitted view: by the 3 x 4 matrix of an affine map, at the identity, that comes before the view's
-  /// motion. Only masks whose cameras do not cut the working ball add to it.
-  Span<Vec4f> cameras;
   /// Negated, four cells a texel; and one more cell, in which a term may sum its loss.
   FixedAdder texels;
 };
-
-/// The fitted views' cameras after the state's motions. With no motions that is `given`, and nothing is launched.
-Span<const Projection<float>> cameras_at(Lease& lease, Span<const Projection<float>> given, const State& state);
 
 }  // namespace penumbra::internal

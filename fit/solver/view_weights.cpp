@@ -16,9 +16,8 @@ ViewWeights::ViewWeights(const Observations& seen, const Unknowns& solve)
 void ViewWeights::judge(const State& state, Scratch& scratch) {
   if (!seen_.masks) return;
   const MaskViews& masks = *seen_.masks;
-  Lease lease(seen_.device, scratch);
-  outliers_ = masks.find_outliers(own_drawing(state.surface.mesh, cameras_at(lease, masks.projections(), state)),
-                                  state.surface.topology.edges, scratch);
+  outliers_ =
+      masks.find_outliers(own_drawing(state.surface.mesh, masks.projections()), state.surface.topology.edges, scratch);
   upload_weights(masks);
 }
 

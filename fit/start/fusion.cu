@@ -21,8 +21,6 @@ Lattice lattice_over(const Box& box) {
           static_cast<float>(spacing)};
 }
 
-Extent extent_of(const Lattice& lattice) { return {lattice.size.z, lattice.size.y, lattice.size.x}; }
-
 struct BeginCells {
   /// A vote on the whole of a cell. That for a hull is overruled by one map.
   static constexpr float lean_of_hull = -0.15F, lean_of_space = 0.01F;
@@ -317,7 +315,7 @@ Fusion::Fusion(Device device, const Box& box, const Solid* hull)
       lattice_(lattice_over(box)),
       has_hull_(hull != nullptr),
       cells_(device_, lattice_.samples()) {
-  for_each_pixel(device_, "begin cells", extent_of(lattice_),
+  for_each_pixel(device_, "begin cells", lattice_.extent(),
                  BeginCells{lattice_, has_hull_ ? hull->lattice : Lattice{},
                             has_hull_ ? hull->values.span() : Span<float>{}, cells_});
 }
@@ -333,7 +331,7 @@ void Fusion::add(const DepthViews& views) const {
   const auto vote = [&](Images<const float> depths, bool guessed) {
     for_each_pixel(device_, "doubt depths", extent,
                    DoubtDepths{{views.cameras, depths}, 2.5F * spacing(), doubted.images(extent)});
-    for_each_pixel(device_, "vote", extent_of(lattice_),
+    for_each_pixel(device_, "vote", lattice_.extent(),
                    Vote{.lattice = lattice_,
                         .views = {views.cameras, doubted.images(extent)},
                         .weight = min(1.0F, most_maps / maps) * (guessed ? guess_weight : 1),

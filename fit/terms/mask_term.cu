@@ -40,15 +40,14 @@ class EdgeMaskTerm : public Term {
 
   void add_gradient(const Step& step) const override {
     const Surface& surface = step.state.surface;
-    Lease lease(device_, step.scratch);
-    const Drawing<float> drawing = own_drawing(surface.mesh, cameras_at(lease, masks_.projections(), step.state));
+    const Drawing<float> drawing = own_drawing(surface.mesh, masks_.projections());
     const LossOptions options{masks_.pixels_per_unit(), weights_, masks_.pixel_area()};
     if (overlaps_.empty()) {
       image_loss(device_, drawing, {}, CoverageTarget{masks_.costs()}, {covered_costs_, step.gradients.vertices},
                  step.scratch, options);
     } else {
       silhouette_loss(device_, drawing, surface.topology.edges, masks_.costs(),
-                      {overlaps_, covered_, step.gradients.vertices, step.gradients.cameras}, step.scratch, options);
+                      {overlaps_, covered_, step.gradients.vertices}, step.scratch, options);
     }
     for_each(device_, "add mask loss", 1,
              AddMaskLoss{overlaps_, covered_costs_, masks_.areas(), weights_, masks_.pixel_area(), step.clock});

@@ -39,8 +39,7 @@ class ScanMaskTerm : public Term {
     // The estimate sums over whole rows and columns, and would drown the edge gradient.
     constexpr float share = 0.15F;
     hard_->add_gradient(step);
-    Lease lease(device_, step.scratch);
-    const Drawing<float> drawing = own_drawing(surface.mesh, cameras_at(lease, masks_.projections(), step.state));
+    const Drawing<float> drawing = own_drawing(surface.mesh, masks_.projections());
     rasterize(device_, drawing, fragments_.images(extent_), step.scratch);
     const float least_distance = 2 * least_pixels / static_cast<float>(min(extent_.width, extent_.height));
     scan_gradient(device_, drawing, fragments_.images(extent_), grad_mask_.images(extent_), {step.gradients.vertices},

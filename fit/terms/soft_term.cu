@@ -21,20 +21,6 @@ struct Sharpen {
   }
 };
 
-/// Moving the mesh that a view sees is moving its eye the other way.
-struct MoveEyes {
-  Span<const Vec4f> given;
-  Span<const Similarity> motions;
-  Span<Vec4f> eyes;
-
-  PENUMBRA_HD void operator()(int64_t view) const {
-    const Similarity back = motions[view].inverted();
-    const Vec4d eye = cast<double>(given[view]);
-    const Vec3d moved = back.rotation * eye.xyz() * back.scale + back.translation * eye.w;
-    eyes[view] = cast<float>(Vec4d{moved.x, moved.y, moved.z, eye.w});
-  }
-};
-
 /// Chooses a face of each edge that has no other face beyond it as seen.
 struct ChooseContourFaces {
   /// A thread takes one edge through this many views.
@@ -120,21 +106,18 @@ class SoftMaskTerm : public Term {
     const Surface& surface = step.state.surface;
     // Any narrower, and too few pixel centres would fall within the blur.
     constexpr float last_width = 0.12F;
-    hard_->add_gradient({step.state, {.cameras = step.gradients.cameras}, step.clock, step.scratch});
+    hard_->add_gradient({step.state, {}, step.clock, step.scratch});
     for_each(device_, "sharpen", 1, Sharpen{step.clock, first_width_, last_width, sigma_.data()});
     Lease lease(device_, step.scratch);
     if (!chosen_.empty()) {
-      const Span<const Vec4f> eyes = eyes_at(lease, step.state);
       const Span<const Edge> edges = surface.topology.edges;
       clear(device_, chosen_.span());
       for_each(device_, "choose contour faces",
                edges.size() * divide_up<int64_t>(eyes_.size(), ChooseContourFaces::views_a_thread),
-               ChooseContourFaces{surface.mesh, edges, eyes, chosen_});
+               ChooseContourFaces{surface.mesh, edges, eyes_, chosen_});
     }
-    const SoftScene<float> scene{.mesh = surface.mesh,
-                                 .cameras = cameras_at(lease, masks_.projections(), step.state),
-                                 .sigma = sigma_.data(),
-                                 .chosen_faces = chosen_};
+    const SoftScene<float> scene{
+        .mesh = surface.mesh, .cameras = masks_.projections(), .sigma = sigma_.data(), .chosen_faces = chosen_};
     const Extent extent = masks_.costs().extent;
     const SoftRound<float> round(lease, scene, extent, SoftPlanes::alpha, {.alpha = SoftAlpha::seamless, .unit = 1});
     round.draw();
@@ -144,13 +127,6 @@ class SoftMaskTerm : public Term {
   }
 
  private:
-  [[nodiscard]] Span<const Vec4f> eyes_at(Lease& lease, const State& state) const {
-    if (state.view_motions.empty()) return eyes_;
-    const Span<Vec4f> eyes = lease.take<Vec4f>(eyes_.size());
-    for_each(device_, "move eyes", eyes.size(), MoveEyes{eyes_, state.view_motions, eyes});
-    return eyes;
-  }
-
   Device device_;
   const MaskViews& masks_;
   Span<const float> weights_;

@@ -50,8 +50,7 @@ class SurfaceTerm : public Term {
     losses_ = Buffer<float>(device_, weights_.size());
     stereo_.reset();
     if (seen_.use.normal && stage.polishes) {
-      Lease lease(device_, scratch);
-      const Span<const Projection<float>> cameras = cameras_at(lease, maps_->projections, stage.state);
+      const Span<const Projection<float>> cameras = maps_->projections;
       stereo_.emplace(device_, stage.state.surface,
                       NormalViews{cameras, maps_->normals.images(maps_->extent), weights_, resolution_}, scratch);
     }
@@ -70,8 +69,7 @@ class SurfaceTerm : public Term {
                                .normal_tolerance = normal_tolerance,
                                .depth_weight = depth_weight,
                                .depth_tolerance = depth_tolerance};
-    Lease lease(device_, step.scratch);
-    image_loss(device_, own_drawing(surface.mesh, cameras_at(lease, maps_->projections, step.state)), normals_, target,
+    image_loss(device_, own_drawing(surface.mesh, maps_->projections), normals_, target,
                {losses_, step.gradients.vertices, grad_normals_}, step.scratch, {resolution_, weights_, pixel_area});
     if (!normals_.empty())
       vertex_normals_backward(device_, surface.mesh, surface.topology, grad_normals_, step.gradients.vertices,

@@ -17,7 +17,7 @@ std::unique_ptr<Term> edge_mask_term(const Device& device, const MaskViews& mask
 std::unique_ptr<Term> soft_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights,
                                      Origin origin);
 
-/// The same area, with the scan gradient.
+/// The same area, with the edge gradient and a share of the scan estimate.
 std::unique_ptr<Term> scan_mask_term(const Device& device, const MaskViews& masks, const ViewWeights& weights);
 
 /// The errors of depths and normals, whichever are used, where the mesh and the maps both have one.

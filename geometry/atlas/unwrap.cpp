@@ -3,6 +3,7 @@
 #include "geometry/atlas/clusters.h"
 #include "geometry/atlas/texture_size.h"
 #include "geometry/mesh/faces.h"
+#include "geometry/mesh/polygons.h"
 #include "geometry/topology/weld.h"
 #include "penumbra/asset.h"
 
@@ -60,8 +61,7 @@ Mesh unwrap(const Device& device, Mesh mesh, int texture_size) {
     for (const Vec2d& point : chart.points) mesh.uvs.push_back(cast<float>(point));
   }
   // A seam may run through a polygon.
-  mesh.polygon_sizes.clear();
-  mesh.polygon_corners.clear();
+  forget_polygons(mesh);
   for (Material& material : mesh.materials) material = {.name = material.name, .color = material.color};
   return mesh;
 }

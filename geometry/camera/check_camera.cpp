@@ -19,7 +19,8 @@ void check_camera(const Camera& camera, const std::string& argument) {
   check(camera.height > 0 && camera.height <= longest_side, "height", "must be from 1 to 32768");
   check(finite(k[0]) && finite(k[1]) && k[0].x > 0 && k[1].y > 0, "intrinsics",
         "must be finite, with positive focal lengths");
-  check(k[2].x == 0 && k[2].y == 0, "intrinsics", "must have a last row of (0, 0, 1)");
+  check(k[2].x == 0 && k[2].y == 0 && std::fabs(k[2].z - 1) < 1e-6 && std::fabs(k[1].x) <= 1e-6 * k[1].y, "intrinsics",
+        "must be upper triangular, with a last row of (0, 0, 1)");
   check(finite(r[0]) && finite(r[1]) && finite(r[2]) && orthogonality_error(r) < most_skew, "rotation",
         "must be orthogonal");
   check(finite(camera.translation), "translation", "must be finite");

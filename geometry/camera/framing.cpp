@@ -87,9 +87,8 @@ Notice why_unseen(const Mesh& mesh, const Camera& camera, bool back_faces_culled
   for_each_used_position(mesh, [&](const Vec3d& position) {
     const Vec3d point = camera.rotation * position + camera.translation;
     in_camera.include(point);
-    Vec2d pixel{};
-    if (camera.orthographic ? point.z > 0 && lens.to_pixel(point.xy(), pixel) : lens.from_ray(point, pixel))
-      in_image.include({pixel.x, pixel.y, 0});
+    Vec2d pixel = (camera.intrinsics * Vec3d{point.x, point.y, 1}).xy();
+    if (camera.orthographic ? point.z > 0 : lens.from_ray(point, pixel)) in_image.include({pixel.x, pixel.y, 0});
   });
   const auto at_depths = [&](std::string_view fault, std::string_view remedy) {
     return Notice{fmt::format("the mesh is {} (its depths run from {:.4g} to {:.4g}); {}", fault, in_camera.low.z,

@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "geometry/camera/camera.h"
-#include "penumbra/scene.h"
 
 namespace penumbra::internal {
 
@@ -141,9 +140,5 @@ std::optional<Vec2d> project(const Camera& camera, const Vec3d& world);
 /// A camera without distortion, in the same pose, that sees what `camera` sees out to 70 degrees from the axis along x
 /// and y. It keeps the focal length unless that would more than treble a side. A camera without distortion is its own.
 Camera covering_pinhole(const Camera& camera);
-
-/// The images that `pinhole`, in the same pose as `camera`, would have taken. Its pixels that `camera` did not see are
-/// marked in `ignore`. Empty images stay empty.
-ViewImages undistorted(const ViewImages& images, const Camera& camera, const Camera& pinhole, int threads = 1);
 
 }  // namespace penumbra::internal

@@ -16,6 +16,8 @@ struct Lattice {
   float spacing = 1;
 
   [[nodiscard]] PENUMBRA_HD int64_t samples() const { return int64_t{size.x} * size.y * size.z; }
+  /// The samples as a batch of images, for launches that need their coordinates.
+  [[nodiscard]] Extent extent() const { return {size.z, size.y, size.x}; }
   [[nodiscard]] PENUMBRA_HD int64_t index(Vec3i sample) const {
     return (int64_t{sample.z} * size.y + sample.y) * size.x + sample.x;
   }

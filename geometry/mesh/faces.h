@@ -24,15 +24,33 @@ inline double surface_area(const Mesh& mesh) {
 }
 
 /// Corner 3 f + k is corner k of face f. It also names the half-edge from there to the next corner.
-inline int32_t corner_after(int32_t corner) { return corner % 3 == 2 ? corner - 2 : corner + 1; }
+PENUMBRA_HD constexpr int32_t next_corner(int32_t corner) { return corner % 3 == 2 ? corner - 2 : corner + 1; }
+PENUMBRA_HD constexpr int32_t previous_corner(int32_t corner) { return corner % 3 == 0 ? corner + 2 : corner - 1; }
+
+/// The faces and the positions that they use, in order of first use.
+inline Mesh without_unused_vertices(const std::vector<Vec3d>& positions, std::vector<Face> faces) {
+  Mesh kept{.faces = std::move(faces)};
+  std::vector<int32_t> numbers(positions.size(), -1);
+  for (Face& face : kept.faces) {
+    for (int k = 0; k < 3; ++k) {
+      int32_t& number = numbers[face[k]];
+      if (number < 0) {
+        number = static_cast<int32_t>(kept.positions.size());
+        kept.positions.push_back(positions[face[k]]);
+      }
+      face[k] = number;
+    }
+  }
+  return kept;
+}
 
 inline int32_t vertex_at(const std::vector<Face>& faces, int32_t corner) { return faces[corner / 3][corner % 3]; }
 
 /// Calls `visit` with the half-edges of each edge, in order of its lower end and then its higher one.
 template <class Visit>
 void for_each_edge(const std::vector<Face>& faces, size_t vertex_count, const Visit& visit) {
-  const auto low_end = [&](int32_t edge) { return min(vertex_at(faces, edge), vertex_at(faces, corner_after(edge))); };
-  const auto high_end = [&](int32_t edge) { return max(vertex_at(faces, edge), vertex_at(faces, corner_after(edge))); };
+  const auto low_end = [&](int32_t edge) { return min(vertex_at(faces, edge), vertex_at(faces, next_corner(edge))); };
+  const auto high_end = [&](int32_t edge) { return max(vertex_at(faces, edge), vertex_at(faces, next_corner(edge))); };
   std::vector<int32_t> edges(3 * faces.size());
   std::vector<int32_t> starts(vertex_count + 1);
   for (int32_t edge = 0; edge < std::ssize(edges); ++edge) ++starts[low_end(edge)];

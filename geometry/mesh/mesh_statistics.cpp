@@ -35,8 +35,8 @@ MeshStatistics connectivity(std::vector<Face> faces, size_t vertex_count) {
     const int32_t a = halves[0], b = halves[1];
     const bool agree = vertex_at(faces, a) != vertex_at(faces, b);
     result.consistently_wound &= agree;
-    rings.join(a, agree ? corner_after(b) : b);
-    rings.join(corner_after(a), agree ? b : corner_after(b));
+    rings.join(a, agree ? next_corner(b) : b);
+    rings.join(next_corner(a), agree ? b : next_corner(b));
     sides.join(2 * (a / 3), 2 * (b / 3) + (agree ? 0 : 1));
     sides.join(2 * (a / 3) + 1, 2 * (b / 3) + (agree ? 1 : 0));
   });

@@ -10,23 +10,33 @@
 namespace penumbra::internal {
 namespace {
 
-std::vector<Face> distinct_faces(std::vector<Face> faces) {
-  const auto corners = [](const Face& face) {
-    std::array sorted{face.x, face.y, face.z};
-    std::ranges::sort(sorted);
-    return sorted;
-  };
+std::array<int32_t, 3> sorted_corners(const Face& face) {
+  std::array sorted{face.x, face.y, face.z};
+  std::ranges::sort(sorted);
+  return sorted;
+}
+
+/// One of each set of faces with the same corners. With `drops_walls`, none of a set that is wound both ways as often.
+std::vector<Face> distinct_faces(std::vector<Face> faces, bool drops_walls) {
   std::erase_if(faces, repeats_vertex);
-  std::ranges::stable_sort(faces, {}, corners);
-  faces.erase(std::ranges::unique(faces, {}, corners).begin(), faces.end());
-  return faces;
+  std::ranges::stable_sort(faces, {}, sorted_corners);
+  std::vector<Face> kept;
+  for (size_t first = 0, end = 0; first < faces.size(); first = end) {
+    int winding = 0;
+    for (; end < faces.size() && sorted_corners(faces[end]) == sorted_corners(faces[first]); ++end) {
+      const auto [a, b, c] = faces[end];
+      winding += ((a < b) != (b < c)) != (c < a) ? 1 : -1;
+    }
+    if (winding != 0 || !drops_walls) kept.push_back(faces[first]);
+  }
+  return kept;
 }
 
 /// The edges that an odd number of faces meet at, each the way that most of them run along it.
 std::vector<Vec2i> rims_of(const Mesh& mesh, bool& consistently_wound) {
   std::vector<Vec2i> rims;
   for_each_edge(mesh.faces, mesh.positions.size(), [&](std::span<int32_t> halves) {
-    const int32_t from = vertex_at(mesh.faces, halves[0]), to = vertex_at(mesh.faces, corner_after(halves[0]));
+    const int32_t from = vertex_at(mesh.faces, halves[0]), to = vertex_at(mesh.faces, next_corner(halves[0]));
     int along = 0;
     for (const int32_t half : halves) along += vertex_at(mesh.faces, half) == from ? 1 : -1;
     consistently_wound &= std::abs(along) <= 1;
@@ -39,9 +49,14 @@ std::vector<Vec2i> rims_of(const Mesh& mesh, bool& consistently_wound) {
 
 std::optional<Sealed> sealed(const Mesh& mesh) {
   constexpr double most_holes = 0.15;
-  Sealed result{{.positions = mesh.positions, .faces = distinct_faces(welded_faces(mesh))}, true};
+  Sealed result{{.positions = mesh.positions, .faces = distinct_faces(welded_faces(mesh), false)}, true};
   const double area = surface_area(result.mesh);
   const std::vector<Vec2i> rims = rims_of(result.mesh, result.consistently_wound);
+  if (!rims.empty()) {
+    // Parts that touch each list the wall between them.
+    Sealed joined{{.positions = mesh.positions, .faces = distinct_faces(welded_faces(mesh), true)}, true};
+    if (surface_area(joined.mesh) > 0 && rims_of(joined.mesh, joined.consistently_wound).empty()) return joined;
+  }
   DisjointSets holes(mesh.positions.size());
   for (const Vec2i& rim : rims) holes.join(rim.x, rim.y);
   std::map<int32_t, std::vector<Vec2i>> by_hole;

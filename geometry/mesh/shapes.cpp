@@ -54,22 +54,6 @@ Mesh icosphere(int level) {
   return sphere;
 }
 
-Mesh torus(double ring, double tube, int around, int across) {
-  Mesh mesh;
-  const auto vertex = [&](int i, int j) { return i % around * across + j % across; };
-  for (int i = 0; i < around; ++i) {
-    for (int j = 0; j < across; ++j) {
-      const double u = 2 * std::numbers::pi * i / around;
-      const double v = 2 * std::numbers::pi * j / across;
-      const double radius = ring + tube * std::cos(v);
-      mesh.positions.push_back({radius * std::sin(u), tube * std::sin(v), radius * std::cos(u)});
-      mesh.faces.push_back({vertex(i, j), vertex(i + 1, j), vertex(i + 1, j + 1)});
-      mesh.faces.push_back({vertex(i, j), vertex(i + 1, j + 1), vertex(i, j + 1)});
-    }
-  }
-  return mesh;
-}
-
 std::vector<Camera> cameras_on_sphere(int count, int size, double turn) {
   std::vector<Camera> cameras;
   for (int k = 0; k < count; ++k) {

@@ -14,9 +14,6 @@ Mesh subdivided(const Mesh& mesh);
 /// A unit sphere of 20 * 4^level triangles.
 Mesh icosphere(int level);
 
-/// A ring around the y axis, of radius `ring` to the middle of a tube of radius `tube`; 2 * around * across triangles.
-Mesh torus(double ring, double tube, int around, int across);
-
 /// `count` square views of the origin from a Fibonacci sphere of radius 3, with a 45 degree field of view, turned
 /// about y by `turn` radians.
 std::vector<Camera> cameras_on_sphere(int count, int size, double turn = 0);

@@ -179,8 +179,6 @@ void note_polygons(Mesh& mesh, std::span<const Fan> fans) {
 
 }  // namespace
 
-std::vector<Face> triangulate(std::span<const Vec3d> corners) { return EarClipper(flattened(corners)).triangles(); }
-
 void triangulate_fans(int threads, Mesh& mesh, std::span<const Fan> fans) {
   constexpr int64_t fans_a_task = 4096;
   if (!fans.empty()) note_polygons(mesh, fans);

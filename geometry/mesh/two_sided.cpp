@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "geometry/mesh/faces.h"
+#include "geometry/topology/weld.h"
 
 namespace penumbra::internal {
 namespace {
@@ -13,13 +14,6 @@ namespace {
 Vec3d least_corner(const Mesh& mesh, const Face& face) {
   const auto order = [](const Vec3d& p) { return std::tuple(p.x, p.y, p.z); };
   return std::ranges::min({mesh.positions[face.x], mesh.positions[face.y], mesh.positions[face.z]}, {}, order);
-}
-
-uint64_t hash_of(const Vec3d& point) {
-  uint64_t hash = 0;
-  for (int axis = 0; axis < 3; ++axis)
-    hash = (std::rotl(hash, 29) ^ bit_cast<uint64_t>(point[axis] + 0.0)) * 0x9e3779b97f4a7c15U;
-  return hash;
 }
 
 }  // namespace

@@ -7,9 +7,9 @@
 namespace penumbra::internal {
 namespace {
 
-/// Each carries the grading one edge further: enough for lengths that differ thirtyfold at the default grading.
+/// Each carries the grading one edge further: enough for lengths that differ thirtyfold.
 constexpr int grading_sweeps = 10;
-/// Triangles in a square of the target length. Equilateral ones of exactly that length would give 2.31.
+/// Equilateral triangles in a square of the target length: 4 / sqrt(3).
 constexpr float triangles_per_square = 2.31F;
 
 /// The fastest turning of the normal along any of a vertex's edges.
@@ -103,7 +103,7 @@ Buffer<float> curvature_sizing(const Device& device, MeshView<float> mesh, const
            Curvature{mesh.positions, normals, topology, options.least_length, spare});
   for_each(device, "sizing: lengths", count, LengthFromCurvature{spare, topology, options, lengths});
   for (int sweep = 0; sweep < grading_sweeps; ++sweep) {
-    for_each(device, "sizing: grade", count, Grade{mesh.positions, topology, options.grading, lengths, spare});
+    for_each(device, "sizing: grade", count, Grade{mesh.positions, topology, SizingOptions::grading, lengths, spare});
     std::swap(lengths, spare);
   }
   return lengths;

@@ -12,7 +12,7 @@ struct SizingOptions {
   float least_length = 0;
   float greatest_length = 0;
   /// How much the length may grow over a unit of distance.
-  float grading = 0.4F;
+  static constexpr float grading = 0.4F;
 };
 
 /// A length for each vertex, between the least and the greatest.

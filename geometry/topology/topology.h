@@ -4,12 +4,10 @@
 #pragma once
 
 #include "compute/runtime/buffer.h"
+#include "geometry/mesh/faces.h"
 #include "geometry/mesh/mesh.h"
 
 namespace penumbra::internal {
-
-PENUMBRA_HD constexpr int32_t next_corner(int32_t corner) { return corner % 3 == 2 ? corner - 2 : corner + 1; }
-PENUMBRA_HD constexpr int32_t previous_corner(int32_t corner) { return corner % 3 == 0 ? corner + 2 : corner - 1; }
 
 /// The vertex at each corner.
 PENUMBRA_HD inline Span<const int32_t> corner_vertices(Span<const Face> faces) { return faces.as<const int32_t>(); }

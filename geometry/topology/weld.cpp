@@ -5,16 +5,6 @@
 namespace penumbra::internal {
 namespace {
 
-uint64_t hash_of(const Vec3d& position) {
-  constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-  uint64_t hash = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    hash ^= bit_cast<uint64_t>(position[axis] + 0.0);  // Adding zero makes -0 into +0.
-    hash = (hash ^ (hash >> 32U)) * golden_ratio;
-  }
-  return hash ^ (hash >> 32U);
-}
-
 /// The factor that makes one unit of the rounding errors of double arithmetic on these positions. It goes by the
 /// median of a sample, so that a stray vertex far away does not coarsen it.
 double noise_scale(std::span<const Vec3d> positions) {
@@ -31,6 +21,16 @@ double noise_scale(std::span<const Vec3d> positions) {
 }
 
 }  // namespace
+
+uint64_t hash_of(const Vec3d& position) {
+  constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  uint64_t hash = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    hash ^= bit_cast<uint64_t>(position[axis] + 0.0);  // Adding zero makes -0 into +0.
+    hash = (hash ^ (hash >> 32U)) * golden_ratio;
+  }
+  return hash ^ (hash >> 32U);
+}
 
 std::vector<int32_t> first_with_same_position(std::span<const Vec3d> positions) {
   const double scale = noise_scale(positions);

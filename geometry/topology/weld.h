@@ -8,6 +8,8 @@
 
 namespace penumbra::internal {
 
+uint64_t hash_of(const Vec3d& position);
+
 /// For each vertex, the lowest-numbered vertex at its position. Positions are compared to about 14 digits of the
 /// model's size, since CAD programs write one corner as 0 here and 6e-17 there. Linear time.
 std::vector<int32_t> first_with_same_position(std::span<const Vec3d> positions);

@@ -9,7 +9,7 @@ namespace penumbra {
 
 /// Collapses edges by quadric error (Garland and Heckbert 1997) until at most `triangles` are left. Components,
 /// handles, holes, and the borders between materials, groups and charts of UVs all stay. Normals and polygons are
-/// dropped. Throws Error if those need more triangles.
+/// dropped. Throws Error if those need more triangles. A mesh within the budget is returned as it is.
 Mesh simplify(const Device& device, const Mesh& mesh, int64_t triangles);
 
 /// The mesh with new UVs: charts of little stretch that do not overlap, with gutters for a square texture of this side.

@@ -19,8 +19,9 @@ struct RemeshOptions {
 };
 
 /// Remeshes a closed, consistently oriented manifold into another with the same components and genus. Most edges end
-/// between 4/5 and 4/3 of their target; they stay shorter where thin parts, tips and creases need it. Only splits
-/// change the volume, by rounding out a faceted surface. Unused vertices go. The result is the same on every back end.
+/// between 4/5 and 4/3 of their target; they stay shorter where thin parts, tips and creases need it. Splits add volume
+/// by rounding out a faceted surface, and flips change it slightly. Unused vertices go. The result is the same on every
+/// back end.
 ///
 /// Throws Error for any other mesh, a length that is not positive, or a budget too small for the genus. Allocates and
 /// waits.

@@ -41,6 +41,8 @@ struct StoredImage {
   float real_ceiling = std::numeric_limits<float>::infinity();
   bool has_palette = false;
   bool is_lossy = false;
+  /// The file's own number for white, if `narrow` was scaled up from fewer levels.
+  int narrow_maximum = UINT8_MAX;
   Orientation orientation = Orientation::upright;
 
   [[nodiscard]] ImageSize size() const {

@@ -84,6 +84,7 @@ StoredImage decode_png(std::string_view bytes, const std::string& name) {
   check_image_fits(size, bytes.size(), best_deflate_ratio * CHAR_BIT / bits_per_pixel, name);
   StoredImage image{.has_palette = png_get_color_type(stream.png, stream.info) == PNG_COLOR_TYPE_PALETTE,
                     .orientation = header.orientation};
+  if (bits < CHAR_BIT && !image.has_palette) image.narrow_maximum = (1 << bits) - 1;
   int passes = 1;
   stream.guard([&] {
     png_set_expand(stream.png);

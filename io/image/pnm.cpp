@@ -42,7 +42,9 @@ class PnmReader {
       if (value > maximum_) fail("a sample exceeds the largest value in the header");
       image.wide.values[i] = is_bitmap_ ? 1 - value : value;
     }
-    return maximum_ > UINT8_MAX ? std::move(image) : StoredImage{.narrow = to_8_bits(std::move(image))};
+    return maximum_ > UINT8_MAX
+               ? std::move(image)
+               : StoredImage{.narrow = to_8_bits(std::move(image)), .narrow_maximum = static_cast<int>(maximum_)};
   }
 
  private:

@@ -1,6 +1,8 @@
 #include "io/mesh/cut_outs.h"
 
 #include "image/srgb.h"
+#include "io/image/maps/maps.h"
+#include "io/image/maps/pixels.h"
 #include "io/image/maps/resample.h"
 
 namespace penumbra::internal {
@@ -20,16 +22,16 @@ bool cut_out_clear_parts(Material& material) {
 }
 
 void take_alpha_from(Material& material, const Image8& opacity) {
-  bool has_alpha = false;
-  for (size_t i = 3; i < opacity.values.size(); i += 4) has_alpha = has_alpha || opacity.values[i] < UINT8_MAX;
-  Image8 alpha(opacity.width, opacity.height);
-  for (size_t i = 0; i < alpha.values.size(); ++i) {
-    const uint8_t* texel = &opacity.values[4 * i];
-    alpha.values[i] = has_alpha ? texel[3] : max(texel[0], max(texel[1], texel[2]));
-  }
+  Image8 alpha = alpha_as_mask(opacity);
+  if (alpha.empty())
+    alpha = per_pixel<uint8_t>(opacity, [](const uint8_t* texel) { return max(texel[0], max(texel[1], texel[2])); });
   Image8 colors(1, 1, 4, UINT8_MAX);
   for (int k = 0; k < 3; ++k) colors.values[k] = to_byte(material.color[k]);
-  if (material.texture) colors = *material.texture;
+  if (material.texture) {
+    colors = *material.texture;
+  } else {
+    material.color = {1, 1, 1};
+  }
   const ImageSize size{max(colors.width, alpha.width), max(colors.height, alpha.height)};
   if (ImageSize{colors.width, colors.height} != size) colors = resample_blended(colors, size);
   if (ImageSize{alpha.width, alpha.height} != size) alpha = resample_blended(alpha, size);

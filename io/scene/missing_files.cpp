@@ -33,7 +33,8 @@ bool has_mask(const View& view) {
 
 }  // namespace
 
-void leave_out_incomplete_views(Scene& scene, const Wanted& wanted, const Wanted& required, Warnings& warnings) {
+std::vector<size_t> leave_out_incomplete_views(Scene& scene, const Wanted& wanted, const Wanted& required,
+                                               Warnings& warnings) {
   // One view of several is too little to fit or cut out anything that the user meant.
   constexpr size_t least_views = 2;
   const auto some_have = [&](std::filesystem::path View::* file) {
@@ -42,6 +43,7 @@ void leave_out_incomplete_views(Scene& scene, const Wanted& wanted, const Wanted
   const bool some_have_masks = some_have(&View::mask), some_have_photos = some_have(&View::image);
   LeftOut left_out;
   std::vector<View> kept;
+  std::vector<size_t> places;
   for (size_t i = 0; i < scene.views.size(); ++i) {
     const View& view = scene.views[i];
     if (std::optional<Notice> fault = missing_file(view, wanted)) {
@@ -52,6 +54,7 @@ void leave_out_incomplete_views(Scene& scene, const Wanted& wanted, const Wanted
       left_out.add({fmt::format("view {} has no mask, though others have", i)});
     } else {
       kept.push_back(view);
+      places.push_back(i);
     }
   }
   left_out.report(kept.size(), least_views, "complete set of files", warnings);
@@ -61,6 +64,7 @@ void leave_out_incomplete_views(Scene& scene, const Wanted& wanted, const Wanted
     warnings.push_back({fmt::format("there is no photo for {} of the {} views, whose other files are still used", bare,
                                     scene.views.size())});
   }
+  return places;
 }
 
 }  // namespace penumbra::internal

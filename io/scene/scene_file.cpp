@@ -78,8 +78,11 @@ std::vector<fs::path> cameras_in(const fs::path& folder, Warnings& warnings) {
 }
 
 /// The path itself, or the cameras that a folder stands for.
-fs::path cameras_at(const fs::path& path, Warnings& warnings) {
+fs::path cameras_at(const fs::path& path, Warnings& warnings, bool prefers_bop = false) {
   if (!is_folder(path)) return path;
+  if (prefers_bop && find_file(path, "scene_gt.json")) {
+    if (std::optional<fs::path> bop = find_file(path, "scene_camera.json")) return std::move(*bop);
+  }
   if (std::optional<fs::path> own = find_file(path, "scene.json")) return std::move(*own);
   const std::vector<fs::path> found = cameras_in(path, warnings);
   if (found.empty())
@@ -182,7 +185,7 @@ DraftView finish(DraftView draft, const std::optional<ImageSize>& common, const 
 
 Scene read_scene(const fs::path& path, const SceneOptions& options, Warnings& warnings, ViewNumbers* numbers) {
   SceneOptions rest = options;
-  const fs::path cameras = cameras_at(path, warnings);
+  const fs::path cameras = cameras_at(path, warnings, options.object || options.bop_objects == BopObjects::unposed);
   DraftScene draft = read_draft(cameras, rest, warnings);
   if (rest.object) {
     throw ArgumentError("options.object",

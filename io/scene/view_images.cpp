@@ -11,6 +11,7 @@
 #include "compute/runtime/parallel.h"
 #include "image/blocks.h"
 #include "io/scene/camera_frame.h"
+#include "io/text.h"
 #include "penumbra/cause.h"
 
 namespace penumbra::internal {
@@ -195,7 +196,7 @@ Warnings merge_view_warnings(const std::vector<Warnings>& by_view) {
   }
   for (Notice& notice : merged) {
     const size_t others = views.at(last_clause(notice.text)).size() - 1;
-    if (others > 0) notice.text += fmt::format(" (likewise in {} more view{})", others, others == 1 ? "" : "s");
+    if (others > 0) notice.text += " (likewise in " + counted(others, "more view") + ")";
   }
   return merged;
 }

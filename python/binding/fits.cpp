@@ -1,6 +1,6 @@
 // The entries that fit.
+#include "io/scene/fit_views.h"
 #include "io/scene/scene_output.h"
-#include "io/scene/view_images.h"
 #include "penumbra/fit.h"
 #include "penumbra/io.h"
 #include "python/binding/host_data.h"
@@ -19,14 +19,13 @@ void read_images(Call& call, FitInput& input, Image<T> ViewImages::* member, int
 }
 
 /// From a scene's file, from tensors, or none.
-void read_views(Call& call, bool with_photos, FitInput& input, Warnings& warnings) {
+void read_views(Call& call, const FitOptions& options, FitInput& input, Warnings& warnings) {
   enum class Source { none, file, tensors };
   const auto source = call.number<Source>();
   if (source == Source::file) {
-    input.scene = load_scene(call.text(), warnings);
-    if (with_photos) input.reduction = photo_reduction(input.scene.views);
-    input.images = read_view_images(input.scene.views, {true, with_photos, true, true}, call.device.threads(), warnings,
-                                    input.reduction);
+    ViewNumbers numbers;
+    input.scene = read_scene(call.text(), {}, warnings, &numbers);
+    read_fit_views(input, numbers, options, call.device.threads(), warnings);
   }
   if (source != Source::tensors) return;
   for (const Camera& camera : read_cameras(call)) input.scene.views.push_back({.camera = camera});
@@ -66,7 +65,7 @@ void run(Call& call, decltype(&fit) fitter, FitInput input, FitOptions options) 
   options.texture_size = call.optional<int>();
   const std::string saved_scene = call.text();
   Warnings warnings;
-  read_views(call, options.solve.color || (options.use && options.use->image), input, warnings);
+  read_views(call, options, input, warnings);
   options.stop = call.in<std::atomic<bool>>().data();
   Scene scene = input.scene;
   if (!saved_scene.empty()) scene_outputs(saved_scene, scene);

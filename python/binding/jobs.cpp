@@ -1,7 +1,7 @@
 // Entries that do what a command does. Each gives its warnings first.
 #include <cstring>
 
-#include "geometry/camera/lens.h"
+#include "geometry/camera/undistort.h"
 #include "penumbra/asset.h"
 #include "penumbra/io.h"
 #include "penumbra/render.h"

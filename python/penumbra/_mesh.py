@@ -142,7 +142,9 @@ def read_mesh(results: Results, dtype: torch.dtype) -> Mesh:
         texels = textures[int(texture)] if texture >= 0 else None
         wrap = (_WRAPS[int(along_u)], _WRAPS[int(along_v)])
         mesh.materials.append(
-            Material(name=name, color=(red, green, blue), texture=texels, wrap=wrap, tinted=tinted > 0, alpha_cutoff=cutoff)
+            Material(
+                name=name, color=(red, green, blue), texture=texels, wrap=wrap, tinted=tinted > 0, alpha_cutoff=cutoff
+            )
         )
     mesh.groups = [(results.text(), results.text()) for _ in range(group_count)]
     return mesh

@@ -76,7 +76,7 @@ def _error(failure: bytes) -> Exception:
     kind, argument, text = failure.decode(errors="replace").split("\n", 2)
     if kind != "argument":
         return torch.cuda.OutOfMemoryError(text) if kind == "memory" else RuntimeError(text)
-    name = argument.rpartition(".")[2]
+    name = argument.split(".")[1 if argument.startswith("options.") else -1]
     return ValueError(f"{_NAMES.get(name, name)}: {text}" if name else text)
 
 

@@ -165,6 +165,18 @@ def test_the_usual_image_loss_equals_the_separate_operators_in_any_units(device,
     assert penumbra.image_loss(vertices, faces, views, colors, drawn.detach()) < 1e-10 * brightness**2
 
 
+def test_a_sun_in_the_background_changes_no_gradient_of_image_loss(device):
+    vertices, faces = soup(60)
+    vertices, colors = (0.4 * vertices).requires_grad_(), torch.rand(len(vertices), 3, requires_grad=True)
+    views, images = cameras(3, 70, 45), torch.rand(3, 45, 70, 3)
+    assert (penumbra.rasterize(vertices, faces, views).face[0, :2, :2] < 0).all()
+    plain = gradients(penumbra.image_loss(vertices, faces, views, colors, images), [vertices, colors])
+    images[0, 0, 0] = 1e6
+    sunny = gradients(penumbra.image_loss(vertices, faces, views, colors, images), [vertices, colors])
+    assert plain[0].abs().max() > 0
+    assert all(map(torch.equal, plain, sunny))
+
+
 @pytest.mark.parametrize("per_view", [False, True])
 def test_few_channels_get_the_gradients_that_many_do(device, per_view):
     vertices, faces = soup(60)

@@ -5,7 +5,7 @@
 //   int32_t peek(const Item&)               the item's face, or -1
 //   int32_t face_at(int64_t pixel)          the same for any pixel
 //   bool may_differ(int64_t own, int64_t other)
-//   float gain(int view, const Shown& own, const Shown& other)      as BoundaryPull has it
+//   float gain(int view, const ShownPoint& own, const ShownPoint& other)      as BoundaryPull has it
 #pragma once
 
 #include "compute/algorithm/scatter.cuh"
@@ -15,14 +15,14 @@
 namespace penumbra::internal {
 
 /// A pixel and the point that it shows. The background's face is all -1.
-struct Shown {
+struct ShownPoint {
   int64_t pixel;
   Face face;
   Vec3f weights;
 };
 
 template <class Picture>
-struct Outlines {
+struct PullOutlines {
   WorldVertices<float> source;
   Rows face_rows;
   int width;
@@ -81,7 +81,7 @@ struct Outlines {
     BoundaryPull pull;
     for (unsigned chosen = sides(item, number); chosen != 0; chosen &= chosen - 1) {
       const int side = lowest_bit(chosen);
-      Shown shown{beside(item, side), {-1, -1, -1}, {}};
+      ShownPoint shown{beside(item, side), {-1, -1, -1}, {}};
       PixelSurface other;
       if (const int32_t seen = Picture::varies ? picture.face_at(shown.pixel) : -1; seen >= 0) {
         const Vec2i there = item.at + side_offset(side);
@@ -91,7 +91,7 @@ struct Outlines {
         shown.weights = other_point.weights;
       }
       pull.add(camera, pixel_width(camera), own, other, side,
-               [&] { return picture.gain(item.view, Shown{item.flat, face, point.weights}, shown); });
+               [&] { return picture.gain(item.view, ShownPoint{item.flat, face, point.weights}, shown); });
     }
     if (pull.grad_depth == 0 && pull.grad_motion == Vec2f{}) return RowTerms<float, 3>::none();
     return corner_terms(item.view * view_stride, face, point.weights,

@@ -36,8 +36,19 @@ struct Survey {
     return {target.load(item.flat), drawn.touched(item.view, tile.y, tile.x).raised != 0 ? drawn.keys[item.flat] : 0};
   }
 
-  PENUMBRA_HD bool select(const Item& /*item*/, const Peek& seen, MeasuringSink<float>& sink) const {
-    raise_to(&extremes->value, largest_part(seen.target));
+  [[nodiscard]] PENUMBRA_HD bool borders_mesh(const Item& item) const {
+    const Extent extent = drawn.keys.extent;
+    return (item.at.x > 0 && drawn.keys[item.flat - 1] != 0) ||
+           (item.at.x + 1 < extent.width && drawn.keys[item.flat + 1] != 0) ||
+           (item.at.y > 0 && drawn.keys[item.flat - extent.width] != 0) ||
+           (item.at.y + 1 < extent.height && drawn.keys[item.flat + extent.width] != 0);
+  }
+
+  PENUMBRA_HD bool select(const Item& item, const Peek& seen, MeasuringSink<float>& sink) const {
+    // A sun in the sky gives no term, and must not coarsen the sums.
+    const float size = largest_part(seen.target);
+    if (bit_cast<uint32_t>(size) > extremes->value && (seen.key != 0 || borders_mesh(item)))
+      raise_to(&extremes->value, size);
     if (seen.key == 0) {
       sink.total += squared_length(seen.target);
     } else {

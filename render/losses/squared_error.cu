@@ -25,7 +25,7 @@ struct ComparedPicture {
   [[nodiscard]] PENUMBRA_HD int32_t face_at(int64_t pixel) const { return face_of(drawn.keys[pixel]); }
   PENUMBRA_HD static bool may_differ(int64_t /*own*/, int64_t /*other*/) { return true; }
 
-  [[nodiscard]] PENUMBRA_HD float gain(int view, const Shown& own, const Shown& other) const {
+  [[nodiscard]] PENUMBRA_HD float gain(int view, const ShownPoint& own, const ShownPoint& other) const {
     float sum = 0;
     for (int first = 0; first < target.channels(); first += 4) {
       const Vec4f here = value(view, own, first);
@@ -60,7 +60,7 @@ struct ComparedPicture {
     return scale_add(mix.z, corners[2], scale_add(mix.y, corners[1], scale_add(mix.x, corners[0], coverage(first))));
   }
 
-  [[nodiscard]] PENUMBRA_HD Vec4f value(int view, const Shown& shown, int first) const {
+  [[nodiscard]] PENUMBRA_HD Vec4f value(int view, const ShownPoint& shown, int first) const {
     if (shown.face.x < 0) return {};
     if (!has_attributes) return coverage(first);
     Vec4f corners[3];
@@ -172,8 +172,8 @@ void mean_squared_error(const Device& device, const Drawing<float>& drawing, con
     if (position_rows == 0) return;
     if (colored) flush(out.rows().template as<float>(), 3, 0);
     scatter(lease, "squared error: outlines", sums,
-            Outlines<ComparedPicture<colored>>{source, fragment_faces(device, source.faces.size()), extent.width,
-                                               out.view_stride(), picture});
+            PullOutlines<ComparedPicture<colored>>{source, fragment_faces(device, source.faces.size()), extent.width,
+                                                   out.view_stride(), picture});
     flush(out.rows().template as<float>(), 3, 0);
   };
   channels > 0 ? compare(std::true_type{}) : compare(std::false_type{});

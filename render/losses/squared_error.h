@@ -1,6 +1,6 @@
 // The mean squared error of interpolated attributes and of coverage against a caller's images, with its gradients, and
 // with no image written. It equals `rasterize`, `interpolate` and `edge_gradient` in a row. Unlike `image_loss`, it
-// assumes nothing about the scene's size or the values' range.
+// measures the scene's size and the values' range itself.
 #pragma once
 
 #include "penumbra/rasterize.h"

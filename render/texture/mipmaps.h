@@ -34,33 +34,32 @@ struct SrgbTexels {
   }
 };
 
-/// Calls `visit(index, weight, derivative of the weight by uv)` for each texel of a trilinear sample. `level` is the
+/// Calls `visit(index, weight)` for each texel of a trilinear sample of a repeating texture. `level` is the
 /// base-2 logarithm of the filter's width in texels, and is clamped to the levels that there are.
-template <class T, class Visit>
-PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2<T> uv, T level, Padding padding, const Visit& visit) {
+template <class Visit>
+PENUMBRA_HD void for_each_texture_tap(MipLevel texture, Vec2f uv, float level, const Visit& visit) {
   while (level >= 1 && !texture.is_last()) {
     texture = texture.next();
     level -= 1;
   }
-  const T coarse_share = level > 0 && !texture.is_last() ? level : 0;
+  const float coarse_share = level > 0 && !texture.is_last() ? level : 0;
   for (int coarse = 0; coarse < (coarse_share > 0 ? 2 : 1); ++coarse) {
-    const T share = coarse == 0 ? 1 - coarse_share : coarse_share;
-    const Vec2<T> scale{static_cast<T>(texture.width), -static_cast<T>(texture.height)};
-    const AxisTaps<T> x = axis_taps(uv.x * scale.x - T(0.5), texture.width, padding);
-    const AxisTaps<T> y = axis_taps((uv.y - 1) * scale.y - T(0.5), texture.height, padding);
+    const float share = coarse == 0 ? 1 - coarse_share : coarse_share;
+    const Vec2f scale{static_cast<float>(texture.width), -static_cast<float>(texture.height)};
+    const AxisTaps<float> x = axis_taps(uv.x * scale.x - 0.5F, texture.width, Padding::repeat);
+    const AxisTaps<float> y = axis_taps((uv.y - 1) * scale.y - 0.5F, texture.height, Padding::repeat);
     for (int corner = 0; corner < 4; ++corner) {
-      const BilinearTap<T> tap = bilinear_tap(x, y, corner);
-      visit(texture.index(tap.y, tap.x), share * tap.weight, tap.slope * scale * share);
+      const BilinearTap<float> tap = bilinear_tap(x, y, corner);
+      visit(texture.index(tap.y, tap.x), share * tap.weight);
     }
     texture = texture.next();
   }
 }
 
-/// The color of a repeating texture.
 PENUMBRA_HD inline Vec3f texture_color(MipLevel texture, const SrgbTexels& texels, Vec2f uv, float level) {
   Vec3f sum{};
-  for_each_texture_tap(texture, uv, level, Padding::repeat,
-                       [&](int64_t index, float weight, Vec2f) { sum = scale_add(weight, texels[index], sum); });
+  for_each_texture_tap(texture, uv, level,
+                       [&](int64_t index, float weight) { sum = scale_add(weight, texels[index], sum); });
   return sum;
 }
 

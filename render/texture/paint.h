@@ -64,7 +64,7 @@ struct Paint {
     const Vec2f uv = wrapped(mix(uvs, uv_faces[face], weights()), material, material.texture);
     // Counted down from opaque, so that weights which add up to just under 1 make no hole.
     float alpha = UINT8_MAX;
-    for_each_texture_tap(material.texture, uv, 0.0F, Padding::repeat, [&](int64_t index, float weight, Vec2f) {
+    for_each_texture_tap(material.texture, uv, 0.0F, [&](int64_t index, float weight) {
       alpha -= weight * static_cast<float>(UINT8_MAX - texels.bytes[index].w);
     });
     return alpha < material.alpha_cutoff;

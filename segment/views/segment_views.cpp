@@ -80,9 +80,9 @@ void ViewSegmenter::guess() {
   const ColorModels pooled{ColorMixture(background), ColorMixture(object)};
   parallel_for(threads_, std::ssize(cutouts_), [&](int64_t view) {
     Cutout& cutout = cutouts_[view];
-    const Choice grad_color = cutout.graph.cut(pooled);
-    for (size_t region = 0; region < grad_color.size(); ++region) {
-      cutout.choice[region] = grad_color[region] != 0 || (cutout.choice[region] != 0 && !any_hinted);
+    const Choice by_color = cutout.graph.cut(pooled);
+    for (size_t region = 0; region < by_color.size(); ++region) {
+      cutout.choice[region] = by_color[region] != 0 || (cutout.choice[region] != 0 && !any_hinted);
     }
     cutout.mask = cutout.graph.mask(cutout.choice);
   });
@@ -109,8 +109,7 @@ bool ViewSegmenter::solve(const Device& device, Warnings& warnings) {
   if (!constrained) {
     warnings.push_back(
         {"the cameras do not agree on where the object is, so only colours were used; check that there are three or "
-         "more "
-         "views from different sides, and that each pose takes the world to the camera"});
+         "more views from different sides, and that each pose takes the world to the camera"});
   }
   return true;
 }

@@ -12,6 +12,7 @@
 #include "io/npy.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/view_images.h"
+#include "tests/support/arrays.h"
 #include "tests/support/command.h"
 #include "tests/support/test.h"
 

@@ -11,6 +11,7 @@
 #include "io/mesh/mesh_file.h"
 #include "io/scene/scene_file.h"
 #include "io/scene/view_images.h"
+#include "tests/support/arrays.h"
 
 namespace penumbra::internal {
 namespace {

@@ -8,6 +8,7 @@
 #include "geometry/query/crossings.h"
 #include "tests/fit/photographs.h"
 #include "tests/support/cases.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

@@ -16,6 +16,7 @@
 #include "io/mesh/mesh_file.h"
 #include "io/npy.h"
 #include "io/text.h"
+#include "tests/support/arrays.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/npy.h"
+#include "tests/support/arrays.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal::test {

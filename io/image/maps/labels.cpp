@@ -11,7 +11,11 @@ Image<uint16_t> as_labels(const StoredImage& image, const std::string& name) {
   if (image.is_lossy) fail("its compression has blurred its numbers");
   if (!is_grey(image.narrow) || !is_grey(image.wide) || !is_grey(image.real)) fail("it is in colour");
   const auto first = [](const auto* pixel) { return static_cast<uint16_t>(*pixel); };
-  if (!image.narrow.empty()) return per_pixel<uint16_t>(image.narrow, first);
+  if (!image.narrow.empty()) {
+    return per_pixel<uint16_t>(image.narrow, [&](const uint8_t* pixel) {
+      return static_cast<uint16_t>((*pixel * image.narrow_maximum + UINT8_MAX / 2) / UINT8_MAX);
+    });
+  }
   if (!image.wide.empty()) return per_pixel<uint16_t>(image.wide, first);
   if (!std::ranges::all_of(image.real.values,
                            [](float value) { return value >= 0 && value <= UINT16_MAX && value == std::rint(value); }))

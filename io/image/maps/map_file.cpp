@@ -50,9 +50,4 @@ ImageSize read_map_size(const fs::path& path) {
 
 Image8 read_mask(const fs::path& path, Warnings& warnings) { return as_mask(read_map(path), path.string(), warnings); }
 
-Image<float> read_depth(const fs::path& path, double scale) {
-  Warnings unused;
-  return as_depth(read_depth_map(path), scale, path.string(), unused);
-}
-
 }  // namespace penumbra::internal

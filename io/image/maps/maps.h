@@ -30,8 +30,6 @@ Image8 alpha_as_mask(const Image8& rgba, const std::string& name, Warnings& warn
 
 /// The values times `scale`. What is not a positive, finite depth, or stands for "no reading", becomes 0.
 Image<float> as_depth(const StoredImage& image, double scale, const std::string& name, Warnings& warnings);
-/// Without the warnings.
-Image<float> read_depth(const std::filesystem::path& path, double scale);
 
 /// The numbers of an instance image.
 Image<uint16_t> as_labels(const StoredImage& image, const std::string& name);

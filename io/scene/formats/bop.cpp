@@ -207,6 +207,25 @@ class Instances {
   std::map<std::pair<int, int>, size_t> numbers_;
 };
 
+/// Images whose camera is null. Each is lost in its turn, so that the views keep their places.
+class NullImages {
+ public:
+  explicit NullImages(const JsonField& cameras) : where_(cameras.where()) {
+    for (const std::string& key : cameras.keys()) {
+      if (!cameras.has(key)) images_.insert(parse_integer(key).value_or(INT64_MAX));
+    }
+  }
+
+  void lose_up_to(int64_t image, DraftScene& scene) {
+    for (; !images_.empty() && *images_.begin() <= image; images_.erase(images_.begin()))
+      scene.lost.add({fmt::format("{}: image {} is null", where_, *images_.begin())});
+  }
+
+ private:
+  std::string where_;
+  std::set<int64_t> images_;
+};
+
 }  // namespace
 
 bool is_bop(const JsonField& root) {
@@ -235,20 +254,12 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
   const std::map<int64_t, JsonField> instances = truth ? by_image(*truth) : std::map<int64_t, JsonField>();
 
   DraftScene scene{.project = folder_of(path)};
-  std::set<int64_t> nulls;
-  for (const std::string& key : cameras.keys()) {
-    if (!cameras.has(key)) nulls.insert(parse_integer(key).value_or(INT64_MAX));
-  }
-  // Each in its turn, so that the views keep their places.
-  const auto lose_nulls_up_to = [&](int64_t image) {
-    for (; !nulls.empty() && *nulls.begin() <= image; nulls.erase(nulls.begin()))
-      scene.lost.add({fmt::format("{}: image {} is null", cameras.where(), *nulls.begin())});
-  };
+  NullImages nulls(cameras);
   ObjectTrack track(object);
   for (const auto& entry : images) {
     const int64_t image = entry.first;
     const JsonField& camera = entry.second;
-    lose_nulls_up_to(image);
+    nulls.lose_up_to(image, scene);
     if (!truth) {
       scene.add([&] {
         if (!camera.has("cam_R_w2c"))
@@ -267,7 +278,7 @@ DraftScene read_bop(const JsonField& root, const fs::path& path, std::optional<i
       });
     }
   }
-  lose_nulls_up_to(INT64_MAX);
+  nulls.lose_up_to(INT64_MAX, scene);
   if (!truth) return scene;
   track.report(truth->where(), images.size(), warnings);
   object.reset();
@@ -282,9 +293,9 @@ DraftScene read_bop_objects(const JsonField& root, const fs::path& path, BopObje
   const std::map<int64_t, JsonField> images = by_image(cameras), lists = by_image(*truth);
   DraftScene scene;
   Instances instances(layout, scene);
-  for (size_t nulls = cameras.keys().size() - images.size(); nulls > 0; --nulls)
-    scene.lost.add({cameras.where() + ": an image is null"});
+  NullImages nulls(cameras);
   for (const auto& entry : images) {
+    nulls.lose_up_to(entry.first, scene);
     scene.add([&, &image = entry.first, &camera = entry.second] {
       DraftView draft =
           read_image(image, camera, camera.has("cam_R_w2c") ? read_pose(camera, "w2c") : Affine{}, layout, scene);
@@ -292,6 +303,7 @@ DraftScene read_bop_objects(const JsonField& root, const fs::path& path, BopObje
       return draft;
     });
   }
+  nulls.lose_up_to(INT64_MAX, scene);
   for (DraftView& draft : scene.views) draft.view.objects.resize(scene.objects.size(), {.absent = true});
   follow_masks(scene, images);
   return scene;

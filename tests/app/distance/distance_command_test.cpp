@@ -8,6 +8,7 @@
 #include "io/json_reader.h"
 #include "io/mesh/mesh_file.h"
 #include "io/npy.h"
+#include "tests/support/arrays.h"
 #include "tests/support/command.h"
 #include "tests/support/test.h"
 

@@ -3,6 +3,7 @@
 #include "geometry/mesh/assembly.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
+#include "io/image/maps/maps.h"
 #include "io/json_reader.h"
 #include "io/mesh/mesh_file.h"
 #include "io/scene/scene_file.h"
@@ -125,6 +126,39 @@ TEST_CASE("an object of the wrong mesh is named as a misfit", "[objects]") {
   CHECK(json_of(heap.report).at("objects").items()[0].at("verdict").string() == "misfit");
 }
 
+TEST_CASE("what the views cannot tell of an object is not called placed", "[objects]") {
+  Heap heap;
+  heap.scene.objects.erase(heap.scene.objects.begin(), heap.scene.objects.begin() + 2);
+  heap.scene.objects.pop_back();
+  REQUIRE(heap.render({"--outputs", "object,mask"}).exit_code == 0);
+  Scene given = heap.rendered();
+  const auto verdict = [&] { return json_of(heap.report).at("objects").items().at(0).at("verdict").string(); };
+  SECTION("its size, from one mask") {
+    CHECK(heap.fit(given, {"--scale"}).exit_code == 0);
+    CHECK(verdict() == "uncertain");
+  }
+  SECTION("anything, where it is ignored") {
+    given.views[0].ignore = given.views[0].mask;
+    CHECK(heap.fit(given).failed_with(3, {"no object was found"}));
+    CHECK(verdict() == "unseen");
+  }
+  SECTION("anything, without the depths that are asked for") {
+    CHECK(heap.fit(given, {"--use", "depth"}).failed_with(1, {"needs depth maps"}));
+  }
+  SECTION("anything, in one damaged view of several") {
+    given.views[0].objects = {{given.objects[0].transform}};
+    given.views.insert(given.views.begin(), given.views[0]);
+    given.views[0].object = heap.folder.write("damaged.png", "\x89PNG");
+    const test::CommandResult result = heap.fit(given);
+    CHECK((result.exit_code == 0 && result.err.find("damaged.png") != std::string::npos));
+    CHECK(json_of(heap.report).at("objects").items().at(0).at("view").number() == 1);
+  }
+}
+
+TEST_CASE("an instance image of few levels keeps its numbers", "[host][objects]") {
+  CHECK(as_labels(decode_image("P2 4 1 3 0 1 2 3", "a.pgm"), "a.pgm").values == std::vector<uint16_t>{0, 1, 2, 3});
+}
+
 TEST_CASE("a BOP scene has masks, boxes and poses that agree, and is placed without its truth", "[objects]") {
   const Heap heap;
   REQUIRE(heap.render({"--layout", "bop"}).exit_code == 0);
@@ -151,9 +185,12 @@ TEST_CASE("a BOP scene has masks, boxes and poses that agree, and is placed with
   const auto last = whole.values.rend() - std::find(whole.values.rbegin(), whole.values.rend(), 255) - 1;
   CHECK(Vec2d{box[1], box[1] + box[3]} == cast<double>(Vec2<int64_t>{first / whole.width, last / whole.width}));
 
-  REQUIRE(run_command({"fit", heap.out / "scene_camera.json", "--solve", "pose", "--report", heap.report}).exit_code ==
-          0);
+  REQUIRE(run_command({"fit", heap.out, "--solve", "pose", "--report", heap.report}).exit_code == 0);
   heap.check_report();
+  // The fourth keeps its start, which is not the truth.
+  CHECK(length(matrix_of(json_of(heap.report).at("objects").items()[3].at("transform")).shift) < 10);
+  CHECK(run_command({"fit", heap.out, "--solve", "pose", "--masks", heap.out / "rgb", "--report", heap.report})
+            .failed_with(2, {"--masks"}));
   REQUIRE(
       run_command({"render", "--camera", heap.out / "scene_gt.json", "--layout", "bop", "-o", heap.folder / "again"})
           .exit_code == 0);

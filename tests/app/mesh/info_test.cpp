@@ -3,6 +3,7 @@
 #include "io/mesh/mesh_file.h"
 #include "tests/support/command.h"
 #include "tests/support/test.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {

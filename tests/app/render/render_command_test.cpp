@@ -5,6 +5,7 @@
 #include "io/image/exr.h"
 #include "io/npy.h"
 #include "io/scene/scene_file.h"
+#include "tests/support/arrays.h"
 #include "tests/support/command.h"
 #include "tests/support/test.h"
 

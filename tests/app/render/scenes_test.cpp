@@ -4,6 +4,7 @@
 #include "io/image/image_file.h"
 #include "io/npy.h"
 #include "io/scene/scene_file.h"
+#include "tests/support/arrays.h"
 #include "tests/support/command.h"
 #include "tests/support/reference.h"
 #include "tests/support/test.h"

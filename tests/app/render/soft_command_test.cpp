@@ -1,5 +1,6 @@
 #include "io/image/image_file.h"
 #include "io/npy.h"
+#include "tests/support/arrays.h"
 #include "tests/support/command.h"
 #include "tests/support/test.h"
 

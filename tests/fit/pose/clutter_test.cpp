@@ -5,6 +5,7 @@
 #include "io/mesh/mesh_file.h"
 #include "tests/fit/synthetic.h"
 #include "tests/support/command.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

@@ -4,6 +4,7 @@
 #include "geometry/mesh/mesh_statistics.h"
 #include "tests/fit/synthetic.h"
 #include "tests/geometry/surfaces.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

@@ -8,6 +8,7 @@
 #include "tests/fit/synthetic.h"
 #include "tests/support/cases.h"
 #include "tests/support/command.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

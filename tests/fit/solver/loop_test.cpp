@@ -7,7 +7,7 @@ namespace {
 
 constexpr int step_count = 60;
 
-/// Stages of one step are never recorded, so these unknowns may work on the host.
+/// Stages of one step are never recorded, so the unknown may work on the host.
 class SingleSteps : public Schedule {
  public:
   [[nodiscard]] std::string name() const override { return "test"; }
@@ -51,42 +51,8 @@ class Size : public Unknown {
   Buffer<Vec3f> gradient_;
 };
 
-/// How far the first view sees the mesh moved along one direction.
-class Shift : public Unknown {
- public:
-  Shift(int views, const Vec3d& direction)
-      : direction_(direction),
-        motions_(upload(device(), std::vector<Similarity>(views))),
-        gradient_(device(), 3 * views) {}
-
-  void join(Stage& stage) override {
-    clear(device(), gradient_.span());
-    stage.state.view_motions = motions_;
-    stage.gradients.cameras = gradient_;
-  }
-
-  void step(const Clock* clock) const override {
-    const std::vector<Vec4f> rows = download(device(), gradient_);
-    const double slope = dot(direction_, Vec3d{rows[0].w, rows[1].w, rows[2].w});
-    const Similarity next{.translation = direction_ * (distance() - std::copysign(stride_at(clock), slope))};
-    upload(device(), std::vector{next}, motions_.span());
-  }
-
-  [[nodiscard]] double distance() const {
-    return dot(direction_, download_value(device(), motions_.data()).translation);
-  }
-
- private:
-  Vec3d direction_;
-  Buffer<Similarity> motions_;
-  Buffer<Vec4f> gradient_;
-};
-
-TEST_CASE("a shape and a camera are solved for together") {
+TEST_CASE("an unknown of any kind descends on the usual terms") {
   FitInput input = views_of(lump(), cameras_on_sphere(6, 128));
-  Camera& wrong = input.scene.views[0].camera;
-  wrong.translation.x -= 0.08;
-  const Vec3d sideways = wrong.rotation[0];
   Mesh small = lump();
   for (Vec3d& position : small.positions) position *= 0.9;
 
@@ -96,14 +62,11 @@ TEST_CASE("a shape and a camera are solved for together") {
   const Observations seen{std::move(capture), start.frame, std::move(start.masks)};
   const ViewWeights weights(seen);
   Size size(std::move(start.mesh), seen.frame);
-  Shift shift(6, sideways);
   SingleSteps schedule;
   History history;
-  descend(device(), {geometry_terms(seen, weights, Origin::given, {}), seen.frame}, schedule, {&size, &shift}, {},
-          history);
+  descend(device(), {geometry_terms(seen, weights, Origin::given, {}), seen.frame}, schedule, size, {}, history);
 
   CHECK(history.losses.size() == step_count);
-  CHECK(shift.distance() * seen.frame.scale == Approx(0.08).margin(0.004));
   CHECK(chamfer_distance(world_mesh(seen, size.mesh()), lump()) < 0.002);
 }
 

@@ -5,6 +5,7 @@
 #include "geometry/query/deviation.h"
 #include "penumbra/fit.h"
 #include "tests/fit/synthetic.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "geometry/camera/lens.h"
+#include "geometry/camera/undistort.h"
 
 #include "compute/math/random.h"
 #include "tests/support/test.h"

@@ -3,13 +3,22 @@
 #include "compute/math/random.h"
 #include "geometry/mesh/merge.h"
 #include "geometry/mesh/mesh_statistics.h"
+#include "geometry/mesh/sealed.h"
 #include "geometry/mesh/shapes.h"
 #include "geometry/mesh/triangulate.h"
 #include "geometry/topology/weld.h"
 #include "tests/support/test.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {
+
+std::vector<Face> triangulate(const std::vector<Vec3d>& corners) {
+  Mesh mesh{.positions = corners};
+  for (int32_t k = 2; k < std::ssize(corners); ++k) mesh.faces.push_back({0, k - 1, k});
+  triangulate_fans(1, mesh, std::array{Fan{0, std::ssize(corners)}});
+  return mesh.faces;
+}
 
 /// Whether the triangles are wound as the counter-clockwise outline is and add up to its area, which they can only do
 /// by covering it exactly. The outline is tried from each of its first corners, in a tilted plane far from the origin.
@@ -108,6 +117,13 @@ TEST_CASE("Triangulation gives n - 2 triangles whatever the polygon", "[host]") 
   CHECK(triangulate(std::vector<Vec3d>(6)).size() == 4);
   CHECK(triangulate(std::vector<Vec3d>{{0, 0, 0}, {1, 0, 0}, {2, 0, 0}, {3, 0, 0}}).size() == 2);
   CHECK(triangulate(std::vector<Vec3d>{{0, 0, 0}, {1, 1, 0}, {1, 0, 0}, {0, 1, 0}}).size() == 2);
+}
+
+TEST_CASE("Parts that share a wall are sealed without it", "[host]") {
+  const Mesh pair{.positions = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, -1}},
+                  .faces = {{0, 2, 1}, {0, 1, 3}, {1, 2, 3}, {2, 0, 3}, {1, 2, 0}, {1, 0, 4}, {2, 1, 4}, {0, 2, 4}}};
+  const Sealed whole = sealed(pair).value_or(Sealed{});
+  CHECK((whole.mesh.faces.size() == 6 && whole.consistently_wound));
 }
 
 TEST_CASE("Welding finds the first vertex at each position", "[host]") {

@@ -7,6 +7,7 @@
 #include "geometry/remesh/remesh.h"
 #include "geometry/remesh/uncrossed.h"
 #include "tests/support/test.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

@@ -9,6 +9,7 @@
 #include "geometry/query/nearest.h"
 #include "geometry/query/winding.h"
 #include "tests/support/scratch.h"
+#include "tests/support/torus.h"
 #include "tests/support/vectors.h"
 
 namespace penumbra::internal {

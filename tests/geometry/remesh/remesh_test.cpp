@@ -4,6 +4,7 @@
 #include "geometry/mesh/shapes.h"
 #include "geometry/remesh/sizing.h"
 #include "tests/geometry/surfaces.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {
@@ -167,7 +168,7 @@ TEST_CASE("sizing is fine where the surface curves, graded, bounded, and foretel
   double excess = 0;
   for (const Edge& edge : download(device(), topology.edges)) {
     excess = std::max(excess, std::fabs(lengths[edge.a] - lengths[edge.b]) -
-                                  options.grading * length(positions[edge.a] - positions[edge.b]));
+                                  SizingOptions::grading * length(positions[edge.a] - positions[edge.b]));
   }
   CHECK(excess < 1e-3);
 

@@ -9,6 +9,7 @@
 #include "geometry/topology/vertex_normals.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

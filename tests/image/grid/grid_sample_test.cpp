@@ -11,6 +11,17 @@
 namespace penumbra::internal {
 namespace {
 
+/// The nearest half, with ties to even. Sizes from 65520 on become infinite.
+Half to_half(float value) {
+  const uint32_t sign = (bit_cast<uint32_t>(value) >> 16) & 0x8000U;
+  const float size = std::fabs(value);
+  if (!(size < 65520.0F)) return {static_cast<uint16_t>(sign | (size >= 65520.0F ? 0x7c00U : 0x7e00U))};
+  // Subnormal halves share the exponent of the smallest normal one. A carry out of the fraction raises the exponent.
+  const int exponent = max(static_cast<int>(bit_cast<uint32_t>(size) >> 23) - 127, -14);
+  const auto steps = static_cast<uint32_t>(std::rint(size * bit_cast<float>((127 + 10 - exponent) << 23)));
+  return {static_cast<uint16_t>(sign | (((exponent + 14) << 10) + steps))};
+}
+
 using Values = std::vector<double>;
 
 struct Inputs {

@@ -6,6 +6,7 @@
 
 #include "io/files.h"
 #include "io/image/maps/maps.h"
+#include "tests/support/arrays.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal {

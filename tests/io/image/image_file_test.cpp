@@ -9,6 +9,7 @@
 #include "io/image/exr.h"
 #include "io/npy.h"
 #include "io/scene/view_images.h"
+#include "tests/support/arrays.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal {

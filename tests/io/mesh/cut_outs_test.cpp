@@ -33,6 +33,11 @@ TEST_CASE("map_d cuts holes by its alpha or its brightness, and they survive OBJ
     const test::DecodedMesh mesh = read(statements);
     CHECK((is_leaf(mesh) && mesh.warnings.empty()));
   }
+  Image8 smudged = to_rgba(stencil);
+  smudged.values[3] = 254;
+  write_png(folder / "smudged.png", smudged);
+  CHECK(is_leaf(read("map_Kd opaque.png\nmap_d smudged.png")));
+  CHECK(read("Kd 0.3 0.3 0.3\nmap_d stencil.png").materials[0].color == Vec3f{1, 1, 1});
   CHECK(read("map_Kd leaf.png").materials[0].alpha_cutoff == 0);
   CHECK(read("map_Kd opaque.png\nmap_d opaque.png").materials[0].alpha_cutoff == 0);
   const test::DecodedMesh glass = read("map_Kd glass.png\nmap_d glass.png");

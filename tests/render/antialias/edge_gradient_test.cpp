@@ -7,6 +7,7 @@
 #include "render/losses/image_loss.h"
 #include "render/losses/silhouette.h"
 #include "tests/render/drawing.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal::test {
 namespace {

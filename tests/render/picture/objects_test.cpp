@@ -4,6 +4,7 @@
 #include "render/picture/renderer.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {

@@ -9,6 +9,7 @@
 #include "geometry/mesh/shapes.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {

@@ -9,6 +9,7 @@
 #include "tests/render/screen_faces.h"
 #include "tests/support/reference.h"
 #include "tests/support/scratch.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {

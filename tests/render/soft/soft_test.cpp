@@ -7,6 +7,7 @@
 #include "render/soft/round.h"
 #include "tests/render/screen_faces.h"
 #include "tests/support/scratch.h"
+#include "tests/support/torus.h"
 
 namespace penumbra::internal {
 namespace {

@@ -6,6 +6,7 @@
 #include "io/scene/view_images.h"
 #include "segment/cut/min_cut.h"
 #include "segment/views/possible_pixels.h"
+#include "tests/support/arrays.h"
 #include "tests/support/command.h"
 #include "tests/support/test.h"
 

@@ -49,10 +49,8 @@ class CarvingTerm : public Term {
 
   void add_gradient(const Step& step) const override {
     const Surface& surface = step.state.surface;
-    Lease lease(device_, step.scratch);
-    const Span<const Projection<float>> cameras = cameras_at(lease, masks_.projections(), step.state);
     for_each(device_, "sdf: carve", step.gradients.vertices.size(),
-             Carve{surface, cameras, masks_.costs(), weights_, step.gradients.vertices});
+             Carve{surface, masks_.projections(), masks_.costs(), weights_, step.gradients.vertices});
   }
 
  private:
