@@ -11,14 +11,6 @@ option(PENUMBRA_TESTS "Build the tests and the benchmark" ON)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
-penumbra_library(compute Threads::Threads penumbra_text)
-penumbra_library(image penumbra_compute)
-penumbra_library(geometry penumbra_image)
-penumbra_library(segment penumbra_geometry)
-penumbra_library(render penumbra_geometry)
-penumbra_library(fit penumbra_render)
-penumbra_library(io penumbra_geometry penumbra_file_formats)
-
 # These loop over a face's corners at every pixel, and -O2 alone leaves such loops rolled.
 set_source_files_properties(render/soft/forward.cu render/soft/backward.cu render/picture/soft_painter.cu render/raster/rasterize.cu
                             render/losses/image_loss.cu render/picture/hard_painter.cu render/raster/clip_space.cu
@@ -30,6 +22,14 @@ set_property(SOURCE render/raster/draw_cpu.cpp render/raster/rasterize.cu APPEND
 # With precompiled headers, GCC 12 takes a long std::string's move in these for an overrun of a short one's room.
 set_source_files_properties(segment/views/segment_views.cpp fit/observations/diagnosis.cpp fit/sdf/sdf.cpp
                             PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+penumbra_library(compute Threads::Threads penumbra_text)
+penumbra_library(image penumbra_compute)
+penumbra_library(geometry penumbra_image)
+penumbra_library(segment penumbra_geometry)
+penumbra_library(render penumbra_geometry)
+penumbra_library(fit penumbra_render)
+penumbra_library(io penumbra_geometry penumbra_file_formats)
 
 include(cmake/library.cmake)
 

@@ -38,7 +38,8 @@ target_link_options(penumbra_options INTERFACE LINKER:--gc-sections
                     "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libstdc++;-static-libgcc>")
 
 # Most of a small host file's time would go to reading these.
-foreach(header algorithm cmath filesystem functional map memory optional span string vector fmt/format.h)
+foreach(header algorithm cmath filesystem functional map memory optional span string vector
+               compute/runtime/formatting.h)
   target_precompile_headers(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
 endforeach()
 
@@ -67,11 +68,38 @@ if(PENUMBRA_CUDA)
   target_compile_options(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endif()
 
+# nvcc spends half its time on the standard headers, so it takes a folder's files as one. Their private names must
+# therefore differ. A file with options of its own stays apart.
+function(penumbra_join_kernels list)
+  set(sources "")
+  set(folders "")
+  foreach(file ${${list}})
+    get_source_file_property(options ${file} COMPILE_OPTIONS)
+    cmake_path(GET file PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    if(options)
+      list(APPEND sources ${file})
+    else()
+      string(APPEND "text_${folder}" "#include \"${file}\"\n")
+      list(APPEND folders ${folder})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder ${folders})
+    set(joined ${PROJECT_BINARY_DIR}/kernels/${folder}.cu)
+    file(CONFIGURE OUTPUT ${joined} CONTENT "${text_${folder}}" @ONLY)
+    list(APPEND sources ${joined})
+  endforeach()
+  set(${list} ${sources} PARENT_SCOPE)
+endfunction()
+
 # Lists the sources under `folder`. Without the toolkit, .cu files are plain C++ and hold the CPU back end alone.
 function(penumbra_sources result folder)
   file(GLOB_RECURSE host CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cu)
-  if(kernels AND NOT PENUMBRA_CUDA)
+  if(kernels AND PENUMBRA_CUDA)
+    penumbra_join_kernels(kernels)
+  elseif(kernels)
     set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
   endif()
   set(${result} ${host} ${kernels} PARENT_SCOPE)

@@ -158,6 +158,7 @@ std::vector<Similarity> search_depths(const Device& device, const SoughtShape& s
                                       const Similarity& given, int round) {
   constexpr size_t surveyed = 2048, fewest = 24;
   std::vector<SeenView> views;
+  views.reserve(portrait.images.size());
   for (size_t view = 0; view < portrait.images.size(); ++view)
     views.push_back({&portrait.scene.views[view].camera, &portrait.images[view]});
   const std::vector<Vec3d> measured = depth_points(views, surveyed);

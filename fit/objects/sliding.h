@@ -21,7 +21,8 @@ struct EmptySpace {
   [[nodiscard]] PENUMBRA_HD float depth_at(const Vec2f& pixel) const {
     const bool inside =
         pixel.x > -0.5F && pixel.y > -0.5F && pixel.x < camera.width - 0.5F && pixel.y < camera.height - 0.5F;
-    return inside ? depths[static_cast<int>(pixel.y + 0.5F) * camera.width + static_cast<int>(pixel.x + 0.5F)] : 0;
+    const Vec2i nearest = cast<int32_t>(inside ? pixel + Vec2f{0.5F, 0.5F} : Vec2f{});
+    return inside ? depths[nearest.y * camera.width + nearest.x] : 0;
   }
 
   /// The shortest way found out of that space, of at most `longest`; zero for a point that is less than `slack` deep in

@@ -9,7 +9,7 @@ namespace penumbra::internal {
 namespace {
 
 constexpr int neighbour_count = 4;
-constexpr double least_degrees = 5;
+constexpr double least_neighbour_degrees = 5;
 
 struct CastVotes {
   PhotoComparison comparison;
@@ -58,7 +58,7 @@ struct ReadVotes {
 PhotoPoll::PhotoPoll(Device device, const PhotoViews& photos)
     : device_(std::move(device)),
       photos_(photos),
-      neighbours_(upload(device_, photos.neighbours(neighbour_count, least_degrees))) {}
+      neighbours_(upload(device_, photos.neighbours(neighbour_count, least_neighbour_degrees))) {}
 
 PhotoVotes PhotoPoll::take(size_t level, MeshView<float> mesh, Span<const Vec3f> normals, Scratch& scratch) const {
   // Far above a pixel's usual terms, for faces that are seen nearly edge on.

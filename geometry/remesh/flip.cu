@@ -16,7 +16,7 @@ constexpr float angle_weight = 0.75F;
 /// Keeps rounding from flipping a square to and fro.
 constexpr float least_gain = 0.05F;
 /// How far the new edge may pass from the old, as a share of the shorter of its length and its target.
-constexpr float greatest_shift = 0.12F;
+constexpr float greatest_flip_shift = 0.12F;
 /// A flip may leave its two faces meeting at this cosine, or as sharply as they did.
 constexpr float least_cosine = 0.7F;
 
@@ -25,7 +25,7 @@ struct Quad {
   int32_t a, b, c, d;
 };
 
-struct Proposal {
+struct FlipProposal {
   /// 0 for none.
   uint64_t priority;
   /// From b to a.
@@ -33,8 +33,8 @@ struct Proposal {
   Quad quad;
 };
 
-struct Ballot {
-  Span<Proposal> proposals;
+struct FlipBallot {
+  Span<FlipProposal> proposals;
   Span<uint64_t> claims;
   Span<int32_t> valences;
   /// For each vertex, the last round in which it must look at its edges.
@@ -43,7 +43,7 @@ struct Ballot {
 
 struct Prepare {
   SurfaceView surface;
-  Ballot ballot;
+  FlipBallot ballot;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
     int32_t valence = 0;
@@ -55,13 +55,14 @@ struct Prepare {
   }
 };
 
-struct Propose {
+struct ProposeFlips {
   SurfaceView surface;
-  Ballot ballot;
+  FlipBallot ballot;
   int round;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
-    const Proposal best = ballot.awake_until[vertex] < round ? Proposal{} : best_flip(static_cast<int32_t>(vertex));
+    const FlipProposal best =
+        ballot.awake_until[vertex] < round ? FlipProposal{} : best_flip(static_cast<int32_t>(vertex));
     ballot.proposals[vertex] = best;
     if (best.priority == 0) return;
     ballot.awake_until[vertex] = round + 1;
@@ -71,8 +72,8 @@ struct Propose {
     atomic_max(&ballot.claims[best.quad.d], best.priority);
   }
 
-  [[nodiscard]] PENUMBRA_HD Proposal best_flip(int32_t vertex) const {
-    Proposal best{};
+  [[nodiscard]] PENUMBRA_HD FlipProposal best_flip(int32_t vertex) const {
+    FlipProposal best{};
     surface.for_each_spoke(surface.inward[vertex], [&](const Spoke& spoke) {
       if (spoke.edge() != spoke.inward || (surface.is_pinned(vertex) && surface.is_pinned(spoke.neighbour))) return;
       const Quad quad{vertex, spoke.neighbour, surface.half_edges[previous_corner(spoke.outward)].from,
@@ -109,7 +110,7 @@ struct Propose {
     const float old_cosine = dot(normalized(cross(b, c)), normalized(cross(d, b)));
     const float new_cosine = dot(normalized(cross(d, c)), normalized(cross(c - b, d - b)));
     const float shift = std::fabs(dot(c, normalized(cross(b, d - c))));
-    return new_cosine >= min(old_cosine, least_cosine) && shift <= greatest_shift * min(1.0F, length(b));
+    return new_cosine >= min(old_cosine, least_cosine) && shift <= greatest_flip_shift * min(1.0F, length(b));
   }
 
   [[nodiscard]] PENUMBRA_HD bool joined(int32_t vertex, int32_t other) const {
@@ -123,11 +124,11 @@ struct Propose {
 
 struct Flip {
   SurfaceView surface;
-  Ballot ballot;
+  FlipBallot ballot;
   int round;
 
   PENUMBRA_HD void operator()(int64_t vertex) const {
-    const Proposal proposal = ballot.proposals[vertex];
+    const FlipProposal proposal = ballot.proposals[vertex];
     const Quad quad = proposal.quad;
     const auto holds = [&](int32_t corner) { return ballot.claims[corner] == proposal.priority; };
     if (proposal.priority == 0 || !holds(quad.a) || !holds(quad.b) || !holds(quad.c) || !holds(quad.d)) return;
@@ -160,14 +161,14 @@ struct Flip {
 
 void flip_edges(const Device& device, const Surface& surface) {
   const int64_t count = surface.vertices.size();
-  const Buffer<Proposal> proposals(device, count);
+  const Buffer<FlipProposal> proposals(device, count);
   const Buffer<uint64_t> claims(device, count);
   const Buffer<int32_t> valences(device, count);
   const Buffer<int32_t> awake_until(device, count);
-  const Ballot ballot{proposals, claims, valences, awake_until};
+  const FlipBallot ballot{proposals, claims, valences, awake_until};
   for_each(device, "remesh: valences", count, Prepare{surface.view(), ballot});
   for (int round = 0; round < rounds; ++round) {
-    for_each(device, "remesh: propose flips", count, Propose{surface.view(), ballot, round});
+    for_each(device, "remesh: propose flips", count, ProposeFlips{surface.view(), ballot, round});
     for_each(device, "remesh: flip", count, Flip{surface.view(), ballot, round});
   }
 }

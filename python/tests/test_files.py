@@ -101,5 +101,5 @@ def test_fit_takes_a_file_or_tensors(device, tmp_path):
     placed = penumbra.fit(path, start=penumbra.Mesh(vertices + 0.2, faces), solve=["pose"], device=device)
     assert penumbra.point_mesh_distance(placed.mesh.vertices, vertices, faces).max() < 0.02**2
     assert placed.transform.shape == (4, 4)
-    with pytest.raises(ValueError, match="pose"):
+    with pytest.raises(ValueError, match="solve: needs the mesh"):
         penumbra.fit(path, solve=["pose"], device=device)

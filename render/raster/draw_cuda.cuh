@@ -71,6 +71,11 @@ __device__ inline bool is_sliver(const ScreenFace& face) {
   return face.is_within(most_mean_width * max(face.box.width(), face.box.height()));
 }
 
+__device__ inline int queued_tiles(const ScreenFace& face) {
+  const PixelBox tiles = tiles_under(face.box);
+  return is_sliver(face) ? divide_up(face.box.height(), strip_rows) : tiles.width() * tiles.height();
+}
+
 struct SharedFace {
   SmallFace face;
   /// Its first pixel in the view, and its first item among the warp's.
@@ -114,10 +119,10 @@ __device__ void draw_together(const SharedFace* shared, int first_item, int item
 
 /// The whole warp draws the small faces of its lanes. `count` is the number of pixels in this lane's box, or 0.
 template <class Keys>
-__device__ void draw_warp(const SmallFace& face, const PixelBox& box, int count, bool fits_alone, SharedFace* shared,
+__device__ void draw_warp(const SmallFace& face, const PixelBox& box, int count, bool all_alone, SharedFace* shared,
                           const Keys& keys, int stride, int32_t number) {
   const int pixel = box.top * stride + box.left;
-  if (__all_sync(whole_warp, count == 0 || fits_alone)) return draw_alone(face, keys, pixel, stride, number);
+  if (all_alone) return draw_alone(face, keys, pixel, stride, number);
   const int first_item = warp_inclusive_sum(count) - count;
   const int slot = count_before(__ballot_sync(whole_warp, count > 0));
   if (count > 0) {
@@ -174,14 +179,14 @@ __global__ void __launch_bounds__(draw_threads, 16)
                           to_screen(camera, corners[2]));
     const PixelBox& box = face.box;
     int count = has_face && !box.empty() ? box.width() * box.height() : 0;
-    int queued = 0;
-    if (count > 0 && !drawn_as_small(face)) {
-      const PixelBox tiles = tiles_under(box);
-      if (!outside_view(camera, corners))
-        queued = is_sliver(face) ? divide_up(box.height(), strip_rows) : tiles.width() * tiles.height();
-      count = 0;
+    const bool fits_alone = max(box.width(), box.height()) <= alone_side && box.right < camera.width &&
+                            box.bottom < camera.height && face.small();
+    const bool all_alone = __all_sync(whole_warp, count == 0 || fits_alone);
+    if (!all_alone) {
+      const bool is_large = count > 0 && !drawn_as_small(face);
+      queue.push(view, number, is_large && !outside_view(camera, corners) ? queued_tiles(face) : 0);
+      if (is_large) count = 0;
     }
-    queue.push(view, number, queued);
     const int image = Source::image_of(camera, view);
     SmallFace small{};
     small.total = -1;
@@ -192,9 +197,7 @@ __global__ void __launch_bounds__(draw_threads, 16)
       small = SmallFace(face.corners, box, culled_sign(input.culling, camera), input.receding(camera));
     }
     if (small.total < 0) count = 0;
-    const bool fits_alone =
-        max(box.width(), box.height()) <= alone_side && box.right < camera.width && box.bottom < camera.height;
-    draw_warp(small, box, count, fits_alone, shared_faces + warp * warp_size, ViewKeys<Source>(input, camera, image),
+    draw_warp(small, box, count, all_alone, shared_faces + warp * warp_size, ViewKeys<Source>(input, camera, image),
               stride, Source::number_of(camera, number));
     if (count > 0 && (flags.x & flags.y) == 0) input.touch(image, box);
   }
