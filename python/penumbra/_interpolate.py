@@ -1,6 +1,7 @@
 """Vertex attributes across the faces of rasterized images."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from torch import Tensor
 
@@ -69,7 +70,7 @@ def _interpolate_drawn_backward(
 
 def _drawn_gradient(backward: Backward) -> Sequence[Tensor | None]:
     by_vertices, by_cameras = wanted_of(backward)
-    given = (*backward.inputs, backward.gradients[0], by_vertices, by_cameras, backward.wanted[DRAWING + 1])
+    given: list[Any] = [*backward.inputs, backward.gradients[0], by_vertices, by_cameras, backward.wanted[DRAWING + 1]]
     found = _interpolate_drawn_backward(*given)
     return [*drawing_gradients(found[0], found[1]), None, found[2]]
 

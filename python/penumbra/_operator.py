@@ -113,7 +113,7 @@ def operator(
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         eager: Any = type(name, (torch.autograd.Function,), methods)
         # Function.apply's own work, all of it for torch.func, takes as long as a launch.
-        record = super(torch.autograd.Function, eager).apply  # type: ignore[misc]
+        record = super(torch.autograd.Function, eager).apply
         _LIBRARY.define(name + _schema(function))
         _LIBRARY.impl(name, under("compiled", function), "CompositeExplicitAutograd")
         registered = getattr(torch.ops.penumbra, name).default
