@@ -68,17 +68,17 @@ class ContourWalk {
 
   int first_line, end_line;
 
-  /// The first pass: counts the crossing of a line, and bids for its gap. `Access` says whether others may be writing.
+  /// The first pass: counts the crossing of a line, and bids for its gap. `access` says whether others may be writing.
   template <class Access>
-  PENUMBRA_HD void mark(const ContourCells& cells, int line) const {
+  PENUMBRA_HD void mark(const ContourCells& cells, int line, Access&& access) const {
     const Crossing at = crossing(line);
     if (at.after >= size_) return;
     const int pixel = pixel_of(cells, line, max(at.after, 0));
     if (axis_ == 0) {
-      Access::add(cells.steps + pixel, step_);
+      access.add(cells.steps + pixel, step_);
       cells.marked[pixel / word_pixels] = 1;
     }
-    if (at.after > 0) Access::raise(claim_of(cells, pixel), bid(at));
+    if (at.after > 0) access.raise(claim_of(cells, pixel), bid(at));
   }
 
   /// The second pass: the cost of moving the edge's start and its end one pixel along the line. Clears the claim.

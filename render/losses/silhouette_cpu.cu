@@ -2,6 +2,8 @@
 // vector instructions, and then takes each view through every pass in scratch that stays in its cache.
 #include "render/losses/silhouette_cpu.h"
 
+#include <bit>
+
 #include "compute/kernel/for_each.cuh"
 #include "geometry/camera/known_kind.h"
 
@@ -13,6 +15,7 @@ constexpr int lanes = 8;
 struct Contour {
   int32_t edge;
   int weight;
+  Vec2i a, b;
 };
 
 class ContourFinder {
@@ -36,16 +39,15 @@ class ContourFinder {
       const Facings first = beside(edge.first), second = beside(edge.second);
       const int direction = second_direction(edge, faces);
       if (direction < 0 && bit_cast<uint64_t>(first) == bit_cast<uint64_t>(second)) continue;
+      const Corners &a = screen[edge.a], &b = screen[edge.b];
       for (int k = 0; k < views; ++k) {
-        if (const int weight = first[k] + direction * second[k]; weight != 0) contours_[k].push_back({i, weight});
+        if (const int weight = first[k] + direction * second[k]; weight != 0)
+          contours_[k].push_back({i, weight, {a.x[k], a.y[k]}, {b.x[k], b.y[k]}});
       }
     }
   }
 
   [[nodiscard]] const std::vector<Contour>& contours(int lane) const { return contours_[lane]; }
-  [[nodiscard]] Vec2i corner(int lane, int32_t vertex) const {
-    return {screen_[vertex].x[lane], screen_[vertex].y[lane]};
-  }
 
  private:
   struct alignas(64) Corners {
@@ -80,14 +82,39 @@ class ContourFinder {
   std::vector<Contour> contours_[lanes];
 };
 
-struct PlainAccess {
+/// The claims of a view are too many for the cache, so a bid is made only once several later ones have asked for their
+/// cells.
+class DelayedAccess {
+ public:
   PENUMBRA_HD static void add(int32_t* cell, int32_t value) { *cell += value; }
-  PENUMBRA_HD static void raise(uint32_t* cell, uint32_t value) { *cell = max(*cell, value); }
+  PENUMBRA_HD void raise(uint32_t* cell, uint32_t value) {
+#ifndef __CUDA_ARCH__
+    __builtin_prefetch(cell, 1);
+#endif
+    Bid& oldest = waiting_[next_++ % delay];
+    oldest.make();
+    oldest = {cell, value};
+  }
+  void finish() const {
+    for (const Bid& bid : waiting_) bid.make();
+  }
+
+ private:
+  static constexpr size_t delay = 16;
+  struct Bid {
+    uint32_t* cell = nullptr;
+    uint32_t value = 0;
+    PENUMBRA_HD void make() const {
+      if (cell != nullptr) *cell = max(*cell, value);
+    }
+  };
+  Bid waiting_[delay];
+  size_t next_ = 0;
 };
 
 class ViewComparer {
  public:
-  void compare(const ContourJob& job, int view, const ContourFinder& found, int lane) {
+  void compare(const ContourJob& job, int view, const std::vector<Contour>& contours) {
     const Extent words = job.covered.extent;
     const size_t word_count = size_t{1} * words.height * words.width;
     if (marked_.size() < word_count) {
@@ -103,20 +130,20 @@ class ViewComparer {
                              job.costs.extent.width};
     const Projection<float> camera = job.cameras[view];
     const auto walk = [&](const Contour& contour, int axis) {
-      const Edge& edge = job.edges[contour.edge];
-      return ContourWalk(camera, found.corner(lane, edge.a), found.corner(lane, edge.b), contour.weight, axis,
-                         contour.edge);
+      return ContourWalk(camera, contour.a, contour.b, contour.weight, axis, contour.edge);
     };
 
-    for (const Contour& contour : found.contours(lane)) {
+    DelayedAccess access;
+    for (const Contour& contour : contours) {
       for (int axis = 0; axis < 2; ++axis) {
         const ContourWalk lines = walk(contour, axis);
-        for (int line = lines.first_line; line < lines.end_line; ++line) lines.mark<PlainAccess>(cells, line);
+        for (int line = lines.first_line; line < lines.end_line; ++line) lines.mark(cells, line, access);
       }
     }
+    access.finish();
     job.overlaps[view] = {};
     for (int row = 0; row < words.height; ++row) sum_row(cells, row * words.width, words.width, job.overlaps[view]);
-    for (const Contour& contour : found.contours(lane)) {
+    for (const Contour& contour : contours) {
       Vec2i gains[2] = {};
       for (int axis = 0; axis < 2; ++axis) {
         const ContourWalk lines = walk(contour, axis);
@@ -129,19 +156,24 @@ class ViewComparer {
 
  private:
   static void sum_row(const ContourCells& cells, int first_word, int words, Overlap& overlap) {
+    constexpr int64_t rows_ahead = 8;
     int count = 0;
     for (int word = first_word; word < first_word + words; ++word) {
       uint32_t bits = count != 0 ? ~0U : 0U;
       if (std::exchange(cells.marked[word], 0) != 0) {
-        bits = 0;
-        for (int k = 0; k < word_pixels; ++k) {
-          count += std::exchange(cells.steps[word * word_pixels + k], 0);
-          bits |= (count != 0 ? 1U : 0U) << k;
+        int32_t* steps = cells.steps + word * word_pixels;
+        uint32_t changes = 0;
+        for (int k = 0; k < word_pixels; ++k) changes |= (steps[k] != 0 ? 1U : 0U) << k;
+        for (; changes != 0; changes &= changes - 1) {
+          const int k = std::countr_zero(changes);
+          count += std::exchange(steps[k], 0);
+          bits = count != 0 ? bits | ~0U << k : bits & ~(~0U << k);
         }
       }
       cells.covered[word] = bits;
       if (bits == 0) continue;
       const int8_t* costs = cells.costs + word * word_pixels;
+      __builtin_prefetch(costs + rows_ahead * cells.stride);
       int total = 0;
       int outside = 0;
       for (int k = 0; k < word_pixels; ++k) {
@@ -171,7 +203,7 @@ void compare_on_cpu(const Device& device, const ContourJob& job) {
     const auto first = static_cast<int>(views * group / groups);
     const int count = static_cast<int>(views * (group + 1) / groups) - first;
     finder.find(job, first, count);
-    for (int lane = 0; lane < count; ++lane) comparer.compare(job, first + lane, finder, lane);
+    for (int lane = 0; lane < count; ++lane) comparer.compare(job, first + lane, finder.contours(lane));
   });
 }
 

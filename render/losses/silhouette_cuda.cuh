@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(block_size)
       if constexpr (Gains) {
         gain += walk.gain(cells, line);
       } else {
-        walk.mark<AtomicAccess>(cells, line);
+        walk.mark(cells, line, AtomicAccess{});
       }
     }
     if constexpr (Gains) {
