@@ -3,6 +3,7 @@
 #include "render/losses/silhouette_cpu.h"
 
 #include <bit>
+#include <cstring>
 
 #include "compute/kernel/for_each.cuh"
 #include "geometry/camera/known_kind.h"
@@ -10,7 +11,7 @@
 namespace penumbra::internal {
 namespace {
 
-constexpr int lanes = 8;
+constexpr int most_lanes = 8;
 
 struct Contour {
   int32_t edge;
@@ -18,6 +19,7 @@ struct Contour {
   Vec2i a, b;
 };
 
+template <int lanes>
 class ContourFinder {
  public:
   void find(const ContourJob& job, int first_view, int views) {
@@ -38,7 +40,7 @@ class ContourFinder {
       const auto beside = [&](int32_t half_edge) { return facings[static_cast<uint32_t>(max(half_edge, 0)) / 3]; };
       const Facings first = beside(edge.first), second = beside(edge.second);
       const int direction = second_direction(edge, faces);
-      if (direction < 0 && bit_cast<uint64_t>(first) == bit_cast<uint64_t>(second)) continue;
+      if (direction < 0 && std::memcmp(&first, &second, lanes) == 0) continue;
       const Corners &a = screen[edge.a], &b = screen[edge.b];
       for (int k = 0; k < views; ++k) {
         if (const int weight = first[k] + direction * second[k]; weight != 0)
@@ -50,7 +52,7 @@ class ContourFinder {
   [[nodiscard]] const std::vector<Contour>& contours(int lane) const { return contours_[lane]; }
 
  private:
-  struct alignas(64) Corners {
+  struct alignas(lanes * sizeof(Vec2i)) Corners {
     int32_t x[lanes], y[lanes];
   };
   using Facings = std::array<int8_t, lanes>;
@@ -191,19 +193,28 @@ class ViewComparer {
   std::vector<uint8_t> marked_;
 };
 
+template <int lanes>
+void compare_views(const ContourJob& job, int first, int count, ViewComparer& comparer) {
+  thread_local ContourFinder<lanes> finder;
+  finder.find(job, first, count);
+  for (int lane = 0; lane < count; ++lane) comparer.compare(job, first + lane, finder.contours(lane));
+}
+
 }  // namespace
 
 void compare_on_cpu(const Device& device, const ContourJob& job) {
   const auto views = static_cast<int>(job.cameras.size());
   // Lanes are left idle before threads are.
-  const int64_t groups = min(views, device.threads() * divide_up(views, lanes * device.threads()));
+  const int64_t groups = min(views, device.threads() * divide_up(views, most_lanes * device.threads()));
   for_each_task(device, "silhouette", groups, [&](int64_t group) {
-    thread_local ContourFinder finder;
     thread_local ViewComparer comparer;
     const auto first = static_cast<int>(views * group / groups);
     const int count = static_cast<int>(views * (group + 1) / groups) - first;
-    finder.find(job, first, count);
-    for (int lane = 0; lane < count; ++lane) comparer.compare(job, first + lane, finder.contours(lane));
+    if (count == 1) {
+      compare_views<1>(job, first, count, comparer);
+    } else {
+      compare_views<most_lanes>(job, first, count, comparer);
+    }
   });
 }
 
