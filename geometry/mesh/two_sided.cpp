@@ -12,8 +12,8 @@ namespace {
 
 /// However a polygon is cut, some triangle has its least corner for its own.
 Vec3d least_corner(const Mesh& mesh, const Face& face) {
-  const auto order = [](const Vec3d& p) { return std::tuple(p.x, p.y, p.z); };
-  return std::ranges::min({mesh.positions[face.x], mesh.positions[face.y], mesh.positions[face.z]}, {}, order);
+  const auto before = [](const Vec3d& p, const Vec3d& q) { return std::tie(p.x, p.y, p.z) < std::tie(q.x, q.y, q.z); };
+  return std::min({mesh.positions[face.x], mesh.positions[face.y], mesh.positions[face.z]}, before);
 }
 
 }  // namespace

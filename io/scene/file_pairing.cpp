@@ -94,7 +94,7 @@ std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs
     if (pictures.size() > names.size()) {
       // The same pictures may be there in several formats.
       for (std::string& picture : pictures) picture = partner_of(without_extension(picture), by_folded_name);
-      pictures.erase(std::ranges::unique(pictures).begin(), pictures.end());
+      pictures.erase(std::unique(pictures.begin(), pictures.end()), pictures.end());
     }
     if (pictures.size() != names.size()) {
       throw Error(fmt::format("{}: {} pictures for {} views that name no file; name each view's 'image' in the scene",
