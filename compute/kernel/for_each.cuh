@@ -5,6 +5,7 @@
 #include "compute/math/vec.h"
 #include "compute/runtime/cuda_check.cuh"
 #include "compute/runtime/device.h"
+#include "compute/runtime/launch.h"
 #include "compute/runtime/parallel.h"
 #include "compute/runtime/profile.h"
 #include "penumbra/span.h"
@@ -39,19 +40,17 @@ struct Predecessor {
 };
 
 /// Launches a kernel that has a schedule of its own.
-template <class... Parameters, class... Arguments>
+template <class... Parameters>
 void launch(const Device& device, const char* name, LaunchShape shape, void (*kernel)(Predecessor, Parameters...),
-            const Arguments&... arguments) {
-  if (shape.blocks.x == 0 || shape.blocks.y == 0 || shape.blocks.z == 0) return;
-  const CurrentGpu gpu(device);
-  cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{.gridDim = shape.blocks,
-                                  .blockDim = shape.threads,
-                                  .stream = gpu.stream(),
-                                  .attrs = &overlap,
-                                  .numAttrs = overlaps_launches(device) ? 1U : 0U};
-  named(device, name, [&] { cuda_check(cudaLaunchKernelEx(&config, kernel, Predecessor{}, arguments...), name); });
+            const std::type_identity_t<Parameters>&... arguments) {
+  const auto [blocks, threads] = shape;
+  if (blocks.x == 0 || blocks.y == 0 || blocks.z == 0) return;
+  static constexpr std::byte predecessor[sizeof(Predecessor)]{};
+  const KernelArgument bytes[]{predecessor, std::as_bytes(std::span(&arguments, 1))...};
+  launch_kernel(
+      device,
+      {name, reinterpret_cast<const void*>(kernel), {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}},
+      bytes);
 }
 
 inline unsigned blocks_for(int64_t threads) { return static_cast<unsigned>(divide_up<int64_t>(threads, block_size)); }

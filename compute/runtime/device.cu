@@ -83,6 +83,7 @@ double time_on([[maybe_unused]] const Device& device, const std::function<void()
 
 CurrentGpu::CurrentGpu(const Device& device) {
   if (!device.is_cuda()) return;
+  flush_launches();
   CUctx_st* const context = DeviceState::of(device).setup.gpu->context;
   before_ = current_context();
   changed_ = before_ != context;
@@ -95,6 +96,7 @@ CurrentGpu::~CurrentGpu() {
 }
 
 void CurrentGpu::divert(CUstream_st* stream) { diverted_stream = stream; }
+bool is_recording_graph() { return diverted_stream != nullptr; }
 
 Fault fault_of(const Device& device, const char* message) {
   DeviceState& state = DeviceState::of(device);
@@ -188,7 +190,7 @@ void Device::synchronize() const {
 
 void* Device::allocate(size_t bytes) const {
   if (bytes == 0) return nullptr;
-  if (diverted_stream != nullptr) throw Error("internal: memory was asked for while a graph was being recorded");
+  if (is_recording_graph()) throw Error("internal: memory was asked for while a graph was being recorded");
   const DeviceState::Setup& setup = state_->setup;
   const CurrentGpu gpu(*this);
   void* memory = setup.allocator.allocate ? setup.allocator.allocate(bytes)

@@ -15,6 +15,9 @@ namespace penumbra::internal {
 CUctx_st* current_context();
 void set_current_context(CUctx_st* context);
 
+/// Whether the calling thread's launches go to a Graph.
+bool is_recording_graph();
+
 class Gpu {
  public:
   /// Throws Error if the GPU is not usable, with the reason.

@@ -142,6 +142,12 @@ void Call::pass_on(std::string_view name, const Tensor& argument) {
   results_[slot_of(name)] = Object::borrow(argument.object).call("detach");
 }
 
+void Call::run(const std::function<void()>& pass) {
+  running_ = true;
+  const Unlocked unlocked;
+  worker_.run(pass);
+}
+
 Object Call::results() const { return results_.size() == 1 ? results_[0] : Object::tuple(results_); }
 
 }  // namespace penumbra::internal::python

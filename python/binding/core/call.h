@@ -77,11 +77,8 @@ class Call {
   [[nodiscard]] bool is_backward() const { return signature_.backward; }
   [[nodiscard]] bool capturing() const { return worker_.capturing(); }
 
-  /// Lets go of the interpreter's lock, for an operator's pass, until the result is destroyed.
-  [[nodiscard]] Unlocked run() {
-    running_ = true;
-    return {};
-  }
+  /// Runs an operator's pass without the interpreter's lock.
+  void run(const std::function<void()>& pass);
   /// A tuple, unless there is just one.
   [[nodiscard]] Object results() const;
 

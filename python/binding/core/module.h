@@ -22,10 +22,11 @@ struct Operator {
 template <class Members, int order>
 void run_pass(Call& call) {
   const Members members{call};
-  const Unlocked unlocked = call.run();
-  if constexpr (order == 0) members.forward();
-  if constexpr (order == 1) members.backward();
-  if constexpr (order == 2) members.backward_backward();
+  call.run([&] {
+    if constexpr (order == 0) members.forward();
+    if constexpr (order == 1) members.backward();
+    if constexpr (order == 2) members.backward_backward();
+  });
 }
 
 template <class Members>

@@ -78,7 +78,7 @@ Worker::Worker(int gpu, bool compiled) {
   const int threads = gpu < 0 ? static_cast<int>(torch().call("get_num_threads").to_whole()) : 0;
   idle_ = &workers().idle[{gpu, gpu < 0 ? threads : reinterpret_cast<intptr_t>(stream)}];
   if (idle_->empty()) {
-    kept_ = std::make_unique<Kept>(Kept{gpu < 0 ? Device::cpu(threads) : open_gpu(gpu, stream), {}});
+    kept_ = std::make_unique<Kept>(gpu < 0 ? Device::cpu(threads) : open_gpu(gpu, stream));
   } else {
     kept_ = std::move(idle_->back());
     idle_->pop_back();
@@ -86,6 +86,11 @@ Worker::Worker(int gpu, bool compiled) {
 }
 
 Worker::~Worker() { idle_->push_back(std::move(kept_)); }
+
+void Worker::run(const std::function<void()>& enqueue) {
+  if (capturing_) return enqueue();
+  kept_->batcher.run(enqueue);
+}
 
 void Worker::empty_cache() {
   for (auto& [queue, idle] : workers().idle) std::exchange(idle, {});

@@ -2,7 +2,7 @@
 // lock, which also guards the idle workers.
 #pragma once
 
-#include "penumbra/device.h"
+#include "compute/runtime/launch.h"
 #include "penumbra/scratch.h"
 #include "python/binding/core/object.h"
 
@@ -22,6 +22,9 @@ class Worker {
   /// Whether the stream is being captured in a CUDA graph.
   [[nodiscard]] bool capturing() const { return capturing_; }
 
+  /// Calls `enqueue`, and makes its launches as one batch. This does not need the lock.
+  void run(const std::function<void()>& enqueue);
+
   /// Frees the scratch that no call is using.
   static void empty_cache();
   /// Those that calls have used.
@@ -29,8 +32,11 @@ class Worker {
 
   /// What outlives a call.
   struct Kept {
+    explicit Kept(Device opened) : device(std::move(opened)) {}
+
     Device device;
     Scratch scratch;
+    LaunchBatcher batcher{device};
   };
   using Idle = std::vector<std::unique_ptr<Kept>>;
 
