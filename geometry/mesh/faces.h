@@ -51,12 +51,13 @@ inline Mesh without_unused_vertices(const std::vector<Vec3d>& positions, std::ve
   return kept;
 }
 
-/// Calls `visit` with the position of every corner of every face, or with every point of a cloud.
+/// Calls `visit` once with the position of each vertex that a face has, or with every point of a cloud.
 template <class Visit>
 void for_each_used_position(const Mesh& mesh, const Visit& visit) {
-  if (mesh.faces.empty()) std::ranges::for_each(mesh.positions, visit);
-  for (const Face& face : mesh.faces) {
-    for (int corner = 0; corner < 3; ++corner) visit(mesh.positions[face[corner]]);
+  std::vector<uint8_t> is_used(mesh.positions.size(), mesh.faces.empty() ? 1 : 0);
+  for (const Face face : mesh.faces) is_used[face.x] = is_used[face.y] = is_used[face.z] = 1;
+  for (size_t vertex = 0; vertex < is_used.size(); ++vertex) {
+    if (is_used[vertex] != 0) visit(mesh.positions[vertex]);
   }
 }
 

@@ -1,39 +1,12 @@
-// Lock-free union-find (Jaiganesh and Burtscher 2018). The higher root always joins the lower, so a part's root is its
-// lowest vertex whatever the order of the threads.
 #include "geometry/topology/components.h"
 
 #include "compute/algorithm/fixed_sum.h"
 #include "compute/algorithm/sorting.h"
 #include "compute/kernel/for_each.cuh"
+#include "geometry/topology/forest.h"
 
 namespace penumbra::internal {
 namespace {
-
-struct Forest {
-  Span<int32_t> parents;
-
-  [[nodiscard]] PENUMBRA_HD int32_t root(int32_t vertex) const {
-    for (int32_t parent = atomic_load(&parents[vertex]); parent != vertex;) {
-      const int32_t grandparent = atomic_load(&parents[parent]);
-      if (grandparent != parent) atomic_min(&parents[vertex], grandparent);
-      vertex = parent;
-      parent = grandparent;
-    }
-    return vertex;
-  }
-
-  PENUMBRA_HD void unite(int32_t a, int32_t b) const {
-    do {
-      a = root(a);
-      b = root(b);
-    } while (a != b && !atomic_replace(&parents[max(a, b)], max(a, b), min(a, b)));
-  }
-};
-
-struct MakeSets {
-  Forest forest;
-  PENUMBRA_HD void operator()(int64_t vertex) const { forest.parents[vertex] = static_cast<int32_t>(vertex); }
-};
 
 struct UniteCorners {
   Span<const Face> faces;

@@ -12,7 +12,7 @@ namespace {
 
 struct EdgeTable {
   Span<const int32_t> vertices;
-  /// The greatest of an edge's sides plus 1, and INT32_MAX less the least. 0 if the slot is free.
+  /// The greatest of an edge's sides plus 1, and if it has several, INT32_MAX less the least. 0 if the slot is free.
   Span<Vec2i> slots;
   /// Each side's slot, and in the end its twin.
   Span<int32_t> out;
@@ -30,10 +30,16 @@ struct EnterSides : EdgeTable {
     const Vec2i own = ends(side);
     const uint64_t hash = bit_cast<uint64_t>(own) * 0x9e3779b97f4a7c15U;
     auto place = static_cast<int64_t>(((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9U >> 32) * slots.size() >> 32);
-    while (!atomic_replace(&slots[place].x, 0, side + 1) && !(ends(atomic_load(&slots[place].x) - 1) == own))
-      place = place + 1 < slots.size() ? place + 1 : 0;
-    atomic_max(&slots[place].x, side + 1);
-    atomic_max(&slots[place].y, INT32_MAX - side);
+    for (;; place = place + 1 < slots.size() ? place + 1 : 0) {
+      int32_t* const greatest = &slots[place].x;
+      if (atomic_load(greatest) == 0 && atomic_replace(greatest, 0, side + 1)) break;
+      const int32_t other = atomic_load(greatest) - 1;
+      if (!(ends(other) == own)) continue;
+      // The first to come is seen by one that comes later, which enters the lesser of the two.
+      if (other < side) atomic_max(greatest, side + 1);
+      atomic_max(&slots[place].y, INT32_MAX - min(side, other));
+      break;
+    }
     out[side] = static_cast<int32_t>(place);
   }
 };
@@ -42,7 +48,7 @@ struct ReadTwins : EdgeTable {
   PENUMBRA_HD void operator()(int64_t side) const {
     const Vec2i slot = slots[out[side]];
     const int32_t other = slot.x - 1 != side ? slot.x - 1 : INT32_MAX - slot.y;
-    out[side] = other == side ? -1 : other / 3 * 2 + (vertices[other] == vertices[side] ? 1 : 0);
+    out[side] = slot.y == 0 ? -1 : other / 3 * 2 + (vertices[other] == vertices[side] ? 1 : 0);
   }
 };
 

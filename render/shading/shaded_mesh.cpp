@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "geometry/mesh/corner_normals.h"
-#include "geometry/mesh/two_sided.h"
+#include "geometry/topology/dihedrals.h"
 #include "render/shading/texel_weights.h"
 
 namespace penumbra::internal {
@@ -32,9 +31,10 @@ ShadedMesh::ShadedMesh(const Device& device, const Mesh& mesh, const Frame& fram
       uv_faces_(upload(device, mesh.uv_faces)),
       face_materials_(upload(device, mesh.face_materials)) {
   if (!mesh.faces.empty()) {
-    if (shading != Shading::flat) corner_normals_ = upload(device, corner_normals(mesh, device.threads()));
+    const Dihedrals dihedrals(device, mesh);
+    if (shading != Shading::flat) corner_normals_ = dihedrals.corner_normals();
     upload_materials(device, mesh);
-    is_two_sided_ = has_two_sided_faces(mesh, device.threads());
+    is_two_sided_ = dihedrals.has_two_sided_faces();
   } else if (const Box box = bounds(mesh); !box.empty()) {
     splats_ = find_splats(device, mesh_.positions, upload(device, mesh.normals),
                           static_cast<float>(length(box.high - box.low) / frame.scale));

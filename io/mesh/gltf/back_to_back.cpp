@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "geometry/mesh/faces.h"
-#include "geometry/mesh/two_sided.h"
+#include "geometry/topology/dihedrals.h"
 #include "geometry/topology/weld.h"
 
 namespace penumbra::internal {
@@ -14,7 +14,7 @@ std::vector<bool> back_to_back_faces(const Mesh& mesh) {
   // A fan's hub may have any number of faces. The other two corners then decide.
   constexpr int most_compared = 32;
   std::vector<bool> is_backed(mesh.faces.size());
-  if (!has_two_sided_faces(mesh)) return is_backed;
+  if (!Dihedrals(Device::cpu(1), mesh).has_two_sided_faces()) return is_backed;
   const std::vector<Face> faces = welded_faces(mesh);
   std::vector<Vec3d> normals;
   // For each position, a list of its corners.

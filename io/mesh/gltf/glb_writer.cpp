@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "geometry/assembly/attributes.h"
-#include "geometry/mesh/corner_normals.h"
+#include "geometry/topology/dihedrals.h"
 #include "image/srgb.h"
 #include "io/mesh/formats.h"
 #include "io/mesh/gltf/back_to_back.h"
@@ -222,7 +222,9 @@ class GlbWriter {
 
   const Mesh& mesh_;
   MeshOutput& output_;
-  const std::vector<Vec3f> normals_ = corner_normals(mesh_, output_.threads);
+  /// On the CPU.
+  const Buffer<Vec3f> normal_memory_ = Dihedrals(Device::cpu(output_.threads), mesh_).corner_normals();
+  const std::span<const Vec3f> normals_{normal_memory_.data(), 3 * mesh_.faces.size()};
   const std::vector<float> alphas_ = vertex_alphas(mesh_);
   /// Floats keep the detail of a mesh far from the origin only if the node carries it there.
   const Vec3d origin_ = local_origin(mesh_);

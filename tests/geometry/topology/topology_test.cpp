@@ -1,11 +1,13 @@
 #include "geometry/topology/topology.h"
 
+#include <map>
 #include <numeric>
 #include <set>
 
 #include "compute/math/random.h"
 #include "geometry/mesh/device_mesh.h"
 #include "geometry/mesh/shapes.h"
+#include "geometry/topology/twins.h"
 #include "geometry/topology/vertex_normals.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
@@ -56,6 +58,28 @@ std::vector<Edge> checked_edges(const std::vector<Face>& faces, int vertex_count
   CHECK(wrong_ends == 0);
   CHECK(missing == std::vector<int>(missing.size()));
   return edges;
+}
+
+TEST_CASE("the sides of an edge point to its last, and that to its first") {
+  Random random(3);
+  std::vector<Face> faces(5000);
+  for (Face& face : faces)
+    face = cast<int32_t>(Vec3d{random.uniform(0, 40), random.uniform(40, 80), random.uniform(80, 120)});
+  const auto ends = [&](int32_t side) { return Vec2i{faces[side / 3][side % 3], faces[side / 3][(side + 1) % 3]}; };
+  std::map<std::pair<int32_t, int32_t>, std::vector<int32_t>> edges;
+  for (int32_t side = 0; side < 3 * std::ssize(faces); ++side)
+    edges[{min(ends(side).x, ends(side).y), max(ends(side).x, ends(side).y)}].push_back(side);
+  std::vector<Vec3i> expected(faces.size());
+  for (const auto& [edge, sides] : edges) {
+    for (const int32_t side : sides) {
+      const int32_t other = side == sides.back() ? sides.front() : sides.back();
+      expected[side / 3][side % 3] = other == side ? -1 : other / 3 * 2 + (ends(other) == ends(side) ? 1 : 0);
+    }
+  }
+  const Buffer<Vec3i> twins(device(), std::ssize(faces));
+  Scratch scratch;
+  find_twins(device(), upload(device(), faces), twins, scratch);
+  CHECK(download(device(), twins) == expected);
 }
 
 TEST_CASE("the topology of a closed mesh pairs every half-edge") {

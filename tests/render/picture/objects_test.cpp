@@ -1,6 +1,6 @@
 #include "compute/math/random.h"
 #include "geometry/mesh/shapes.h"
-#include "geometry/mesh/two_sided.h"
+#include "geometry/topology/dihedrals.h"
 #include "render/picture/renderer.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
@@ -166,7 +166,7 @@ TEST_CASE("of a sheet that is listed for both sides, each shows its own, whateve
     const Face a = mesh.faces[face], b = mesh.faces[face + 1];
     backs.insert(backs.end(), {{a.x, a.z, b.y}, {a.z, a.y, b.y}});
   }
-  CHECK_FALSE(has_two_sided_faces(mesh));
+  CHECK_FALSE(Dihedrals(test::device(), mesh).has_two_sided_faces());
   mesh.faces.insert(mesh.faces.begin(), backs.begin(), backs.end());
   const Picture picture = picture_of(mesh, either_camera());
   CHECK(covered(picture) > 1000);

@@ -3,53 +3,79 @@
 #include <bit>
 
 #include "compute/algorithm/disjoint_sets.h"
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
 #include "compute/math/random.h"
+#include "compute/runtime/buffer.h"
 
 namespace penumbra::internal {
 namespace {
 
-/// The factor that makes one unit of the rounding errors of double arithmetic on these positions. It goes by the
-/// median of a sample, so that a stray vertex far away does not coarsen it.
-double noise_scale(std::span<const Vec3d> positions) {
+/// Equal positions meet in a hash table, whose slot ends with the lowest of their numbers.
+struct EnterPositions {
+  static constexpr int32_t vacant = INT32_MAX;
+
+  Span<const Vec3d> positions;
+  double scale;
+  Span<int32_t> table;
+  Span<uint32_t> slots;
+
+  [[nodiscard]] PENUMBRA_HD Vec3d snapped(int32_t vertex) const {
+    return map([&](double x) { return std::rint(x * scale); }, positions[vertex]);
+  }
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const auto vertex = static_cast<int32_t>(index);
+    const Vec3d place = snapped(vertex);
+    const auto last_slot = static_cast<uint32_t>(table.size() - 1);
+    uint32_t slot = hash_of(place) & last_slot;
+    for (;; slot = (slot + 1) & last_slot) {
+      if (atomic_load(&table[slot]) == vacant && atomic_replace(&table[slot], vacant, vertex)) break;
+      if (snapped(atomic_load(&table[slot])) != place) continue;
+      atomic_min(&table[slot], vertex);
+      break;
+    }
+    slots[vertex] = slot;
+  }
+};
+
+struct ReadFirsts {
+  Span<const int32_t> table;
+  Span<int32_t> slots_then_firsts;
+  PENUMBRA_HD void operator()(int64_t vertex) const {
+    slots_then_firsts[vertex] = table[static_cast<uint32_t>(slots_then_firsts[vertex])];
+  }
+};
+
+}  // namespace
+
+double typical_magnitude(std::span<const Vec3d> positions) {
   constexpr size_t samples = 1000;
-  constexpr int trusted_bits = 46;
   std::vector<double> sizes;
   for (size_t i = 0; i < positions.size(); i += 1 + positions.size() / samples) {
     const double size = length(positions[i]);
     if (std::isnormal(size)) sizes.push_back(size);
   }
   if (sizes.empty()) return 1;
-  std::ranges::sort(sizes);
-  return std::ldexp(1, trusted_bits - std::ilogb(sizes[sizes.size() / 2]));
+  const auto median = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, median);
+  return std::ldexp(1, std::ilogb(*median));
 }
 
-}  // namespace
-
-uint64_t hash_of(const Vec3d& position) {
-  constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-  uint64_t hash = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    hash ^= bit_cast<uint64_t>(position[axis] + 0.0);  // Adding zero makes -0 into +0.
-    hash = (hash ^ (hash >> 32U)) * golden_ratio;
-  }
-  return hash ^ (hash >> 32U);
+void first_with_same_position(const Device& device, Span<const Vec3d> positions, double magnitude,
+                              Span<int32_t> first) {
+  constexpr int trusted_bits = 46;
+  const Buffer<int32_t> table(device, static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * positions.size())));
+  fill(device, table.span(), EnterPositions::vacant);
+  for_each(device, "weld: enter", positions.size(),
+           EnterPositions{positions, std::ldexp(1, trusted_bits) / magnitude, table, first.as<uint32_t>()});
+  for_each(device, "weld: read", positions.size(), ReadFirsts{table, first});
 }
 
 std::vector<int32_t> first_with_same_position(std::span<const Vec3d> positions) {
-  const double scale = noise_scale(positions);
-  const auto snapped = [&](int32_t vertex) {
-    return map([&](double x) { return std::rint(x * scale); }, positions[vertex]);
-  };
-  std::vector<int32_t> table(std::bit_ceil(2 * positions.size()), -1);
-  const size_t last_slot = table.size() - 1;
   std::vector<int32_t> first(positions.size());
-  for (int32_t vertex = 0; vertex < std::ssize(positions); ++vertex) {
-    const Vec3d place = snapped(vertex);
-    size_t slot = hash_of(place) & last_slot;
-    while (table[slot] >= 0 && snapped(table[slot]) != place) slot = (slot + 1) & last_slot;
-    if (table[slot] < 0) table[slot] = vertex;
-    first[vertex] = table[slot];
-  }
+  first_with_same_position(Device::cpu(1), {positions.data(), std::ssize(positions)}, typical_magnitude(positions),
+                           {first.data(), std::ssize(first)});
   return first;
 }
 
