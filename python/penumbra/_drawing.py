@@ -8,7 +8,7 @@ from torch import Tensor
 
 from . import _checks as check
 from ._cameras import Cameras
-from ._operator import operator
+from ._operator import intercepted, operator, without_function_modes
 
 # One mesh's, or a list with those of a different mesh for each camera.
 Meshes = Tensor | Sequence[Tensor]
@@ -33,6 +33,13 @@ def pack(name: str, values: Meshes, faces: Meshes) -> tuple[Tensor, Tensor, Tens
     """The values at the vertices and the faces of one mesh; and for a list, the ranges of faces and the longest."""
     if isinstance(values, Tensor) and isinstance(faces, Tensor):
         return values, faces, None, 0
+    if intercepted(values if isinstance(values, (list, tuple)) else ()):
+        return _pack_lists(name, values, faces)
+    with without_function_modes():
+        return _pack_lists(name, values, faces)
+
+
+def _pack_lists(name: str, values: Meshes, faces: Meshes) -> tuple[Tensor, Tensor, Tensor, int]:
     all_values, all_faces = joined(name, values), joined("faces", faces)
     if isinstance(values, Tensor) or isinstance(faces, Tensor) or len(values) != len(faces):
         raise ValueError(f"faces: must be one tensor or a list, as {name} are, and of as many meshes")

@@ -31,15 +31,17 @@ def grid_sample(
     w] or [N, C, d, h, w]. A field is copied to put its channels last, unless they are so in memory, or the grid is
     an image of at least 8 x 8 points. Takes float64 too.
     """
-    check.tensor("field", field, None, ("N", "C", "H", "W"), ("N", "C", "D", "H", "W"))
+    check.instance("field", field, Tensor)
+    check.instance("grid", grid, Tensor)
     if mode != "bilinear":
         raise ValueError(f"mode: must be bilinear, not {mode!r}")
     if padding_mode == "reflection":
-        wide = check.tensor("grid", grid, field).to(torch.promote_types(grid.dtype, torch.float32))
+        wide = grid.to(torch.promote_types(grid.dtype, torch.float32))
         grid, padding_mode = 1 - (torch.remainder(wide + 1, 4) - 2).abs(), "border"
     how = (padding_mode, bool(align_corners))
     # An image's neighbouring points read neighbouring samples; scattered ones want a sample's channels side by side.
-    is_warp = check.tensor("grid", grid, field).dim() == 4 and grid.shape[1] >= 8 and grid.shape[2] >= 8
-    if is_warp and field.dim() == 4 and field.is_contiguous():
+    points = grid.shape
+    if len(points) == 4 and points[1] >= 8 and points[2] >= 8 and field.dim() == 4 and field.is_contiguous():
         return _grid_sample(field, grid, *how, True)
+    check.tensor("field", field, None, ("N", "C", "H", "W"), ("N", "C", "D", "H", "W"))
     return _grid_sample(field.movedim(1, -1).contiguous(), grid, *how, False).movedim(-1, 1).contiguous()

@@ -41,7 +41,7 @@ _jit_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-def
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 _transforms_active = torch._C._are_functorch_transforms_active
 # A mode such as `torch.set_default_device` would otherwise run Python for every attribute that the library reads.
-_without_function_modes = torch._C.DisableTorchFunction
+without_function_modes = torch._C.DisableTorchFunction
 
 
 def intercepted(tensors: Sequence[object] = ()) -> bool:
@@ -229,7 +229,7 @@ def operator(
                 wanted = [learning and isinstance(one, Tensor) and one.requires_grad for one in inputs[:count]]
                 return registered(*inputs, wanted)
             # Also without gradients, so that a tangent of forward-mode differentiation is refused and not dropped.
-            with _without_function_modes():
+            with without_function_modes():
                 return record(*inputs, None if learning else ())
 
         return run

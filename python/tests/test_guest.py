@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from functorch.compile import aot_function, nop
-from shapes import assert_close, cameras, torus
+from shapes import assert_close, cameras, gradients, torus
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -90,6 +90,23 @@ def test_results_repeat_to_the_bit(device):
     penumbra.empty_cache()
     for _ in range(3):
         assert_same(first, program.step())
+
+
+def test_a_loop_of_ragged_steps_gives_what_each_step_first_gave(device):
+    """On a GPU, later steps replay the first ones' launches as graphs, with other sizes and addresses."""
+    meshes = [torus(12 + 5 * k, 6 + k) for k in range(3)]
+
+    def step(k):
+        vertices, faces = meshes[k]
+        vertices = vertices.clone().requires_grad_()
+        seen = penumbra.rasterize(vertices, faces, cameras(1 + k, 40 + 30 * k, 30 + 20 * k))
+        image = penumbra.edge_gradient(penumbra.interpolate(vertices, faces, seen), seen)
+        return image.detach(), *gradients(image, [vertices])
+
+    penumbra.empty_cache()
+    first = [step(k) for k in range(3)]
+    later = [(k, step(k)) for k in (0, 1, 2, 2, 0, 0, 1, 2, 1, 0)]
+    assert all(torch.equal(*pair) for k, results in later for pair in zip(results, first[k], strict=True))
 
 
 def test_the_number_of_threads_does_not_matter():

@@ -12,6 +12,7 @@ struct ResolveClip {
   ClipVertices source;
   Images<ClipFragment> fragments;
   Images<Vec4f> derivatives;
+  Images<uint32_t> peel_depths;
 
   [[nodiscard]] PENUMBRA_HD Face fetch(uint64_t key) const { return key != 0 ? source.faces[face_of(key)] : Face{}; }
 
@@ -30,6 +31,7 @@ struct ResolveClip {
     }
     store_streaming(&fragments(view, y, x), fragment);
     store_streaming(&derivatives(view, y, x), derivative);
+    if (!peel_depths.empty()) peel_depths(view, y, x) = peel_depth_of(key);
   }
 };
 
@@ -50,6 +52,7 @@ void rasterize_clip(const Device& device, const ClipMesh& mesh, ImagesOut<ClipFr
   require_images("fragments", fragments, extent);
   require_images("derivatives", derivatives, extent);
   require_images_or_none("options.behind", options.behind, extent);
+  require_images_or_none("options.peel_depths", options.peel_depths, extent);
   require_size_or_none("options.ranges", options.ranges.size(), extent.views);
   auto [source, vertices] = CheckedClipMesh(device, mesh, extent);
   if (extent.pixels() == 0) return;
@@ -59,8 +62,10 @@ void rasterize_clip(const Device& device, const ClipMesh& mesh, ImagesOut<ClipFr
   source.faces = faces;
   source.ranges = options.ranges;
   source.longest_range = options.longest_range;
-  take_keys(device, "resolve", draw_behind(lease, source, extent, options.behind),
-            ResolveClip{source, fragments, derivatives});
+  const DepthKeys keys = options.behind.empty()
+                             ? draw_depth(lease, source, extent)
+                             : draw_depth(lease, Peeled<ClipVertices>{source, options.behind}, extent);
+  take_keys(device, "resolve", keys, ResolveClip{source, fragments, derivatives, options.peel_depths});
   throw_fault(device);
 }
 

@@ -27,8 +27,10 @@ struct ClipOptions {
   Span<const Vec2i> ranges;
   /// The most faces in any range.
   int32_t longest_range = 0;
-  /// An earlier layer of the same drawing: only what lies behind it is drawn.
-  Images<const ClipFragment> behind;
+  /// The `peel_depths` of an earlier layer of the same drawing: only what lies behind it is drawn.
+  Images<const uint32_t> behind;
+  /// Written, unless empty.
+  Images<uint32_t> peel_depths;
 };
 
 /// Writes every pixel of `fragments`, and of `derivatives` as barycentric_derivatives.h has them.

@@ -1,6 +1,5 @@
-// Depth peeling (Everitt, Interactive Order-Independent Transparency, 2001). A layer's depths were found from unsnapped
-// corners, and differ a little from the keys that won its pixels. So those keys are worked out again, and the next
-// layer is drawn under them.
+// Depth peeling (Everitt, Interactive Order-Independent Transparency, 2001): a layer is drawn under the keys that won
+// the pixels of the last.
 #pragma once
 
 #include "compute/kernel/for_each.cuh"
@@ -9,11 +8,18 @@
 
 namespace penumbra::internal {
 
+/// What lies behind a key has one whose upper half is less than this.
+PENUMBRA_HD inline uint32_t peel_depth_of(uint64_t key) {
+  // One surface that is listed twice, with its corners in another order, may differ by this many last bits.
+  constexpr uint32_t rounding = 2;
+  const auto nearness = static_cast<uint32_t>(key >> 32);
+  return nearness > rounding ? nearness - rounding : 0;
+}
+
+/// A layer's depths were found from unsnapped corners, and differ a little from its keys. So those are worked out
+/// again.
 template <class Source, class Pixel>
 struct FindPeelDepths {
-  /// One surface that is listed twice, with its corners in another order, may differ by this many last bits.
-  static constexpr uint32_t rounding = 2;
-
   Source source;
   Rows faces;
   Images<const Pixel> layer;
@@ -21,8 +27,7 @@ struct FindPeelDepths {
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     const int32_t number = face_number(layer(view, y, x));
-    const auto nearness = static_cast<uint32_t>((faces.has(number) ? key_at(view, y, x, number) : 0) >> 32);
-    peel_depths(view, y, x) = nearness > rounding ? nearness - rounding : 0;
+    peel_depths(view, y, x) = peel_depth_of(faces.has(number) ? key_at(view, y, x, number) : 0);
   }
 
   [[nodiscard]] PENUMBRA_HD uint64_t key_at(int view, int y, int x, int32_t number) const {

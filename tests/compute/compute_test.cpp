@@ -3,6 +3,7 @@
 #include "compute/algorithm/sorting.h"
 #include "compute/math/random.h"
 #include "compute/runtime/graph.h"
+#include "compute/runtime/launch.h"
 #include "compute/runtime/parallel.h"
 #include "penumbra/error.h"
 #include "tests/compute/kernels.h"
@@ -44,6 +45,36 @@ TEST_CASE("a launch sees all that the one before it wrote") {
   CHECK(download(device(), even) == std::vector<int32_t>(count, 100));
   Graph(device(), chain).replay();
   CHECK(download(device(), even) == std::vector<int32_t>(count, 100));
+}
+
+TEST_CASE("batched launches keep their order among copies, and each batch its own arguments") {
+  LaunchBatcher batcher(device());
+  constexpr int batches = 12;
+  constexpr int64_t largest = 1 << 20;
+  const Buffer<int32_t> even = zeros<int32_t>(device(), largest), odd(device(), largest);
+  const Buffer<int32_t> results = zeros<int32_t>(device(), batches);
+  // Nothing waits, so a graph is given new arguments while it still runs. Each batch takes half of what the last did.
+  for (int batch = 0; batch < batches; ++batch) {
+    const Span<int32_t> from = even.span().subspan(0, largest >> batch), to = odd.span().subspan(0, from.size());
+    batcher.run([&] {
+      for (int k = 0; k < 10; ++k) {
+        rotate_and_increment(device(), from, to);
+        rotate_and_increment(device(), to, from);
+        if (k == 3) copy(device(), from.subspan(0, 1), results.span().subspan(batch, 1));
+      }
+    });
+  }
+  const std::vector<int32_t> copied = download(device(), results), ended = download(device(), even);
+  for (int batch = 0; batch < batches; ++batch) {
+    CHECK(copied[batch] == 20 * batch + 8);
+    CHECK(ended[(largest >> batch) - 1] == 20 * batch + 20);
+  }
+  const auto cut_short = [&] {
+    rotate_and_increment(device(), results.span().subspan(0, 1), odd.span().subspan(0, 1));
+    throw Error("cut short");
+  };
+  CHECK_THROWS_AS(batcher.run(cut_short), Error);
+  CHECK(download(device(), odd)[0] == 9);
 }
 
 TEST_CASE("fixed-point sums are accurate at any scale and ignore order") {

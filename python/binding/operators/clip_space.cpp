@@ -39,12 +39,14 @@ struct RasterizeClip {
   int height = resolution[0].whole(1, longest_side);
   int width = resolution[1].whole(1, longest_side);
   bool grad_db = call["grad_db"].flag();
+  bool peels = call["peels"].flag();
   std::vector<Vec2i> ranges = mesh.per_view || call.is_backward() ? std::vector<Vec2i>{} : read_ranges(call, tri);
 
   void forward() const {
     const Extent extent{mesh.per_view ? pos.size(0) : static_cast<int>(ranges.size()), height, width};
-    const Tensor behind = call.optional_floats("behind", {{extent.views, height, width, 4}});
-    ClipOptions options{.behind = behind.images<const ClipFragment>(extent)};
+    ClipOptions options{.behind = call.kept("behind", {{extent.views, height, width}}).images<const uint32_t>(extent)};
+    if (peels)
+      options.peel_depths = call.result("peel_depths", {extent.views, height, width}, Type::int32).images<uint32_t>();
     if (!ranges.empty()) {
       const Span<Vec2i> on_device = call.lease.take<Vec2i>(extent.views);
       upload(call.device, ranges, on_device);

@@ -45,12 +45,13 @@ class RasterizeGLContext(RasterizeCudaContext):
         """Does nothing."""
 
 
-@operator(("rast", "rast_db"), keep=("rast",))
+@operator(("rast", "rast_db"), constants=("peel_depths",), keep=("rast",))
 def _clip_rasterize(
-    pos: Learnable, tri: Tensor, ranges: Tensor | None, behind: Tensor | None, resolution: Sequence[int], grad_db: bool
-) -> tuple[Tensor, Tensor]:
-    views = (pos if ranges is None or pos.dim() == 3 else ranges).shape[0]
-    return empty(pos, views, *resolution, 4), empty(pos, views, *resolution, 4)
+    pos: Learnable, tri: Tensor, ranges: Tensor | None, behind: Tensor | None,
+    resolution: Sequence[int], grad_db: bool, peels: bool,
+) -> tuple[Tensor, Tensor, Tensor | None]:  # fmt: skip
+    size = ((pos if ranges is None or pos.dim() == 3 else ranges).shape[0], *resolution)
+    return empty(pos, *size, 4), empty(pos, *size, 4), pos.new_empty(size, dtype=torch.int32) if peels else None
 
 
 class DepthPeeler:
@@ -76,9 +77,7 @@ class DepthPeeler:
         self._last = None
 
     def rasterize_next_layer(self) -> tuple[Tensor, Tensor]:
-        rast, rast_db = _clip_rasterize(*self._mesh, self._last, *self._options)
-        # A copy, so that what the caller does to a layer cannot change the next.
-        self._last = rast.detach().clone()
+        rast, rast_db, self._last = _clip_rasterize(*self._mesh, self._last, *self._options, True)
         return rast, rast_db
 
 
@@ -97,7 +96,7 @@ def rasterize(
     dv/dX and dv/dY. `pos` gets a gradient from u and v, and if `grad_db` from the second.
     """
     check.instance("glctx", glctx, RasterizeCudaContext)
-    return _clip_rasterize(pos, tri, ranges, None, resolution, bool(grad_db))
+    return _clip_rasterize(pos, tri, ranges, None, resolution, bool(grad_db), False)[:2]
 
 
 @operator(("out", "out_da"))
