@@ -170,22 +170,36 @@ struct AddingSink : ScatterSink<T> {
   }
 
 #ifdef __CUDACC__
-  /// For a warp that is one run, whose sums are in lane 0. A lane takes one channel of one row.
+  /// For a warp whose lanes all have the same rows. A reduce-scatter by recursive halving leaves each lane with the sum
+  /// of one channel of one row, in a fifth of the shuffles.
   template <int count>
-  __device__ void hold_run(const RowTerms<T, count>& terms, int first, int64_t* cells, bool has_channel) const {
+  __device__ void add_one_run(const RowTerms<T, count>& terms, int first) const {
     static_assert(count <= 4);
+    constexpr int size = count > 2 ? 16 : 4 * count;
     const int lane = lane_index();
-    on_gpu->begin_holding();
-    if (lane == 0) {
-      unrolled<count>([&](int k) {
-        on_gpu->values[k] = terms.values[k];
-        on_gpu->rows[k] = terms.rows[k];
+    T values[size] = {};
+    unrolled<4 * count>([&](int k) { values[k] = terms.values[k / 4][k % 4]; });
+    unrolled<5>([&](int step) {
+      const int distance = warp_size / 2 >> step;
+      const int half = size / 2 >> step;
+      const bool upper = (lane & distance) != 0;
+      if (half == 0) values[0] += __shfl_xor_sync(whole_warp, values[0], distance);
+      unrolled<size / 2>([&](int k) {
+        if (k >= half) return;
+        const T low = values[k], high = values[k + half];
+        values[k] = (upper ? high : low) + __shfl_xor_sync(whole_warp, upper ? low : high, distance);
       });
-    }
+    });
+    const int place = lane / (warp_size / size);
+    const int channel = first + place % 4;
+    int32_t row = 0;
+    unrolled<count>([&](int k) { row = place / 4 == k ? terms.rows[k] : row; });
+    on_gpu->begin_holding();
     __syncwarp();
-    const T sum = lane < 4 * count && has_channel ? reinterpret_cast<const T*>(on_gpu->values)[lane] : 0;
-    if (sum != 0)
-      on_gpu->hold(first % 16 * 4 + lane, cells + int64_t{on_gpu->rows[lane / 4]} * this->sums.channels, llrint(sum));
+    if (lane % (warp_size / size) == 0 && channel < this->sums.channels && values[0] != 0) {
+      on_gpu->hold(first % 16 * 4 + place, this->sums.cells + int64_t{row} * this->sums.channels + channel,
+                   llrint(values[0]));
+    }
     __syncwarp();
   }
 
@@ -200,7 +214,12 @@ struct AddingSink : ScatterSink<T> {
       is_head |= __shfl_up_sync(whole_warp, terms.rows[k], 1) != terms.rows[k];
       is_empty &= terms.rows[k] < 0;
     }
-    const unsigned later = __ballot_sync(whole_warp, is_head) & (~1U << lane);
+    const unsigned heads = __ballot_sync(whole_warp, is_head);
+    if (heads == 1) {
+      if (!is_empty) add_one_run(terms, first);
+      return;
+    }
+    const unsigned later = heads & (~1U << lane);
     const int after = is_empty ? 0 : (later != 0 ? __ffs(static_cast<int>(later)) - 1 : warp_size) - 1 - lane;
     for (int distance = 1; this->any(distance <= after); distance *= 2) {
 #pragma unroll
@@ -214,8 +233,7 @@ struct AddingSink : ScatterSink<T> {
     const int channels = this->sums.channels;
     const int places = first + lane % 4 < channels ? 4 * __popc(leaders) : 0;
     int64_t* const cells = this->sums.cells + (first + lane % 4);
-    if (leaders == 1 && __all_sync(whole_warp, !is_empty))
-      return hold_run(terms, first, cells, first + lane % 4 < channels);
+
 #pragma unroll
     for (int k = 0; k < count; ++k) {
       if (is_head && !is_empty) {

@@ -67,24 +67,34 @@ struct CompareNeighbours {
   }
 };
 
-/// Adds each corner's weighted normal to the root of its patch.
-struct SumPatches {
+/// A face's normal at each corner, times its area and its angle there. Area keeps a large flat face flat beside a
+/// narrow bevel; the angle discounts how a polygon was cut up.
+struct WeighCorners {
   Span<const Vec3d> positions;
-  Span<const int32_t> vertices;
+  Span<const Face> faces;
   double scale;
+  Span<Vec3f> terms;
+
+  PENUMBRA_HD void operator()(int64_t number) const {
+    const Face face = faces[number];
+    Vec3d sides[3];
+    unrolled<3>([&](int k) { sides[k] = (positions[face[(k + 1) % 3]] - positions[face[k]]) * scale; });
+    const Vec3d plane = cross(sides[0], sides[1]);
+    const auto sine = static_cast<float>(length(plane));
+    unrolled<3>([&](int k) {
+      const auto cosine = static_cast<float>(-dot(sides[k], sides[(k + 2) % 3]));
+      terms[3 * number + k] = sine > 0 ? cast<float>(plane) * std::atan2(sine, cosine) : Vec3f{};
+    });
+  }
+};
+
+struct SumPatches {
+  Span<const Vec3f> terms;
   Forest patches;
 
   template <class Sink>
   PENUMBRA_HD void operator()(const Item& item, Sink& sink) const {
-    const int32_t corner = item.index;
-    const Vec3d apex = positions[vertices[corner]];
-    const Vec3d next = (positions[vertices[next_corner(corner)]] - apex) * scale;
-    const Vec3d previous = (positions[vertices[next_corner(next_corner(corner))]] - apex) * scale;
-    const Vec3d plane = cross(next, previous);
-    const double area = length(plane);
-    // Area keeps a large flat face flat beside a narrow bevel; the angle discounts how a polygon was cut up.
-    const Vec3d term = area > 0 ? plane * std::atan2(area, dot(next, previous)) : Vec3d{};
-    sink.add(RowTerms<float, 1>{{item.live ? patches.root(corner) : -1}, {padded(cast<float>(term))}});
+    sink.add(RowTerms<float, 1>{{item.live ? patches.root(item.index) : -1}, {padded(terms[item.index])}});
   }
 };
 
@@ -118,12 +128,12 @@ struct CopyOwnNormals {
 
 }  // namespace
 
-Dihedrals::Dihedrals(Device device, const Mesh& mesh)
+Dihedrals::Dihedrals(Device device, const Mesh& mesh, Span<const Face> faces)
     : device_(std::move(device)),
       mesh_(&mesh),
       magnitude_(typical_magnitude(mesh.positions)),
       positions_(upload(device_, mesh.positions)),
-      welded_(upload(device_, mesh.faces)),
+      welded_(faces.empty() ? upload(device_, mesh.faces) : clone(device_, faces)),
       patches_(device_, 3 * welded_.size()),
       is_two_sided_(zeros<uint32_t>(device_, 1)) {
   const int64_t count = patches_.size();
@@ -162,7 +172,8 @@ void Dihedrals::smooth(Span<Vec3f> normals) const {
   Scratch scratch;
   Lease lease(device_, scratch);
   const RowSums<float> sums(lease, normals.size(), 3, {1, static_cast<int>(normals.size())});
-  scatter(lease, "sum patches", sums, SumPatches{positions_, corner_vertices(welded_), 1 / magnitude_, {patches_}});
+  for_each(device_, "weigh corners", welded_.size(), WeighCorners{positions_, welded_, 1 / magnitude_, normals});
+  scatter(lease, "sum patches", sums, SumPatches{normals, {patches_}});
   for_each(device_, "normalize patches", normals.size(), NormalizePatches{sums, normals});
   for_each(device_, "spread normals", normals.size(), SpreadNormals{{patches_}, normals});
 }

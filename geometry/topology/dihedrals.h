@@ -9,8 +9,8 @@ namespace penumbra::internal {
 /// The faces that meet at each edge, whether or not they share its vertices.
 class Dihedrals {
  public:
-  /// The mesh must outlive this.
-  Dihedrals(Device device, const Mesh& mesh);
+  /// The mesh must outlive this. `faces` are its own, if the device has them already.
+  Dihedrals(Device device, const Mesh& mesh, Span<const Face> faces = {});
 
   /// Whether some of the surface is listed once for each side, with the same diagonals or not. Waits for the device.
   [[nodiscard]] bool has_two_sided_faces() const;

@@ -30,6 +30,15 @@ def test_the_level_follows_the_longer_axis_of_the_footprint(device):
     )
 
 
+@pytest.mark.parametrize("size", [(1024, 1040), (1026, 1028)])
+def test_a_large_textures_gradient_is_that_of_each_channel_alone(device, size):
+    texels, uv, bias = torch.rand(*size, 3, requires_grad=True), torch.rand(5000, 2), torch.rand(5000) * 5
+    given = torch.randn(5000, 3)
+    apart = torch.cat([penumbra.texture(texels[..., k : k + 1], uv, bias=bias) for k in range(3)], -1)
+    together = penumbra.texture(texels, uv, bias=bias)
+    assert_close(*(torch.autograd.grad(image, texels, given)[0] for image in (together, apart)), 1e-6)
+
+
 def test_a_cube_map_has_opengls_faces_and_no_seams(device):
     steps = (torch.arange(16) + 0.5) / 8 - 1
     b, a = torch.meshgrid(steps, steps, indexing="ij")

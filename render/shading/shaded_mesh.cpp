@@ -31,7 +31,7 @@ ShadedMesh::ShadedMesh(const Device& device, const Mesh& mesh, const Frame& fram
       uv_faces_(upload(device, mesh.uv_faces)),
       face_materials_(upload(device, mesh.face_materials)) {
   if (!mesh.faces.empty()) {
-    const Dihedrals dihedrals(device, mesh);
+    const Dihedrals dihedrals(device, mesh, mesh_.faces);
     if (shading != Shading::flat) corner_normals_ = dihedrals.corner_normals();
     upload_materials(device, mesh);
     is_two_sided_ = dihedrals.has_two_sided_faces();

@@ -141,6 +141,33 @@ struct DownsampleBackward {
   }
 };
 
+/// The same for four RGB texels in a row, of a level whose sides are even. A thread then waits once for 48 bytes, and
+/// writes them in three accesses, which nearly halves the time of a large texture.
+template <class T>
+struct DownsampleRgbBackward {
+  DownsampleBackward<T> all;
+  int level;
+  /// The level's numbers, four to a row.
+  Table<T> out;
+
+  PENUMBRA_HD void operator()(int64_t thread) const {
+    const auto texel = static_cast<int32_t>(4 * thread);
+    const int32_t row = all.levels.first[level] + texel;
+    const Vec4<uint32_t> bounds = *reinterpret_cast<const Vec4<uint32_t>*>(all.sums.bounds + row);
+    const FloatTexels<T, 3> coarse{{}, all.gradients.mipmaps};
+    const Vec4<T> left = box_filter<true>(all.levels, coarse, level, texel, level + 1, 0);
+    const Vec4<T> right = box_filter<true>(all.levels, coarse, level, texel + 2, level + 1, 0);
+    Vec4<T> sums[4]{left, left, right, right};
+    unrolled<4>([&](int k) {
+      if (bounds[k] != 0) all.sums.take(row + k, [&](int /*first*/, const Vec4<T>& own) { sums[k] += own; });
+    });
+    const Update how = level == 0 ? all.how : Update::write;
+    out.update(how, 3 * thread, 0, {sums[0].x, sums[0].y, sums[0].z, sums[1].x});
+    out.update(how, 3 * thread + 1, 0, {sums[1].y, sums[1].z, sums[2].x, sums[2].y});
+    out.update(how, 3 * thread + 2, 0, {sums[2].z, sums[3].x, sums[3].y, sums[3].z});
+  }
+};
+
 /// The second half of pull-push (Gortler et al., The Lumigraph, 1996). A texel that counts for nothing takes the color
 /// of its weightiest neighbour, or else that of the next level. No alpha is written, and no color that is read.
 struct FillGaps {
@@ -264,10 +291,22 @@ void build_atlas_mipmaps(const Device& device, const TextureLevels& levels, Srgb
 template <class T>
 void flush_through_levels(Lease& lease, const TextureLevels& levels, const RowSums<T>& sums, Span<T> grad_texels,
                           Update how) {
-  const WritableTexels<T> gradients({}, lease.take<T>(levels.mipmap_texels() * sums.channels), sums.channels);
+  constexpr int64_t large_level = 1 << 18;
+  const Span<T> grad_mipmaps = lease.take<T>(levels.mipmap_texels() * sums.channels);
   const auto lanes = ChannelLanes::of(lease.device().is_cuda(), sums.channels);
-  for_each_level(lease.device(), "flush levels", levels.count - 1, -1, -1,
-                 DownsampleBackward<T>{levels, gradients, {grad_texels, sums.channels}, sums, how, lanes});
+  const DownsampleBackward<T> all{levels, {{}, grad_mipmaps, sums.channels}, {grad_texels, sums.channels}, sums, how,
+                                  lanes};
+  int rgb_levels = 0;
+  while (sums.channels == 3 && rgb_levels + 1 < levels.count && levels.texels(rgb_levels) >= large_level &&
+         levels.size(rgb_levels).x % 4 == 0 && levels.size(rgb_levels).y % 2 == 0)
+    ++rgb_levels;
+  for_each_level(lease.device(), "flush levels", levels.count - 1, rgb_levels - 1, -1, all);
+  for (int level = rgb_levels - 1; level >= 0; --level) {
+    const Span<T> out = level == 0 ? grad_texels
+                                   : grad_mipmaps.subspan(int64_t{3} * (levels.first[level] - levels.first[1]),
+                                                          3 * levels.texels(level));
+    for_each(lease.device(), "flush levels", levels.texels(level) / 4, DownsampleRgbBackward<T>{all, level, {out, 4}});
+  }
   if (lanes.count > 1) clear(lease.device(), Span<uint32_t>(sums.bounds, levels.first[levels.count]));
 }
 
