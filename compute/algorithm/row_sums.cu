@@ -49,7 +49,12 @@ RowSums<T>::RowSums(Lease& lease, int64_t rows, int channel_count, Items sources
   // A lone term must be a whole number that a double holds.
   fraction_bits = min(62 - static_cast<int>(std::bit_width(terms)), 52);
   if (rows == 0) return;
-  cells = lease.take_zeros<int64_t>(rows * channels).data();
+  constexpr int64_t items_a_row = 1024, most_copies = 8, cells_a_line = 16;
+  if (lease.device().is_cuda())
+    copies = static_cast<int>(std::bit_floor<uint64_t>(
+        clamp<int64_t>(int64_t{items.views} * items.size / items_a_row / rows, 1, most_copies)));
+  copy_stride = divide_up(rows * channels, cells_a_line) * cells_a_line;
+  cells = lease.take_zeros<int64_t>(copies * copy_stride).data();
   bounds = lease.take_zeros<uint32_t>(rows).data();
 }
 

@@ -32,8 +32,12 @@ struct RowSums {
   int channels;
   /// As many as leave room for all terms to fall in one cell.
   int fraction_bits;
-  /// [rows, channels]
+  /// [rows, channels], and then `copies` - 1 more of the same, whose sum counts. Atomic additions to one address queue
+  /// up, so where very many items share few rows, a GPU's blocks take turns among the copies.
   int64_t* cells;
+  /// A power of two.
+  int copies = 1;
+  int64_t copy_stride = 0;
   /// For each row, the greatest `bound_of` its terms. Null if there are no rows.
   uint32_t* bounds;
 
@@ -59,10 +63,16 @@ struct RowSums {
       Vec4<T> sums{};
       if (bound != 0) {
         const T unit = bound == not_finite ? T(NAN) : 1 / units(bound);
-        int64_t* at = cells + row * channels + first;
         const int left = channels - first;
-        sums = cast<T>(Vec4<int64_t>{at[0], left > 1 ? at[1] : 0, left > 2 ? at[2] : 0, left > 3 ? at[3] : 0}) * unit;
-        for (int k = 0; k < min(left, 4); ++k) at[k] = 0;
+        Vec4<int64_t> total{};
+        for (int copy = 0; copy < copies; ++copy) {
+          const int64_t* at = cells + copy * copy_stride + row * channels + first;
+          total += {at[0], left > 1 ? at[1] : 0, left > 2 ? at[2] : 0, left > 3 ? at[3] : 0};
+        }
+        for (int copy = 0; copy < copies; ++copy) {
+          for (int k = 0; k < min(left, 4); ++k) cells[copy * copy_stride + row * channels + first + k] = 0;
+        }
+        sums = cast<T>(total) * unit;
       }
       use(first, sums);
     }

@@ -170,6 +170,10 @@ struct AddingSink : ScatterSink<T> {
   }
 
 #ifdef __CUDACC__
+  [[nodiscard]] __device__ int64_t* own_cells() const {
+    return this->sums.cells + (blockIdx.x & (this->sums.copies - 1)) * this->sums.copy_stride;
+  }
+
   /// For a warp whose lanes all have the same rows. A reduce-scatter by recursive halving leaves each lane with the sum
   /// of one channel of one row, in a fifth of the shuffles.
   template <int count>
@@ -197,7 +201,7 @@ struct AddingSink : ScatterSink<T> {
     on_gpu->begin_holding();
     __syncwarp();
     if (lane % (warp_size / size) == 0 && channel < this->sums.channels && values[0] != 0) {
-      on_gpu->hold(first % 16 * 4 + place, this->sums.cells + int64_t{row} * this->sums.channels + channel,
+      on_gpu->hold(first % 16 * 4 + place, own_cells() + int64_t{row} * this->sums.channels + channel,
                    llrint(values[0]));
     }
     __syncwarp();
@@ -232,7 +236,7 @@ struct AddingSink : ScatterSink<T> {
     const int slot = count_before(leaders);
     const int channels = this->sums.channels;
     const int places = first + lane % 4 < channels ? 4 * __popc(leaders) : 0;
-    int64_t* const cells = this->sums.cells + (first + lane % 4);
+    int64_t* const cells = own_cells() + (first + lane % 4);
 
 #pragma unroll
     for (int k = 0; k < count; ++k) {
