@@ -32,6 +32,8 @@ std::vector<ViewImages> load_view_images(const Device& device, const Scene& scen
 
 Image8 load_image(const std::filesystem::path& path) { return read_rgba(path); }
 
+Image<float> load_linear_image(const std::filesystem::path& path) { return read_linear_rgb(path); }
+
 void save_png(const std::filesystem::path& path, const Image8& image) {
   require(image.width > 0 && image.height > 0, "image", "is empty");
   require(image.channels >= 1 && image.channels <= 4, "image.channels", "must be from 1 to 4");

@@ -14,5 +14,7 @@ constexpr int64_t triangles = 200'000'000;
 constexpr int64_t vertices = 3 * triangles;
 constexpr int64_t views = 100'000;
 constexpr int json_depth = 64;
+/// Either way from 0.
+constexpr float exposure_stops = 32;
 
 }  // namespace penumbra::internal::limits

@@ -35,7 +35,9 @@ ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
   Warnings warnings;
   Mesh mesh = guard.read(session.host(), arguments.input, warnings);
   // Nothing is drawn here, and the writer names what is lost.
-  std::erase_if(warnings, [](const Notice& notice) { return notice.cause == Cause::features_not_drawn; });
+  std::erase_if(warnings, [](const Notice& notice) {
+    return notice.cause == Cause::features_not_drawn || notice.cause == Cause::features_need_pbr;
+  });
   forget_polygons(mesh);
   guard.check(arguments.output);
   if (remeshes && mesh.faces.empty())

@@ -63,10 +63,23 @@ Image8 over_black(const Image8& rgba) {
   return rgb;
 }
 
+void write_color(const PictureFiles& files, const Picture& picture, const fs::path& path) {
+  switch (files.color_format) {
+    case ColorFormat::png:
+      return files.layout == Layout::bop ? write_png(path, over_black(picture.color)) : write_png(path, picture.color);
+    case ColorFormat::jpeg:
+      return write_file(path, encode_jpeg(to_rgba(over_black(picture.color))));
+    case ColorFormat::exr:
+      return write_file(path, encode_exr_color(picture.linear));
+    case ColorFormat::hdr:
+      return write_file(path, encode_radiance(picture.linear));
+  }
+}
+
 void write_output(const PictureFiles& files, Output output, const Picture& picture, const fs::path& path) {
   switch (output) {
     case Output::color:
-      return files.layout == Layout::bop ? write_png(path, over_black(picture.color)) : write_png(path, picture.color);
+      return write_color(files, picture, path);
     case Output::object:
       return write_png(path, picture.object);
     case Output::albedo:
@@ -90,7 +103,11 @@ void write_output(const PictureFiles& files, Output output, const Picture& pictu
   }
 }
 
-const char* extension(Output output, DepthFormat depth_format) {
+/// In the order of ColorFormat.
+constexpr std::array color_extensions{".png", ".jpg", ".exr", ".hdr"};
+
+const char* extension(Output output, ColorFormat color_format, DepthFormat depth_format) {
+  if (output == Output::color) return color_extensions[static_cast<size_t>(color_format)];
   if (output == Output::face || output == Output::uv || (output == Output::depth && depth_format == DepthFormat::npy))
     return ".npy";
   return output == Output::depth && depth_format == DepthFormat::exr ? ".exr" : ".png";
@@ -102,10 +119,18 @@ bool has(const std::vector<Output>& outputs, Output output) {
 
 }  // namespace
 
-bool PictureFiles::is_one_file() const { return lower_case_extension(target) == ".png"; }
+std::optional<ColorFormat> color_format_of(const fs::path& file) {
+  const std::string ending = lower_case_extension(file);
+  const auto* found = std::ranges::find(color_extensions, ending == ".jpeg" ? ".jpg" : ending);
+  if (found == color_extensions.end() || (ending != ".png" && fs::is_directory(file))) return {};
+  return static_cast<ColorFormat>(found - color_extensions.begin());
+}
+
+bool PictureFiles::is_one_file() const { return color_format_of(target).has_value(); }
 
 Layers PictureFiles::layers() const {
-  return {.color = has(outputs, Output::color),
+  const bool is_linear = color_format == ColorFormat::exr || color_format == ColorFormat::hdr;
+  return {.color = has(outputs, Output::color) && !is_linear,
           .mask = has(outputs, Output::mask),
           .depth = has(outputs, Output::depth) || has(outputs, Output::depth_preview),
           .normal = has(outputs, Output::normal),
@@ -113,7 +138,8 @@ Layers PictureFiles::layers() const {
           .object = has(outputs, Output::object) || layout == Layout::bop,
           .uv = has(outputs, Output::uv),
           .albedo = has(outputs, Output::albedo),
-          .camera_normal = has(outputs, Output::camera_normal)};
+          .camera_normal = has(outputs, Output::camera_normal),
+          .linear = has(outputs, Output::color) && is_linear};
 }
 
 fs::path PictureFiles::folder(Output output) const {
@@ -124,7 +150,8 @@ fs::path PictureFiles::folder(Output output) const {
 fs::path PictureFiles::path(Output output, size_t view) const {
   if (is_one_file()) return target;
   const size_t digits = max<size_t>(layout == Layout::bop ? 6 : 4, fmt::formatted_size("{}", numbers.total - 1));
-  return folder(output) / fmt::format("{:0{}}{}", numbers.kept[view], digits, extension(output, depth_format));
+  return folder(output) /
+         fmt::format("{:0{}}{}", numbers.kept[view], digits, extension(output, color_format, depth_format));
 }
 
 View PictureFiles::listed(const View& given, size_t view) const {
@@ -148,7 +175,7 @@ std::vector<fs::path> PictureFiles::leftovers() const {
     for (const fs::path& file : entries_of(folder(output))) {
       const std::string ending = file.extension().string();
       const int64_t number = parse_integer(file.stem().string()).value_or(-1);
-      if (number < 0 || (ending != ".png" && ending != ".npy" && ending != ".exr")) continue;
+      if (number < 0 || (ending != ".npy" && std::ranges::count(color_extensions, ending) == 0)) continue;
       const size_t view = std::ranges::lower_bound(numbers.kept, static_cast<size_t>(number)) - numbers.kept.begin();
       if (!has(outputs, output) || view == numbers.kept.size() || file != path(output, view)) files.push_back(file);
     }

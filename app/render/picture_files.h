@@ -15,6 +15,7 @@ namespace penumbra::internal {
 enum class Output { color, mask, depth, depth_preview, normal, face, object, uv, albedo, camera_normal };
 enum class Layout { folders, bop };
 enum class DepthFormat { npy, png, exr };
+enum class ColorFormat { png, jpeg, exr, hdr };
 
 /// Each output's name on the command line, which is also its folder's. In the order of Output.
 constexpr auto output_names = std::to_array<std::pair<const char*, Output>>({{"color", Output::color},
@@ -28,12 +29,17 @@ constexpr auto output_names = std::to_array<std::pair<const char*, Output>>({{"c
                                                                              {"albedo", Output::albedo},
                                                                              {"camera-normal", Output::camera_normal}});
 
+/// The format that a file of this name is to have, if it names a picture.
+std::optional<ColorFormat> color_format_of(const std::filesystem::path& file);
+
 /// Where each view's files go, and in which formats. A `view` is a place in the scene.
 struct PictureFiles {
-  /// A folder that gets a folder for each output, or one PNG file.
+  /// A folder that gets a folder for each output, or one picture.
   std::filesystem::path target;
   std::vector<Output> outputs;
   DepthFormat depth_format = DepthFormat::npy;
+  /// JPEG and HDR have no alpha, and are over black. EXR and HDR are linear.
+  ColorFormat color_format = ColorFormat::png;
   /// The mesh's units in one step of a 16-bit PNG.
   double depth_scale = 1;
   /// The files' names. They are padded to the length of the last, so that they sort in the views' order.

@@ -10,7 +10,10 @@
 #include "app/shell/output_guard.h"
 #include "app/shell/remedies.h"
 #include "io/files.h"
+#include "io/scene/scene_keys.h"
 #include "io/text.h"
+#include "penumbra/cause.h"
+#include "render/physical/look_images.h"
 
 namespace penumbra::internal {
 namespace {
@@ -40,6 +43,7 @@ PictureFiles as_bop(PictureFiles files, const RenderArguments& arguments) {
          "cannot be sharded, since its JSON files list all views; render one scene on each machine");
   refuse(arguments.style.is_soft, "needs the hard renderer");
   refuse(arguments.depth_format.value_or(DepthFormat::png) != DepthFormat::png, "has its depth as PNG");
+  refuse(files.color_format > ColorFormat::jpeg, "has its colour as PNG or JPEG");
   std::erase_if(files.outputs, [](Output output) { return output <= Output::depth; });
   files.outputs.insert(files.outputs.begin(), {Output::color, Output::depth});
   files.depth_format = DepthFormat::png;
@@ -50,12 +54,15 @@ PictureFiles as_bop(PictureFiles files, const RenderArguments& arguments) {
 PictureFiles files_asked_for(const RenderArguments& arguments) {
   PictureFiles files{arguments.target, arguments.outputs, arguments.depth_format.value_or(DepthFormat::npy)};
   const std::string extension = lower_case_extension(files.target);
-  for (const char* other :
-       {".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".exr", ".npy", ".json", ".obj"}) {
+  for (const char* other : {".bmp", ".gif", ".tif", ".tiff", ".webp", ".npy", ".json", ".obj"}) {
     if (extension == other && !fs::is_directory(files.target)) {
-      throw ArgumentError("-o: cannot write a " + extension + " file; give a .png file, or a folder");
+      throw ArgumentError("-o: cannot write a " + extension +
+                          " file; give a .png, .jpg, .exr or .hdr file, or a folder");
     }
   }
+  files.color_format = color_format_of(files.target).value_or(arguments.color_format.value_or(ColorFormat::png));
+  if (arguments.color_format.value_or(files.color_format) != files.color_format)
+    throw ArgumentError("--color-format: one picture takes its format from its name; leave this out");
   if (arguments.layout == Layout::bop) return as_bop(std::move(files), arguments);
   if (files.outputs.empty()) {
     files.outputs =
@@ -66,6 +73,8 @@ PictureFiles files_asked_for(const RenderArguments& arguments) {
       (files.outputs.size() > 1 || first == Output::depth || first == Output::face || first == Output::uv)) {
     throw ArgumentError("--outputs: one picture can hold one output, and not depth, face or uv; give -o a folder");
   }
+  if (files.color_format != ColorFormat::png && std::ranges::count(files.outputs, Output::color) == 0)
+    throw ArgumentError("--outputs: only color can be a JPEG, EXR or HDR picture; use PNG");
   if (arguments.depth_format && std::ranges::count(files.outputs, Output::depth) == 0) {
     throw ArgumentError("--depth-format needs a folder for -o, and depth among --outputs");
   }
@@ -94,7 +103,53 @@ void check_soft(const RenderScene& input) {
     for (const Material& material : mesh.materials) has_holes = has_holes || material.alpha_cutoff > 0;
   }
   if (has_holes) Session::warn("the soft renderer draws cut-outs without their holes");
-  if (input.scene.look.shadows) Session::warn("the soft renderer draws no shadows");
+  const Look& look = input.scene.look;
+  if (look.shadows || look.ground) Session::warn("the soft renderer draws no shadows");
+  if (look.shading >= Shading::pbr) Session::warn("the soft renderer draws pbr and traced shading as smooth");
+}
+
+/// Puts what the command line says in place of what the scene does.
+void restyle(Look& look, const RenderArguments& arguments) {
+  const RenderStyle& style = arguments.style;
+  const Look& given = style.look;
+  if (given.shading) look.shading = given.shading;
+  if (given.background || given.backdrop || given.shows_environment) {
+    look.background = given.background;
+    look.backdrop = given.backdrop;
+    look.shows_environment = given.shows_environment;
+  }
+  if (given.environment) look.environment = given.environment;
+  if (style.environment_rotation || style.environment_strength) {
+    Environment& environment = look.environment ? *look.environment : look.environment.emplace();
+    environment.rotation = style.environment_rotation.value_or(environment.rotation);
+    environment.strength = static_cast<float>(style.environment_strength.value_or(environment.strength));
+  }
+  if (given.ground && !look.ground) look.ground = given.ground;
+  look.shadows = look.shadows || given.shadows;
+  look.exposure = static_cast<float>(style.exposure.value_or(look.exposure));
+  look.tone_mapping = style.tone_mapping.value_or(look.tone_mapping);
+  look.paths = style.paths.value_or(look.paths);
+  look.bounces = style.bounces.value_or(look.bounces);
+  if (arguments.cameras.framing.up == UpAxis::z && (look.environment || look.shows_environment || look.ground))
+    look.z_up = true;
+  const bool is_traced = look.shading == Shading::traced;
+  if (style.paths && !is_traced && !look.ground) throw ArgumentError("--paths needs --shading traced, or --ground");
+  if (style.bounces && !is_traced) throw ArgumentError("--bounces needs --shading traced");
+}
+
+/// Whether the look's environment and point lights light the objects, if it has any.
+bool allows_physical_light(const Look& look, const RenderStyle& style) {
+  return !style.is_soft && look.shading.value_or(Shading::pbr) >= Shading::pbr;
+}
+
+void warn_of_look(const Look& look, const RenderStyle& style, Warnings& warnings) {
+  const bool has_physical_light = look.environment || look.shows_environment || !look.point_lights.empty();
+  if (allows_physical_light(look, style) && (look.shading || has_physical_light)) {
+    std::erase_if(warnings, [](const Notice& notice) { return notice.cause == Cause::features_need_pbr; });
+  } else if (has_physical_light) {
+    warnings.push_back(
+        {"an environment, a point light or a spot light falls on objects only with pbr or traced shading"});
+  }
 }
 
 /// Draws and writes the chosen views, and returns those that show nothing.
@@ -187,10 +242,11 @@ ExitCode run_render(Session& session, const RenderArguments& arguments) {
   RenderScene input = read_render_scene(session.host(), arguments.meshes, cameras, guard, warnings);
   Scene& scene = input.scene;
   files.numbers = input.numbers;
+  restyle(scene.look, arguments);
+  warn_of_look(scene.look, style, warnings);
   Session::warn(warnings);
-  if (style.look.shading) scene.look.shading = style.look.shading;
-  if (style.look.background) scene.look.background = style.look.background;
-  scene.look.shadows = scene.look.shadows || style.look.shadows;
+  for (const fs::path& file : files_of(scene.look)) guard.protect(file);
+  if (files.layers().color || files.layers().linear) load_images(scene.look);
   if (style.is_soft) check_soft(input);
   const std::vector<size_t> chosen = cameras.chosen(files.numbers);
   if (files.is_one_file() && chosen.size() != 1) {

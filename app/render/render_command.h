@@ -11,7 +11,11 @@ namespace penumbra::internal {
 
 /// The rasterizer, and what the command line changes of the scene's look.
 struct RenderStyle {
+  /// Only what is set counts, apart from the values below.
   Look look;
+  std::optional<double> environment_rotation, environment_strength, exposure;
+  std::optional<ToneMapping> tone_mapping;
+  std::optional<int> paths, bounces;
   int samples = RenderOptions{}.samples;
   bool cull = false;
   bool is_soft = false;
@@ -25,6 +29,8 @@ struct RenderArguments {
       One picture, framed automatically.
   penumbra render model.obj --orbit 24 --size 512 -o views
       Colour, mask and depth from all around, ready for 'penumbra fit views/scene.json'.
+  penumbra render model.glb --shading traced --environment hall.hdr --ground --background white -o photo.jpg
+      A product photo, with soft shadows.
   penumbra render part.stl table.ply --camera scene.json --outputs mask,normal,face -o out
       Two meshes, seen by given cameras.
   penumbra render --camera parts.json --layout bop -o train/000000
@@ -39,6 +45,7 @@ struct RenderArguments {
   /// Empty for the usual ones.
   std::vector<Output> outputs;
   Layout layout = Layout::folders;
+  std::optional<ColorFormat> color_format;
   std::optional<DepthFormat> depth_format;
   std::optional<double> depth_scale;
   RenderCameras cameras;

@@ -11,6 +11,7 @@
 #include "app/shell/flag_values.h"
 #include "geometry/atlas/texture_size.h"
 #include "io/limits.h"
+#include "penumbra/shade.h"
 
 namespace penumbra::internal {
 namespace {
@@ -211,11 +212,49 @@ void declare(CLI::App& command, RenderCameras& to) {
 
 void declare(CLI::App& command, RenderStyle& to) {
   one_of(command.add_option("--shading", "How to light the faces, in place of the scene's choice"), to.look.shading,
-         {{"smooth", Shading::smooth}, {"flat", Shading::flat}, {"unlit", Shading::unlit}, {"clay", Shading::clay}});
+         {{"smooth", Shading::smooth},
+          {"flat", Shading::flat},
+          {"unlit", Shading::unlit},
+          {"clay", Shading::clay},
+          {"pbr", Shading::pbr},
+          {"traced", Shading::traced}});
+  command.add_option("--paths", to.paths, "Paths in a pixel, for traced shading and the ground (default: 64)")
+      ->transform(whole(1, TraceOptions::most_paths));
+  command.add_option("--bounces", to.bounces, "Traced: how often light may pass between surfaces (default: 3)")
+      ->transform(whole(0, TraceOptions::most_bounces));
+  command.add_option("--environment", "Light the objects with an equirectangular HDR or EXR picture, or 'studio'")
+      ->each(check_named)
+      ->each([&to](const std::string& text) { to.look.environment = {.file = text == "studio" ? "" : text}; })
+      ->type_name("FILE");
+  command.add_option("--environment-rotation", to.environment_rotation, "Turn the environment about the upward axis")
+      ->transform(real)
+      ->type_name("DEGREES");
+  command.add_option("--environment-strength", "Multiply the environment's light (default: 1)")
+      ->each([&to](const std::string& text) { to.environment_strength = parse_decimal<double>(text, 0, 1e6); })
+      ->type_name("FACTOR");
   command.add_flag("--shadows", to.look.shadows, "Let the lights cast shadows, whatever the scene says");
-  command.add_option("--background", "transparent, black, white or hexadecimal RRGGBB, in place of the scene's choice")
-      ->each([&to](const std::string& text) { to.look.background = parse_color(text); })
-      ->type_name("COLOR");
+  command.add_flag_callback(
+      "--ground", [&to] { to.look.ground.emplace(); }, "Stand the objects on a ground that shows only their shadows");
+  const auto set_background = [&to](const std::string& text) {
+    if (text == "environment") {
+      to.look.shows_environment = true;
+    } else if (std::filesystem::path(text).has_extension() && text.find(',') == std::string::npos) {
+      to.look.backdrop = {.file = text};
+    } else {
+      to.look.background = parse_color(text);
+    }
+  };
+  command.add_option("--background", "transparent, black, white, hexadecimal RRGGBB, environment, or a picture's file")
+      ->each(set_background)
+      ->type_name("COLOR|FILE");
+  command.add_option("--exposure", "Brighten the picture by this many stops, or darken it (default: 0)")
+      ->each([&to](const std::string& text) {
+        to.exposure = parse_decimal<double>(text, -limits::exposure_stops, limits::exposure_stops);
+      })
+      ->type_name("STOPS");
+  one_of(command.add_option("--tone-mapping",
+                            "Clip bright colours (the default), or compress them by Khronos's PBR Neutral"),
+         to.tone_mapping, {{"clip", ToneMapping::clip}, {"neutral", ToneMapping::neutral}});
   command
       .add_option("--samples", to.samples,
                   "Colour samples in a pixel, an odd number; 1 turns anti-aliasing off (default: 9)")
@@ -260,13 +299,22 @@ void declare(CLI::App& command, RenderArguments& to) {
                   "Meshes or clouds, drawn together, or a scene file with objects (default: those of --camera)")
       ->each(check_named)
       ->type_name("");
-  add_path(command, "-o,--output", to.target, "A folder for all outputs and their scene.json, or one picture")
+  add_path(command, "-o,--output", to.target,
+           "A folder for all outputs and their scene.json, or one PNG, JPEG, EXR or HDR picture")
       ->type_name("DIR|FILE.png")
       ->required();
   some_of(command.add_option("--outputs", "What to write (default: color,mask,depth)"), to.outputs,
           {output_names.begin(), output_names.end()});
   one_of(command.add_option("--layout", "A folder for each output, or a BOP scene with masks, boxes and poses"),
          to.layout, {{"folders", Layout::folders}, {"bop", Layout::bop}});
+  one_of(command.add_option("--color-format",
+                            "Colour in a folder as PNG or JPEG, or in linear light as OpenEXR or Radiance HDR"),
+         to.color_format,
+         {{"png", ColorFormat::png},
+          {"jpeg", ColorFormat::jpeg},
+          {"jpg", ColorFormat::jpeg},
+          {"exr", ColorFormat::exr},
+          {"hdr", ColorFormat::hdr}});
   one_of(command.add_option("--depth-format", "Depth as a float array, a 16-bit PNG, or OpenEXR"), to.depth_format,
          {{"npy", DepthFormat::npy}, {"png", DepthFormat::png}, {"exr", DepthFormat::exr}});
   command

@@ -23,6 +23,7 @@ void OutputGuard::protect(const fs::path& path, const Scene& scene) {
     for (const fs::path& file : files_of(view)) protect(file);
   }
   for (const SceneObject& object : scene.objects) protect(object.mesh);
+  for (const fs::path& file : files_of(scene.look)) protect(file);
 }
 
 Mesh OutputGuard::read(const Device& device, const fs::path& path, Warnings& warnings) {

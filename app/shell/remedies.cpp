@@ -40,6 +40,7 @@ const char* remedy_for(Cause cause) {
   switch (cause) {
     case Cause::other:
     case Cause::features_not_drawn:
+    case Cause::features_need_pbr:
     case Cause::photos_unmatched:
     case Cause::out_of_memory:
       return nullptr;

@@ -94,9 +94,10 @@ std::optional<double> depth_agreement(const Capture& capture, const Mesh& mesh) 
   const Frame own = unit_frame(mesh);
   const Reference surface(capture.device, mesh, bounds(mesh));
   Tally tally;
-  Renderer(capture.device, mesh).draw(cameras, {.depth = true}, [&](size_t k, const Picture& picture) {
-    tally_view(capture, views[k], picture.depth, surface, own, tally);
-  });
+  Renderer(capture.device, mesh, {.shading = Shading::flat})
+      .draw(cameras, {.depth = true}, [&](size_t k, const Picture& picture) {
+        tally_view(capture, views[k], picture.depth, surface, own, tally);
+      });
   if (capture.cloud) tally_scan(*capture.cloud, mesh, surface, own, tally);
   return tally.all >= fewest ? std::optional(tally.inliers / tally.all) : std::nullopt;
 }

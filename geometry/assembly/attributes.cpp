@@ -53,6 +53,26 @@ const Material::Map* find_map(const Material& material, Material::Role role) {
   return found == material.maps.end() ? nullptr : &*found;
 }
 
+float roughness_of(const Material& material) {
+  const bool has_highlights = material.shininess && material.specular != Vec3f{};
+  return material.roughness.value_or(has_highlights ? std::pow(2 / (max(*material.shininess, 0.0F) + 2), 0.25F) : 1);
+}
+
+bool is_unlit(const Material& material) {
+  return std::ranges::count(material.parameters, "KHR_materials_unlit", &Material::Parameter::name) > 0;
+}
+
+bool has_gloss_or_metal(const Mesh& mesh) {
+  const auto shines = [&](const Material& material) {
+    const bool has_map = find_map(material, Material::Role::roughness) != nullptr;
+    return (material.metallic > 0 || material.roughness.value_or(1) < 1 || has_map) && !mesh.baked_light &&
+           !is_unlit(material);
+  };
+  return std::ranges::any_of(mesh.materials, shines) && std::ranges::any_of(mesh.face_materials, [&](int32_t number) {
+           return number >= 0 && shines(mesh.materials[number]);
+         });
+}
+
 void drop_further_uv_sets(Mesh& mesh) {
   std::set<std::string> names;
   for (Material& material : mesh.materials) {

@@ -76,6 +76,16 @@ std::string uv_property_name(int set, int axis);
 /// The first with this role, or null.
 const Material::Map* find_map(const Material& material, Material::Role role);
 
+/// glTF's roughness, which for MTL's highlights follows from their exponent.
+float roughness_of(const Material& material);
+
+/// Whether it has KHR_materials_unlit.
+bool is_unlit(const Material& material);
+
+/// Whether a face's material is lit, and metallic or glossy. MTL's Ks and Ns, which nearly every exporter writes, do
+/// not count.
+bool has_gloss_or_metal(const Mesh& mesh);
+
 /// For a mesh whose vertices were merged across the seams of those sets. Notes it in `left_out`.
 void drop_further_uv_sets(Mesh& mesh);
 

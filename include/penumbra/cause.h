@@ -26,6 +26,8 @@ enum class Cause : int {
   file_outside_assets,
   /// A mesh's file has features that pictures do not show.
   features_not_drawn,
+  /// It has features that only `Shading::pbr` and `Shading::traced` show, and neither is its default.
+  features_need_pbr,
 
   // Pictures.
   /// The mesh lies outside a camera's view.

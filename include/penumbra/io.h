@@ -55,6 +55,9 @@ std::vector<ViewImages> load_view_images(const Device& device, const Scene& scen
 /// sRGB RGBA.
 Image8 load_image(const std::filesystem::path& path);
 
+/// Linear RGB, not clipped: for an environment, from a Radiance HDR or EXR file or any other picture.
+Image<float> load_linear_image(const std::filesystem::path& path);
+
 /// The image has 1 to 4 channels.
 void save_png(const std::filesystem::path& path, const Image8& image);
 

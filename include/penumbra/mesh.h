@@ -17,8 +17,8 @@ namespace penumbra {
 /// Three vertex numbers, counter-clockwise as seen from the front.
 using Face = Vec3i;
 
-/// glTF's metallic-roughness material and MTL's. Pictures show the fields down to `alpha_cutoff`. The rest pass from
-/// file to file.
+/// glTF's metallic-roughness material and MTL's. Pictures show the fields down to `alpha_cutoff`, and with `pbr` or
+/// `traced` shading most of the rest.
 struct Material {
   /// What a texture shows beyond its edge. Files cannot hold `zeros`.
   using Wrap = Padding;

@@ -19,5 +19,6 @@
 #include "penumbra/remesh.h"
 #include "penumbra/render.h"
 #include "penumbra/segment.h"
+#include "penumbra/shade.h"
 #include "penumbra/soft.h"
 #include "penumbra/texture.h"

@@ -21,6 +21,7 @@ struct Layers {
   bool uv = false;
   bool albedo = false;
   bool camera_normal = false;
+  bool linear = false;
 };
 
 /// One view. An image that was not asked for is empty. All but the color are of pixel centres.
@@ -45,6 +46,8 @@ struct Picture {
   Image8 albedo;
   /// As `normal`, in the camera's axes.
   Image8 camera_normal;
+  /// The color in linear light and not clipped: RGB times alpha, and alpha.
+  Image<float> linear;
 };
 
 struct RenderOptions {
@@ -55,7 +58,7 @@ struct RenderOptions {
   int samples = 9;
   Culling culling = Culling::none;
   /// Draws with the soft rasterizer: the mask is its alpha, and color and depth are blended. Its `sides`, `unit`,
-  /// `texture` and `resolution` are not used.
+  /// `texture` and `resolution` are not used. It draws `pbr` and `traced` shading as `smooth`, and no shadows.
   std::optional<SoftOptions> soft;
 };
 
@@ -79,6 +82,7 @@ struct DevicePictures {
   Span<Vec2f> uv{};
   Span<Rgba8> albedo{};
   Span<Vec3<uint8_t>> camera_normal{};
+  Span<Vec4f> linear{};
 };
 
 /// `render`, for cameras of one size, with no copy of the pictures on the host. `options.layers` is not used.

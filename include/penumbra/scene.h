@@ -68,8 +68,49 @@ struct DirectionalLight {
   Vec3f color{1, 1, 1};
 };
 
-/// Clay is smooth, and leaves out all colors and textures.
-enum class Shading { smooth, flat, unlit, clay };
+/// A point light, or with a cone a spot light.
+struct PointLight {
+  Vec3d position{};
+  /// Linear RGB: as bright at a distance of 1 as a directional light of this color.
+  Vec3f color{1, 1, 1};
+  /// The cone's axis.
+  Vec3d direction{0, -1, 0};
+  /// The angles from that axis, in degrees, at which the light starts to fade and has gone.
+  std::optional<Vec2d> cone{};
+};
+
+/// Light from far away on all sides. With neither a file nor an image, it is a photographer's studio.
+struct Environment {
+  /// An equirectangular picture, read if there is no `image`. Its top is up, and with y up its middle lies toward +x
+  /// and the column at three quarters toward +z.
+  std::filesystem::path file{};
+  /// The same in linear RGB; or a cube map, as six square faces one below the other.
+  std::shared_ptr<const Image<float>> image{};
+  /// In degrees, counter-clockwise as seen from above.
+  double rotation = 0;
+  float strength = 1;
+};
+
+/// A picture behind the objects. It is scaled to cover each view, and cut evenly at two sides.
+struct Backdrop {
+  /// Read if there is no `image`.
+  std::filesystem::path file{};
+  /// sRGB RGBA.
+  std::shared_ptr<const Image8> image{};
+};
+
+/// An endless level plane that shows nothing but the shadows on it.
+struct Ground {
+  /// Along the upward axis. Unset for the lowest point of each view's objects.
+  std::optional<double> height{};
+};
+
+/// Clay is smooth, and leaves out all colors and textures. `pbr` and `traced` show all of a material: the first lights
+/// each point alone, and the second follows paths of light.
+enum class Shading { smooth, flat, unlit, clay, pbr, traced };
+
+/// What becomes of colors above 1. `neutral` is Khronos's PBR Neutral.
+enum class ToneMapping { clip, neutral };
 
 /// How pictures of the scene look. What is unset is the renderer's choice.
 struct Look {
@@ -81,6 +122,22 @@ struct Look {
   std::optional<Vec4f> background;
   /// Faces keep the lights from what lies behind them.
   bool shadows = false;
+  /// Only `pbr` and `traced` shading use these two, and either makes `pbr` the default.
+  std::vector<PointLight> point_lights{};
+  std::optional<Environment> environment{};
+  /// The environment is seen behind the objects.
+  bool shows_environment = false;
+  std::optional<Backdrop> backdrop{};
+  std::optional<Ground> ground{};
+  /// The environment and the ground have +z up, and not +y.
+  bool z_up = false;
+  /// In stops: 1 doubles the light. Neither this nor the tone mapping changes a `background` or a `backdrop`.
+  float exposure = 0;
+  ToneMapping tone_mapping = ToneMapping::clip;
+  /// For each pixel of `traced` shading, and of the ground.
+  int paths = 64;
+  /// How often `traced` light may pass from one surface to another, up to 16.
+  int bounces = 3;
 };
 
 struct Scene {

@@ -1,12 +1,15 @@
-// BMP and TGA, which older materials use for textures, read by stb_image.
+// The formats that stb_image reads: BMP and TGA, which older materials use for textures, and Radiance HDR.
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC
 #define STBI_ONLY_BMP
 #define STBI_ONLY_TGA
+#define STBI_ONLY_HDR
 #define STBI_NO_STDIO
-#define STBI_NO_LINEAR
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_STATIC
 #pragma GCC diagnostic ignored "-Wunused-function"
 #include <stb_image.h>
+#include <stb_image_write.h>
 
 #include <algorithm>
 #include <memory>
@@ -21,10 +24,13 @@ namespace {
 struct Source {
   std::string_view unread;
   bool overrun = false;
+  /// Zeros are empty runs in a Radiance file, of which stb would read any number. It gets line ends instead.
+  bool is_endless = false;
 
   static int read(void* self, char* to, int wanted) {
     auto& source = *static_cast<Source*>(self);
     source.overrun |= source.unread.empty();
+    if (source.unread.empty() && source.is_endless) return static_cast<int>(std::fill_n(to, wanted, '\n') - to);
     const size_t count = source.unread.copy(to, wanted);
     std::fill(to + count, to + wanted, '\0');
     source.unread.remove_prefix(count);
@@ -67,7 +73,43 @@ StoredImage decode_bitmap(std::string_view bytes, const std::string& name) {
   return image;
 }
 
+ImageSize radiance_size(std::string_view bytes, const std::string& name) {
+  const ImageSize size = stated_size(bytes);
+  if (size.width == 0)
+    throw Error(name + ": damaged or unsupported Radiance HDR; it must be RGBE, with its rows from the top down");
+  return checked_image_size(size.width, size.height, name);
+}
+
+StoredImage decode_radiance(std::string_view bytes, const std::string& name) {
+  // A run of 127 pixels takes two bytes in each of four channels.
+  constexpr double max_pixels_per_byte = 16;
+  ImageSize size = radiance_size(bytes, name);
+  check_image_fits(size, bytes.size(), max_pixels_per_byte, name);
+  Source source{.unread = bytes, .is_endless = true};
+  const std::unique_ptr<float, decltype(&stbi_image_free)> pixels(
+      stbi_loadf_from_callbacks(&callbacks, &source, &size.width, &size.height, nullptr, 3), stbi_image_free);
+  if (!pixels || source.overrun) throw Error(name + ": the Radiance HDR file is cut off or damaged");
+  StoredImage image{.float32 = Image<float>(size.width, size.height, 3), .is_linear = true};
+  std::copy_n(pixels.get(), image.float32.values.size(), image.float32.values.begin());
+  return image;
+}
+
 }  // namespace
+
+std::string encode_radiance(const Image<float>& image) {
+  std::string file;
+  const auto append = [](void* to, void* bytes, int count) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), count);
+  };
+  if (stbi_write_hdr_to_func(append, &file, image.width, image.height, image.channels, image.values.data()) == 0)
+    throw Error("cannot encode a picture as Radiance HDR");
+  return file;
+}
+
+const ImageCodec radiance_codec{
+    .recognises = [](std::string_view bytes) { return bytes.starts_with("#?"); },
+    .header = [](std::string_view bytes, const std::string& name) { return ImageHeader{radiance_size(bytes, name)}; },
+    .decode = decode_radiance};
 
 const ImageCodec bitmap_codec{
     .recognises = [](std::string_view bytes) { return stated_size(bytes).width != 0; },

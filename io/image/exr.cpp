@@ -177,6 +177,33 @@ StoredImage decode_exr(std::string_view bytes, const std::string& name) {
   return image;
 }
 
+/// A file lists its channels by the alphabet, so `letters` name the image's from the last to the first.
+std::string encode_channels(const Image<float>& image, std::string_view letters) {
+  const size_t pixels = image.values.size() / image.channels;
+  std::vector<EXRChannelInfo> channels(image.channels);
+  std::vector<int> types(image.channels, TINYEXR_PIXELTYPE_FLOAT);
+  std::vector<float> planar(image.values.size());
+  std::vector<unsigned char*> planes(image.channels);
+  for (int k = 0; k < image.channels; ++k) {
+    channels[k].name[0] = letters[k];
+    planes[k] = reinterpret_cast<unsigned char*>(&planar[k * pixels]);
+    for (size_t pixel = 0; pixel < pixels; ++pixel)
+      planar[k * pixels + pixel] = image.values[(pixel + 1) * image.channels - 1 - k];
+  }
+  const EXRHeader header{.channels = channels.data(),
+                         .pixel_types = types.data(),
+                         .num_channels = image.channels,
+                         .compression_type = TINYEXR_COMPRESSIONTYPE_ZIP,
+                         .requested_pixel_types = types.data()};
+  const EXRImage planed{
+      .images = planes.data(), .width = image.width, .height = image.height, .num_channels = image.channels};
+  unsigned char* memory = nullptr;
+  const size_t size = SaveEXRImageToMemory(&planed, &header, &memory, nullptr);
+  const std::unique_ptr<unsigned char, decltype(&std::free)> owner(memory, std::free);
+  if (size == 0) throw Error("cannot encode a picture as EXR");
+  return {reinterpret_cast<const char*>(memory), size};
+}
+
 }  // namespace
 
 const ImageCodec exr_codec{
@@ -189,21 +216,8 @@ Image<float> decode_exr_depth(std::string_view bytes, const std::string& name) {
   return ExrReader(bytes, name).decode(&ExrReader::depth_channel);
 }
 
-std::string encode_exr_depth(const Image<float>& depth) {
-  EXRChannelInfo channel{.name = "Z"};
-  int type = TINYEXR_PIXELTYPE_FLOAT;
-  const EXRHeader header{.channels = &channel,
-                         .pixel_types = &type,
-                         .num_channels = 1,
-                         .compression_type = TINYEXR_COMPRESSIONTYPE_ZIP,
-                         .requested_pixel_types = &type};
-  auto* plane = reinterpret_cast<unsigned char*>(const_cast<float*>(depth.values.data()));
-  const EXRImage image{.images = &plane, .width = depth.width, .height = depth.height, .num_channels = 1};
-  unsigned char* memory = nullptr;
-  const size_t size = SaveEXRImageToMemory(&image, &header, &memory, nullptr);
-  const std::unique_ptr<unsigned char, decltype(&std::free)> owner(memory, std::free);
-  if (size == 0) throw Error("cannot encode a depth map as EXR");
-  return {reinterpret_cast<const char*>(memory), size};
-}
+std::string encode_exr_depth(const Image<float>& depth) { return encode_channels(depth, "Z"); }
+
+std::string encode_exr_color(const Image<float>& rgba) { return encode_channels(rgba, "ABGR"); }
 
 }  // namespace penumbra::internal

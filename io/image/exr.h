@@ -1,4 +1,4 @@
-// Depth maps as OpenEXR files.
+// Depth maps and linear pictures as OpenEXR files.
 #pragma once
 
 #include "io/image/image_file.h"
@@ -11,5 +11,8 @@ Image<float> decode_exr_depth(std::string_view bytes, const std::string& name);
 
 /// One float channel, Z, compressed without loss.
 std::string encode_exr_depth(const Image<float>& depth);
+
+/// Linear RGB times alpha, and alpha, as floats compressed without loss.
+std::string encode_exr_color(const Image<float>& rgba);
 
 }  // namespace penumbra::internal

@@ -14,7 +14,8 @@ struct ImageCodec {
   StoredImage (*decode)(std::string_view bytes, const std::string& name);
 };
 
-extern const ImageCodec png_codec, jpeg_codec, tiff_codec, webp_codec, pnm_codec, pfm_codec, exr_codec, bitmap_codec;
+extern const ImageCodec png_codec, jpeg_codec, tiff_codec, webp_codec, pnm_codec, pfm_codec, exr_codec, radiance_codec,
+    bitmap_codec;
 
 /// Refuses a size that is empty or past the limit.
 ImageSize checked_image_size(int64_t width, int64_t height, const std::string& name);
@@ -22,15 +23,15 @@ ImageSize checked_image_size(int64_t width, int64_t height, const std::string& n
 /// Refuses a file too short for its pixels, before they are allocated. `pixels_per_byte` is its format's best case.
 void check_image_fits(const ImageSize& size, size_t bytes, double pixels_per_byte, const std::string& name);
 
-/// Divides colors by alpha, if the image has one. `white` is opaque.
+/// Divides colors by alpha, if the image has one. `white` is opaque, and the most that an integer can be.
 template <class T>
 void unpremultiply(Image<T>& image, double white) {
   const int last = image.channels - 1;
-  const double rounding = std::is_integral_v<T> ? 0.5 : 0;
   for (size_t i = 0; last % 2 == 1 && i < image.values.size(); i += image.channels) {
     T* pixel = &image.values[i];
     for (int k = 0; k < last && pixel[last] > 0; ++k) {
-      pixel[k] = static_cast<T>(std::min(white, pixel[k] * white / pixel[last] + rounding));
+      const double color = pixel[k] * white / pixel[last];
+      pixel[k] = static_cast<T>(std::is_integral_v<T> ? std::min(white, color + 0.5) : color);
     }
   }
 }

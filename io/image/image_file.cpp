@@ -17,11 +17,11 @@ namespace {
 
 const ImageCodec& codec_for(std::string_view bytes, const std::string& name) {
   if (bytes.empty()) throw Error(name + ": the file is empty");
-  for (const ImageCodec* codec :
-       {&png_codec, &jpeg_codec, &tiff_codec, &webp_codec, &pnm_codec, &pfm_codec, &exr_codec, &bitmap_codec}) {
+  for (const ImageCodec* codec : {&png_codec, &jpeg_codec, &tiff_codec, &webp_codec, &pnm_codec, &pfm_codec, &exr_codec,
+                                  &radiance_codec, &bitmap_codec}) {
     if (codec->recognises(bytes)) return *codec;
   }
-  throw Error(name + ": not a PNG, JPEG, TIFF, WebP, PGM, PPM, PFM, EXR, BMP or TGA image; convert it to PNG");
+  throw Error(name + ": not a PNG, JPEG, TIFF, WebP, PGM, PPM, PFM, EXR, HDR, BMP or TGA image; convert it to PNG");
 }
 
 Image8 floats_to_8_bits(const Image<float>& image, std::optional<float> integer_white) {
@@ -122,6 +122,23 @@ Image8 decode_rgba(std::string_view bytes, const std::string& name) {
 Image8 read_rgba(const std::filesystem::path& path) {
   Warnings unused;
   return photo_to_rgba(decode_image(read_file(path), path.string()), path.string(), unused);
+}
+
+Image<float> read_linear_rgb(const std::filesystem::path& path) {
+  StoredImage stored = decode_image(read_file(path), path.string());
+  const auto [width, height] = stored.size();
+  Image<float> rgb(width, height, 3);
+  if (const Image<float>& floats = stored.float32; !floats.empty() && !integer_white(stored)) {
+    for (size_t i = 0; i < rgb.values.size(); ++i)
+      rgb.values[i] = floats.values[i / 3 * floats.channels + (floats.channels < 3 ? 0 : i % 3)];
+    return rgb;
+  }
+  std::array<float, UINT8_MAX + 1> linear{};
+  for (size_t value = 0; value < linear.size(); ++value) linear[value] = srgb_to_linear(value / 255.0F);
+  Warnings unused;
+  const Image8 rgba = photo_to_rgba(std::move(stored), path.string(), unused);
+  for (size_t i = 0; i < rgb.values.size(); ++i) rgb.values[i] = linear[rgba.values[i / 3 * 4 + i % 3]];
+  return rgb;
 }
 
 ImageHeader read_image_header(const std::filesystem::path& path) {

@@ -1,5 +1,5 @@
 // Pictures in files. Formats are recognised by content: PNG of every kind, JPEG, TIFF, WebP, PBM, PGM, PPM, PFM, EXR,
-// BMP and TGA. EXIF orientation is reported, and not applied. Every function is thread-safe.
+// Radiance HDR, BMP and TGA. EXIF orientation is reported, and not applied. Every function is thread-safe.
 #pragma once
 
 #include <filesystem>
@@ -77,6 +77,8 @@ Image8 photo_to_rgba(StoredImage image, const std::string& name, Warnings& warni
 Image8 decode_rgba(std::string_view bytes, const std::string& name);
 /// For photos, as `photo_to_rgba`.
 Image8 read_rgba(const std::filesystem::path& path);
+/// For light: floats as they are, and any other picture from sRGB. Alpha is dropped.
+Image<float> read_linear_rgb(const std::filesystem::path& path);
 
 /// Without decoding the picture.
 ImageHeader decode_image_header(std::string_view bytes, const std::string& name);
@@ -88,6 +90,8 @@ std::string encode_png(const Image8& image, Orientation orientation = Orientatio
 std::string encode_png(const Image<uint16_t>& image);
 /// Of RGBA, whose alpha is dropped. The loss is hard to see.
 std::string encode_jpeg(const Image8& image);
+/// Radiance HDR, of linear RGB or RGBA, whose alpha is dropped.
+std::string encode_radiance(const Image<float>& image);
 void write_png(const std::filesystem::path& path, const Image8& image, Orientation orientation = Orientation::upright);
 void write_png(const std::filesystem::path& path, const Image<uint16_t>& image);
 

@@ -149,6 +149,11 @@ Mesh decode_mesh(const Device& device, std::string bytes, const std::filesystem:
     warnings.push_back({fmt::format("{}: these are not applied: {}", path.string(), fmt::join(context.undrawn, ", ")),
                         Cause::features_not_drawn});
   }
+  if (!context.needs_pbr.empty() && !has_gloss_or_metal(mesh)) {
+    warnings.push_back({fmt::format("{}: these are applied only by pbr and traced shading: {}", path.string(),
+                                    fmt::join(context.needs_pbr, ", ")),
+                        Cause::features_need_pbr});
+  }
   if (named_files != nullptr) std::ranges::copy(context.assets.located(), std::back_inserter(*named_files));
   return mesh;
 }

@@ -36,6 +36,8 @@ struct MeshContext {
   MeshAssets assets;
   /// What would change the mesh's shape or color, and pictures do not show.
   FeatureNames undrawn;
+  /// What only `pbr` and `traced` shading show.
+  FeatureNames needs_pbr;
   /// For `Mesh::left_out`.
   FeatureNames left_out;
   /// By their names in messages.

@@ -41,7 +41,7 @@ void replace_alpha(Image8& rgba, const Image8& opacity) {
   for (size_t i = 0; i < alpha.values.size(); ++i) rgba.values[4 * i + 3] = alpha.values[i];
 }
 
-/// The renderer cannot blend, and makes an alpha test instead.
+/// Masks, depths and most kinds of shading cannot blend, and make an alpha test instead.
 struct AlphaTest {
   float cutoff = 0;
   /// Whether it looks much the same, as for leaves and unlike for glass.
@@ -77,16 +77,16 @@ int64_t texel_count(const TextureRecipe& recipe) {
   return int64_t{size.width} * size.height;
 }
 
-void note_undrawn(const Material& material, FeatureNames& undrawn) {
-  if (material.emissive != Vec3f{}) undrawn.insert("emissive colours");
-  if (find_map(material, Role::normal) != nullptr) undrawn.insert("normal maps");
+void note_undrawn(const Material& material, FeatureNames& undrawn, FeatureNames& needs_pbr) {
+  if (material.emissive != Vec3f{}) needs_pbr.insert("emissive colours");
+  if (find_map(material, Role::normal) != nullptr) needs_pbr.insert("normal maps");
+  if (find_map(material, Role::occlusion) != nullptr) needs_pbr.insert("occlusion maps");
+  if (material.blends && material.opacity < 1) needs_pbr.insert("transparency");
   if (find_map(material, Role::bump) != nullptr) undrawn.insert("bump maps");
-  if (find_map(material, Role::occlusion) != nullptr) undrawn.insert("occlusion maps");
-  if (material.blends ? material.opacity < 1 : !material.texture && material.alpha_cutoff > 1)
-    undrawn.insert("transparency");
+  if (!material.blends && !material.texture && material.alpha_cutoff > 1) undrawn.insert("transparency");
 }
 
-void apply(DecodedTexture& decoded, Material& material, FeatureNames& undrawn) {
+void apply(DecodedTexture& decoded, Material& material, FeatureNames& needs_pbr) {
   material.texture = decoded.image;
   // Other programs multiply the two, and would tint a written copy twice.
   if (material.color == clamped_srgb(material.color_factor)) material.color = {1, 1, 1};
@@ -94,7 +94,7 @@ void apply(DecodedTexture& decoded, Material& material, FeatureNames& undrawn) {
   if (!decoded.alpha_test) decoded.alpha_test = alpha_test_for(*decoded.image);
   material.alpha_cutoff = decoded.alpha_test->cutoff;
   if (!decoded.alpha_test->is_faithful) {
-    undrawn.insert("transparency");
+    needs_pbr.insert("transparency");
   } else if (find_map(material, Role::opacity) != nullptr && material.opacity >= 1) {
     material.blends = false;  // MTL has no other way to ask for a cut-out.
   }
@@ -141,15 +141,16 @@ void decode_textures(Mesh& mesh, const MeshSource& source) {
         textures.erase(entry);
       }
     }
-    if (textures.contains(recipe)) apply(textures[recipe], material, source.context.undrawn);
-    note_undrawn(material, source.context.undrawn);
+    if (textures.contains(recipe)) apply(textures[recipe], material, source.context.needs_pbr);
+    note_undrawn(material, source.context.undrawn, source.context.needs_pbr);
   }
 }
 
 Vec3f clamped_srgb(const Vec3f& linear) { return map(clamped_srgb_value, linear); }
 
 std::string_view image_extension(std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> signatures{{{"\x89PNG", ".png"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> signatures{{{"\x89PNG", ".png"},
+                                                                                      {"#?", ".hdr"},
                                                                                       {"\xFF\xD8", ".jpg"},
                                                                                       {"RIFF", ".webp"},
                                                                                       {"II", ".tif"},
@@ -165,8 +166,8 @@ std::string_view image_extension(std::string_view bytes) {
   return ".tga";  // It has no magic number.
 }
 
-Image8 decode_data_map(const Material::Map& map) {
-  StoredImage stored = decode_image(*map.file, "a material's map");
+Image8 decode_data_map(const Material::Map& map, const std::string& name) {
+  StoredImage stored = decode_image(*map.file, name);
   if (stored.float32.empty()) return to_rgba(to_8_bits(std::move(stored)));
   Image8 image(stored.float32.width, stored.float32.height, stored.float32.channels);
   std::ranges::transform(stored.float32.values, image.values.begin(),

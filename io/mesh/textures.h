@@ -31,7 +31,7 @@ Vec3f clamped_srgb(const Vec3f& linear);
 std::string_view image_extension(std::string_view bytes);
 
 /// The RGBA of a map that holds numbers and not colors, so that floats are not encoded as sRGB.
-Image8 decode_data_map(const Material::Map& map);
+Image8 decode_data_map(const Material::Map& map, const std::string& name = "a material's map");
 
 /// The one channel that a metallic or roughness map uses.
 Image8 decode_channel(const Material::Map& map);

@@ -178,6 +178,7 @@ void check_regular_files(const DraftScene& scene) {
       throw Error(file.string() + ": is a device or a pipe, and a scene may name only files");
   };
   for (const SceneObject& object : scene.objects) check(object.mesh);
+  std::ranges::for_each(files_of(scene.look), check);
   for (const DraftView& draft : scene.views) std::ranges::for_each(files_of(draft.view), check);
 }
 

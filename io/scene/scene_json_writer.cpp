@@ -62,20 +62,50 @@ Json objects_json(const View& view, const Scene& scene, const std::multiset<std:
   return list;
 }
 
+void add_lights(const Look& look, Json& json) {
+  if (look.shading) json["shading"] = shading_names[static_cast<size_t>(*look.shading)];
+  if (look.ambient) json["ambient"] = *look.ambient;
+  if (!look.lights && look.point_lights.empty()) return;
+  Json& lights = json["lights"] = Json::array();
+  for (const DirectionalLight& light : look.lights.value_or(std::vector<DirectionalLight>()))
+    lights.push_back({{"direction", light.direction}, {"color", light.color}});
+  for (const PointLight& light : look.point_lights) {
+    Json& entry = lights.emplace_back(Json{{"position", light.position}, {"color", light.color}});
+    if (!light.cone) continue;
+    entry["direction"] = light.direction;
+    entry["cone"] = {light.cone->x, light.cone->y};
+  }
+}
+
+/// All but the shading and the lights.
+template <class Relative>
+void add_look(const Look& look, const Relative& relative, Json& json) {
+  const auto file_of = [&](const auto& picture, const char* argument) {
+    if (picture.image && picture.file.empty()) throw ArgumentError(argument, "has no file that a scene could name");
+    return picture.file.empty() ? "studio" : relative(picture.file);
+  };
+  if (look.background) json["background"] = *look.background;
+  if (look.backdrop) json["background"] = {{"file", file_of(*look.backdrop, "scene.look.backdrop")}};
+  if (look.shows_environment) json["background"] = "environment";
+  if (look.shadows) json["shadows"] = true;
+  if (look.environment) {
+    json["environment"] = {{"file", file_of(*look.environment, "scene.look.environment")},
+                           {"rotation", look.environment->rotation},
+                           {"strength", look.environment->strength}};
+  }
+  if (look.ground) json["ground"] = look.ground->height ? Json{{"height", *look.ground->height}} : Json(true);
+  if (look.z_up) json["up_axis"] = "z";
+  if (look.exposure != 0) json["exposure"] = look.exposure;
+  if (look.tone_mapping != Look{}.tone_mapping)
+    json["tone_mapping"] = tone_mapping_names[static_cast<size_t>(look.tone_mapping)];
+  if (look.paths != Look{}.paths) json["paths"] = look.paths;
+  if (look.bounces != Look{}.bounces) json["bounces"] = look.bounces;
+}
+
 }  // namespace
 
 std::string scene_json(const Scene& scene, const std::optional<fs::path>& folder) {
   Json json{{"version", scene_version}};
-  const Look& look = scene.look;
-  if (look.shading) json["shading"] = shading_names[static_cast<size_t>(*look.shading)];
-  if (look.ambient) json["ambient"] = *look.ambient;
-  if (look.lights) {
-    Json& lights = json["lights"] = Json::array();
-    for (const DirectionalLight& light : *look.lights)
-      lights.push_back({{"direction", light.direction}, {"color", light.color}});
-  }
-  if (look.background) json["background"] = *look.background;
-  if (look.shadows) json["shadows"] = true;
   // Links among folders are followed, since ".." climbs from where a link leads.
   RealPaths real;
   const fs::path base = folder ? real.of_folder(*folder) : "";
@@ -86,6 +116,8 @@ std::string scene_json(const Scene& scene, const std::optional<fs::path>& folder
       name /= as_utf8(part.string());
     return name.generic_string();
   };
+  add_lights(scene.look, json);
+  add_look(scene.look, relative, json);
   std::multiset<std::string> names;
   for (const SceneObject& object : scene.objects) {
     names.insert(object.name);

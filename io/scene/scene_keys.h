@@ -38,6 +38,13 @@ inline std::vector<std::filesystem::path> files_of(const View& view) {
   return files;
 }
 
+inline std::vector<std::filesystem::path> files_of(const Look& look) {
+  std::vector<std::filesystem::path> files;
+  if (look.environment && !look.environment->file.empty()) files.push_back(look.environment->file);
+  if (look.backdrop && !look.backdrop->file.empty()) files.push_back(look.backdrop->file);
+  return files;
+}
+
 /// The number of the object that an entry of `view.objects` is about.
 inline int32_t object_of(const View& view, const ViewObject& entry) {
   return entry.object.value_or(static_cast<int32_t>(&entry - view.objects.data()));
@@ -52,6 +59,8 @@ inline std::vector<ViewObject> dense_objects(const View& view, size_t count) {
 }
 
 /// In the order of Shading.
-constexpr auto shading_names = std::to_array<std::string_view>({"smooth", "flat", "unlit", "clay"});
+constexpr auto shading_names = std::to_array<std::string_view>({"smooth", "flat", "unlit", "clay", "pbr", "traced"});
+/// In the order of ToneMapping.
+constexpr auto tone_mapping_names = std::to_array<std::string_view>({"clip", "neutral"});
 
 }  // namespace penumbra::internal

@@ -21,15 +21,17 @@ from ._fit import FitResult, Landmark, fit, reconstruct
 from ._grid import grid_sample
 from ._images import add_background, linear_to_srgb, srgb_to_linear
 from ._interpolate import interpolate, screen_derivatives
+from ._lights import Light, Prefiltered, load_environment
 from ._losses import image_loss, photo_loss, silhouette_loss
 from ._mesh import Material, Mesh, TextureMap, load_mesh, save_image, save_mesh
 from ._objects import ObjectPose, place_objects
 from ._points import chamfer_distance, nearest_neighbors, sample_points
 from ._rasterize import Fragments, edge_gradient, rasterize, scan_gradient
 from ._regularizers import LargeSteps, Topology, edge_length_loss, laplacian_loss, normal_consistency_loss
-from ._render import Pictures, render
+from ._render import Pictures, Renderer, render
 from ._scene import Scene, load_scene
 from ._segment import segment
+from ._shade import shade, trace
 from ._soft import soft_rasterize
 from ._superpixels import SuperpixelGrid, superpixel_distance
 from ._surfaces import marching_cubes, remesh, vertex_normals
@@ -43,10 +45,13 @@ __all__ = [
     "Fragments",
     "Landmark",
     "LargeSteps",
+    "Light",
     "Material",
     "Mesh",
     "ObjectPose",
     "Pictures",
+    "Prefiltered",
+    "Renderer",
     "Scene",
     "SuperpixelGrid",
     "TextureMap",
@@ -64,6 +69,7 @@ __all__ = [
     "interpolate",
     "laplacian_loss",
     "linear_to_srgb",
+    "load_environment",
     "load_mesh",
     "load_scene",
     "marching_cubes",
@@ -85,6 +91,7 @@ __all__ = [
     "scan_gradient",
     "screen_derivatives",
     "segment",
+    "shade",
     "signed_distance",
     "silhouette_loss",
     "simplify",
@@ -95,6 +102,7 @@ __all__ = [
     "synchronize",
     "texture",
     "texture_cubes",
+    "trace",
     "unwrap",
     "vertex_normals",
     "weld",
@@ -102,5 +110,5 @@ __all__ = [
 
 # They hold only tensors, numbers and text, so `torch.load` may make them.
 _torch.serialization.add_safe_globals(
-    [Cameras, FitResult, Landmark, Material, Mesh, ObjectPose, Pictures, Scene, TextureMap]
+    [Cameras, FitResult, Landmark, Light, Material, Mesh, ObjectPose, Pictures, Scene, TextureMap]
 )

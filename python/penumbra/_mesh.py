@@ -39,7 +39,7 @@ class TextureMap:
 
 @dataclass(kw_only=True, eq=False)
 class Material:
-    """glTF's metallic-roughness material and MTL's. `render` shows the fields down to `alpha_cutoff`."""
+    """glTF's metallic-roughness material and MTL's. Only pbr and traced shading show the fields past `alpha_cutoff`."""
 
     name: str = ""
     # sRGB from 0 to 1. A texture takes its place.

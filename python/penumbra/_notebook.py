@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ._cameras import Cameras
+from ._images import linear_to_srgb
 from ._mesh import Mesh, save_image
 from ._render import Pictures, render
 
@@ -33,6 +34,8 @@ def _shown(name: str, images: Tensor) -> Tensor:
         seen = images > 0
         near, far = images.where(seen, images.max()).min(), images.max()
         return (1 - 0.8 * (images - near) / (far - near).clamp(min=torch.finfo(images.dtype).tiny)) * seen
+    if name == "linear":
+        return linear_to_srgb(images[..., :3].clamp(0, 1))
     if images.is_floating_point() and images.dim() == 4:
         return torch.nn.functional.pad(images.remainder(1), (0, 3 - images.shape[3]))
     if images.dtype is not torch.uint8:

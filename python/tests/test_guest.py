@@ -37,7 +37,11 @@ class Program:
         clip = torch.nn.functional.pad(vertices, (0, 1), value=1.0)[None]
         rast, rast_db = dr.rasterize(dr.RasterizeCudaContext(), clip, faces, (40, 30))
         clip_image = dr.texture(texels[None], *dr.interpolate(colors[:, 1:], rast, faces, rast_db, "all"))
+        lamp, sky = penumbra.Light(position=points[0] + 3, color=colors[0]), colors[:24].reshape(6, 2, 2, 3)
+        positions, normals = penumbra.interpolate(vertices, faces, seen), penumbra.interpolate(colors, faces, seen)
         return [
+            penumbra.shade(positions, normals, views, image, roughness=0.5, lights=lamp, environment=sky),
+            penumbra.trace(vertices, faces, seen, colors, metallic=0.5, lights=lamp, environment=sky, paths=1),
             penumbra.edge_gradient(image, seen),
             penumbra.scan_gradient(seen.depth, seen),
             penumbra.rasterize(vertices, faces, views, behind=seen).weights,

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "render/physical/color_sum.h"
 #include "render/picture/painter.h"
 #include "render/picture/visibility.h"
 #include "render/raster/tile_pass.cuh"
@@ -106,6 +107,7 @@ class HardPainter : public Painter {
   HardPainter(int color_samples, Culling culling) : color_samples_(color_samples), culling_(culling) {}
 
   void paint(const Device& device, const PaintJob& job) override {
+    if (job.lit != nullptr) return paint_physically(device, job);
     const Extent extent = job.fragments.extent;
     const Shader shader = job.staging->shader();
     const bool has_shadows = job.staging->assembly().casts_shadows && !job.color.empty();
@@ -123,7 +125,7 @@ class HardPainter : public Painter {
     const Images<Fragment<float>> fragments =
         needs_rays ? lease.take<Fragment<float>>(extent) : Images<Fragment<float>>();
     const ShadedFragments samples{fragments, take_shadows()};
-    const Buffer<PlacedCamera> cameras = upload(device, sample_cameras(*job.staging));
+    const Buffer<PlacedCamera> cameras = upload(device, sample_cameras(*job.staging, color_samples_));
     for (int sample = 1; sample < color_samples_; ++sample) {
       Sampling sampling{sample_offset(sample, color_samples_), shader, lenses_};
       sampling.shader.cameras = cameras.span().subspan((sample - 1) * shader.cameras.size(), shader.cameras.size());
@@ -142,6 +144,29 @@ class HardPainter : public Painter {
   }
 
  private:
+  void paint_physically(const Device& device, const PaintJob& job) {
+    paint(device, {job.staging, job.shorter_side, job.fragments, job.mask});
+    const Extent extent = job.fragments.extent;
+    const Shader shader = job.staging->shader();
+    Lease lease(device, scratch_);
+    ColorSum sum(lease, *job.lit, job.fragments, job.color, color_samples_, culling_);
+    const auto fragments = sum.needs_fragments() ? lease.take<Fragment<float>>(extent) : Images<Fragment<float>>();
+    const Buffer<PlacedCamera> cameras = upload(device, sample_cameras(*job.staging, sum.samples()));
+    sum.add(0, {}, shader.cameras, job.fragments);
+    for (int sample = 1; sample < sum.samples(); ++sample) {
+      Sampling sampling{sample_offset(sample, sum.samples()), shader, lenses_};
+      sampling.shader.cameras = cameras.span().subspan((sample - 1) * shader.cameras.size(), shader.cameras.size());
+      if (sum.needs_fragments()) {
+        find_fragments(device, *job.staging, sampling, fragments);
+        sum.add(sample, sampling.offset, sampling.shader.cameras, fragments);
+      } else {
+        Lease keys(device, scratch_);
+        sum.add(sample, sampling.shader.cameras, draw_objects(keys, *job.staging, sampling, extent, culling_));
+      }
+    }
+    for_each(device, "average samples", extent.pixels(), Average{job.color.span(), sum.total()});
+  }
+
   void prepare(const Device& device, const Staging& staging, bool has_shadows) {
     const std::span<const Camera> cameras = staging.cameras();
     lenses_ = {};
@@ -151,10 +176,10 @@ class HardPainter : public Painter {
   }
 
   /// Those of each sample but the centre, one after the other.
-  [[nodiscard]] std::vector<PlacedCamera> sample_cameras(const Staging& staging) const {
+  static std::vector<PlacedCamera> sample_cameras(const Staging& staging, int samples) {
     std::vector<PlacedCamera> cameras;
-    for (int sample = 1; sample < color_samples_; ++sample)
-      std::ranges::copy(staging.placed_cameras(sample_offset(sample, color_samples_)), std::back_inserter(cameras));
+    for (int sample = 1; sample < samples; ++sample)
+      std::ranges::copy(staging.placed_cameras(sample_offset(sample, samples)), std::back_inserter(cameras));
     return cameras;
   }
 

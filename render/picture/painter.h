@@ -10,6 +10,8 @@
 
 namespace penumbra::internal {
 
+class LitStaging;
+
 /// Some views of one size, all with distortion or all without, and the images on the device that they go to. Every
 /// pixel is written.
 struct PaintJob {
@@ -24,6 +26,8 @@ struct PaintJob {
   Images<Vec4f> color;
   /// How opaque the background is that the color will go over.
   float background_alpha = 0;
+  /// Null unless the color is of `pbr` or `traced` shading.
+  const LitStaging* lit = nullptr;
 };
 
 /// Replaces a buffer that has fewer than `size` elements. Its values are lost.

@@ -5,6 +5,8 @@
 #include "compute/runtime/arguments.h"
 #include "geometry/camera/check_camera.h"
 #include "geometry/camera/framing.h"
+#include "io/limits.h"
+#include "penumbra/shade.h"
 #include "render/picture/renderer.h"
 #include "render/picture/soft_painter.h"
 
@@ -18,30 +20,50 @@ std::unique_ptr<Painter> painter_for(const RenderOptions& options) {
   return soft_painter(soft, options.samples);
 }
 
-/// Smooth normals take longer to find than a large mesh takes to draw, so they are left out where they cannot show.
+void check_look(const Look& look) {
+  const auto is_amount = [](float value) { return value >= 0 && std::isfinite(value); };
+  require(look.paths >= 1 && look.paths <= TraceOptions::most_paths, "options.look.paths", "must be from 1 to 2^20");
+  require(look.bounces >= 0 && look.bounces <= TraceOptions::most_bounces, "options.look.bounces",
+          "must be from 0 to 16");
+  require(std::fabs(look.exposure) <= limits::exposure_stops, "options.look.exposure", "must be from -32 to 32");
+  require(!look.environment || (is_amount(look.environment->strength) && std::isfinite(look.environment->rotation)),
+          "options.look.environment", "its rotation and strength must be finite, and the second not negative");
+  require(std::isfinite(look.ground.value_or(Ground{}).height.value_or(0)), "options.look.ground", "must be finite");
+  for (const PointLight& light : look.point_lights) {
+    require(std::isfinite(length(light.position)) && is_amount(light.color.x) && is_amount(light.color.y) &&
+                is_amount(light.color.z),
+            "options.look.point_lights", "must be finite, and no color negative");
+    require(!light.cone || (light.cone->x >= 0 && light.cone->x <= light.cone->y && light.cone->y <= 180 &&
+                            std::isnormal(length(light.direction))),
+            "options.look.point_lights", "a cone needs a direction, and two rising angles from 0 to 180");
+  }
+}
+
+/// Smooth normals take longer to find than a large mesh takes to draw, and maps to decode, so they are left out where
+/// they cannot show.
 Look look_for(const RenderOptions& options, const Layers& layers) {
   Look look = options.look;
-  if (!layers.color && !layers.normal && !layers.camera_normal && !layers.albedo) look.shading = Shading::flat;
-  look.shadows = look.shadows && layers.color && !options.soft;
+  if (!layers.color && !layers.linear) {
+    if (!layers.normal && !layers.camera_normal && !layers.albedo) return {.shading = Shading::flat};
+    return {.shading = look.shading == Shading::flat || look.shading == Shading::clay ? look.shading : Shading::smooth};
+  }
+  if (!options.soft) return look;
+  if (look.shading ? look.shading >= Shading::pbr : look.shows_environment) look.shading = Shading::smooth;
+  if (!look.shows_environment) look.environment.reset();
+  look.point_lights.clear();
+  look.ground.reset();
+  look.shadows = false;
   return look;
 }
 
-/// The soft rasterizer has no holes.
-Mesh without_holes(Mesh mesh) {
-  for (Material& material : mesh.materials) material.alpha_cutoff = 0;
+/// The soft rasterizer has no holes, no gloss and no metal.
+Mesh for_soft_rasterizer(Mesh mesh) {
+  for (Material& material : mesh.materials) {
+    material.alpha_cutoff = material.metallic = 0;
+    material.roughness.reset();
+    material.maps.clear();
+  }
   return mesh;
-}
-
-Renderer checked_renderer(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras,
-                          const Layers& layers, const RenderOptions& options) {
-  check_mesh(mesh, "mesh");
-  require(!mesh.positions.empty(), "mesh.positions", "is empty");
-  require(!mesh.faces.empty() || !options.soft, "mesh.faces", "is empty, and the soft rasterizer draws no clouds");
-  for (size_t view = 0; view < cameras.size(); ++view) check_camera(cameras[view], fmt::format("cameras[{}]", view));
-  require(options.samples > 0 && options.samples % 2 == 1, "options.samples", "must be odd and positive");
-  const Look look = look_for(options, layers);
-  if (options.soft) return {device, without_holes(mesh), look, painter_for(options)};
-  return {device, mesh, look, painter_for(options)};
 }
 
 /// Gives a picture of flattened objects their own numbers, from the faces of the one mesh.
@@ -62,6 +84,21 @@ void renumber(Picture& picture, const Assembly& assembly, const Arrangement& arr
 
 }  // namespace
 
+Renderer checked_renderer(const Device& device, const Mesh& mesh, const Layers& layers, const RenderOptions& options) {
+  check_mesh(mesh, "mesh");
+  require(!mesh.positions.empty(), "mesh.positions", "is empty");
+  require(!mesh.faces.empty() || !options.soft, "mesh.faces", "is empty, and the soft rasterizer draws no clouds");
+  require(options.samples > 0 && options.samples % 2 == 1, "options.samples", "must be odd and positive");
+  check_look(options.look);
+  const Look look = look_for(options, layers);
+  if (options.soft) return {device, for_soft_rasterizer(mesh), look, painter_for(options)};
+  return {device, mesh, look, painter_for(options)};
+}
+
+void check_cameras(std::span<const Camera> cameras) {
+  for (size_t view = 0; view < cameras.size(); ++view) check_camera(cameras[view], fmt::format("cameras[{}]", view));
+}
+
 void render_objects(const Device& device, const Assembly& assembly, std::span<const Camera> cameras,
                     const Arranger& arrange, const Layers& layers, const RenderOptions& options,
                     const PictureReceiver& receive) {
@@ -73,7 +110,7 @@ void render_objects(const Device& device, const Assembly& assembly, std::span<co
   for (size_t first = 0, end = 0; first < cameras.size(); first = end) {
     const Arrangement arrangement = arrange(first);
     while (end < cameras.size() && arrange(end) == arrangement) ++end;
-    Renderer(device, without_holes(flattened(assembly, arrangement)), look,
+    Renderer(device, for_soft_rasterizer(flattened(assembly, arrangement)), look,
              arrangement.empty() ? hard_painter(1) : painter_for(options))
         .draw(
             cameras.subspan(first, end - first), [&](size_t) { return Arrangement(arrangement.empty() ? 0 : 1); },
@@ -94,12 +131,14 @@ using namespace internal;
 void render(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras,
             const std::function<void(size_t, Picture&)>& receive, const RenderOptions& options) {
   require(static_cast<bool>(receive), "receive", "is empty");
-  checked_renderer(device, mesh, cameras, options.layers, options).draw(cameras, options.layers, receive);
+  check_cameras(cameras);
+  checked_renderer(device, mesh, options.layers, options).draw(cameras, options.layers, receive);
 }
 
 void render_into(const Device& device, const Mesh& mesh, const std::vector<Camera>& cameras,
                  const DevicePictures& pictures, const RenderOptions& options) {
-  checked_renderer(device, mesh, cameras, layers_of(pictures), options).draw_into(cameras, pictures);
+  check_cameras(cameras);
+  checked_renderer(device, mesh, layers_of(pictures), options).draw_into(cameras, pictures);
 }
 
 Picture render(const Device& device, const Mesh& mesh, const Camera& camera, const RenderOptions& options) {

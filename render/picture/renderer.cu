@@ -4,6 +4,7 @@
 #include "compute/kernel/for_each.cuh"
 #include "compute/runtime/arguments.h"
 #include "geometry/camera/lens.h"
+#include "render/physical/develop.h"
 
 namespace penumbra::internal {
 namespace {
@@ -34,6 +35,7 @@ struct WriteLayers {
   Span<int32_t> face;
   Span<uint16_t> object;
   Span<Vec2f> uv;
+  Span<Vec4f> linear;
   Span<uint32_t> is_covered;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
@@ -41,6 +43,7 @@ struct WriteLayers {
     const Fragment<float> fragment = job.fragments[pixel];
     if (job.mask[pixel] != 0) atomic_max_contended(&is_covered[view], 1U);
     if (layers.color) color[pixel] = over_background(job.color[pixel]);
+    if (layers.linear) linear[pixel] = scale_add(1 - job.color[pixel].w, background, job.color[pixel]);
     if (layers.depth) depth[pixel] = static_cast<float>(fragment.depth * depth_unit);
     if (layers.face) face[pixel] = fragment.face;
     if (layers.object) object[pixel] = fragment.face < 0 ? 0 : shader.object_of(fragment.face) + 1;
@@ -75,13 +78,19 @@ struct WriteLayers {
 }  // namespace
 
 Renderer::Renderer(const Device& device, const Mesh& mesh, const Look& look, std::unique_ptr<Painter> painter)
-    : device_(device), assembly_(device, {&mesh, 1}, {0}, look), look_(look), painter_(std::move(painter)) {}
+    : Renderer(device, {&mesh, 1}, {0}, look, std::move(painter)) {}
 
 Renderer::Renderer(const Device& device, const Assembly& assembly, const Look& look, std::unique_ptr<Painter> painter)
-    : device_(device),
-      assembly_(device, assembly.meshes, assembly.mesh_of, look),
-      look_(look),
-      painter_(std::move(painter)) {}
+    : Renderer(device, assembly.meshes, assembly.mesh_of, look, std::move(painter)) {}
+
+Renderer::Renderer(const Device& device, std::span<const Mesh> meshes, std::vector<int32_t> mesh_of, const Look& look,
+                   std::unique_ptr<Painter> painter)
+    : device_(device), assembly_(device, meshes, std::move(mesh_of), look), look_(look), painter_(std::move(painter)) {
+  if (LitAssembly::is_needed(assembly_, look)) lit_ = std::make_unique<LitAssembly>(device, assembly_, meshes, look);
+}
+
+Renderer::Renderer(Renderer&&) noexcept = default;
+Renderer::~Renderer() = default;
 
 template <class Pictures, class Visit>
 void Renderer::for_each_layer(const Layers& layers, Pictures& picture, const Visit& visit) {
@@ -94,6 +103,7 @@ void Renderer::for_each_layer(const Layers& layers, Pictures& picture, const Vis
   visit(layers.uv, uv_, picture.uv, 2);
   visit(layers.albedo, albedo_, picture.albedo, 4);
   visit(layers.camera_normal, camera_normal_, picture.camera_normal, 3);
+  visit(layers.linear, linear_, picture.linear, 4);
 }
 
 std::vector<Arrangement> Renderer::next_group(std::span<const Camera> cameras, size_t first,
@@ -134,7 +144,7 @@ void Renderer::for_each_band(std::span<const Camera> cameras, const Arranger& ar
       for_each_layer(layers, none, [&](bool wanted, auto& buffer, const auto& /*image*/, int /*channels*/) {
         if (wanted) grow(device_, buffer, pixels * std::ssize(group));
       });
-      take({first, top, rows, paint(Staging(device_, assembly_, bands, group), min(width, height), layers)});
+      take({first, top, rows, paint(Staging(device_, assembly_, bands, group), top, height, layers)});
     }
     first += group.size();
   }
@@ -163,9 +173,9 @@ void Renderer::draw(std::span<const Camera> cameras, const Arranger& arrange, co
 }
 
 Layers layers_of(const DevicePictures& pictures) {
-  const auto& [color, mask, depth, normal, face, object, uv, albedo, camera_normal] = pictures;
-  return {!color.empty(),  !mask.empty(), !depth.empty(),  !normal.empty(),       !face.empty(),
-          !object.empty(), !uv.empty(),   !albedo.empty(), !camera_normal.empty()};
+  const auto& [color, mask, depth, normal, face, object, uv, albedo, camera_normal, linear] = pictures;
+  return {!color.empty(),  !mask.empty(), !depth.empty(),  !normal.empty(),        !face.empty(),
+          !object.empty(), !uv.empty(),   !albedo.empty(), !camera_normal.empty(), !linear.empty()};
 }
 
 void Renderer::draw_into(std::span<const Camera> cameras, const DevicePictures& pictures) {
@@ -198,26 +208,30 @@ Picture Renderer::draw(const Camera& camera, Layers layers) {
   return result;
 }
 
-std::vector<uint32_t> Renderer::paint(const Staging& staging, int shorter_side, const Layers& layers) {
+std::vector<uint32_t> Renderer::paint(const Staging& staging, int top, int height, const Layers& layers) {
   const std::span<const Camera> cameras = staging.cameras();
   const Extent extent{static_cast<int>(cameras.size()), cameras.front().height, cameras.front().width};
   grow(device_, fragments_, extent.pixels());
   grow(device_, mask_, extent.pixels());
-  if (layers.color) grow(device_, linear_color_, extent.pixels());
+  const bool has_color = layers.color || layers.linear;
+  if (has_color) grow(device_, linear_color_, extent.pixels());
+  const auto lit = has_color && lit_ ? std::make_unique<LitStaging>(device_, *lit_, staging, top, height) : nullptr;
   const Vec4f background = premultiplied_linear(look_.background.value_or(Vec4f{}));
   const PaintJob job{.staging = &staging,
-                     .shorter_side = shorter_side,
+                     .shorter_side = min(extent.width, height),
                      .fragments = fragments_.images(extent),
                      .mask = mask_.images(extent),
-                     .color = layers.color ? linear_color_.images(extent) : Images<Vec4f>(),
-                     .background_alpha = background.w};
+                     .color = has_color ? linear_color_.images(extent) : Images<Vec4f>(),
+                     .background_alpha = background.w,
+                     .lit = lit && lit_->is_physical() ? lit.get() : nullptr};
   painter_->paint(device_, job);
+  if (lit) develop(device_, *lit, job.color);
   const Buffer<uint32_t> is_covered = zeros<uint32_t>(device_, extent.views);
   const Rgba8 background_bytes =
       background.w > 0 ? to_srgb_bytes(background.xyz() / background.w, background.w) : Rgba8{};
   for_each_pixel(device_, "write layers", extent,
                  WriteLayers{job, staging.shader(), layers, background, background_bytes, assembly_.world.scale, color_,
-                             albedo_, depth_, normal_, camera_normal_, face_, object_, uv_, is_covered});
+                             albedo_, depth_, normal_, camera_normal_, face_, object_, uv_, linear_, is_covered});
   return download(device_, is_covered);
 }
 

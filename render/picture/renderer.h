@@ -8,6 +8,8 @@
 
 namespace penumbra::internal {
 
+class LitAssembly;
+
 using PictureReceiver = std::function<void(size_t, Picture&)>;
 
 /// Draws meshes in any units and at any position. Beside them it holds a few hundred MiB of the device, however many
@@ -20,6 +22,8 @@ class Renderer {
            std::unique_ptr<Painter> painter = hard_painter());
   Renderer(const Device& device, const Assembly& assembly, const Look& look = {},
            std::unique_ptr<Painter> painter = hard_painter());
+  Renderer(Renderer&&) noexcept;
+  ~Renderer();
 
   /// Calls `receive(index, picture)` for each camera in order. The picture's memory serves for the next view, so
   /// `receive` should move or swap what it keeps.
@@ -33,6 +37,9 @@ class Renderer {
   void draw_into(std::span<const Camera> cameras, const DevicePictures& pictures);
 
  private:
+  Renderer(const Device& device, std::span<const Mesh> meshes, std::vector<int32_t> mesh_of, const Look& look,
+           std::unique_ptr<Painter> painter);
+
   /// Rows of some views, whose pixels are in the buffers.
   struct Band {
     size_t first_view;
@@ -46,8 +53,9 @@ class Renderer {
   /// The arrangements of the views from `first` on that can be drawn together.
   [[nodiscard]] std::vector<Arrangement> next_group(std::span<const Camera> cameras, size_t first,
                                                     const Arranger& arrange) const;
-  /// Fills the images on the device, and returns for each camera whether it saw anything.
-  std::vector<uint32_t> paint(const Staging& staging, int shorter_side, const Layers& layers);
+  /// Fills the images on the device, and returns for each camera whether it saw anything. They start at the row
+  /// `top` of pictures of `height` rows.
+  std::vector<uint32_t> paint(const Staging& staging, int top, int height, const Layers& layers);
   /// Calls `visit(is it wanted, the device's pixels, the picture's image, its channels)` for each layer.
   template <class Pictures, class Visit>
   void for_each_layer(const Layers& layers, Pictures& picture, const Visit& visit);
@@ -55,9 +63,11 @@ class Renderer {
   Device device_;
   ShadedAssembly assembly_;
   Look look_;
+  /// Null unless the look needs it.
+  std::unique_ptr<const LitAssembly> lit_;
   std::unique_ptr<Painter> painter_;
   Buffer<Fragment<float>> fragments_;
-  Buffer<Vec4f> linear_color_;
+  Buffer<Vec4f> linear_color_, linear_;
   Buffer<uint8_t> mask_;
   Buffer<Rgba8> color_, albedo_;
   Buffer<float> depth_;
@@ -66,6 +76,10 @@ class Renderer {
   Buffer<uint16_t> object_;
   Buffer<Vec2f> uv_;
 };
+
+/// For the public functions: these throw ArgumentError. The renderer makes only the `layers`.
+Renderer checked_renderer(const Device& device, const Mesh& mesh, const Layers& layers, const RenderOptions& options);
+void check_cameras(std::span<const Camera> cameras);
 
 /// Those that have memory.
 Layers layers_of(const DevicePictures& pictures);

@@ -1,6 +1,7 @@
 #include "render/rays/rays.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "render/shading/rounding.h"
 
 namespace penumbra::internal {
 namespace {
@@ -72,8 +73,7 @@ struct CastShadows {
     for (int light = 0; light < shader.lighting.lights.size(); ++light) {
       Vec3f towards = shader.lighting.lights[light].towards;
       if (shader.lighting.follows_camera) towards = transposed(shader.rotations[view]) * towards;
-      const float grazing = clamp(1.5F - 3 * dot(flat, towards), 0.0F, 1.0F);
-      const Vec3d start = cast<double>(point) + cast<double>(plane * clearance + rise * grazing);
+      const Vec3d start = cast<double>(point) + cast<double>(plane * clearance + rise * grazing_share(flat, towards));
       TracedRay<true> ray(face.instance.to_world(start), cast<double>(towards), 0, HUGE_VAL, Culling::none);
       const bool faces_it = dot(normal, towards) > 0;
       if (faces_it) ray.trace(shader, trees, view);
@@ -82,15 +82,12 @@ struct CastShadows {
     return shaded;
   }
 
-  /// The way from a face up to the round surface that its normals stand for, from which a grazing light's shadow shows
-  /// no facets (Hanika, Hacking the Shadow Terminator, 2021).
   PENUMBRA_HD static Vec3f rounding_at(const SeenFace& face, const Vec3f& point, const Vec3f& barycentric,
                                        const Vec3f& plane) {
     Vec3f rise{};
     for (int k = 0; k < 3 && !face.model.corner_normals.empty(); ++k) {
-      Vec3f normal = face.model.corner_normals[int64_t{3} * face.face + k];
-      if (dot(normal, plane) < 0) normal = -normal;
-      rise += normal * (barycentric[k] * max(dot(face.model.mesh.positions[face.corners()[k]] - point, normal), 0.0F));
+      rise += rise_to_round(point, plane, face.model.mesh.positions[face.corners()[k]],
+                            face.model.corner_normals[int64_t{3} * face.face + k], barycentric[k]);
     }
     return rise;
   }

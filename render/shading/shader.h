@@ -93,11 +93,13 @@ struct SeenFace {
   /// The surface's own color, in linear RGB.
   [[nodiscard]] PENUMBRA_HD Vec3f albedo(Vec3f barycentric) const {
     if (model.is_clay) return model.paint.plain_color;
-    return model.paint.color(face, corners(), barycentric, [&] { return uv_coordinates(barycentric); });
+    return model.paint.color(face, corners(), barycentric,
+                             [&] { return uv_coordinates(barycentric, model.paint.uvs, model.paint.uv_faces[face]); });
   }
 
- private:
-  [[nodiscard]] PENUMBRA_HD Coordinates<float> uv_coordinates(Vec3f barycentric) const {
+  /// A point's UV, and how that changes from pixel to pixel.
+  [[nodiscard]] PENUMBRA_HD Coordinates<float> uv_coordinates(Vec3f barycentric, Span<const Vec2f> uvs,
+                                                              Face uv_corners) const {
     const Span<const Vec3f> positions = model.mesh.positions;
     const Face ids = corners();
     const Vec4f at = to_clip(camera, mix(positions, ids, barycentric));
@@ -110,8 +112,6 @@ struct SeenFace {
     const Vec2f first{dot(grad_x, first_edge), dot(grad_y, first_edge)};
     const Vec2f second{dot(grad_x, second_edge), dot(grad_y, second_edge)};
     const float inverse_area = 1 / cross(first, second);
-    const Span<const Vec2f> uvs = model.paint.uvs;
-    const Face uv_corners = model.paint.uv_faces[face];
     const Vec2f first_uv = uvs[uv_corners.y] - uvs[uv_corners.x];
     const Vec2f second_uv = uvs[uv_corners.z] - uvs[uv_corners.x];
     const Vec2f uv = mix(uvs, uv_corners, barycentric);
@@ -154,14 +154,20 @@ struct Shader {
   /// light that does not reach it.
   [[nodiscard]] PENUMBRA_HD Vec3f color(int view, const SeenFace& face, Vec3f barycentric, uint32_t shaded = 0) const {
     if (!face.model.is_lit) return face.albedo(barycentric);
+    const Vec3f falling = light(view, face, barycentric, shaded);
+    return face.albedo(barycentric) * falling;
+  }
+
+  /// What multiplies the albedo of a face that is lit.
+  [[nodiscard]] PENUMBRA_HD Vec3f light(int view, const SeenFace& face, Vec3f barycentric, uint32_t shaded) const {
     Vec3f facing = face.normal(barycentric);
     if (lighting.follows_camera) facing = rotations[view] * facing;
-    Vec3f light = lighting.ambient;
+    Vec3f sum = lighting.ambient;
     for (int64_t i = 0; i < lighting.lights.size(); ++i, shaded >>= 1) {
       const ShadedLight& source = lighting.lights[i];
-      if ((shaded & 1) == 0) light = scale_add(max(dot(facing, source.towards), 0.0F), source.color, light);
+      if ((shaded & 1) == 0) sum = scale_add(max(dot(facing, source.towards), 0.0F), source.color, sum);
     }
-    return face.albedo(barycentric) * light;
+    return sum;
   }
 };
 

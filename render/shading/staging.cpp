@@ -2,18 +2,10 @@
 
 #include <numeric>
 
+#include "geometry/assembly/attributes.h"
+
 namespace penumbra::internal {
 namespace {
-
-constexpr Vec3f default_ambient{0.10F, 0.11F, 0.13F};
-
-/// Three-point lighting, in the camera's axes: a warm key from above left, a cool fill from the right, and a rim from
-/// behind. With the ambient light, no direction of surface gets much more than 1.
-std::vector<DirectionalLight> default_lights() {
-  return {{.direction = {0.45, 0.55, 0.70}, .color = {0.88F, 0.85F, 0.79F}},
-          {.direction = {-0.80, -0.15, 0.58}, .color = {0.17F, 0.20F, 0.25F}},
-          {.direction = {-0.62, 0.45, -0.64}, .color = {0.34F, 0.37F, 0.42F}}};
-}
 
 /// Floats are finest near zero, so the frame's centre is the point of the box that is nearest the origin. A power of
 /// two for a scale rounds nothing.
@@ -28,10 +20,10 @@ Frame working_frame(const Box& box) {
 Shading shading_of(const Mesh& mesh, std::span<const Mesh> all, const Look& look) {
   const auto is_baked = [](const Mesh& one) { return one.faces.empty() ? !one.colors.empty() : one.baked_light; };
   const bool unlit = mesh.faces.empty() ? is_baked(mesh) : is_baked(mesh) && std::ranges::all_of(all, is_baked);
-  return look.shading.value_or(unlit ? Shading::unlit : Shading::smooth);
+  if (look.shading || unlit) return look.shading.value_or(Shading::unlit);
+  const bool has_physical_light = look.environment || look.shows_environment || !look.point_lights.empty();
+  return has_physical_light || has_gloss_or_metal(mesh) ? Shading::pbr : Shading::smooth;
 }
-
-Mat3f in_floats(const Mat3d& m) { return {{cast<float>(m[0]), cast<float>(m[1]), cast<float>(m[2])}}; }
 
 Instance instance_of(const ShadedAssembly& assembly, const Posed& posed, const Camera& camera) {
   const int32_t mesh = assembly.mesh_of[posed.object];
@@ -59,6 +51,12 @@ Instance instance_of(const ShadedAssembly& assembly, const Posed& posed, const C
 
 }  // namespace
 
+std::vector<DirectionalLight> default_lights() {
+  return {{.direction = {0.45, 0.55, 0.70}, .color = {0.88F, 0.85F, 0.79F}},
+          {.direction = {-0.80, -0.15, 0.58}, .color = {0.17F, 0.20F, 0.25F}},
+          {.direction = {-0.62, 0.45, -0.64}, .color = {0.34F, 0.37F, 0.42F}}};
+}
+
 ShadedAssembly::ShadedAssembly(const Device& device, std::span<const Mesh> given,
                                std::vector<int32_t> meshes_of_objects, const Look& look)
     : mesh_of(std::move(meshes_of_objects)), first_faces(first_numbers(given, mesh_of)) {
@@ -74,7 +72,8 @@ ShadedAssembly::ShadedAssembly(const Device& device, std::span<const Mesh> given
   for (const Mesh& mesh : given) {
     const Frame own = working_frame(boxes[meshes.size()]);
     const Frame& frame = own.scale * most_coarsening < world.scale ? own : world;
-    host_models.push_back(meshes.emplace_back(device, mesh, frame, shading_of(mesh, given, look)).model());
+    host_models.push_back(
+        meshes.emplace_back(device, mesh, frame, shadings.emplace_back(shading_of(mesh, given, look))).model());
   }
   models = upload(device, host_models);
   device_first_faces = upload(device, first_faces);
@@ -99,21 +98,21 @@ Staging::Staging(const Device& device, const ShadedAssembly& assembly, std::span
   std::vector<int32_t> next = first_places_;
   const size_t objects = assembly.mesh_of.size();
   std::vector<int32_t> places(cameras.size() * objects, -1);
-  std::vector<Instance> instances(first_places_.back());
-  copies_.resize(instances.size());
+  host_instances_.resize(first_places_.back());
+  copies_.resize(host_instances_.size());
   std::vector<Mat3f> rotations;
   for (int32_t view = 0; view < std::ssize(cameras); ++view) {
     rotations.push_back(in_floats(cameras[view].rotation));
     for (const Posed& posed : arrangements[view]) {
       const int32_t place = next[assembly.mesh_of[posed.object]]++;
       places[view * objects + posed.object] = place;
-      instances[place] = instance_of(assembly, posed, cameras[view]);
-      copies_[place] = {instances[place].to_world, view, assembly.first_faces[posed.object]};
+      host_instances_[place] = instance_of(assembly, posed, cameras[view]);
+      copies_[place] = {view, assembly.first_faces[posed.object]};
       faces_ += assembly.first_faces[posed.object + 1] - assembly.first_faces[posed.object];
     }
   }
   places_ = upload(device, places);
-  instances_ = upload(device, instances);
+  instances_ = upload(device, host_instances_);
   placed_cameras_ = upload(device, placed_cameras({}));
   rotations_ = upload(device, rotations);
 }
@@ -121,7 +120,9 @@ Staging::Staging(const Device& device, const ShadedAssembly& assembly, std::span
 std::vector<PlacedCamera> Staging::placed_cameras(const Vec2d& offset) const {
   std::vector<PlacedCamera> placed;
   placed.reserve(copies_.size());
-  for (const auto& [to_world, view, first_face] : copies_) {
+  for (size_t place = 0; place < copies_.size(); ++place) {
+    const auto [view, first_face] = copies_[place];
+    const Affine& to_world = host_instances_[place].to_world;
     Camera camera = shifted(cameras_[view], offset);
     camera.translation += camera.rotation * to_world.shift;
     camera.rotation = camera.rotation * to_world.linear;

@@ -100,6 +100,15 @@ struct AtlasTexels : SrgbTexels {
   }
 };
 
+struct DataTexels : SrgbTexels {
+  PENUMBRA_HD static int channels() { return 4; }
+
+  PENUMBRA_HD void store(const TextureLevels& levels, int level, int32_t texel, int /*first*/,
+                         const Vec4f& mean) const {
+    bytes[levels.first[level] + texel] = {to_byte(mean.x), to_byte(mean.y), to_byte(mean.z), UINT8_MAX};
+  }
+};
+
 template <class Texels>
 struct Downsample {
   TextureLevels levels;
@@ -286,6 +295,10 @@ void build_atlas_mipmaps(const Device& device, const TextureLevels& levels, Srgb
   for_each_level(device, "mipmaps", 1, levels.count, 1, Downsample<AtlasTexels>{levels, {texels, weights}});
   if (!weights.empty())
     for_each_level(device, "fill gaps", levels.count - 2, -1, -1, FillGaps{levels, {texels, weights}});
+}
+
+void build_data_mipmaps(const Device& device, const TextureLevels& levels, SrgbTexels texels) {
+  for_each_level(device, "mipmaps", 1, levels.count, 1, Downsample<DataTexels>{levels, {texels}});
 }
 
 template <class T>

@@ -76,6 +76,9 @@ struct SrgbTexels {
 void build_atlas_mipmaps(const Device& device, const TextureLevels& levels, SrgbTexels texels,
                          Span<const uint8_t> weights);
 
+/// `build_mipmaps` for bytes that are numbers and not colors: their table is n / 255.
+void build_data_mipmaps(const Device& device, const TextureLevels& levels, SrgbTexels texels);
+
 /// Takes the sums of all levels' texels into `grad_texels`: the backward pass of `build_mipmaps`.
 template <class T>
 void flush_through_levels(Lease& lease, const TextureLevels& levels, const RowSums<T>& sums, Span<T> grad_texels,

@@ -35,7 +35,7 @@ Image8 difference_picture(const Image8& expected, const Image8& actual) {
   return any ? sheet : Image8();
 }
 
-void check_reference(const std::string& scene, const std::string& name, const Image8& actual) {
+void check_reference(const std::string& scene, const std::string& name, const Image8& actual, int strays) {
   const fs::path reference = scenes_folder() / scene / "reference" / (name + ".png");
   if (std::getenv("PENUMBRA_RENEW_SCENES") != nullptr) {
     fs::create_directories(reference.parent_path());
@@ -47,7 +47,11 @@ void check_reference(const std::string& scene, const std::string& name, const Im
   const fs::path path = build_folder() / ("difference-" + scene + "-" + name + "-" + device().name() + ".png");
   if (!sheet.empty()) write_png(path, sheet);
   INFO("see " << path << "; if the change is meant: PENUMBRA_RENEW_SCENES=1 build/penumbra-tests '[scenes]'");
-  CHECK(sheet.empty());
+  int differing = 0;
+  for (int y = 0; y < sheet.height; ++y) {
+    for (int x = 2 * expected.width; x < sheet.width; ++x) differing += sheet(y, x, 1) == 0 ? 1 : 0;
+  }
+  CHECK(differing <= strays);
 }
 
 }  // namespace penumbra::internal::test

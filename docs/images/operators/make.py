@@ -53,6 +53,18 @@ save(
     0.5 + 15 * derivatives[..., 1],
 )
 
+sky = penumbra.load_environment(Path(__file__).parents[3] / "scenes" / "metals" / "sky.hdr")
+rough, smooth = torch.full((len(vertices),), 0.3, requires_grad=True), penumbra.vertex_normals(vertices, faces)
+surface = (penumbra.interpolate(vertices, faces, seen), penumbra.interpolate(smooth, faces, seen))
+gold = (1.0, 0.7, 0.3)
+shaded = penumbra.shade(*surface, camera, gold, metallic=0.8, roughness=0.3, environment=sky)
+traced = penumbra.trace(
+    vertices, faces, seen, gold, metallic=0.8, roughness=rough, normals=smooth, environment=sky, paths=512
+)
+change = torch.autograd.grad(traced.clamp(max=1).sum(), rough)[0]
+shown = torch.where(mask, penumbra.interpolate(signed(change), faces, seen), 0.5)
+save("shade", penumbra.linear_to_srgb(shaded).clamp(max=1), penumbra.linear_to_srgb(traced).clamp(max=1), shown)
+
 floor, halves = torch.tensor([[-9.0, 0, 2], [9, 0, 2], [9, 0, -30], [-9, 0, -30]]), torch.tensor([[0, 1, 2], [0, 2, 3]])
 ground = penumbra.rasterize(floor, halves, camera)
 uv, uv_slopes = (find(floor[:, ::2], halves, ground) for find in (penumbra.interpolate, penumbra.screen_derivatives))

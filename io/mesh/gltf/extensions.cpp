@@ -18,7 +18,7 @@ ExtensionSupport support_for(std::string_view extension) {
       {"KHR_materials_clearcoat", kept},
       {"KHR_materials_diffuse_transmission", kept},
       {"KHR_materials_dispersion", kept},
-      {emissive_strength_extension, kept},
+      {emissive_strength_extension, applied},
       {"KHR_materials_ior", applied},
       {"KHR_materials_iridescence", kept},
       {specular_glossiness_extension, applied},

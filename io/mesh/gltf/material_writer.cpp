@@ -64,12 +64,6 @@ Image8 pack(const Material::Map* roughness, const Material::Map* metallic) {
 }
 
 /// Blinn-Phong's exponent n matches the microfacet width sqrt(2 / (n + 2)) (Walter et al. 2007), which is the square of
-/// glTF's roughness.
-float roughness_of(const Material& material) {
-  const bool has_highlights = material.shininess && material.specular != Vec3f{};
-  return material.roughness.value_or(has_highlights ? std::pow(2 / (max(*material.shininess, 0.0F) + 2), 0.25F) : 1);
-}
-
 }  // namespace
 
 int add_buffer_view(tinygltf::Model& model, std::span<const std::byte> bytes, int target) {

@@ -9,6 +9,7 @@
 #include "geometry/camera/calibration.h"
 #include "io/limits.h"
 #include "io/scene/formats/formats.h"
+#include "io/scene/formats/scene_look.h"
 #include "io/scene/formats/scene_objects.h"
 #include "io/scene/scene_keys.h"
 #include "io/text.h"
@@ -37,9 +38,6 @@ constexpr auto camera_keys = std::to_array<std::string_view>({"width",
                                                               "depth_offset",
                                                               "image_offset",
                                                               "invert_mask"});
-constexpr auto scene_keys =
-    std::to_array<std::string_view>({"version", "views", "shading", "ambient", "lights", "background", "shadows"});
-constexpr auto light_keys = std::to_array<std::string_view>({"direction", "color", "intensity"});
 
 /// Which of several keys that exclude each other applies: the view's own, or else a default. Empty if none is given.
 std::string_view choose(const JsonSettings& view, std::initializer_list<std::string_view> keys) {
@@ -183,64 +181,6 @@ DraftView read_view(const JsonSettings& settings, const std::filesystem::path& f
   return draft;
 }
 
-/// One number for grey, or three.
-Vec3f read_light_color(const JsonField& field) {
-  const Vec3d color = field.is_list() ? field.vector3() : Vec3d{1, 1, 1} * field.number();
-  // Keeps the sum of many lights within a float.
-  constexpr double brightest = 1e6;
-  if (std::min({color.x, color.y, color.z}) < 0 || std::max({color.x, color.y, color.z}) > brightest) {
-    field.fail("must be from 0 to a million, where 1 is white");
-  }
-  return cast<float>(color);
-}
-
-Vec4f read_background(const JsonField& field) {
-  constexpr int hexadecimal = 16;
-  std::vector<double> values;
-  if (field.is_list()) {
-    values = field.numbers();
-  } else if (const std::string text = field.is_string() ? field.string() : "";
-             text.starts_with('#') && text.size() % 2 == 1) {
-    for (const char* digits = &text[1]; digits != text.data() + text.size(); digits += 2) {
-      uint8_t byte = 0;
-      const bool whole = std::from_chars(digits, digits + 2, byte, hexadecimal).ptr == digits + 2;
-      values.push_back(whole ? byte / double{UINT8_MAX} : -1);
-    }
-  }
-  if (values.size() == 3) values.push_back(1);
-  if (values.size() != 4 || std::ranges::min(values) < 0 || std::ranges::max(values) > 1) {
-    field.fail("must be 3 or 4 numbers from 0 to 1 (red, green, blue, alpha), or like '#20304f'");
-  }
-  return cast<float>(Vec4d{values[0], values[1], values[2], values[3]});
-}
-
-Look read_look(const JsonField& root, Warnings& warnings) {
-  Look look;
-  if (const auto shading = root.find("shading")) {
-    const auto found = std::ranges::find(shading_names, lower_case(shading->string()));
-    if (found == shading_names.end()) shading->fail("must be 'smooth', 'flat', 'unlit' or 'clay'");
-    look.shading = static_cast<Shading>(found - shading_names.begin());
-  }
-  if (const auto ambient = root.find("ambient")) look.ambient = read_light_color(*ambient);
-  if (const auto background = root.find("background")) look.background = read_background(*background);
-  if (const auto shadows = root.find("shadows")) look.shadows = shadows->boolean();
-  if (const auto lights = root.find("lights")) {
-    std::vector<std::string> reported;
-    std::vector<DirectionalLight>& list = look.lights.emplace();
-    for (const JsonField& field : lights->items()) {
-      field.warn_of_unknown_keys(light_keys, reported, warnings);
-      DirectionalLight light{.direction = field.at("direction").vector3()};
-      if (light.direction == Vec3d{}) field.at("direction").fail("must not be zero");
-      if (const auto color = field.find("color")) light.color = read_light_color(*color);
-      if (const auto intensity = field.find("intensity")) light.color = light.color * read_light_color(*intensity);
-      list.push_back(light);
-    }
-    if (look.shadows && list.size() > most_shadowing_lights)
-      lights->fail(fmt::format("at most {} can cast shadows", most_shadowing_lights));
-  }
-  return look;
-}
-
 }  // namespace
 
 DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& folder, Warnings& warnings,
@@ -252,12 +192,15 @@ DraftScene read_own_scene(const JsonField& root, const std::filesystem::path& fo
   std::vector<std::string_view> view_keys(camera_keys.begin(), camera_keys.end());
   for (const auto& file : view_files) view_keys.push_back(file.key);
   view_keys.emplace_back("objects");
+  std::vector<std::string_view> scene_keys{"version", "views"};
+  scene_keys.insert(scene_keys.end(), look_keys.begin(), look_keys.end());
   std::vector<std::string_view> root_keys = view_keys;
   root_keys.insert(root_keys.end(), scene_keys.begin(), scene_keys.end());
   std::vector<std::string> reported;
   root.warn_of_unknown_keys(root_keys, reported, warnings);
 
-  DraftScene scene{.look = read_look(root, warnings)};
+  DraftScene scene;
+  scene.look = read_look(root, folder, scene, warnings);
   ObjectsReader objects(root, folder, scene, warnings);
   if (!reads_views) return scene;
   if (!root.has("views")) {

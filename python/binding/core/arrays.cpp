@@ -62,8 +62,10 @@ std::vector<Image8> read_rgba(const Value& value, const Pattern& size) {
   const int channels = tensor.size(-1);
   const uint8_t* pixel = tensor.in<uint8_t>().data();
   for (Image8& image : images) {
-    for (size_t at = 0; at < image.values.size(); at += 4, pixel += channels)
-      std::copy_n(pixel, channels, &image.values[at]);
+    if (channels == 4) std::copy_n(pixel, image.values.size(), image.values.begin());
+    for (size_t at = 0; channels == 3 && at < image.values.size(); at += 4)
+      std::copy_n(pixel + at / 4 * 3, 3, &image.values[at]);
+    pixel += image.values.size() / 4 * channels;
   }
   return images;
 }

@@ -42,6 +42,7 @@ std::string python_name(std::string_view argument, Interface interface) {
       {"texels", "tex"},    {"texture", "tex"}, {"coordinates", "uv"}, {"mipmaps", "mip"}, {"twins", "topology_hash"}};
   if (constexpr std::string_view options = "options."; argument.starts_with(options)) {
     argument.remove_prefix(options.size());
+    if (constexpr std::string_view look = "look."; argument.starts_with(look)) argument.remove_prefix(look.size());
     argument = argument.substr(0, argument.find('.'));
   }
   argument.remove_prefix(argument.rfind('.') + 1);

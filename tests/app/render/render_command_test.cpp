@@ -261,7 +261,7 @@ TEST_CASE("bad usage exits with 2 and names the option", "[host][render command]
   CHECK(job.render(square, camera(), {"--orbit", "3"}).failed_with(2, {"--orbit", "--camera"}));
   job.out = job.folder / "one.png";
   CHECK(job.render(square, "", {"--orbit", "3"}).failed_with(2, {"--view"}));
-  job.out = job.folder / "one.jpg";
+  job.out = job.folder / "one.gif";
   CHECK(job.render(square).failed_with(2, {".png"}));
   CHECK(test::run_command({}).failed_with(2, {"render"}));
   CHECK(test::run_command({"draw"}).failed_with(2, {"draw", "render"}));

@@ -85,6 +85,21 @@ TEST_CASE("scene: objects, shadows, a cut-out, two sides, an atlas, slivers, a c
   check_reference("parts", "uv", places);
 }
 
+TEST_CASE("scene: metals, gloss, maps and blending, under a sky and in the studio", "[scenes]") {
+  const auto check = [](const std::string& name, std::vector<std::string> arguments) {
+    const test::TemporaryFolder out;
+    arguments.insert(arguments.begin(), {"render", "--size", "240x104", "--quiet", "-o", out / "picture.png"});
+    const test::CommandResult result = test::run_command(arguments);
+    REQUIRE((result.exit_code == 0 && result.err.empty()));
+    constexpr int strays = 12;
+    check_reference("metals", name, read_rgba(out / "picture.png"), strays);
+  };
+  const std::string scene = scenes_folder() / "metals/scene.json";
+  check("pbr", {"--camera", scene});
+  check("traced", {"--camera", scene, "--shading", "traced", "--background", "environment"});
+  check("studio", {scenes_folder() / "metals/mesh.gltf", "--azimuth", "0", "--elevation", "35"});
+}
+
 TEST_CASE("scene: clay, from a wide automatic camera", "[scenes]") {
   const test::TemporaryFolder out;
   render_small({scenes_folder() / "parts/scene.json", "--shading", "clay", "--fov", "90", "--elevation", "40"},

@@ -125,8 +125,12 @@ TEST_CASE("glTF vertex colours tint a texture, which keeps its wrap modes", "[ho
 TEST_CASE("What a glTF file has and is not applied is named", "[host]") {
   const test::DecodedMesh leaf = stored("leaf.gltf");
   CHECK((leaf.warnings.empty() && leaf.materials.at(0).alpha_cutoff == 0.5F));
-  CHECK(Sample{.material = R"("emissiveFactor": [1, 0, 0], "normalTexture": {"index": 0},)"}.read().warned(
-      "emissive colours, normal maps"));
+  // The material is glTF's default, a metal, so its shading shows these.
+  CHECK(Sample{.material = R"("emissiveFactor": [1, 0, 0], "normalTexture": {"index": 0},)"}.read().warnings.empty());
+  CHECK(Sample{.material = R"("extensions": {"KHR_materials_sheen": {}},)",
+               .root = R"("extensionsUsed": ["KHR_materials_sheen"],)"}
+            .read()
+            .warned("'KHR_materials_sheen'"));
   CHECK(Sample{.root = R"("extensionsUsed": ["ACME_bend"],)"}.read().warned("'ACME_bend'"));
   CHECK(Sample{.root = R"("extensionsRequired": ["ACME_bend"],)"}.error().find("needs 'ACME_bend'") !=
         std::string::npos);

@@ -146,7 +146,9 @@ TEST_CASE("A texture's options are applied or named", "[host]") {
         std::string::npos);
   CHECK(write_mesh(test::device(), folder / "b.ply", mesh).at(0).text.ends_with("so the texture repeats"));
   CHECK(with("map_Kd -mm 0.2 0.5 a b.png\n").warned("not applied: a texture's -mm"));
-  CHECK(with("d 0.5\ndisp a b.png\n").warned("displacement maps, transparency"));
+  CHECK(with("disp a b.png\n").warned("not applied: displacement maps"));
+  CHECK(with("d 0.5\n").warned("only by pbr and traced shading: transparency"));
+  CHECK(with("d 0.5\nPr 0.5\n").warnings.empty());
 }
 
 TEST_CASE("A material is sought in the latest mtllib line's files, from left to right", "[host]") {
