@@ -155,6 +155,20 @@ def own_rows(data: Path | None) -> Iterator[Row]:
         a, b = functional.normalize(torch.randn(2, 200_000, 3), dim=-1)
         return partial(penumbra.nearest_neighbors, a, b, 16)
 
+    def layers() -> Call:
+        return partial(penumbra.rasterize_layers, *workloads.mesh("bunny", data), workloads.cameras(8, 512), 8)
+
+    def discs() -> Call:
+        points, views = learned("bunny")[0], workloads.cameras(8, 512)
+
+        def image() -> Tensor:
+            seen = penumbra.rasterize_points(points, views, 1.5, 10)
+            return penumbra.composite(points, seen.row, 1 - seen.squared_distance / 1.5**2)
+
+        return both_ways(image, points)
+
+    yield "8 layers: bunny 8x512, forward", "rasterize_layers", layers
+    yield "10 points a pixel: bunny 8x512", "rasterize_points", discs
     yield "Chamfer 32 x 2,048", "chamfer_distance", partial(chamfer, 32, 2048)
     yield "Chamfer 1 x 200,000", "chamfer_distance", partial(chamfer, 1, 200_000)
     yield "16 of 200,000, forward", "nearest_neighbors", neighbours

@@ -4,6 +4,7 @@
 #include "compute/kernel/for_each.cuh"
 #include "geometry/mesh/checked_faces.h"
 #include "geometry/query/all_pairs.h"
+#include "geometry/query/hollow_faces.h"
 #include "geometry/query/nearest.h"
 #include "geometry/query/triangle_distance.h"
 
@@ -20,6 +21,8 @@ struct Pairs {
 
   Rows point_rows, face_rows;
   Vertices vertices;
+  /// Smaller faces are hollow.
+  T least_area;
 
   struct Pair {
     int64_t point, face;
@@ -40,7 +43,8 @@ struct Pairs {
 
 template <class T>
 Pairs<T> guarded_pairs(const Device& device, Span<const Vec3<T>> points, MeshView<T> mesh,
-                       Span<const int32_t> face_of_point = {}, Span<const int32_t> point_of_face = {}) {
+                       Span<const int32_t> face_of_point = {}, Span<const int32_t> point_of_face = {},
+                       T least_area = 0) {
   const Fault bad_row = fault_of(device, "rows: one is out of range");
   return {points,
           mesh,
@@ -48,7 +52,17 @@ Pairs<T> guarded_pairs(const Device& device, Span<const Vec3<T>> points, MeshVie
           point_of_face,
           {points.size(), bad_row},
           {mesh.faces.size(), bad_row},
-          {mesh.positions.size(), fault_of(device, "mesh.faces: an index is out of range")}};
+          {mesh.positions.size(), fault_of(device, "mesh.faces: an index is out of range")},
+          least_area};
+}
+
+Pairs<float> guarded(const Device& device, const HollowPairs& pairs, int64_t count) {
+  const int64_t points = pairs.points.size(), faces = pairs.mesh.faces.size();
+  require_size_or_none("rows", pairs.face_of_point.size(), points);
+  require_size_or_none("rows", pairs.point_of_face.size(), faces);
+  const int64_t listed = pairs.face_of_point.size() + pairs.point_of_face.size();
+  require_size("squared_distances", count, listed > 0 ? listed : points * faces);
+  return guarded_pairs(device, pairs.points, pairs.mesh, pairs.face_of_point, pairs.point_of_face, pairs.least_area);
 }
 
 template <class T>
@@ -57,7 +71,8 @@ struct MeasurePairs {
   Span<T> out;
   PENUMBRA_HD void operator()(int64_t pair) const {
     const auto [point, face] = pairs[pair];
-    out[pair] = point < 0 ? 0 : squared_distance(upright(corners_of(pairs.mesh, face)), pairs.points[point]);
+    out[pair] =
+        point < 0 ? 0 : squared_distance(upright(corners_of(pairs.mesh, face)), pairs.points[point], pairs.least_area);
   }
 };
 
@@ -72,7 +87,8 @@ struct PairsBackward {
     const auto [point, face] = pairs[pair];
     if (point < 0) return;
     // The barycentrics minimise the distance, so their own change adds nothing to its derivative.
-    const auto [offset, barycentrics] = nearest_point(corners_of(pairs.mesh, face), pairs.points[point]);
+    const auto [offset, barycentrics] =
+        nearest_point(corners_of(pairs.mesh, face), pairs.points[point], pairs.least_area);
     const Vec3<T> grad_offset = offset * (2 * gradient[pair]);
     if (sums.measuring)
       return sums.measure(std::fabs(grad_offset.x) + std::fabs(grad_offset.y) + std::fabs(grad_offset.z));
@@ -114,6 +130,18 @@ void all_pairs_backward(const Device& device, In<Vec3<T>> points, MeshView<T> me
                         const DistanceGradients<T>& gradients, Scratch& scratch) {
   pairs_backward(device, guarded_pairs(device, points, mesh), points.size() * mesh.faces.size(), grad_squared_distances,
                  gradients, scratch);
+}
+
+void measure_hollow_pairs(const Device& device, const HollowPairs& pairs, Span<float> squared_distances) {
+  for_each(device, "all pairs", squared_distances.size(),
+           MeasurePairs<float>{guarded(device, pairs, squared_distances.size()), squared_distances});
+  throw_fault(device);
+}
+
+void hollow_pairs_backward(const Device& device, const HollowPairs& pairs, Span<const float> grad_squared_distances,
+                           const DistanceGradients<float>& gradients, Scratch& scratch) {
+  const int64_t count = grad_squared_distances.size();
+  pairs_backward(device, guarded(device, pairs, count), count, grad_squared_distances, gradients, scratch);
 }
 
 template decltype(all_pairs<float>) all_pairs<float>;

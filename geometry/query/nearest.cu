@@ -4,6 +4,7 @@
 
 #include "compute/kernel/warp.cuh"
 #include "compute/runtime/arguments.h"
+#include "geometry/query/hollow_faces.h"
 #include "geometry/query/tree_search.h"
 
 namespace penumbra::internal {
@@ -11,12 +12,36 @@ namespace {
 
 using Triangle = UprightTriangle<float>;
 
+/// A hollow face is no nearer than a solid one, so the boxes' bounds hold.
+struct HollowPointProbe : PointProbe {
+  float least_area;
+
+  using PointProbe::to;
+  [[nodiscard]] PENUMBRA_HD float to(const Triangle& other) const { return squared_distance(other, point, least_area); }
+};
+
+struct HollowFaceProbe : FaceProbe {
+  float least_area;
+
+  using FaceProbe::to;
+  [[nodiscard]] PENUMBRA_HD float to(const Vec3f& point) const { return squared_distance(face, point, least_area); }
+};
+
 template <class Probe, class Item>
 struct FindNearest {
   MeshView<float> queries;
   TreeView<Item> tree;
   Nearest out;
   SearchOptions options;
+  float least_area = 0;
+
+  [[nodiscard]] PENUMBRA_HD Probe probe_of(int64_t query) const {
+    if constexpr (std::is_aggregate_v<Probe>) {
+      return {{queries, query}, least_area};
+    } else {
+      return {queries, query};
+    }
+  }
 
   [[nodiscard]] PENUMBRA_HD int64_t query_at(int64_t place) const {
     return options.order.empty() ? place : options.order[place];
@@ -30,7 +55,7 @@ struct FindNearest {
   PENUMBRA_HD int32_t operator()(int64_t place, int32_t guess) const {
     const int64_t query = query_at(place);
     const RowRange rows = rows_for(query);
-    const Probe probe(queries, query);
+    const Probe probe = probe_of(query);
     Search<Probe, Item> search(tree, probe, rows);
     if (!rows.empty() && probe.finite()) {
       search.guess(options.warm ? out.rows[query] : guess);
@@ -51,7 +76,7 @@ template <class Probe, class Item>
 __device__ int32_t beam_search(const FindNearest<Probe, Item>& find, int64_t query) {
   const RowRange rows = find.rows_for(query);
   if (rows.empty()) return -1;
-  const Probe probe(find.queries, query);
+  const Probe probe = find.probe_of(query);
   const uint32_t lane = threadIdx.x % warp_size;
   const auto group = static_cast<int>(lane / tree_width);
   const auto member = static_cast<int>(lane % tree_width);
@@ -129,6 +154,18 @@ void point_to_face(const Device& device, Span<const Vec3f> points, const FaceTre
 void face_to_point(const Device& device, MeshView<float> mesh, const PointTree& points, Nearest out,
                    const SearchOptions& options) {
   find_nearest<FaceProbe, Vec3f>(device, "face to point", mesh.faces.size(), {mesh, points.view(), out, options});
+}
+
+void point_to_hollow_face(const Device& device, Span<const Vec3f> points, const FaceTree& faces, float least_area,
+                          Nearest out, const SearchOptions& options) {
+  find_nearest<HollowPointProbe, Triangle>(device, "point to face", points.size(),
+                                           {{points}, faces.view(), out, options, least_area});
+}
+
+void hollow_face_to_point(const Device& device, MeshView<float> mesh, const PointTree& points, float least_area,
+                          Nearest out, const SearchOptions& options) {
+  find_nearest<HollowFaceProbe, Vec3f>(device, "face to point", mesh.faces.size(),
+                                       {mesh, points.view(), out, options, least_area});
 }
 
 void point_to_point(const Device& device, Span<const Vec3f> points, const PointTree& others, Nearest out,

@@ -10,6 +10,7 @@
 #include "penumbra/interpolate.h"
 #include "penumbra/io.h"
 #include "penumbra/jobs.h"
+#include "penumbra/layers.h"
 #include "penumbra/losses.h"
 #include "penumbra/objects.h"
 #include "penumbra/photos.h"

@@ -21,6 +21,7 @@ from ._fit import FitResult, Landmark, fit, reconstruct
 from ._grid import grid_sample
 from ._images import add_background, linear_to_srgb, srgb_to_linear
 from ._interpolate import interpolate, screen_derivatives
+from ._layers import PointLayers, composite, rasterize_layers, rasterize_points
 from ._lights import Light, Prefiltered, load_environment
 from ._losses import image_loss, photo_loss, silhouette_loss
 from ._mesh import Material, Mesh, TextureMap, load_mesh, save_image, save_mesh
@@ -50,6 +51,7 @@ __all__ = [
     "Mesh",
     "ObjectPose",
     "Pictures",
+    "PointLayers",
     "Prefiltered",
     "Renderer",
     "Scene",
@@ -58,6 +60,7 @@ __all__ = [
     "Topology",
     "add_background",
     "chamfer_distance",
+    "composite",
     "edge_gradient",
     "edge_length_loss",
     "empty_cache",
@@ -82,6 +85,8 @@ __all__ = [
     "point_mesh_distance",
     "point_point_distance",
     "rasterize",
+    "rasterize_layers",
+    "rasterize_points",
     "reconstruct",
     "remesh",
     "render",

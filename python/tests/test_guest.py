@@ -39,12 +39,15 @@ class Program:
         clip_image = dr.texture(texels[None], *dr.interpolate(colors[:, 1:], rast, faces, rast_db, "all"))
         lamp, sky = penumbra.Light(position=points[0] + 3, color=colors[0]), colors[:24].reshape(6, 2, 2, 3)
         positions, normals = penumbra.interpolate(vertices, faces, seen), penumbra.interpolate(colors, faces, seen)
+        discs = penumbra.rasterize_points(vertices, views, 2.0, 3)
         return [
             penumbra.shade(positions, normals, views, image, roughness=0.5, lights=lamp, environment=sky),
             penumbra.trace(vertices, faces, seen, colors, metallic=0.5, lights=lamp, environment=sky, paths=1),
             penumbra.edge_gradient(image, seen),
             penumbra.scan_gradient(seen.depth, seen),
             penumbra.rasterize(vertices, faces, views, behind=seen).weights,
+            penumbra.rasterize_layers(vertices, faces, views, 2)[1].depth,
+            penumbra.composite(colors, discs.row, 1 - discs.squared_distance / 4),
             penumbra.texture_cubes(colors.repeat(2, 1)[:, None, None, None], seen),
             penumbra.silhouette_loss(vertices, faces, views, self.masks),
             penumbra.image_loss(vertices, faces, views, colors, self.images),

@@ -100,6 +100,11 @@ by_x = signed(torch.autograd.grad(mismatch, swollen)[0][:, 0])
 spread = penumbra.interpolate(by_x, bowl.faces, penumbra.rasterize(bowl.vertices, bowl.faces, near[1:2]))
 save("photo_loss", shots[1:2, ..., :3] / 255, spread)
 
+front, back = penumbra.rasterize_layers(vertices, faces, camera, 2)
+discs = penumbra.rasterize_points(vertices, camera, 4.0)
+dots = penumbra.composite(colors, discs.row, 1 - discs.squared_distance / 16)
+save("layers", *(penumbra.interpolate(colors, faces, layer) for layer in (front, back)), dots)
+
 blurs = [(1e-5, 1e-4), (1e-3, 1e-2), (3e-3, 0.2)]
 save("soft", *(penumbra.soft_rasterize(vertices, faces, camera, colors, sigma=s, gamma=g) for s, g in blurs))
 distances = penumbra.signed_distance(plane, vertices, faces)

@@ -1,5 +1,7 @@
 // Operators on point clouds.
 #include "penumbra/points.h"
+
+#include "geometry/query/neighbors.h"
 #include "python/binding/core/module.h"
 #include "render/interpolate/interpolate.h"
 
@@ -12,9 +14,11 @@ struct TwoClouds {
   int clouds = points.rank() == 3 ? points.size(0) : 1;
   Tensor others = call.floats("others", {points.rank() == 3 ? Pattern{clouds, "Q", 3} : Pattern{"Q", 3}});
 
-  [[nodiscard]] Span<const int32_t> rows() const { return call.kept("rows").in<int32_t>(); }
-  [[nodiscard]] DistanceGradients<float> gradients() const {
-    return {call.zeroed_gradient(points).out<Vec3f>(), call.zeroed_gradient(others).out<Vec3f>()};
+  void backpropagate(const char* given, bool is_chamfer) const {
+    neighbors_backward(call.lease,
+                       {points.in<float>(), others.in<float>(), call.kept("rows").in<int32_t>(),
+                        call.given(given).in<float>(), is_chamfer},
+                       call.gradient(points).out<float>(), call.gradient(others).out<float>(), Update::write);
   }
 };
 
@@ -29,10 +33,7 @@ struct Neighbors : TwoClouds {
         {call.result("squared", shape).out<float>(), call.result("rows", shape, Type::int32).out<int32_t>()},
         call.scratch, {count, std::max(clouds, 1)});
   }
-  void backward() const {
-    nearest_neighbors_backward(call.device, points.in<Vec3f>(), others.in<Vec3f>(), rows(),
-                               call.given("grad_squared").in<float>(), gradients(), call.scratch);
-  }
+  void backward() const { backpropagate("grad_squared", false); }
 };
 
 struct Chamfer : TwoClouds {
@@ -41,10 +42,7 @@ struct Chamfer : TwoClouds {
                      call.result("rows", {(points.count() + others.count()) / 3}, Type::int32).out<int32_t>(),
                      call.scratch, clouds);
   }
-  void backward() const {
-    chamfer_distance_backward(call.device, points.in<Vec3f>(), others.in<Vec3f>(), rows(),
-                              call.given("grad_out").in<float>(), gradients(), call.scratch);
-  }
+  void backward() const { backpropagate("grad_out", true); }
 };
 
 struct SampleSurface {

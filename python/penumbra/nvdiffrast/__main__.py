@@ -1,57 +1,7 @@
-"""usage: python -m penumbra.nvdiffrast SCRIPT.py [ARGS...]
-       python -m penumbra.nvdiffrast -m MODULE [ARGS...]
-
-Runs a program unchanged, with nvdiffrast.torch resolving to penumbra.nvdiffrast in it and in the processes it starts.
-"""
-
 import importlib
-import os
-import runpy
-import sys
-import types
-from pathlib import Path
 
-
-def _stand_in() -> None:
-    folder = str(Path(__file__).with_name("_path"))
-    sys.path.insert(0, folder)
-    importlib.import_module("nvdiffrast")
-    # A program may take the first entry for its own folder.
-    sys.path.insert(1, sys.path.pop(0))
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
-
-
-def _run_script(name: str) -> None:
-    """As Python does. runpy would give `__file__` and `sys.argv[0]` the same spelling."""
-    path = Path(name).absolute()
-    # In place of the working folder that -m put first.
-    if sys.path[0] == os.getcwd():
-        del sys.path[0]
-    sys.path.insert(0, str(path.resolve().parent))
-    if path.suffix != ".py":
-        runpy.run_path(str(path), run_name="__main__")
-        return
-    main = sys.modules["__main__"] = types.ModuleType("__main__")
-    main.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec"), vars(main))
-
-
-def _main(arguments: list[str]) -> None:
-    if arguments[:1] in (["-h"], ["--help"]):
-        print(__doc__, end="")
-        return
-    as_module = arguments[:1] == ["-m"]
-    program = arguments[1:] if as_module else arguments
-    if not program or not (as_module or os.path.exists(program[0])):
-        print(f"penumbra: there is no file {program[0]}" if program else __doc__.rstrip(), file=sys.stderr)
-        sys.exit(2)
-    _stand_in()
-    sys.argv = program
-    if as_module:
-        runpy.run_module(program[0], run_name="__main__", alter_sys=True)
-    else:
-        _run_script(program[0])
-
+from .._runner import main
 
 if __name__ == "__main__":
-    _main(sys.argv[1:])
+    purpose = "Runs a program unchanged, and the processes it starts, with penumbra.nvdiffrast as nvdiffrast.torch."
+    main("nvdiffrast", purpose, lambda: importlib.import_module("nvdiffrast"))

@@ -1,50 +1,19 @@
 // Operators that measure between points and meshes.
-#include "compute/kernel/for_each.cuh"
 #include "geometry/mesh/checked_faces.h"
 #include "geometry/query/all_pairs.h"
+#include "geometry/query/batches.h"
 #include "geometry/query/neighbors.h"
 #include "geometry/query/signed_distance.h"
-#include "penumbra/points.h"
 #include "python/binding/core/module.h"
 
 namespace penumbra::internal::python {
 namespace {
 
-/// Copies the first rows of the batches of both arrays, and puts any right that do not rise from 0 within their array.
-struct CheckBatches {
-  Batches given[2];
-  int32_t rows[2];
-  Fault fault;
-  Span<int32_t> out;
-
-  PENUMBRA_HD void operator()(int64_t side) const {
-    const int64_t count = given[side].size();
-    int32_t before = 0;
-    for (int64_t batch = 0; batch < count; ++batch) {
-      out[side * count + batch] = before = batch == 0 ? 0 : clamp(given[side][batch], before, rows[side]);
-      if (before != given[side][batch]) fault.raise();
-    }
-  }
-};
-
-/// Those of the points, and of what they are measured against.
 std::array<Batches, 2> read_batches(Call& call, int point_rows, int other_rows) {
   if (!call.has("batches")) return {};
   const Tensor of_points = call.indices("batches", {{"B"}});
   const Tensor of_others = call.indices("other_batches", {of_points.pattern()});
-  const int64_t count = of_points.count();
-  if (count == 0) return {};
-  const Span<int32_t> out = call.lease.take<int32_t>(2 * count);
-  const Fault fault = fault_of(call.device, "batches: the first rows must rise from 0, and not pass the end");
-  for_each(call.device, "check batches", 2,
-           CheckBatches{{of_points.in<int32_t>(), of_others.in<int32_t>()}, {point_rows, other_rows}, fault, out});
-  return {out.subspan(0, count), out.subspan(count, count)};
-}
-
-SearchOptions ordered(Call& call, MeshView<float> queries, int64_t count, Batches batches) {
-  const Span<uint32_t> order = call.lease.take<uint32_t>(count);
-  if (count > 0) spatial_order(call.device, queries, order, call.scratch, batches);
-  return {batches, order};
+  return checked_batches(call.lease, {of_points.in<int32_t>(), of_others.in<int32_t>()}, {point_rows, other_rows});
 }
 
 Nearest nearest_results(Call& call, int count) {
@@ -74,11 +43,12 @@ struct NearestOnMesh : PointsAndMesh<> {
     const auto [of_points, of_faces] = read_batches(call, point_rows.size(0), faces);
     if (from_faces) {
       const PointTree tree(call.lease, points, of_points);
-      face_to_point(call.device, safe, tree, nearest_results(call, faces), ordered(call, safe, faces, of_faces));
+      face_to_point(call.device, safe, tree, nearest_results(call, faces),
+                    in_spatial_order(call.lease, safe, faces, of_faces));
     } else {
       const FaceTree tree(call.lease, safe, of_faces);
       point_to_face(call.device, points, tree, nearest_results(call, point_rows.size(0)),
-                    ordered(call, {points}, points.size(), of_points));
+                    in_spatial_order(call.lease, {points}, points.size(), of_points));
     }
     throw_fault(call.device);
   }
@@ -98,16 +68,16 @@ struct NearestPoints {
 
   void forward() const {
     const auto [of_points, of_others] = read_batches(call, points.size(0), others.size(0));
-    find_neighbors(call.lease, {points.in<Vec3f>(), of_points}, {others.in<Vec3f>(), of_others}, 1,
+    find_neighbors(call.lease, {points.in<float>(), of_points}, {others.in<float>(), of_others}, {},
                    nearest_results(call, points.size(0)));
     throw_fault(call.device);
   }
 
   void backward() const {
-    nearest_neighbors_backward(call.device, points.in<Vec3f>(), others.in<Vec3f>(), call.indices("rows").in<int32_t>(),
-                               call.given("grad_squared").in<float>(),
-                               {call.zeroed_gradient(points).out<Vec3f>(), call.zeroed_gradient(others).out<Vec3f>()},
-                               call.scratch);
+    neighbors_backward(call.lease,
+                       {points.in<float>(), others.in<float>(), call.indices("rows").in<int32_t>(),
+                        call.given("grad_squared").in<float>()},
+                       call.gradient(points).out<float>(), call.gradient(others).out<float>(), Update::write);
   }
 };
 
