@@ -13,7 +13,10 @@ file(GLOB_RECURSE readers CONFIGURE_DEPENDS ${root}/io/*.cpp)
 # What the readers call into. Without the toolkit, a .cu file is plain C++.
 set(helpers compute/runtime image geometry/assembly geometry/camera geometry/mesh geometry/polygons)
 list(TRANSFORM helpers REPLACE ".+" "${root}/\\0/*.cpp")
-file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${root}/compute/runtime/*.cu ${root}/geometry/topology/weld.cpp)
+set(kernels compute/runtime/* compute/algorithm/row_sums compute/algorithm/sorting geometry/topology/dihedrals
+            geometry/topology/weld)
+list(TRANSFORM kernels REPLACE ".+" "${root}/\\0.cu")
+file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${kernels})
 set_source_files_properties(${helpers} PROPERTIES LANGUAGE CXX)
 
 # An archive, so that only what the readers use must link.
