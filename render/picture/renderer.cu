@@ -157,7 +157,8 @@ void Renderer::draw(std::span<const Camera> cameras, const Arranger& arrange, co
     const int width = cameras[band.first_view].width;
     const int height = cameras[band.first_view].height;
     const int64_t pixels = int64_t{band.rows} * width;
-    for (size_t view = 0; view < band.is_covered.size(); ++view) {
+    const std::vector<uint32_t> is_covered = download(device_, band.is_covered);
+    for (size_t view = 0; view < is_covered.size(); ++view) {
       for_each_layer(
           layers, picture,
           [&]<class From, class To>(bool wanted, const Buffer<From>& buffer, Image<To>& image, int channels) {
@@ -166,7 +167,7 @@ void Renderer::draw(std::span<const Camera> cameras, const Arranger& arrange, co
             if (image.empty()) image = Image<To>(width, height, channels);
             device_.copy_to_host(&image(band.top, 0), buffer.data() + view * pixels, pixels * sizeof(From));
           });
-      picture.blank = (band.top == 0 || picture.blank) && band.is_covered[view] == 0;
+      picture.blank = (band.top == 0 || picture.blank) && is_covered[view] == 0;
       if (band.top + band.rows == height) receive(band.first_view + view, picture);
     }
   });
@@ -191,7 +192,7 @@ void Renderer::draw_into(std::span<const Camera> cameras, const DevicePictures& 
       cameras, [](size_t /*view*/) { return Arrangement(1); }, layers,
       [&](const Band& band) {
         const int64_t first = extent.index(static_cast<int>(band.first_view), band.top, 0);
-        const int64_t pixels = std::ssize(band.is_covered) * band.rows * extent.width;
+        const int64_t pixels = band.is_covered.size() * band.rows * extent.width;
         for_each_layer(layers, pictures, [&](bool wanted, const auto& buffer, const auto& out, int /*channels*/) {
           if (wanted) copy(device_, buffer.span().subspan(0, pixels), out.subspan(first, pixels));
         });
@@ -208,7 +209,7 @@ Picture Renderer::draw(const Camera& camera, Layers layers) {
   return result;
 }
 
-std::vector<uint32_t> Renderer::paint(const Staging& staging, int top, int height, const Layers& layers) {
+Buffer<uint32_t> Renderer::paint(const Staging& staging, int top, int height, const Layers& layers) {
   const std::span<const Camera> cameras = staging.cameras();
   const Extent extent{static_cast<int>(cameras.size()), cameras.front().height, cameras.front().width};
   grow(device_, fragments_, extent.pixels());
@@ -226,13 +227,13 @@ std::vector<uint32_t> Renderer::paint(const Staging& staging, int top, int heigh
                      .lit = lit && lit_->is_physical() ? lit.get() : nullptr};
   painter_->paint(device_, job);
   if (lit) develop(device_, *lit, job.color);
-  const Buffer<uint32_t> is_covered = zeros<uint32_t>(device_, extent.views);
+  Buffer<uint32_t> is_covered = zeros<uint32_t>(device_, extent.views);
   const Rgba8 background_bytes =
       background.w > 0 ? to_srgb_bytes(background.xyz() / background.w, background.w) : Rgba8{};
   for_each_pixel(device_, "write layers", extent,
                  WriteLayers{job, staging.shader(), layers, background, background_bytes, assembly_.world.scale, color_,
                              albedo_, depth_, normal_, camera_normal_, face_, object_, uv_, linear_, is_covered});
-  return download(device_, is_covered);
+  return is_covered;
 }
 
 }  // namespace penumbra::internal

@@ -45,7 +45,7 @@ class Renderer {
     size_t first_view;
     int top, rows;
     /// For each view, whether it saw anything.
-    std::vector<uint32_t> is_covered;
+    Buffer<uint32_t> is_covered;
   };
 
   void for_each_band(std::span<const Camera> cameras, const Arranger& arrange, const Layers& layers,
@@ -55,7 +55,7 @@ class Renderer {
                                                     const Arranger& arrange) const;
   /// Fills the images on the device, and returns for each camera whether it saw anything. They start at the row
   /// `top` of pictures of `height` rows.
-  std::vector<uint32_t> paint(const Staging& staging, int top, int height, const Layers& layers);
+  Buffer<uint32_t> paint(const Staging& staging, int top, int height, const Layers& layers);
   /// Calls `visit(is it wanted, the device's pixels, the picture's image, its channels)` for each layer.
   template <class Pictures, class Visit>
   void for_each_layer(const Layers& layers, Pictures& picture, const Visit& visit);
