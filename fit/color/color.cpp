@@ -59,10 +59,10 @@ void paint(const Capture& capture, FittedMesh& fitted, std::optional<int> textur
   const Canvas canvas = plan_canvas(mesh, frame, photo_pixel(capture, frame), texture_size, log.warnings);
   const DeviceMesh surface = upload_mesh(device, mesh, frame);
   const Buffer<SurfaceSample> samples = upload(device, canvas.samples);
-  // On a mere hull, errors of the shape would pass for exposures. A texture is fine enough to show seams even so.
-  const bool evens_exposure = capture.use.image || texture_size;
+  // A texture is fine enough to show the seams between exposures, even on a mere hull.
+  const bool is_rough = !capture.use.image && !texture_size;
   const Buffer<Vec4f> colors =
-      gather_colors(capture, fitted.outliers, frame, surface.view(), samples, canvas.spacing, evens_exposure, monitor);
+      gather_colors(capture, fitted.outliers, frame, surface.view(), samples, canvas.spacing, is_rough, monitor);
   fill_unseen(device, surface.view(), samples, canvas.spacing, colors);
   apply_canvas(canvas, fit_colors(device, mesh, surface.faces, canvas, samples, colors, steps, monitor, log), mesh);
   mesh.baked_light = true;

@@ -20,7 +20,11 @@ struct alignas(16) ViewColors {
 /// With this added, sRGB in [0, 1] is a power of the light, so that an exposure is a factor on it.
 constexpr float srgb_offset = 0.055F;
 
-/// For each view, the factors that bring its colors to those of the usual one.
-std::vector<Vec3f> exposure_factors(const std::vector<ViewColors>& samples, int views);
+/// A brighter byte may be clipped, and is then only a lower bound.
+constexpr int brightest_unclipped = 250;
+
+/// For each view, the factors that bring its colors to those of the usual one. Where the shape `is_rough`, its errors
+/// pass for small differences of exposure, so all factors are 1 unless the differences are large.
+std::vector<Vec3f> exposure_factors(const std::vector<ViewColors>& samples, int views, bool is_rough);
 
 }  // namespace penumbra::internal

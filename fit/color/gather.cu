@@ -188,8 +188,17 @@ struct FaceNormals {
   }
 };
 
-/// A mean that favours the best views, around the medoid. Highlights, passing
-/// shadows and wrong photos lie far from that one, and count for next to nothing.
+/// A clipped color that is then darkened is too dark by any amount, so it serves only where there is no other.
+PENUMBRA_HD float trust(const Rgba8& color, const Vec3f& exposure_factor) {
+  constexpr float harmless = 0.97F, least_trust = 0.05F;
+  for (int channel = 0; channel < 3; ++channel) {
+    if (color[channel] > brightest_unclipped && exposure_factor[channel] < harmless) return least_trust;
+  }
+  return 1;
+}
+
+/// A mean that favours the best views, around the medoid. Highlights, passing shadows and wrong photos lie far from
+/// that one, and count for next to nothing.
 struct RobustMean {
   Span<const ViewColors> view_colors;
   Span<const Vec3f> exposure_factors;
@@ -204,7 +213,7 @@ struct RobustMean {
       const Vec3f color =
           map([](float value, float factor) { return clamp((value + srgb_offset) * factor - srgb_offset, 0.0F, 1.0F); },
               own.xyz(), exposure_factors[seen.views[k]]);
-      views[k] = {color.x, color.y, color.z, own.w};
+      views[k] = {color.x, color.y, color.z, own.w * trust(seen.colors[k], exposure_factors[seen.views[k]])};
     }
     Vec3f medoid{};
     float least = INFINITY;
@@ -228,8 +237,8 @@ struct RobustMean {
 }  // namespace
 
 Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
-                            MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
-                            bool evens_exposure, const Monitor& monitor) {
+                            MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing, bool is_rough,
+                            const Monitor& monitor) {
   // Outlines are distrusted over a few times this distance, in radii.
   constexpr double ring_width = 0.004;
   // For each view.
@@ -268,12 +277,11 @@ Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& out
     monitor.report("photos", static_cast<int>(k + 1), static_cast<int>(windows.size()));
   }
   const int views = max(1, static_cast<int>(windows.size()));
-  const Buffer<ViewColors> some(device,
-                                evens_exposure ? min<int64_t>(samples.size(), int64_t{exposure_samples} * views) : 0);
+  const Buffer<ViewColors> some(device, min<int64_t>(samples.size(), int64_t{exposure_samples} * views));
   for_each(device, "subsample colours", some.size(), SubsampleColors{view_colors, some});
   Buffer<Vec4f> colors(device, samples.size());
   for_each(device, "robust mean colours", samples.size(),
-           RobustMean{view_colors, upload(device, exposure_factors(download(device, some), views)), colors});
+           RobustMean{view_colors, upload(device, exposure_factors(download(device, some), views, is_rough)), colors});
   return colors;
 }
 

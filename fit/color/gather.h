@@ -9,9 +9,9 @@ namespace penumbra::internal {
 
 /// For each sample, the linear RGB that the fitted photos agree on, and in w how well it was seen: 0 if not at all, and
 /// about 1 for each view that looks straight at it. The mesh is in `frame`, within the working ball. Views are taken
-/// one at a time, so memory does not grow with their number. `evens_exposure` first brings them all to one exposure.
+/// one at a time, so memory does not grow with their number. `is_rough` is as for `exposure_factors`.
 Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
-                            MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
-                            bool evens_exposure, const Monitor& monitor);
+                            MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing, bool is_rough,
+                            const Monitor& monitor);
 
 }  // namespace penumbra::internal
