@@ -48,6 +48,13 @@ class Placement {
     }
   }
 
+  /// Goes back to the `given` rig, and on without the outlines.
+  void distrust_outlines(const Rig& given) {
+    rig_ = given;
+    outlines_ = Outlines(capture_, {});
+    match_shapes();
+  }
+
   void seed_photos(PhotoTracker& tracker, size_t level, const Monitor& monitor) {
     kinds_[photos] = tracker.follow(rig_, tracker.seeds(rig_, level, monitor), level);
   }
@@ -75,15 +82,12 @@ class Placement {
   bool try_lenses() {
     constexpr double gain = 0.9;
     if (moves_lenses_ || free_ != views_ || rig_.changes.size() == rig_.cameras.size()) return false;
-    const auto misfit_after_steps = [&](bool with_lenses) {
-      for (int step = 0; step < 2; ++step) adjust(rig_, kinds_, free_, with_lenses, threads_);
-      return median_residual();
-    };
     const double plain = misfit_after_steps(false);
     const Rig before = rig_;
     const double with = misfit_after_steps(true);
-    moves_lenses_ = rig_.lenses_are_free = with < gain * plain;
-    if (!moves_lenses_) rig_ = before;
+    moves_lenses_ = with < gain * plain && !(kinds_[photos].list.empty() && loose_masks_explain(before, with / gain));
+    rig_.lenses_are_free = moves_lenses_;
+    if (!(with < gain * plain)) rig_ = before;
     return moves_lenses_;
   }
 
@@ -102,6 +106,31 @@ class Placement {
 
  private:
   enum Kind { outlines, depths, photos };
+
+  double misfit_after_steps(bool with_lenses) {
+    for (int step = 0; step < 2; ++step) adjust(rig_, kinds_, free_, with_lenses, threads_);
+    return median_residual();
+  }
+
+  /// Masks that are all a little loose, or tight, disagree just as they do with a wrong focal length. If some such
+  /// margin leaves less than `enough` from the rig `start`, this keeps it, with the cameras that suit it.
+  bool loose_masks_explain(const Rig& start, double enough) {
+    // In halves of a pixel.
+    constexpr int tightest = -4, loosest = 7;
+    if (!kinds_[depths].list.empty()) return false;
+    const Outlines given = outlines_;
+    std::pair best{rig_, given};
+    double least = enough;
+    for (int margin = tightest; margin <= loosest; ++margin) {
+      rig_ = start;
+      outlines_ = given.inset(margin / 2.0);
+      match_shapes();
+      if (const double misfit = misfit_after_steps(false); misfit < least) least = misfit, best = {rig_, outlines_};
+    }
+    std::tie(rig_, outlines_) = best;
+    match_shapes();
+    return least < enough;
+  }
 
   void match_shapes() {
     const bool has_mesh = !mesh_.faces.empty();
@@ -133,6 +162,7 @@ std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const
     return !monitor.stopped();
   };
   Placement placement(capture, rig, mesh, views, free);
+  const Rig given = rig;
   placement.follow_shapes(shape_steps);
   std::optional<PhotoTracker> tracker;
   if (uses_photos && goes_on(1)) tracker.emplace(capture, rig, views);
@@ -143,6 +173,10 @@ std::vector<int> place(const Capture& capture, Rig& rig, const Mesh& mesh, const
     const bool is_close =
         placement.loose_views().empty() && placement.median_residual() < close_residual * width &&
         std::ranges::all_of(free, [&](int view) { return rig.correction(view) < close_correction * width; });
+    // Photos outrank masks, which are often wrong in places.
+    if (!is_close && capture.use.mask && goes_on(1) &&
+        tracker->match(given, middle, monitor).matched > tracker->match(rig, middle, monitor).matched)
+      placement.distrust_outlines(given);
     // Views that were too far off to match come within reach as their neighbours settle.
     for (int round = 0; round < most_coarse_rounds && !is_close && goes_on(2); ++round) {
       placement.seed_photos(*tracker, coarse, monitor);

@@ -150,6 +150,19 @@ Outlines::Outlines(const Capture& capture, const std::vector<int>& views) : thre
   parallel_for(threads_, std::ssize(views_), [&](int64_t k) { hulls_[k] = hull_of(capture.images[views_[k]]); });
 }
 
+Outlines Outlines::inset(double pixels) const {
+  Outlines moved = *this;
+  for (size_t view = 0; view < hulls_.size(); ++view) {
+    const std::vector<Corner>& hull = hulls_[view];
+    for (size_t k = 0; k < hull.size(); ++k) {
+      const Vec2d along = normalized(normalized(hull[(k + 1) % hull.size()].pixel - hull[k].pixel) +
+                                     normalized(hull[k].pixel - hull[(k + hull.size() - 1) % hull.size()].pixel));
+      moved.hulls_[view][k].pixel += Vec2d{-along.y, along.x} * pixels;
+    }
+  }
+  return moved;
+}
+
 Tracks Outlines::between_views(const Rig& rig) const {
   constexpr int64_t most_partners = 60;
   // Of 6 degrees. Nearer views place a point too vaguely along their lines of sight.

@@ -11,6 +11,9 @@ class Outlines {
   /// Of those of the views that have masks.
   Outlines(const Capture& capture, const std::vector<int>& views);
 
+  /// Those of masks that are this many pixels tighter.
+  [[nodiscard]] Outlines inset(double pixels) const;
+
   /// Two for each of many pairs of views.
   [[nodiscard]] Tracks between_views(const Rig& rig) const;
 

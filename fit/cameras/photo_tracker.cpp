@@ -3,7 +3,6 @@
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
 #include "fit/cameras/patch_alignment.h"
-#include "fit/photos/stereo.h"
 #include "fit/statistics.h"
 
 namespace penumbra::internal {
@@ -48,9 +47,7 @@ PhotoTracker::PhotoTracker(const Capture& capture, const Rig& rig, const std::ve
   neighbours_ = photos_.neighbours(neighbour_count, least_degrees);
 }
 
-Tracks PhotoTracker::seeds(const Rig& rig, size_t level, const Monitor& monitor) {
-  constexpr int64_t seeds_in_all = 2500, fewest_a_view = 50;
-  const int64_t seeds_a_view = max(fewest_a_view, seeds_in_all / std::ssize(photos_.views));
+StereoDepths PhotoTracker::match(const Rig& rig, size_t level, const Monitor& monitor) {
   const std::vector<RigCamera> rig_cameras = rig.rig_cameras();
   for (size_t at = level; at < photos_.levels.size(); ++at) {
     std::vector<Camera>& cameras = photos_.levels[at].cameras;
@@ -62,8 +59,14 @@ Tracks PhotoTracker::seeds(const Rig& rig, size_t level, const Monitor& monitor)
     }
     upload(device_, projections(cameras), photos_.levels[at].projections.span());
   }
+  return match_stereo(device_, photos_, level, monitor.silent());
+}
+
+Tracks PhotoTracker::seeds(const Rig& rig, size_t level, const Monitor& monitor) {
+  constexpr int64_t seeds_in_all = 2500, fewest_a_view = 50;
+  const int64_t seeds_a_view = max(fewest_a_view, seeds_in_all / std::ssize(photos_.views));
+  const std::vector<float> depths = download(device_, match(rig, level, monitor).depths);
   const PhotoLevel& photo = photos_.levels[level];
-  const std::vector<float> depths = download(device_, match_stereo(device_, photos_, level, monitor.silent()).depths);
   Tracks tracks;
   Random random(0);
   for (int k = 0; k < photo.extent.views; ++k) {

@@ -4,7 +4,7 @@
 
 #include "compute/runtime/monitor.h"
 #include "fit/cameras/bundle.h"
-#include "fit/photos/photo_views.h"
+#include "fit/photos/stereo.h"
 
 namespace penumbra::internal {
 
@@ -14,6 +14,9 @@ class PhotoTracker {
   PhotoTracker(const Capture& capture, const Rig& rig, const std::vector<int>& views);
 
   [[nodiscard]] const PhotoViews& photos() const { return photos_; }
+
+  /// Stereo with the rig's cameras as they are now.
+  [[nodiscard]] StereoDepths match(const Rig& rig, size_t level, const Monitor& monitor);
 
   /// Tracks with one measurement each.
   [[nodiscard]] Tracks seeds(const Rig& rig, size_t level, const Monitor& monitor);

@@ -84,6 +84,36 @@ TEST_CASE("photos show a shared focal length and distortion") {
   CHECK(camera_error(found, truth, bowl()) < 0.15);
 }
 
+/// Each pixel takes the most coverage within `reach` of it, where `applies(view, y, x)`.
+FitInput with_dilated_masks(FitInput input, int reach, const std::function<bool(size_t, int, int)>& applies) {
+  for (size_t view = 0; view < input.images.size(); ++view) {
+    const Image8 exact = input.images[view].mask;
+    for (int y = reach; y < exact.height - reach; ++y) {
+      for (int x = reach; x < exact.width - reach; ++x) {
+        uint8_t& pixel = input.images[view].mask(y, x);
+        for (int k = 0; k < 4 && applies(view, y, x); ++k)
+          pixel = max(pixel, k < 2 ? exact(y, x + (2 * k - 1) * reach) : exact(y + (2 * k - 5) * reach, x));
+      }
+    }
+  }
+  return input;
+}
+
+TEST_CASE("loose masks leave an exact focal length alone") {
+  const std::vector<Camera> truth = cameras_on_sphere(24, 200);
+  FitInput input = photographs(lump(3), truth);
+  for (int pixels = GENERATE(1, 2); pixels > 0; --pixels)
+    input = with_dilated_masks(input, 1, [](size_t, int, int) { return true; });
+  CHECK(refined(input, masks).cameras[0].intrinsics[0].x == Approx(truth[0].intrinsics[0].x).epsilon(0.002));
+}
+
+TEST_CASE("masks that are wrong in places do not move cameras on which the photos agree") {
+  const std::vector<Camera> truth = cameras_on_sphere(24, 200);
+  const auto one_side = [](size_t view, int y, int x) { return (view % 4 < 2 ? x < 100 : y < 100) == (view % 2 == 0); };
+  const FitInput input = with_dilated_masks(photographs(bowl(), truth), 16, one_side);
+  CHECK(camera_error(refined(input, masks_and_photos).cameras, truth, bowl()) < 0.15);
+}
+
 TEST_CASE("held-out views are placed, and move nothing else") {
   const std::vector<Camera> truth = cameras_on_sphere(16, 160);
   FitInput input = shaken(photographs(lump(3), truth), 2);
