@@ -54,6 +54,27 @@ PhotoLevel level_of(const Device& device, std::vector<Camera> cameras) {
   return level;
 }
 
+bool shows(const Camera& camera, const Vec3d& point, double margin) {
+  const Vec3d local = camera.rotation * point + camera.translation;
+  const Vec3d pixel = camera.intrinsics * (camera.orthographic ? Vec3d{local.x, local.y, 1} : local / local.z);
+  return local.z > 0 && std::fabs(pixel.x / camera.width - 0.5) < 0.5 + margin &&
+         std::fabs(pixel.y / camera.height - 0.5) < 0.5 + margin;
+}
+
+/// The point of the scene at which a view's parallax is judged. It is the origin for a view of an object; a view of a
+/// part of a survey, or from within a room, has one on its own axis.
+Vec3d subject_of(const Camera& camera) {
+  constexpr double nearest = 0.3;
+  const double depth = camera.translation.z;
+  if (camera.orthographic || (depth > nearest && shows(camera, {}, 0))) return {};
+  return point_at(camera, {camera.width / 2.0, camera.height / 2.0}, max(depth, nearest));
+}
+
+double degrees_at(const Vec3d& point, const Camera& one, const Camera& other) {
+  const double cosine = dot(direction_to(one, point), direction_to(other, point));
+  return std::acos(clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
+}
+
 }  // namespace
 
 PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, const Frame& frame, double most_pixels) {
@@ -70,6 +91,7 @@ PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, c
     cameras.push_back(camera);
   }
   if (views.empty()) return;
+  has_backgrounds = !capture.has_masks();
   most_pixels = min(most_pixels, pixel_budget / static_cast<double>(views.size()));
   const double usual = median_resolution(cameras);
   std::vector<std::pair<PixelBox, int>> windows;
@@ -104,14 +126,20 @@ size_t PhotoViews::level_for(float pixel) const {
 
 double PhotoViews::degrees_between(size_t view, size_t other) const {
   const std::vector<Camera>& cameras = levels[0].cameras;
-  const double cosine = dot(direction_to(cameras[view], {}), direction_to(cameras[other], {}));
-  return std::acos(clamp(cosine, -1.0, 1.0)) * 180 / std::numbers::pi;
+  // Beyond the picture, in its sides.
+  constexpr double margin = 0.25;
+  const Vec3d subject = subject_of(cameras[view]);
+  return subject == Vec3d{} || shows(cameras[other], subject, margin)
+             ? degrees_at(subject, cameras[view], cameras[other])
+             : 180;
 }
 
 std::vector<int32_t> PhotoViews::neighbours(int count, double least_degrees) const {
   constexpr double most_degrees = 70, no_parallax = 0.5;
   std::vector<int32_t> chosen(views.size() * count, -1);
   for (size_t view = 0; view < views.size(); ++view) {
+    const std::vector<Camera>& cameras = levels[0].cameras;
+    const Vec3d subject = subject_of(cameras[view]);
     std::vector<double> angles(views.size());
     for (size_t other = 0; other < views.size(); ++other) angles[other] = degrees_between(view, other);
     std::vector<int32_t> others(views.size());
@@ -122,7 +150,9 @@ std::vector<int32_t> PhotoViews::neighbours(int count, double least_degrees) con
     const auto first = chosen.begin() + static_cast<int64_t>(view) * count;
     auto last = first;
     for (const int32_t other : others) {
-      const auto is_near = [&](int32_t taken) { return degrees_between(taken, other) < 0.7 * least; };
+      const auto is_near = [&](int32_t taken) {
+        return degrees_at(subject, cameras[taken], cameras[other]) < 0.7 * least;
+      };
       if (last < first + count && angles[other] >= least && angles[other] <= most_degrees &&
           std::none_of(first, last, is_near))
         *last++ = other;

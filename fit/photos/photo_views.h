@@ -23,6 +23,8 @@ struct PhotoViews {
   std::vector<int> views;
   /// Each has half the pixels a side of the one before. Empty if there are no views.
   std::vector<PhotoLevel> levels;
+  /// No masks have taken them out.
+  bool has_backgrounds = false;
 
   /// The first level has at most about `most_pixels` in a view, and a bounded number in all.
   PhotoViews(const Capture& capture, const std::vector<int>& wanted, const Frame& frame, double most_pixels = INFINITY);
@@ -34,7 +36,7 @@ struct PhotoViews {
   /// from each other by about `least_degrees`; -1 for none.
   [[nodiscard]] std::vector<int32_t> neighbours(int count, double least_degrees) const;
 
-  /// Between two views' lines of sight to the object.
+  /// Between two views' lines of sight to what the first one shows; 180 if the other does not show that.
   [[nodiscard]] double degrees_between(size_t view, size_t other) const;
 };
 

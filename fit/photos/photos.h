@@ -10,8 +10,7 @@ struct Photos : PhotoViews {
   struct Fault {
     /// With the likely cause.
     Notice notice;
-    /// The cause is that they show no texture, which is nobody's mistake.
-    bool is_textureless = false;
+    enum class Kind { no_pattern, no_overlap, disagreement } kind;
   };
   /// Set if too little could be matched.
   std::optional<Fault> fault;

@@ -78,6 +78,10 @@ DeviceMesh seen_part(const Device& device, const PhotoViews& photos, size_t leve
   const std::vector<float> agreement = blurred_agreement(device, photos, level, mesh, passes).vertices;
   std::vector<bool> keeps(agreement.size());
   for (size_t vertex = 0; vertex < keeps.size(); ++vertex) keeps[vertex] = agreement[vertex] > least_correlation;
+  // Blurring carries agreement round a rim, onto what no photo shows.
+  const std::vector<float> compared = blurred_agreement(device, photos, level, mesh, 1).vertices;
+  for (size_t vertex = 0; vertex < keeps.size(); ++vertex)
+    keeps[vertex] = keeps[vertex] && !std::isnan(compared[vertex]);
   drop_patches(whole, keeps, false, least_patch);
   drop_patches(whole, keeps, true, least_patch);
 

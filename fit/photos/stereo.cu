@@ -6,17 +6,23 @@
 #include "fit/photos/patch_cost.h"
 #include "geometry/camera/unproject.h"
 
+#include <numbers>
+
 namespace penumbra::internal {
 namespace {
 
 /// Neighbours that are nearer tell depth too vaguely.
 constexpr double least_degrees = 6;
+/// No part of an object looks the same from three directions this far apart.
+constexpr double distant_degrees = 30;
 /// The cost of a pixel that cannot be matched at all.
 constexpr float no_patch = 2;
 /// Fainter patterns, in levels of grey, are noise.
 constexpr float least_contrast = 0.6F;
 
-std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours) {
+/// If the scene `is_still`, it moves with the cameras, as a wall behind a turntable seems to.
+std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours,
+                                bool is_still = false) {
   std::vector<Sources> all(level.cameras.size());
   for (size_t view = 0; view < all.size(); ++view) {
     const Projection<double> own = projection<double>(level.cameras[view]);
@@ -32,7 +38,10 @@ std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32
     Sources& sources = all[view];
     for (int k = 0; k < Sources::count; ++k) {
       const int32_t other = sources.views[k] = neighbours[view * Sources::count + k];
-      const Projection<double> camera = other < 0 ? own : projection<double>(level.cameras[other]);
+      Camera source = level.cameras[other < 0 ? view : other];
+      if (is_still)
+        source.rotation = level.cameras[view].rotation, source.translation = level.cameras[view].translation;
+      const Projection<double> camera = projection<double>(source);
       const std::array rows{camera.x, camera.y, camera.orthographic ? Vec4d{0, 0, 0, 1} : camera.z};
       for (int entry = 0; entry < 12; ++entry)
         sources.matrices[entry / 4][entry % 4][k] = static_cast<float>(dot(rows[entry / 4], columns[entry % 4]));
@@ -123,8 +132,11 @@ struct Search {
 struct InitializePlanes {
   Search search;
   Images<const Plane> coarse;
+  /// Views from far other directions, as they would see what stays still. Empty if there is no background.
+  Span<const Sources> still_sources;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
+    constexpr float most_still_cost = 0.2F;
     Plane& plane = search.planes(view, y, x) = {.cost = no_patch};
     Patch patch;
     if (!patch.read(search.quads, view, {x, y})) return;
@@ -134,6 +146,7 @@ struct InitializePlanes {
       plane.disparity = -1;
       return;
     }
+    if (!still_sources.empty() && patch.cost(search.quads, still_sources[view], {1, 0, 0, 1}) < most_still_cost) return;
     if (const Plane above = coarse.empty() ? plane : coarse(view, y / 2, x / 2); above.cost < no_patch) {
       plane = Plane{above.disparity, above.across / 2, above.down / 2, 1}.moved(cast<float>(Vec2i{x % 2, y % 2}) -
                                                                                 Vec2f{0.5F, 0.5F});
@@ -310,6 +323,25 @@ std::vector<int32_t> fewest_consistent(const PhotoViews& photos, const std::vect
   return fewest;
 }
 
+/// [views, Sources::count]: for each view, others that were taken facing far other ways than it and each other.
+std::vector<int32_t> distant_views(const PhotoViews& photos) {
+  const std::vector<Camera>& cameras = photos.levels[0].cameras;
+  const double most_cosine = std::cos(distant_degrees * std::numbers::pi / 180);
+  std::vector<int32_t> chosen(cameras.size() * Sources::count, -1);
+  for (int32_t view = 0; view < std::ssize(cameras); ++view) {
+    std::vector taken{view};
+    for (int32_t step = 1; step < std::ssize(cameras) && std::ssize(taken) <= Sources::count; ++step) {
+      const auto other = static_cast<int32_t>((view + step) % std::ssize(cameras));
+      const auto differs = [&](int32_t one) {
+        return dot(cameras[one].rotation[2], cameras[other].rotation[2]) < most_cosine;
+      };
+      if (std::ranges::all_of(taken, differs)) taken.push_back(other);
+    }
+    std::copy(taken.begin() + 1, taken.end(), chosen.begin() + int64_t{view} * Sources::count);
+  }
+  return chosen;
+}
+
 StereoDepths consistent_depths(const Device& device, const Search& search, Span<const int32_t> consistent,
                                size_t level) {
   const Extent extent = search.planes.extent;
@@ -338,7 +370,8 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
   int total = 0, done = 0;
   for (size_t at = level; at <= coarsest; ++at) total += rounds_at(at);
   const std::vector<int32_t> neighbours = photos.neighbours(Sources::count, least_degrees);
-  Buffer<Sources> sources;
+  const std::vector<int32_t> distant = photos.has_backgrounds ? distant_views(photos) : std::vector<int32_t>();
+  Buffer<Sources> sources, still_sources;
   Buffer<Quad> quads;
   Buffer<Plane> planes;
   Search search;
@@ -350,10 +383,11 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
     const Images<const Plane> coarse = search.planes;
     const Buffer<Plane> coarse_planes = std::exchange(planes, Buffer<Plane>(device, extent.pixels()));
     sources = upload(device, sources_of(photo, neighbours));
+    if (!distant.empty()) still_sources = upload(device, sources_of(photo, distant, true));
     quads = Buffer<Quad>(device, extent.pixels());
     search = {photo.projections, sources, quads.images(extent), planes.images(extent)};
     for_each_pixel(device, "stereo: pack", extent, PackQuads{photo.greys(), quads.images(extent)});
-    for_each_pixel(device, "stereo: initialize", extent, InitializePlanes{search, coarse});
+    for_each_pixel(device, "stereo: initialize", extent, InitializePlanes{search, coarse, still_sources});
     for (int round = 0; round < rounds_at(at); ++round) {
       if (at < coarsest && monitor.stopped()) break;
       const float size = static_cast<float>(rounds_at(at) - round) / 2;

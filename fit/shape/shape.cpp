@@ -36,7 +36,9 @@ FittedMesh fit_shape(const Capture& capture, std::optional<Mesh> given, const Sh
   Start start = given ? given_start(capture, *given, monitor) : found_start(capture, options.start, monitor);
   Observations& seen = start.seen;
   FittedMesh fitted{.frame = seen.frame};
-  if (start.unmatched && options.needs_matches && !start.unmatched->is_textureless) {
+  using Kind = Photos::Fault::Kind;
+  if (start.unmatched && (start.unmatched->kind == Kind::disagreement ||
+                          (start.unmatched->kind == Kind::no_overlap && options.needs_matches))) {
     fitted.failure = start.unmatched->notice;
   } else if (start.unmatched) {
     log.warnings.push_back(start.unmatched->notice);

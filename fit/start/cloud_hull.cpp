@@ -8,7 +8,7 @@
 
 #include "compute/math/random.h"
 #include "compute/runtime/parallel.h"
-#include "fit/start/hull.h"
+#include "fit/start/parts.h"
 #include "fit/start/sightlines.h"
 #include "fit/statistics.h"
 #include "geometry/isosurface/tunnels.h"

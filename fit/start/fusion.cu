@@ -2,7 +2,7 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "fit/observations/region.h"
-#include "fit/start/hull.h"
+#include "fit/start/parts.h"
 #include "geometry/camera/unproject.h"
 #include "geometry/isosurface/tunnels.h"
 
@@ -350,7 +350,7 @@ void Fusion::add(const DepthViews& views) const {
   vote(spanned.images(extent), true);
 }
 
-DeviceMesh Fusion::surface() const {
+DeviceMesh Fusion::surface(const MaskViews* masks) const {
   constexpr int rounds = 60;
   const int64_t samples = lattice_.samples();
   const Buffer<float> values(device_, samples), ahead(device_, samples);
@@ -364,7 +364,7 @@ DeviceMesh Fusion::surface() const {
   const Buffer<uint8_t> surely_empty(device_, samples);
   for_each(device_, "find surely empty", samples, FindSurelyEmpty{cells_, surely_empty});
   close_tunnels(device_, lattice_, values, surely_empty);
-  return solid_surface(device_, lattice_, values);
+  return solid_surface(device_, lattice_, values, masks);
 }
 
 }  // namespace penumbra::internal

@@ -7,6 +7,8 @@
 
 namespace penumbra::internal {
 
+class MaskViews;
+
 /// Values that are negative inside.
 struct Solid {
   Lattice lattice;
@@ -31,7 +33,8 @@ class Fusion {
   void add(const DepthViews& views) const;
 
   /// Closed, and about a cell too large, so that thin walls survive. Empty if the maps leave nothing.
-  [[nodiscard]] DeviceMesh surface() const;
+  /// `masks` are as for `solid_surface`.
+  [[nodiscard]] DeviceMesh surface(const MaskViews* masks) const;
 
   struct alignas(16) Cell {
     /// The sums of the votes' weights, and of the weighted votes from -1 for filled to 1 for empty.

@@ -3,8 +3,8 @@
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "fit/observations/pinholes.h"
+#include "fit/start/parts.h"
 #include "geometry/isosurface/isosurface.h"
-#include "geometry/topology/components.h"
 
 namespace penumbra::internal {
 namespace {
@@ -217,7 +217,7 @@ class Carver {
     const Extent cube{samples, samples, samples};
     Buffer<float> closed(device_, lattice_.samples());
     for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed.images(cube)});
-    DeviceMesh mesh = solid_surface(device_, lattice_, closed);
+    DeviceMesh mesh = solid_surface(device_, lattice_, closed, &masks_);
     if (mesh.faces.empty()) return {};
     Candidate candidate{{{lattice_, std::move(closed)}, std::move(mesh)}, 0, 0};
     for (const auto& misfit : masks_.misfits(candidate.hull.mesh.view(), scratch_)) {
@@ -244,13 +244,6 @@ class Carver {
 };
 
 }  // namespace
-
-DeviceMesh solid_surface(const Device& device, const Lattice& lattice, Span<const float> values) {
-  // Parts with less of the volume are taken for artefacts of noise, or of having few views.
-  constexpr float least_part = 0.004F;
-  const Isosurface surface = extract_isosurface(device, lattice, values);
-  return surface.mesh.faces.empty() ? DeviceMesh{} : without_small_components(device, surface.mesh.view(), least_part);
-}
 
 Hull visual_hull(const Device& device, const MaskViews& masks) {
   Carver carver(device, masks);

@@ -6,9 +6,6 @@
 
 namespace penumbra::internal {
 
-/// The surface of the negative values, without voids and specks. It may be empty.
-DeviceMesh solid_surface(const Device& device, const Lattice& lattice, Span<const float> values);
-
 struct Hull {
   Solid solid;
   DeviceMesh mesh;

@@ -43,7 +43,7 @@ void carve_by_depths(const Capture& capture, const Fusion& fusion, Start& start)
     const PhotoLevel& level = start.seen.photos->levels[start.seen.photos->stereo.level];
     fusion.add({level.projections, start.seen.photos->stereo.depths.images(level.extent)});
   }
-  start.mesh = fusion.surface();
+  start.mesh = fusion.surface(start.seen.masks ? &*start.seen.masks : nullptr);
   start.origin = Origin::carved;
   if (!start.mesh.faces.empty()) return;
   throw Error(capture.use.depth ? "the depth maps leave no solid: check the cameras, and each view's 'depth_scale'"
@@ -68,7 +68,7 @@ Start carved(const Capture& capture, Start start, const Solid& hull, const Mesh&
   constexpr double most_lost = 0.01;
   const ScanViews scan = scan_views(device, *capture.cloud, start.seen.frame, outer);
   fusion.add({upload(device, projections(scan.cameras)), upload(device, scan.depths).images(scan.extent)});
-  DeviceMesh carved_mesh = fusion.surface();
+  DeviceMesh carved_mesh = fusion.surface(&*start.seen.masks);
   if (!carved_mesh.faces.empty() &&
       uncovered_share(*start.seen.masks, carved_mesh) < uncovered_share(*start.seen.masks, start.mesh) + most_lost)
     start.mesh = std::move(carved_mesh);
