@@ -54,14 +54,16 @@ Photos::Photos(const Capture& capture, const Frame& frame, const Monitor& monito
   constexpr int64_t pixel_budget = 40'000'000;
   // Shares of the pixels that show the object, and of those with a pattern.
   constexpr double least_textured = 0.05, least_matched = 0.15;
+  // With fewer patterned pixels in a view, a few moving edges of shade may be all that was compared.
+  constexpr int64_t enough_pixels = 1000;
   if (views.size() < 2) {
-    fault = {unmatched("fewer than two of them show the object"), Fault::Kind::no_overlap};
+    fault = {unmatched("fewer than two of them show the object"), Fault::Kind::too_little};
     return;
   }
   const std::vector<int32_t> nearest = neighbours(1, 0);
   if (2 * std::ranges::count(nearest, -1) > std::ssize(views)) {
     fault = {unmatched("they overlap too little, or were taken from one place; take one every 10 to 30 degrees"),
-             Fault::Kind::no_overlap};
+             Fault::Kind::too_little};
     return;
   }
   size_t level = level_for(stereo_pixel);
@@ -81,7 +83,7 @@ Photos::Photos(const Capture& capture, const Frame& frame, const Monitor& monito
                            "other photos, or the object may shine or have moved",
                            std::floor(100 * matched)),
                        capture.corrections.empty() ? Cause::cameras_off : Cause::photos_unmatched),
-             Fault::Kind::disagreement};
+             stereo.textured > enough_pixels * std::ssize(views) ? Fault::Kind::disagreement : Fault::Kind::too_little};
   }
 }
 

@@ -10,7 +10,7 @@ struct Photos : PhotoViews {
   struct Fault {
     /// With the likely cause.
     Notice notice;
-    enum class Kind { no_pattern, no_overlap, disagreement } kind;
+    enum class Kind { no_pattern, too_little, disagreement } kind;
   };
   /// Set if too little could be matched.
   std::optional<Fault> fault;

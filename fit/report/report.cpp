@@ -79,6 +79,15 @@ FitResult report(const Capture& capture, const Unknowns& solved, FittedMesh fitt
   if (is_shaped && !solved.cameras && !result.interrupted) warn_of_cameras(capture, fitted, result.warnings);
   result.mesh = std::move(fitted.mesh);
   if (solved.color && !result.interrupted) score_colors(capture, result);
+  if (fitted.disagreement) {
+    // In decibels. The shading of a plain object under a moving light does not match either, but its colors agree.
+    constexpr double least_psnr = 22;
+    if (result.mean_psnr(false).value_or(least_psnr) >= least_psnr) {
+      result.warnings.push_back(*fitted.disagreement);
+    } else if (!fitted.failure) {
+      fitted.failure = fitted.disagreement;
+    }
+  }
   if (pose) result.transform = pose->motion.affine().rows();
   if (pose && !is_shaped) result.depth_agreement = depth_agreement(capture, result.mesh);
   if (solved.cameras) result.cameras = capture.given_cameras;

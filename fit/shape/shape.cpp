@@ -37,9 +37,10 @@ FittedMesh fit_shape(const Capture& capture, std::optional<Mesh> given, const Sh
   Observations& seen = start.seen;
   FittedMesh fitted{.frame = seen.frame};
   using Kind = Photos::Fault::Kind;
-  if (start.unmatched && (start.unmatched->kind == Kind::disagreement ||
-                          (start.unmatched->kind == Kind::no_overlap && options.needs_matches))) {
+  if (start.unmatched && options.needs_matches && start.unmatched->kind != Kind::no_pattern) {
     fitted.failure = start.unmatched->notice;
+  } else if (start.unmatched && start.unmatched->kind == Kind::disagreement) {
+    fitted.disagreement = start.unmatched->notice;
   } else if (start.unmatched) {
     log.warnings.push_back(start.unmatched->notice);
   }

@@ -19,7 +19,7 @@ struct ShapeOptions {
   /// As in FitOptions.
   std::optional<int> steps{};
   std::optional<int64_t> triangles{};
-  /// Whether it is a failure, or only worth a warning, if photos that are in use overlap too little to be matched.
+  /// Whether it is a failure, or only worth a warning, if textured photos that are in use cannot be matched.
   bool needs_matches = true;
 };
 

@@ -18,6 +18,8 @@ struct FittedMesh {
   std::optional<Photos> photos{};
   /// Set if the fit broke down, and the mesh is only what it had by then.
   std::optional<Notice> failure{};
+  /// Set if the photos' patterns did not match, and it is left to their colors whether that is a failure.
+  std::optional<Notice> disagreement{};
 };
 
 }  // namespace penumbra::internal

@@ -122,6 +122,19 @@ TEST_CASE("a model that its photos contradict is a failure") {
   CHECK(reconstruct(device(), input, {.steps = 0, .triangles = 500, .texture_size = 128}).failure);
 }
 
+TEST_CASE("a plain object under a light that moves with the camera is no failure") {
+  const std::vector<Camera> cameras = cameras_on_sphere(12, 64);
+  const FitInput input =
+      shaded_views(icosphere(3), cameras, [&](size_t view, const std::optional<Vec3d>& point, const Vec2d& pixel) {
+        return point ? 0.4 + 0.3 * dot(*point, normalized(cameras[view].eye())) +
+                           0.03 * pattern({pixel.x / 9, pixel.y / 9, 9.0 * static_cast<double>(view)})
+                     : 0;
+      });
+  const FitResult result = reconstruct(device(), input, {.steps = 0, .triangles = 500, .texture_size = 128});
+  CHECK_FALSE(result.failure);
+  CHECK(std::ranges::count(result.warnings, Cause::photos_unmatched, &Notice::cause) == 1);
+}
+
 TEST_CASE("a small part stays if the masks show it apart") {
   Mesh truth = icosphere(3);
   const Mesh ball = truth;
