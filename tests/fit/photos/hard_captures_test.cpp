@@ -71,6 +71,7 @@ TEST_CASE("a survey and a room are found, though their cameras aim at no one poi
   }
   const FitInput input = patterned(truth, cameras, 1.5);
   std::vector<Vec3d> middles;
+  middles.reserve(cameras.size());
   for (size_t view = 0; view < cameras.size(); ++view)
     middles.push_back(point_at(cameras[view], {64, 48}, input.images[view].depth(48, 64)));
   const FitResult result = fit(device(), input, {.use = photos_alone, .steps = 0});
