@@ -14,6 +14,7 @@
 #include "io/text.h"
 #include "penumbra/cause.h"
 #include "render/physical/look_images.h"
+#include "render/shading/staging.h"
 
 namespace penumbra::internal {
 namespace {
@@ -143,10 +144,9 @@ bool allows_physical_light(const Look& look, const RenderStyle& style) {
 }
 
 void warn_of_look(const Look& look, const RenderStyle& style, Warnings& warnings) {
-  const bool has_physical_light = look.environment || look.shows_environment || !look.point_lights.empty();
-  if (allows_physical_light(look, style) && (look.shading || has_physical_light)) {
+  if (allows_physical_light(look, style) && (look.shading || has_physical_light(look))) {
     std::erase_if(warnings, [](const Notice& notice) { return notice.cause == Cause::features_need_pbr; });
-  } else if (has_physical_light) {
+  } else if (has_physical_light(look)) {
     warnings.push_back(
         {"an environment, a point light or a spot light falls on objects only with pbr or traced shading"});
   }

@@ -7,13 +7,13 @@ import argparse
 import json
 import statistics
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import torch
 import workloads
+from benchmark import wall_time
 from torch import Tensor
 from workloads import Call
 
@@ -23,15 +23,7 @@ SKY = Path(__file__).parents[2] / "scenes" / "metals" / "sky.hdr"
 
 
 def milliseconds(call: Call, in_a_loop: int = 1) -> float:
-    times = []
-    for _ in range(7):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(in_a_loop):
-            call()
-        torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - start) / in_a_loop)
-    return statistics.median(times[2:])
+    return statistics.median([wall_time(call, in_a_loop) for _ in range(7)][2:])
 
 
 def models(data: Path | None) -> Iterator[tuple[str, penumbra.Mesh, list[Path]]]:

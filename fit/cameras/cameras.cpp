@@ -85,9 +85,10 @@ class Placement {
     const double plain = misfit_after_steps(false);
     const Rig before = rig_;
     const double with = misfit_after_steps(true);
-    moves_lenses_ = with < gain * plain && !(kinds_[photos].list.empty() && loose_masks_explain(before, with / gain));
+    const bool improves = with < gain * plain;
+    moves_lenses_ = improves && !(kinds_[photos].list.empty() && loose_masks_explain(before, with / gain));
     rig_.lenses_are_free = moves_lenses_;
-    if (!(with < gain * plain)) rig_ = before;
+    if (!improves) rig_ = before;
     return moves_lenses_;
   }
 

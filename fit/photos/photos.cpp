@@ -13,6 +13,10 @@ Notice unmatched(const std::string& why, Cause cause = Cause::photos_unmatched) 
   return {"the photos cannot be matched: " + why, cause};
 }
 
+double share(int64_t part, int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(max<int64_t>(whole, 1));
+}
+
 /// Balls that may hold the scene, by the cameras alone, the likeliest first: where they look, or ahead of them if they
 /// all look one way; and then larger ones that take the cameras in, as for a room or a survey.
 std::vector<Frame> likely_regions(const std::vector<SeenView>& views) {
@@ -70,9 +74,6 @@ Photos::Photos(const Capture& capture, const Frame& frame, const Monitor& monito
   while (levels[level].extent.pixels() > pixel_budget && level + 1 < levels.size()) ++level;
   stereo = match_stereo(capture.device, *this, level, monitor);
   drop_plain_islands(capture.device, levels[level], stereo.depths);
-  const auto share = [](int64_t part, int64_t whole) {
-    return static_cast<double>(part) / static_cast<double>(max<int64_t>(whole, 1));
-  };
 
   const double matched = share(stereo.matched, stereo.textured);
   if (share(stereo.textured, stereo.shown) < least_textured) {
@@ -113,8 +114,7 @@ Frame photo_region(const Capture& capture, const Monitor& monitor) {
     const Photos survey(capture, rough, monitor.silent(), survey_pixels);
     if (survey.fault && !first_fault) first_fault = survey.fault->notice;
     if (survey.fault) continue;
-    const double matched =
-        static_cast<double>(survey.stereo.matched) / static_cast<double>(max<int64_t>(survey.stereo.textured, 1));
+    const double matched = share(survey.stereo.matched, survey.stereo.textured);
     if (best && matched <= most_matched) continue;
     const Frame ball = ball_around(survey.points(capture.device, survey_points));
     best = {rough.to_world(ball.centre), rough.scale * ball.scale};

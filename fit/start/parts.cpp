@@ -3,6 +3,7 @@
 #include <map>
 
 #include "compute/algorithm/disjoint_sets.h"
+#include "geometry/assembly/merge.h"
 #include "geometry/mesh/faces.h"
 #include "geometry/topology/components.h"
 
@@ -42,13 +43,6 @@ std::vector<Part> small_plump_parts(const Mesh& mesh, double spacing) {
   return found;
 }
 
-Mesh joined(Mesh mesh, const Mesh& more) {
-  const auto first = static_cast<int32_t>(mesh.positions.size());
-  mesh.positions.insert(mesh.positions.end(), more.positions.begin(), more.positions.end());
-  for (const Face& face : more.faces) mesh.faces.push_back(face + Face{first, first, first});
-  return mesh;
-}
-
 }  // namespace
 
 DeviceMesh solid_surface(const Device& device, const Lattice& lattice, Span<const float> values,
@@ -74,10 +68,14 @@ DeviceMesh solid_surface(const Device& device, const Lattice& lattice, Span<cons
     return sum;
   };
   Mesh kept = download_mesh(device, large.view());
+  double covered_by_kept = covered(kept);
   for (Part& part : parts) {
     const Mesh alone = without_unused_vertices(all.positions, std::move(part.faces));
-    Mesh with = joined(kept, alone);
-    if (covered(with) - covered(kept) > least_shown * covered(alone)) kept = std::move(with);
+    Mesh with = merged({kept, alone});
+    if (const double with_part = covered(with); with_part - covered_by_kept > least_shown * covered(alone)) {
+      kept = std::move(with);
+      covered_by_kept = with_part;
+    }
   }
   return upload_mesh(device, kept);
 }

@@ -53,6 +53,8 @@ const Material::Map* find_map(const Material& material, Material::Role role) {
   return found == material.maps.end() ? nullptr : &*found;
 }
 
+/// Blinn-Phong's exponent n matches the microfacet width sqrt(2 / (n + 2)) (Walter et al. 2007), which is the square of
+/// glTF's roughness.
 float roughness_of(const Material& material) {
   const bool has_highlights = material.shininess && material.specular != Vec3f{};
   return material.roughness.value_or(has_highlights ? std::pow(2 / (max(*material.shininess, 0.0F) + 2), 0.25F) : 1);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/srgb.h"
+#include "image/srgb_table.h"
 #include "io/files.h"
 #include "io/image/color_profile.h"
 #include "io/image/image_codecs.h"
@@ -133,8 +133,7 @@ Image<float> read_linear_rgb(const std::filesystem::path& path) {
       rgb.values[i] = floats.values[i / 3 * floats.channels + (floats.channels < 3 ? 0 : i % 3)];
     return rgb;
   }
-  std::array<float, UINT8_MAX + 1> linear{};
-  for (size_t value = 0; value < linear.size(); ++value) linear[value] = srgb_to_linear(value / 255.0F);
+  const std::vector<float> linear = srgb_table();
   Warnings unused;
   const Image8 rgba = photo_to_rgba(std::move(stored), path.string(), unused);
   for (size_t i = 0; i < rgb.values.size(); ++i) rgb.values[i] = linear[rgba.values[i / 3 * 4 + i % 3]];

@@ -5,6 +5,7 @@
 #include "compute/runtime/arguments.h"
 #include "compute/runtime/parallel.h"
 #include "geometry/assembly/attributes.h"
+#include "image/srgb_table.h"
 #include "io/image/image_file.h"
 #include "io/limits.h"
 #include "io/mesh/textures.h"
@@ -88,11 +89,9 @@ void add_map(const Material::Map& map, const FinishMap& placed, std::vector<Fini
 ByteTexture ByteTextures::add(const Device& device, const Image8& rgba, bool is_color) {
   constexpr size_t bytes = UINT8_MAX + 1;
   if (tables_.empty()) {
-    std::vector<float> tables(2 * bytes);
-    for (size_t value = 0; value < bytes; ++value) {
-      tables[value] = static_cast<float>(value) / UINT8_MAX;
-      tables[bytes + value] = srgb_to_linear(tables[value]);
-    }
+    std::vector<float> tables(bytes);
+    for (size_t value = 0; value < bytes; ++value) tables[value] = static_cast<float>(value) / UINT8_MAX;
+    std::ranges::copy(srgb_table(), std::back_inserter(tables));
     tables_ = upload(device, tables);
   }
   const TextureLevels levels = TextureLevels::of(rgba.width, rgba.height);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "geometry/topology/dihedrals.h"
+#include "image/srgb_table.h"
 #include "render/shading/texel_weights.h"
 
 namespace penumbra::internal {
@@ -11,13 +12,6 @@ namespace {
 std::vector<Vec3f> to_linear(std::vector<Vec3f> colors) {
   for (Vec3f& color : colors) color = srgb_to_linear(color);
   return colors;
-}
-
-std::vector<float> srgb_table() {
-  std::vector<float> table(UINT8_MAX + 1);
-  for (size_t value = 0; value < table.size(); ++value)
-    table[value] = srgb_to_linear(static_cast<float>(value) / UINT8_MAX);
-  return table;
 }
 
 }  // namespace

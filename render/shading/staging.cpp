@@ -21,8 +21,7 @@ Shading shading_of(const Mesh& mesh, std::span<const Mesh> all, const Look& look
   const auto is_baked = [](const Mesh& one) { return one.faces.empty() ? !one.colors.empty() : one.baked_light; };
   const bool unlit = mesh.faces.empty() ? is_baked(mesh) : is_baked(mesh) && std::ranges::all_of(all, is_baked);
   if (look.shading || unlit) return look.shading.value_or(Shading::unlit);
-  const bool has_physical_light = look.environment || look.shows_environment || !look.point_lights.empty();
-  return has_physical_light || has_gloss_or_metal(mesh) ? Shading::pbr : Shading::smooth;
+  return has_physical_light(look) || has_gloss_or_metal(mesh) ? Shading::pbr : Shading::smooth;
 }
 
 Instance instance_of(const ShadedAssembly& assembly, const Posed& posed, const Camera& camera) {

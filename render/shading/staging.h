@@ -23,6 +23,11 @@ constexpr Vec3f default_ambient{0.10F, 0.11F, 0.13F};
 /// behind. With the ambient light, no direction of surface gets much more than 1.
 std::vector<DirectionalLight> default_lights();
 
+/// Whether it has light that only `pbr` and `traced` shading show.
+inline bool has_physical_light(const Look& look) {
+  return look.environment || look.shows_environment || !look.point_lights.empty();
+}
+
 /// Each mesh once, however many objects share it, and the lights.
 struct ShadedAssembly {
   /// What `look` leaves unset is smooth shading, or `pbr` for gloss and metal, under lights that follow the camera.

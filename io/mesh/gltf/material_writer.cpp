@@ -63,7 +63,6 @@ Image8 pack(const Material::Map* roughness, const Material::Map* metallic) {
   return packed;
 }
 
-/// Blinn-Phong's exponent n matches the microfacet width sqrt(2 / (n + 2)) (Walter et al. 2007), which is the square of
 }  // namespace
 
 int add_buffer_view(tinygltf::Model& model, std::span<const std::byte> bytes, int target) {
