@@ -8,7 +8,8 @@
 #   ./run.sh ARGS       runs build/penumbra ARGS
 #
 # PENUMBRA_CUDA=OFF builds for the CPU alone, PENUMBRA_JOBS limits the compilers that run at once, and
-# PENUMBRA_CMAKE_OPTIONS is passed to CMake. All that the set-up prints goes to standard error.
+# PENUMBRA_CMAKE_OPTIONS is passed to CMake. The set-up says what it will install before it does, and with
+# PENUMBRA_INSTALL=OFF it stops there. All that it prints goes to standard error.
 set -euo pipefail
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")" && pwd)
@@ -58,20 +59,24 @@ build() {
     fi
     if [[ $machines == portable ]]; then options+=(-DPENUMBRA_TESTS=OFF); fi
     configure "$folder" "${options[@]}"
+    if [[ $machines == portable ]]; then require_notices "$folder"; fi
     cmake --build "$folder" --parallel "${PENUMBRA_JOBS:-$(job_count)}" --target "$@" |
       sed -u -E '/^ninja: no work|Re-checking globbed|Built target/d'
   ) >&2 9>"$folder/.lock"
 }
 
-# usage: make_wheel FOLDER   From the objects that are already there.
+# usage: make_wheel FOLDER   From the objects that are already there. auditwheel checks it, and gives it its manylinux tag.
 make_wheel() {
   local python tests
-  python=$(find_python wheel scikit_build_core)
+  python=$(find_python wheel scikit_build_core auditwheel)
   tests=$(sed -n 's/^PENUMBRA_TESTS:BOOL=//p' "$1/CMakeCache.txt")
-  rm -f "$1"/*.whl
-  "$python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$1" --config-settings "build-dir=$1" \
+  rm -f "$1"/{,untagged/}*.whl
+  "$python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$1/untagged" --config-settings "build-dir=$1" \
     --config-settings "cmake.define.PENUMBRA_TESTS=$tests" "$root" >&2
   cmake -U 'SKBUILD*' "$1" >/dev/null
+  # pip puts patchelf beside its Python.
+  PATH=$("$python" -c 'import sysconfig; print(sysconfig.get_path("scripts"))'):$PATH \
+    "$python" -m auditwheel repair --only-plat --wheel-dir "$1" "$1"/untagged/*.whl >&2
   ls "$1"/*.whl
 }
 

@@ -2,7 +2,8 @@
 
 include(GNUInstallDirs)
 install(TARGETS penumbra)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+include(${CMAKE_CURRENT_LIST_DIR}/notices.cmake)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY scenes DESTINATION ${CMAKE_INSTALL_DATADIR}/penumbra PATTERN reference EXCLUDE)
 
@@ -22,7 +23,7 @@ set(CPACK_PACKAGE_FILE_NAME penumbra-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PRO
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Renders meshes, and fits them to masks, depth and scans, on a GPU or the CPU.")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Turns photos into textured models, renders meshes, and fits them to masks and scans.\nIt runs on an NVIDIA GPU or on the CPU.")
 find_program(PENUMBRA_DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(PENUMBRA_DPKG_SHLIBDEPS)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -4,6 +4,11 @@
 # Without root, Debian's packages are unpacked here instead of being installed.
 unpacked=${root:?}/.deps
 export PATH=$unpacked/bin:$PATH
+if ((EUID == 0)); then
+  package_folder="the system" source_folder=/usr/local/src
+else
+  package_folder=$unpacked source_folder=$unpacked/src
+fi
 
 # A header of each library, and its Debian package. CMake fetches what is still missing, but for Embree, which is
 # optional and used only by the benchmark.
@@ -93,11 +98,9 @@ END
 get_packages() {
   have apt-get || return
   if ((EUID != 0)); then
-    note "unpacking into $unpacked: $*"
     unpack_packages "$@"
     return
   fi
-  note "installing $*"
   local packages
   apt-get -qq update || note "the package lists could not be renewed"
   mapfile -t packages < <(LC_ALL=C known_packages -- "$@")
@@ -108,15 +111,10 @@ get_packages() {
 # usage: get_sources PACKAGE...   Unpacks source packages, with the distribution's patches, from the repositories that
 # the system takes its binary ones from. The system's own package lists stay as they are.
 get_sources() (
-  local target=$unpacked/src work list package
-  if ((EUID == 0)); then
-    target=/usr/local/src
-    have dpkg-source || get_packages dpkg-dev
-  fi
+  local work list package
   have apt-get && have dpkg-source && work=$(mktemp -d) || return
   trap 'rm -rf "$work"' EXIT
-  note "unpacking into $target: the sources of $*"
-  mkdir -p "$work"/{lists/partial,parts} "$target" && cd "$work" || return
+  mkdir -p "$work"/{lists/partial,parts} "$source_folder" && cd "$work" || return
   for list in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
     [[ -f $list ]] && sed -E '/^deb-src/d; s/^deb\s/deb-src /; s/^Types:.*/Types: deb-src/' "$list" >"parts/${list##*/}"
   done
@@ -126,41 +124,54 @@ get_sources() (
   apt-get "${options[@]}" update 2>/dev/null
   for package in "$@"; do
     apt-get "${options[@]}" source --download-only "$package" >/dev/null &&
-      dpkg-source --extract "$package"_*.dsc "$package" &>/dev/null && mv "$package" "$target/" || return
+      dpkg-source --extract "$package"_*.dsc "$package" &>/dev/null && mv "$package" "$source_folder/" || return
   done
 )
 
+# usage: announce LINE...   Says what is about to be installed, and where. With PENUMBRA_INSTALL=OFF it stops there.
+announce() {
+  note "about to install:"
+  printf '  %s\n' "$@" >&2
+  [[ ${PENUMBRA_INSTALL:-} != OFF ]] || fail "PENUMBRA_INSTALL is OFF, so nothing was installed"
+}
+
 install_dependencies() {
-  local missing=() library
+  local packages=() sources=() plan=() library
   if ! have "${CXX:-c++}"; then
     ((EUID == 0)) || fail "there is no C++ compiler; install g++ 12 or later"
-    missing+=(g++)
+    packages+=(g++)
   fi
-  have cmake || missing+=(cmake cmake-data)
-  have ninja || have make || missing+=(ninja-build)
+  have cmake || packages+=(cmake cmake-data)
+  have ninja || have make || packages+=(ninja-build)
   for library in "${libraries[@]}"; do
-    have_header "${library%:*}" || missing+=("${library#*:}")
+    have_header "${library%:*}" || packages+=("${library#*:}")
   done
-  have_python_headers || missing+=(libpython3-dev)
-  # What the distribution lacks is asked for only until a build has been configured.
-  if ((${#missing[@]} > 0)) && ! { [[ -f $root/build/.options ]] && grep -qsx "${missing[*]}" "$unpacked/missing"; }; then
-    get_packages "${missing[@]}" || note "could not get ${missing[*]} as packages; CMake will look for the libraries"
-    mkdir -p "$unpacked"
-    echo "${missing[*]}" >"$unpacked/missing"
-  fi
-  have "${CXX:-c++}" || fail "there is no C++ compiler; install g++ 12 or later"
-
-  missing=()
+  have_python_headers || packages+=(libpython3-dev)
   for library in "${source_packages[@]}"; do
     [[ -d $unpacked/src/$library || -d /usr/local/src/$library || -d $root/build/_deps/$library-src ]] ||
-      missing+=("$library")
+      sources+=("$library")
   done
-  if ((${#missing[@]} > 0)); then
-    get_sources "${missing[@]}" || note "could not get the sources of ${missing[*]} as packages; CMake will fetch them"
+  if ((EUID == 0 && ${#sources[@]} > 0)) && ! have dpkg-source; then packages+=(dpkg-dev); fi
+  # What the distribution lacks is asked for only until a build has been configured.
+  if [[ -f $root/build/.options ]] && grep -qsx "${packages[*]}" "$unpacked/missing"; then packages=(); fi
+
+  if ((${#packages[@]} > 0)); then plan+=("With apt, into $package_folder: ${packages[*]}"); fi
+  if ((${#sources[@]} > 0)); then plan+=("Source packages, into $source_folder: ${sources[*]}"); fi
+  if ((${#plan[@]} > 0)); then plan+=("With git, into the build folder: any library that apt cannot supply"); fi
+  have_recent_cmake || plan+=("With pip, into $unpacked/python, unless apt supplies CMake 3.25: cmake ninja")
+  if ((${#plan[@]} > 0)); then announce "${plan[@]}"; fi
+
+  if ((${#packages[@]} > 0)); then
+    get_packages "${packages[@]}" || note "could not get ${packages[*]} as packages; CMake will look for the libraries"
+    mkdir -p "$unpacked"
+    echo "${packages[*]}" >"$unpacked/missing"
+  fi
+  have "${CXX:-c++}" || fail "there is no C++ compiler; install g++ 12 or later"
+  if ((${#sources[@]} > 0)); then
+    get_sources "${sources[@]}" || note "could not get the sources of ${sources[*]} as packages; CMake will fetch them"
   fi
 
   if ! have_recent_cmake || ! { have ninja || have make; }; then
-    note "getting CMake and Ninja with pip"
     python3 -m pip install --quiet --upgrade --target "$unpacked/python" 'cmake>=3.25' ninja ||
       fail "could not get CMake; install version 3.25 or later, and Ninja or Make"
     mkdir -p "$unpacked/bin"
@@ -204,12 +215,24 @@ find_python() {
   for python in python3 "$own"; do
     if have "$python" && "$python" -c "$probe" "${@:2}"; then echo "$python" && return; fi
   done
+  local packages=() plan=()
+  if ! python3 -c 'import ensurepip' 2>/dev/null; then
+    packages=(python3 python3-venv python3-dev)
+    plan=("With apt, into $package_folder: ${packages[*]}")
+  fi
+  announce "${plan[@]}" "With pip, into $unpacked/venv: the group '$1' of pyproject.toml, for ${*:2}"
   {
-    note "getting ${*:2} with pip"
-    python3 -c 'import ensurepip' 2>/dev/null || get_packages python3 python3-venv python3-dev
+    if ((${#packages[@]} > 0)); then get_packages "${packages[@]}"; fi
     python3 -m venv "$unpacked/venv" &&
       "$own" -m pip install --quiet 'pip>=25.1' &&
       "$own" -m pip install --quiet --no-compile --group "$root/pyproject.toml:$1"
   } >&2 || fail "could not get ${*:2}; install them for Python 3.10 or later"
   echo "$own"
+}
+
+# usage: require_notices FOLDER   Fails if that build lacks the licence notice of a library that it links.
+require_notices() {
+  local missing
+  missing=$(sed -n 's/^PENUMBRA_MISSING_NOTICES:INTERNAL=//p' "$1/CMakeCache.txt")
+  [[ -z $missing ]] || fail "no licence files were found for $missing; see cmake/notices.cmake"
 }
