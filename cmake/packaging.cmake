@@ -2,9 +2,9 @@
 
 include(GNUInstallDirs)
 install(TARGETS penumbra)
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 include(${CMAKE_CURRENT_LIST_DIR}/notices.cmake)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN tools EXCLUDE)
 install(DIRECTORY scenes DESTINATION ${CMAKE_INSTALL_DATADIR}/penumbra PATTERN reference EXCLUDE)
 
 # What is built on Debian 12 must start on Ubuntu 22.04. The headers of a later glibc ask for later symbols themselves.

@@ -82,6 +82,7 @@ class Cameras:
         return replace(self, K=K.reshape(-1, 3, 3), R=R.reshape(-1, 3, 3), t=t.reshape(-1, 3), valid=valid)
 
     def to(self, device: Device) -> "Cameras":
+        """The same on that device."""
         valid = None if self.valid is None else self.valid.to(device)
         return replace(self, K=self.K.to(device), R=self.R.to(device), t=self.t.to(device), valid=valid)
 

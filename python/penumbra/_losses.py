@@ -71,6 +71,9 @@ def silhouette_loss(
     each pixel's error, and so does `cameras.valid`. The vertices, [V, 3] or [N, V, 3], and the cameras get the gradient
     of `edge_gradient`. Where no near or far plane cuts the mesh, only its contour edges are visited, and the gradient
     goes to their ends. Lists of vertices and of faces give each view a different mesh.
+
+    The edges' pairing is remembered for each tensor of faces, so pass the same one in every step. With lists, every
+    face is visited. Masks that are not floats are converted on every call.
     """
     vertices, faces, ranges, longest = pack("vertices", vertices, faces)
     moving, weights = (vertices, *pose(cameras), None), _within(cameras, "weights", weights)
@@ -85,7 +88,7 @@ def image_loss(
 
     Images are [N, H, W, C] and 0 on the background, or have one more channel, which is compared with the silhouette.
     The rest is as in `silhouette_loss`, and the colors get a gradient too. The loss and the gradients are those of
-    `rasterize`, `interpolate` and `edge_gradient` in a row.
+    `rasterize`, `interpolate` and `edge_gradient` in a row. Every three channels take one pass.
     """
     check_listed_colors(colors, vertices, faces)
     vertices, faces, ranges, longest = pack("vertices", vertices, faces)

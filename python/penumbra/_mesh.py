@@ -97,6 +97,7 @@ class Mesh:
     left_out: list[str] = field(default_factory=list)  # What its file had and it does not hold; saving warns of these
 
     def to(self, device: Device) -> "Mesh":
+        """The same on that device."""
         moved = {id(item.texture): item.texture.to(device) for item in self.materials if item.texture is not None}
         materials = [replace(item, texture=moved.get(id(item.texture))) for item in self.materials]
         properties = {name: values.to(device) for name, values in self.vertex_properties.items()}

@@ -83,6 +83,8 @@ def rasterize(
     all sets. Ties go to the lower face. With `behind`, an earlier result for the same mesh and cameras, the next layer
     is drawn. `cull_back` leaves out faces that run clockwise as seen.
 
+    A face may reach far beyond the image, and behind the camera.
+
     Lists of vertices and of faces give each view a different mesh. Faces are then numbered on through the list.
 
     The weights and the depth pass gradients to the vertices and the cameras, with each pixel keeping its face.

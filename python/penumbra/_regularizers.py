@@ -28,6 +28,7 @@ class Topology:
         self._counts = (vertex_count, faces.shape[0])
 
     def to(self, device: Device) -> "Topology":
+        """The same on that device."""
         moved = copy.copy(self)
         moved._table = self._table.to(device)
         return moved

@@ -32,6 +32,7 @@ class Scene:
     valid: Tensor | None = None  # [N, H, W], boolean: the pixels to use, or None for all
 
     def to(self, device: Device) -> "Scene":
+        """The same on that device."""
         cameras, moved = self.cameras.to(device), tensors_of(self, device)
         if self.valid is self.cameras.valid:
             moved["valid"] = cameras.valid

@@ -66,6 +66,8 @@ def texture(
     Mip-maps are used if there are `derivatives`, [..., 2 or 3, 2] as `screen_derivatives` gives them, or a `bias`,
     [...], which is added to the level. They are built from the texels, unless `mipmaps` lists the levels from 1 on,
     each with half the sides of the last, rounded down. All the tensors get gradients. Takes float64 too.
+
+    No color space is converted.
     """
     if mipmaps is None:
         return _texture(texels, uv, derivatives, bias, None, 0, padding, filter)[0]

@@ -1,5 +1,5 @@
 # The fuzzer is a project of its own, since it needs Clang and builds only the readers. It also builds their tests
-# under the same sanitizers. See docs/meshes.md.
+# under the same sanitizers. See CONTRIBUTING.md.
 cmake_minimum_required(VERSION 3.25)
 project(penumbra-fuzz LANGUAGES CXX)
 

@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/python.md into this folder. Run it with examples/python on PYTHONPATH.
+"""Draws the pictures of docs/reference/python.md into this folder. Run it with examples/python on PYTHONPATH.
 
 deform.png is from `deform_sphere.py --size 144`.
 """
