@@ -56,6 +56,7 @@ void check_landmarks(const FitInput& input) {
 void check_input(const FitInput& input) {
   require_size("input.images", std::ssize(input.images), std::ssize(input.scene.views));
   check_cameras(input.scene, "input.scene");
+  if (!input.photo_ups.empty()) require_size("input.photo_ups", std::ssize(input.photo_ups), std::ssize(input.images));
   require(input.reduction >= 1, "input.reduction", "must be at least 1");
   for (int view = 0; view < std::ssize(input.images); ++view)
     check_view(scaled(input.scene.views[view].camera, 1.0 / input.reduction), input.images[view], view);
@@ -107,6 +108,13 @@ void check_reconstruct_arguments(const FitInput& input, const FitOptions& option
   check_input(input);
   check_limits(options);
   require(input.landmarks.empty(), "input.landmarks", simplified_away);
+  require(!options.height || (std::isnormal(*options.height) && *options.height > 0), "options.height",
+          "must be positive");
+  if (options.bounds) {
+    const Vec3d sides = (*options.bounds)[1] - (*options.bounds)[0];
+    require(is_finite(sides) && min(sides.x, min(sides.y, sides.z)) > 0, "options.bounds",
+            "takes two corners, with X0 < X1, Y0 < Y1 and Z0 < Z1");
+  }
 }
 
 void check_evidence(const Capture& capture, const FitOptions& options) {

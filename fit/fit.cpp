@@ -1,5 +1,4 @@
-// `fit` and `reconstruct`, as scripts over the stages: observe, refine the cameras, find the pose, fit the shape,
-// paint, and report.
+// `fit`, as a script over the stages: observe, refine the cameras, find the pose, fit the shape, paint, and report.
 #include "penumbra/fit.h"
 
 #include "fit/arguments.h"
@@ -10,7 +9,6 @@
 #include "fit/shape/shape.h"
 #include "fit/solver/view_weights.h"
 #include "fit/start/working_frame.h"
-#include "penumbra/cause.h"
 
 namespace penumbra {
 
@@ -96,31 +94,6 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
     paint_mesh(capture, fitted, {keeps_faces, options.triangles, options.steps}, monitor, log);
   }
   return report(capture, solve, std::move(fitted), pose, std::move(log));
-}
-
-FitResult reconstruct(const Device& device, FitInput input, const FitOptions& options) {
-  // A GLB of about 1.5 MB before its texture.
-  constexpr int64_t usual_triangles = 50'000;
-  FitLog log{options.snapshots};
-  check_reconstruct_arguments(input, options);
-  const Monitor monitor{options.on_progress, options.stop};
-  std::optional<Mesh> mesh = std::exchange(input.start, {});
-
-  const Evidence all{.mask = true, .depth = true, .normal = true, .image = true};
-  Capture capture = observe(device, std::move(input), {all, options.hold_out, mesh.has_value()}, log.warnings);
-  if (!capture.has_photos()) throw Error("the scene has no photos: give each view an \"image\"", Cause::photos_needed);
-
-  capture = refine_cameras(std::move(capture), {.uses_photos = true}, monitor, log);
-  FittedMesh fitted =
-      fit_shape(capture, std::move(mesh),
-                {.start = options.start, .gradient = options.gradient, .steps = options.steps, .needs_matches = false},
-                monitor, log);
-  if (!log.interrupted) {
-    bake_texture(capture, fitted, {options.triangles.value_or(usual_triangles), options.texture_size, options.steps},
-                 monitor, log);
-  }
-  return report(capture, {.shape = Unknowns::Shape::vertices, .color = true, .cameras = true}, std::move(fitted), {},
-                std::move(log));
 }
 
 }  // namespace penumbra

@@ -4,6 +4,8 @@
 
 #include "compute/runtime/parallel.h"
 #include "fit/pose/color_match.h"
+#include "geometry/assembly/affine.h"
+#include "io/scene/camera_frame.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/scene_output.h"
 #include "jobs/pose_photos.h"
@@ -35,6 +37,34 @@ void renumber(std::vector<Landmark>& landmarks, const ViewNumbers& numbers, cons
   landmarks = std::move(kept);
 }
 
+/// The direction in a stored picture that is up when it is shown.
+Vec2d top_of(Orientation orientation) {
+  Image8 corners(2, 2);
+  corners.values = {0, 1, 2, 3};
+  const Image8 shown = oriented(corners, orientation);
+  const auto place = [](int corner) { return cast<double>(Vec2i{corner % 2, corner / 2}); };
+  return place(shown(0, 0)) - place(shown(1, 0));
+}
+
+/// Takes what a scene says of the world, other than its cameras, through a similarity.
+void move_contents(Scene& scene, const Affine& similarity, Warnings& warnings) {
+  const auto move = [&](std::array<Vec4d, 4>& rows) { rows = (similarity * Affine::of_rows(rows)).rows(); };
+  const double scale = length(similarity.linear[0]);
+  const bool turns = similarity.linear[0].x != scale || similarity.linear[1].y != scale;
+  bool loses_normals = false;
+  for (SceneObject& object : scene.objects) move(object.transform);
+  for (View& view : scene.views) {
+    view.depth_scale *= scale;
+    for (ViewObject& object : view.objects) {
+      if (object.transform) move(*object.transform);
+    }
+    loses_normals = (turns && !std::exchange(view.normal, {}).empty()) || loses_normals;
+  }
+  if (loses_normals)
+    warnings.push_back(
+        {"the normal maps hold directions in the scene's own frame, so an upright scene does not name them"});
+}
+
 FitResult run_on_files(const Device& device, FitJob job, const FitFiles& files) {
   Warnings warnings;
   if (!files.scene.empty()) {
@@ -64,6 +94,9 @@ void FitJob::read_images(int threads, Warnings& warnings) {
   }
   renumber(input.landmarks, remaining, input.scene, warnings);
   if (wanted.image) input.reduction = photo_reduction(input.scene.views);
+  if (task == Task::reconstruct && (options.upright || options.height)) {
+    for (const View& view : input.scene.views) input.photo_ups.push_back(top_of(CameraFrame(view).orientation()));
+  }
   input.images = read_view_images(input.scene.views, wanted, threads, warnings, input.reduction);
   const bool matches_colors =
       !asked && options.solve.pose != Unknowns::Pose::fixed && input.start && has_pattern(*input.start);
@@ -82,6 +115,8 @@ FitResult FitJob::run(const Device& device) {
   FitInput given = std::exchange(input, {.scene = input.scene});
   FitResult result = (task == Task::fit ? fit : reconstruct)(device, std::move(given), options);
   for (size_t view = 0; view < result.cameras.size(); ++view) input.scene.views[view].camera = result.cameras[view];
+  if (task == Task::reconstruct && result.transform)
+    move_contents(input.scene, Affine::of_rows(*result.transform), result.warnings);
   return result;
 }
 

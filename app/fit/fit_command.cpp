@@ -92,9 +92,14 @@ void claim_outputs(const FitArguments& arguments, OutputGuard& guard, const Scen
 
 FitResult run_with_progress(const Session& session, FitJob& job) {
   std::optional<Progress> progress;
-  std::string shown;
+  std::string shown, stage;
+  job.options.on_stage = [&](const std::string& name, int number, int stages) {
+    progress.reset();
+    stage = fmt::format("[{}/{}] ", number, stages);
+    session.note(stage + name);
+  };
   job.options.on_progress = [&](const std::string& unknown, int done, int steps) {
-    if (!progress || unknown != shown) progress.emplace(session, "fitting the " + unknown, steps);
+    if (!progress || unknown != shown) progress.emplace(session, stage + "fitting the " + unknown, steps);
     shown = unknown;
     progress->update(done);
   };

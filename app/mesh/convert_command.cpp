@@ -1,6 +1,9 @@
 #include "app/mesh/mesh_commands.h"
 #include "app/shell/output_guard.h"
 #include "geometry/assembly/affine.h"
+#include "geometry/camera/upright.h"
+#include "geometry/mesh/faces.h"
+#include "geometry/mesh/resting.h"
 #include "geometry/polygons/polygons.h"
 #include "penumbra/asset.h"
 #include "penumbra/cause.h"
@@ -20,6 +23,16 @@ Affine affine_of(const ConvertArguments& arguments) {
   if (!std::isnormal(determinant(affine.linear)))
     throw ArgumentError(m.empty() ? "--scale: is out of range" : "--matrix: would flatten the mesh");
   return affine;
+}
+
+Mesh placed(Mesh mesh, const ConvertArguments& arguments) {
+  const std::vector<Vec3d> points =
+      mesh.faces.empty() ? mesh.positions : without_unused_vertices(mesh.positions, mesh.faces).positions;
+  if (points.empty()) throw Error(arguments.input.string() + ": has no vertices to stand up or to measure");
+  const Vec3d up = arguments.upright ? resting_up(mesh) : Vec3d{0, 1, 0};
+  Affine motion = arguments.upright ? standing(points, up) : Affine{};
+  if (arguments.height) motion = scaling(scale_to_height(points, up, *arguments.height)) * motion;
+  return moved(std::move(mesh), motion);
 }
 
 }  // namespace
@@ -44,6 +57,7 @@ ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
     throw Error(arguments.input.string() +
                 ": has no faces to simplify or unwrap; 'penumbra fit --points' gives a cloud a surface");
   if (arguments.scale || !arguments.matrix.empty()) mesh = moved(std::move(mesh), affine);
+  if (arguments.upright || arguments.height) mesh = placed(std::move(mesh), arguments);
   if (arguments.unwraps) {
     if (std::ranges::any_of(mesh.materials, [](const Material& material) { return !material.maps.empty(); }))
       warnings.push_back({arguments.input.string() + ": its textures do not fit new UVs, and are left out"});

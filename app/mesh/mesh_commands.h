@@ -25,6 +25,8 @@ struct ConvertArguments {
   std::optional<double> scale;
   /// Empty where the flag is not given.
   std::vector<double> matrix;
+  bool upright = false;
+  std::optional<double> height;
   std::optional<int64_t> triangles;
   bool unwraps = false;
   int texture_size = 2048;

@@ -49,6 +49,11 @@ CLI::Option* add_texture_size(CLI::App& command, Size& size, const char* help) {
   return command.add_option("--texture-size", size, help)->transform(whole(least_texture_size, most_texture_size));
 }
 
+void declare_placement(CLI::App& command, bool& upright, std::optional<double>& height) {
+  command.add_flag("--upright", upright, "Stand the model on the origin, with +y up");
+  command.add_option("--height", height, "Scale the model to this height")->transform(positive)->type_name("H");
+}
+
 void declare(CLI::App& command, ConvertArguments& to) {
   add_path(command, "MESH", to.input, "A mesh or a point cloud in any format that Penumbra reads")->required();
   add_path(command, "-o,--output", to.output, "The file to write: .glb, .obj, .ply, .stl or .off")->required();
@@ -60,6 +65,7 @@ void declare(CLI::App& command, ConvertArguments& to) {
       ->take_all()
       ->each(items([&to](const std::string& text) { to.matrix.push_back(parse_decimal<double>(text)); }))
       ->type_name("A,B,C,...");
+  declare_placement(command, to.upright, to.height);
   add_triangles(command, to.triangles, 1, "Simplify the mesh to at most this many triangles");
   CLI::Option* unwraps = command.add_flag("--unwrap", to.unwraps, "Give the mesh new UVs that do not overlap");
   add_texture_size(command, to.texture_size, "The side of the texture that the gutters are to suit (default: 2048)")
@@ -116,6 +122,24 @@ void declare(CLI::App& command, ReconstructArguments& to) {
   add_triangles(command, to.options.triangles, 20, "The most triangles that the model may have (default: 50000)");
   add_texture_size(command, to.options.texture_size,
                    "The texture's side (default: about as fine as the photos, up to 4096)");
+  command
+      .add_option("--subject",
+                  "The object alone, or all that the photos show (default: the object, if they go around one)")
+      ->each([&to](const std::string& word) {
+        to.options.subject = meaning_of<Subject>(word, {{"object", Subject::object}, {"scene", Subject::scene}});
+      })
+      ->type_name("object|scene");
+  const auto set_bounds = [&to](const std::string& text) {
+    std::vector<double> at;
+    items([&at](const std::string& item) { at.push_back(parse_decimal<double>(item)); })(text);
+    if (at.size() != 6) throw CLI::ValidationError(fmt::format("needs 6 numbers, not {}", at.size()));
+    to.options.bounds = {{{at[0], at[1], at[2]}, {at[3], at[4], at[5]}}};
+  };
+  command.add_option("--bounds", "Keep to this box, in the cameras' frame")
+      ->each(set_bounds)
+      ->type_name("X0,Y0,Z0,X1,Y1,Z1");
+  declare_placement(command, to.options.upright, to.options.height);
+  command.add_flag("--draft", to.options.draft, "Make a rougher model, several times as fast");
   declare_results(command, to);
 }
 

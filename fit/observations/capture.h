@@ -8,6 +8,7 @@
 #include "fit/observations/cloud.h"
 #include "fit/observations/correspondences.h"
 #include "fit/observations/region.h"
+#include "geometry/camera/upright.h"
 #include "penumbra/fit.h"
 
 namespace penumbra::internal {
@@ -38,6 +39,14 @@ struct Capture {
   std::vector<Landmark> landmarks;
   /// For each view, as in ViewScore. Empty unless the cameras are refined.
   std::vector<double> corrections;
+  /// What the object stands on, if that is known. Nothing of it lies below.
+  std::optional<Support> support;
+  /// As in FitOptions.
+  std::optional<Box> bounds;
+  /// The masks were made from the photos, and are not the user's.
+  bool has_found_masks = false;
+  /// The stages' grids and images have about this many times fewer samples a side than usual.
+  int coarseness = 1;
 
   /// They stay valid when the capture is moved.
   [[nodiscard]] std::vector<SeenView> fitted_views() const;

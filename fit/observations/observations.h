@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fit/observations/capture.h"
+#include "fit/observations/half_space.h"
 #include "fit/observations/mask_views.h"
 #include "fit/photos/photos.h"
 
@@ -20,6 +21,8 @@ struct Observations {
   std::vector<int32_t> welded{};
   /// Set if the photos shape the mesh, and could be matched.
   std::optional<Photos> photos{};
+  /// The surface stays within it, and lies flat where it meets its plane.
+  HalfSpace allowed{};
 };
 
 }  // namespace penumbra::internal

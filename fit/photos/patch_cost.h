@@ -4,6 +4,7 @@
 
 #include "compute/math/clamping.h"
 #include "penumbra/camera.h"
+#include "penumbra/span.h"
 #include "render/photos/quad.h"
 #include "render/photos/window.h"
 
@@ -71,20 +72,32 @@ class Patch {
 
   /// A mean of 1 - correlation mostly over the two neighbours that match best, since the rest may not see the point.
   [[nodiscard]] PENUMBRA_HD float cost(Images<const Quad> quads, const Sources& sources, const Plane& plane) const {
+    return costs(quads, sources, plane).best;
+  }
+
+  struct Costs {
+    /// As `cost`, and over all neighbours.
+    float best, mean;
+  };
+
+  [[nodiscard]] PENUMBRA_HD Costs costs(Images<const Quad> quads, const Sources& sources, const Plane& plane) const {
 #ifdef __CUDA_ARCH__
     constexpr int lanes = 1;
 #else
     constexpr int lanes = Sources::count;
 #endif
     Vec3f best{1, 1, 1};
+    float sum = 0;
 #pragma unroll 1
     for (int first = 0; first < Sources::count; first += lanes) {
       float costs[lanes];
       match<lanes>(quads, sources, plane, first, costs);
-      for (const float cost : costs)
+      for (const float cost : costs) {
+        sum += lesser(cost, 1.0F);
         best = {lesser(best.x, cost), lesser(best.y, greater(best.x, cost)), lesser(best.z, greater(best.y, cost))};
+      }
     }
-    return dot(best, {0.55F, 0.4F, 0.05F});
+    return {dot(best, {0.55F, 0.4F, 0.05F}), sum / Sources::count};
   }
 
  private:

@@ -10,22 +10,23 @@
 namespace penumbra::internal {
 namespace {
 
-void write_greys(const ViewImages& images, const PixelBox& box, int reduce, const Camera& camera, uint8_t* greys,
-                 int stride) {
+/// Writes `value(sum of RGB, pixels summed)` for each block of the window that is all of the object.
+template <class T, class Value>
+void write_blocks(const ViewImages& images, const PhotoViews::Window& window, const Camera& camera, T* pixels,
+                  int stride, const Value& value) {
+  const auto& [box, reduce] = window;
   for (int row = 0; row < camera.height && box.top + (row + 1) * reduce <= box.bottom; ++row) {
     for (int column = 0; column < camera.width && box.left + (column + 1) * reduce <= box.right; ++column) {
-      int sum = 0;
+      Vec3i sum{};
       bool known = true;
       for (int y = box.top + row * reduce; y < box.top + (row + 1) * reduce; ++y) {
         for (int x = box.left + column * reduce; x < box.left + (column + 1) * reduce; ++x) {
           const uint8_t* rgb = &images.image(y, x);
-          sum += rgb[0] + 2 * rgb[1] + rgb[2];
+          sum += {rgb[0], rgb[1], rgb[2]};
           known = known && shows_object(images, y, x);
         }
       }
-      if (known)
-        greys[int64_t{row} * stride + column] =
-            static_cast<uint8_t>(max(1, (sum + 2 * square(reduce)) / (4 * square(reduce))));
+      if (known) pixels[int64_t{row} * stride + column] = value(sum, square(reduce));
     }
   }
 }
@@ -43,6 +44,35 @@ struct Halve {
       least = min(least, grey);
     }
     coarse(view, y, x) = static_cast<uint8_t>(least > 0 ? sum / 4 : 0);
+  }
+};
+
+struct FindDropped {
+  Images<const float> before, after;
+  Images<uint8_t> dropped;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    // Of the samples around a pixel, those that must have been dropped.
+    constexpr int side = 5, step = 3, least_dropped = 3;
+    int count = 0;
+    for (int k = 0; k < side * side; ++k) {
+      const int row = clamp(y + (k / side - side / 2) * step, 0, before.extent.height - 1);
+      const int column = clamp(x + (k % side - side / 2) * step, 0, before.extent.width - 1);
+      count += before(view, row, column) > 0 && after(view, row, column) == 0 ? 1 : 0;
+    }
+    dropped(view, y, x) = count >= least_dropped ? 1 : 0;
+  }
+};
+
+struct IgnoreDropped {
+  Images<const uint8_t> dropped;
+  float scale;
+  Images<uint8_t> greys;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const Vec2i at = cast<int32_t>((cast<float>(Vec2i{x, y}) + Vec2f{0.5F, 0.5F}) * scale);
+    if (dropped(view, min(at.y, dropped.extent.height - 1), min(at.x, dropped.extent.width - 1)) != 0)
+      greys(view, y, x) = 0;
   }
 };
 
@@ -94,7 +124,7 @@ PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, c
   has_backgrounds = !capture.has_masks();
   most_pixels = min(most_pixels, pixel_budget / static_cast<double>(views.size()));
   const double usual = median_resolution(cameras);
-  std::vector<std::pair<PixelBox, int>> windows;
+
   for (Camera& camera : cameras) {
     const PixelBox box = working_window(camera);
     const double resolution = pixels_per_unit(camera);
@@ -102,12 +132,15 @@ PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, c
     const double excess = max(max(resolution / most_resolution, resolution / (1.5 * usual)),
                               std::sqrt(1.0 * box.width() * box.height() / most_pixels));
     const int reduce = max(1, static_cast<int>(std::ceil(excess)));
-    windows.emplace_back(box, reduce);
+    windows.push_back({box, reduce});
     camera = scaled(cropped(camera, box.left, box.top, box.width(), box.height()), 1.0 / reduce);
   }
   PhotoLevel& first = levels.emplace_back(level_of(device, cameras));
   first.bytes = make_images<uint8_t>(device, first.extent, [&](int k, uint8_t* greys) {
-    write_greys(capture.images[views[k]], windows[k].first, windows[k].second, cameras[k], greys, first.extent.width);
+    write_blocks(capture.images[views[k]], windows[k], cameras[k], greys, first.extent.width,
+                 [](const Vec3i& sum, int count) {
+                   return static_cast<uint8_t>(max(1, (sum.x + 2 * sum.y + sum.z + 2 * count) / (4 * count)));
+                 });
   });
   while (2 * levels.back().pixel * least_resolution < 1) {
     for (Camera& camera : cameras) camera = scaled(camera, 0.5);
@@ -115,6 +148,28 @@ PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, c
     next.bytes = Buffer<uint8_t>(device, next.extent.pixels());
     for_each_pixel(device, "halve photos", next.extent, Halve{levels.back().greys(), next.bytes.images(next.extent)});
     levels.push_back(std::move(next));
+  }
+}
+
+Buffer<Rgba8> PhotoViews::colors(const Capture& capture) const {
+  const PhotoLevel& first = levels[0];
+  return make_images<Rgba8>(capture.device, first.extent, [&](int k, Rgba8* pixels) {
+    write_blocks(capture.images[views[k]], windows[k], first.cameras[k], pixels, first.extent.width,
+                 [](const Vec3i& sum, int count) { return cast<uint8_t>(Vec4i{sum.x, sum.y, sum.z, count} / count); });
+  });
+}
+
+void PhotoViews::ignore_dropped(const Device& device, size_t level, Span<const float> before,
+                                Span<const float> after) const {
+  const Extent extent = levels[level].extent;
+  const Buffer<uint8_t> dropped(device, extent.pixels());
+  for_each_pixel(device, "find dropped", extent,
+                 FindDropped{{before.data(), extent}, {after.data(), extent}, dropped.images(extent)});
+  for (size_t at = 0; at < levels.size(); ++at) {
+    for_each_pixel(
+        device, "ignore dropped", levels[at].extent,
+        IgnoreDropped{dropped.images(extent), std::ldexp(1.0F, static_cast<int>(at) - static_cast<int>(level)),
+                      levels[at].bytes.images(levels[at].extent)});
   }
 }
 

@@ -21,6 +21,12 @@ struct PhotoLevel {
 struct PhotoViews {
   /// The views' numbers in the scene. One without a photo, or that looks away from the ball, is not among them.
   std::vector<int> views;
+  /// For each, the part of its photo that the first level shows, and the factor by which that is reduced.
+  struct Window {
+    PixelBox box;
+    int reduce;
+  };
+  std::vector<Window> windows;
   /// Each has half the pixels a side of the one before. Empty if there are no views.
   std::vector<PhotoLevel> levels;
   /// No masks have taken them out.
@@ -29,7 +35,13 @@ struct PhotoViews {
   /// The first level has at most about `most_pixels` in a view, and a bounded number in all.
   PhotoViews(const Capture& capture, const std::vector<int>& wanted, const Frame& frame, double most_pixels = INFINITY);
 
-  /// The one whose pixels are nearest to this width.
+  /// The first level as sRGB, with an alpha of 0 where its grey is 0.
+  [[nodiscard]] Buffer<Rgba8> colors(const Capture& capture) const;
+
+  /// Makes unknown, on every level, what lies near a pixel of `level` that has a depth in `before` and none in `after`.
+  void ignore_dropped(const Device& device, size_t level, Span<const float> before, Span<const float> after) const;
+
+  /// The level whose pixels are nearest to this width.
   [[nodiscard]] size_t level_for(float pixel) const;
 
   /// [views, count]: for each view, those that look at the object from the nearest directions, but differ from it and

@@ -70,7 +70,7 @@ Photos::Photos(const Capture& capture, const Frame& frame, const Monitor& monito
              Fault::Kind::too_little};
     return;
   }
-  size_t level = level_for(stereo_pixel);
+  size_t level = level_for(stereo_pixel * static_cast<float>(capture.coarseness));
   while (levels[level].extent.pixels() > pixel_budget && level + 1 < levels.size()) ++level;
   stereo = match_stereo(capture.device, *this, level, monitor);
   drop_plain_islands(capture.device, levels[level], stereo.depths);

@@ -3,7 +3,7 @@
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "compute/math/random.h"
-#include "fit/photos/patch_cost.h"
+#include "fit/photos/sources.h"
 #include "geometry/camera/unproject.h"
 
 #include <numbers>
@@ -11,67 +11,12 @@
 namespace penumbra::internal {
 namespace {
 
-/// Neighbours that are nearer tell depth too vaguely.
-constexpr double least_degrees = 6;
 /// No part of an object looks the same from three directions this far apart.
 constexpr double distant_degrees = 30;
 /// The cost of a pixel that cannot be matched at all.
 constexpr float no_patch = 2;
 /// Fainter patterns, in levels of grey, are noise.
 constexpr float least_contrast = 0.6F;
-
-/// If the scene `is_still`, it moves with the cameras, as a wall behind a turntable seems to.
-std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours,
-                                bool is_still = false) {
-  std::vector<Sources> all(level.cameras.size());
-  for (size_t view = 0; view < all.size(); ++view) {
-    const Projection<double> own = projection<double>(level.cameras[view]);
-    const Mat3d back = transposed(inverse(Mat3d{{own.x.xyz(), own.y.xyz(), own.z.xyz()}}));
-    const auto point = [](const Vec3d& v, double w) { return Vec4d{v.x, v.y, v.z, w}; };
-    const Vec4d eye =
-        point(level.cameras[view].orthographic ? -(back[0] * own.x.w + back[1] * own.y.w + back[2] * own.z.w)
-                                               : level.cameras[view].eye(),
-              1);
-    const Vec4d ahead = point(back[2], 0);
-    const std::array columns{point(back[0], 0), point(back[1], 0), own.orthographic ? eye : ahead,
-                             own.orthographic ? ahead : eye};
-    Sources& sources = all[view];
-    for (int k = 0; k < Sources::count; ++k) {
-      const int32_t other = sources.views[k] = neighbours[view * Sources::count + k];
-      Camera source = level.cameras[other < 0 ? view : other];
-      if (is_still)
-        source.rotation = level.cameras[view].rotation, source.translation = level.cameras[view].translation;
-      const Projection<double> camera = projection<double>(source);
-      const std::array rows{camera.x, camera.y, camera.orthographic ? Vec4d{0, 0, 0, 1} : camera.z};
-      for (int entry = 0; entry < 12; ++entry)
-        sources.matrices[entry / 4][entry % 4][k] = static_cast<float>(dot(rows[entry / 4], columns[entry % 4]));
-      sources.right[k] = static_cast<float>(other < 0 ? -1 : camera.width - 1);
-      sources.bottom[k] = static_cast<float>(camera.height - 1);
-      sources.handedness[k] = camera.mirrored == own.mirrored ? 1 : -1;
-      sources.first_pixels[k] = static_cast<int32_t>(level.extent.index(max(other, 0), 0, 0));
-    }
-  }
-  return all;
-}
-
-struct PackQuads {
-  Images<const uint8_t> greys;
-  Images<Quad> quads;
-
-  PENUMBRA_HD void operator()(int view, int y, int x) const {
-    Quad quad = 0;
-    for (int k = 0; k < 4; ++k) {
-      if (x + k % 2 < greys.extent.width && y + k / 2 < greys.extent.height)
-        quad |= Quad{greys(view, y + k / 2, x + k % 2)} << 8 * k;
-    }
-    quads(view, y, x) = quad;
-  }
-};
-
-/// Takes a depth to a disparity, and back.
-PENUMBRA_HD float swap_depth_disparity(const Projection<float>& camera, float value) {
-  return camera.orthographic ? value : 1 / value;
-}
 
 /// The planes that a pixel may have: those within the working ball that are not too steep.
 struct SearchSpace {
@@ -309,6 +254,7 @@ struct FillFromCoarse {
     const Projection<float>& camera = search.cameras[view];
     depths(view, y, x) = coarse_depths(view, y / 2, x / 2) + swap_depth_disparity(camera, disparity) -
                          swap_depth_disparity(camera, above.disparity);
+    search.planes(view, y, x) = {disparity, above.across / 2, above.down / 2, above.cost};
   }
 };
 
@@ -369,7 +315,7 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
   const auto rounds_at = [&](size_t at) { return at == coarsest ? rounds.back() : rounds[at - level]; };
   int total = 0, done = 0;
   for (size_t at = level; at <= coarsest; ++at) total += rounds_at(at);
-  const std::vector<int32_t> neighbours = photos.neighbours(Sources::count, least_degrees);
+  const std::vector<int32_t> neighbours = source_views(photos);
   const std::vector<int32_t> distant = photos.has_backgrounds ? distant_views(photos) : std::vector<int32_t>();
   Buffer<Sources> sources, still_sources;
   Buffer<Quad> quads;
@@ -384,9 +330,9 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
     const Buffer<Plane> coarse_planes = std::exchange(planes, Buffer<Plane>(device, extent.pixels()));
     sources = upload(device, sources_of(photo, neighbours));
     if (!distant.empty()) still_sources = upload(device, sources_of(photo, distant, true));
-    quads = Buffer<Quad>(device, extent.pixels());
+    quads = pack_quads(device, photo);
     search = {photo.projections, sources, quads.images(extent), planes.images(extent)};
-    for_each_pixel(device, "stereo: pack", extent, PackQuads{photo.greys(), quads.images(extent)});
+
     for_each_pixel(device, "stereo: initialize", extent, InitializePlanes{search, coarse, still_sources});
     for (int round = 0; round < rounds_at(at); ++round) {
       if (at < coarsest && monitor.stopped()) break;
@@ -398,9 +344,9 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
       ++done;
       monitor.report("depths", done, total);
     }
-    if (at > level + 1) continue;
+
     const StereoDepths before = std::exchange(result, consistent_depths(device, search, consistent, at));
-    if (at < coarsest && at == level)
+    if (!before.depths.empty())
       for_each_pixel(device, "stereo: fill", extent,
                      FillFromCoarse{search, coarse, before.depths.images(coarse.extent), result.depths.images(extent)});
   }

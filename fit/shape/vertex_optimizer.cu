@@ -159,7 +159,13 @@ struct Move {
       direction *= 0.5F / static_cast<float>(neighbours.size());
       motion = scale_add(blocked[vertex] * step / max(2 * length(direction), step), direction, motion);
     }
-    proposed[vertex] = positions[vertex] + motion;
+    // What lies on the plane, or within this share of an edge, stays flat on it.
+    constexpr float contact = 0.25F, least_facing = 0.95F;
+    const Vec3f moved = positions[vertex] + motion;
+    const float height = settings.allowed.height(moved);
+    const bool rests = height < 0 || (square(height) < square(contact) * patch.squared_spacing &&
+                                      dot(patch.normal, settings.allowed.up) < -least_facing);
+    proposed[vertex] = rests ? scale_add(-height, settings.allowed.up, moved) : moved;
   }
 };
 

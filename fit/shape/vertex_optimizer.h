@@ -2,6 +2,7 @@
 // et al. (2021), the gradient per area g and the step size a, a step is x -= a P Adam(P g).
 #pragma once
 
+#include "fit/observations/half_space.h"
 #include "fit/shape/crossing_guard.h"
 #include "fit/shape/rest_shape.h"
 #include "geometry/topology/preconditioner.h"
@@ -26,6 +27,7 @@ struct StepSettings {
   /// The thinnest that a wall or a slit may become.
   float gap = 0;
   int steps_per_review = 10;
+  HalfSpace allowed{};
 };
 
 class VertexOptimizer {

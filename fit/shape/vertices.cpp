@@ -214,6 +214,7 @@ class Vertices : public Schedule, public Unknown {
         mesh_(std::move(start)),
         plans_(origin == Origin::given ? given_schedule(seen, mesh_)
                                        : free_schedule(seen, origin, most_triangles_.has_value())) {
+    for (Plan& plan : plans_) plan.settings.allowed = seen.allowed;
     if (options.steps) rescale(plans_, *options.steps);
     if (total_steps(plans_) == 0) remesh_for(plans_.back());
     if (origin == Origin::given) rest_ = VertexOptimizer(device_, mesh_, {}).rest_shape(device_);

@@ -3,23 +3,14 @@
 #include "compute/kernel/for_each.cuh"
 #include "fit/observations/region.h"
 #include "fit/start/parts.h"
+#include "fit/start/vessel.h"
 #include "geometry/camera/unproject.h"
 #include "geometry/isosurface/tunnels.h"
 
 namespace penumbra::internal {
 namespace {
 
-using Cell = Fusion::Cell;
-
-Lattice lattice_over(const Box& box) {
-  constexpr double most_samples = 2e6;
-  constexpr double finest = 0.008;
-  const Vec3d sides = box.high - box.low + Vec3d{1, 1, 1} * (8 * finest);
-  const double spacing = max(finest, std::cbrt(sides.x * sides.y * sides.z / most_samples));
-  const Vec3i size = cast<int32_t>((box.high - box.low) / spacing) + Vec3i{6, 6, 6};
-  return {size, cast<float>(box.centre() - cast<double>(size - Vec3i{1, 1, 1}) * (spacing / 2)),
-          static_cast<float>(spacing)};
-}
+constexpr double most_cells = 2e6, finest_cell = 0.008;
 
 struct BeginCells {
   /// A vote on the whole of a cell. That for a hull is overruled by one map.
@@ -27,7 +18,7 @@ struct BeginCells {
 
   Lattice lattice, hull_lattice;
   Span<const float> hull;
-  Span<Cell> cells;
+  Span<VotedCell> cells;
 
   [[nodiscard]] PENUMBRA_HD float hull_at(const Vec3f& point) const {
     const Vec3f at = (point - hull_lattice.origin) / hull_lattice.spacing;
@@ -45,11 +36,23 @@ struct BeginCells {
   PENUMBRA_HD void operator()(int z, int y, int x) const {
     const Vec3i sample{x, y, z};
     const Vec3f point = lattice.position(sample);
-    const Vec3i room = min(sample, lattice.size - Vec3i{1, 1, 1} - sample);
+
     float floor = min((length(point) - static_cast<float>(working_radius)) / (2 * lattice.spacing), 1.0F);
-    if (min(room.x, min(room.y, room.z)) == 0) floor = 1;
+    if (is_on_border(lattice, sample)) floor = 1;
     if (!hull.empty() && floor < 1) floor = max(floor, 2 * hull_at(point));
     cells[lattice.index(sample)] = {0, hull.empty() ? lean_of_space : lean_of_hull, clamp(floor, -1.0F, 1.0F)};
+  }
+};
+
+struct ResetVotes {
+  /// Enough for a part a few cells thick to withstand the tension.
+  static constexpr float lean_of_need = -2;
+
+  Span<const Need> needs;
+  Span<VotedCell> cells;
+
+  PENUMBRA_HD void operator()(int64_t index) const {
+    cells[index] = {0, needs[index] == Need::none ? BeginCells::lean_of_hull : lean_of_need, cells[index].floor};
   }
 };
 
@@ -178,7 +181,7 @@ struct Vote {
   float blank_lean;
   /// The depths are guesses, which only carve.
   bool guessed;
-  Span<Cell> cells;
+  Span<VotedCell> cells;
 
   struct Reading {
     /// 0 for none.
@@ -210,7 +213,7 @@ struct Vote {
   }
 
   PENUMBRA_HD void operator()(int z, int y, int x) const {
-    Cell cell = cells[lattice.index({x, y, z})];
+    VotedCell cell = cells[lattice.index({x, y, z})];
     if (cell.floor >= 1) return;
     const Vec3f point = lattice.position({x, y, z});
     const float share = 1 / static_cast<float>(views.cameras.size());
@@ -237,84 +240,24 @@ struct Vote {
   }
 };
 
-/// Chambolle and Pock's primal-dual steps (2011) on: tension |grad u| + weight u^2 / 2 - sum u.
-struct Relaxation {
-  /// Their product is below 1/12, as they need.
-  static constexpr float value_step = 0.6F, flow_step = 0.138F;
-  /// Against the lean of what is hidden, it cuts unseen bridges of up to about four cells in radius.
-  static constexpr float tension = 0.8F;
-
-  Lattice lattice;
-  Span<const Cell> cells;
-  /// u, and u carried on by its last change.
-  Span<float> values, ahead;
-  Span<Vec3f> flows;
-
-  [[nodiscard]] PENUMBRA_HD Vec3<int64_t> strides() const {
-    return {1, lattice.size.x, int64_t{lattice.size.x} * lattice.size.y};
-  }
-};
-
-struct BeginValues {
-  Relaxation job;
-
-  PENUMBRA_HD void operator()(int64_t index) const {
-    constexpr float least_weight = 0.1F;
-    const Cell cell = job.cells[index];
-    job.values[index] = job.ahead[index] = clamp(cell.sum / max(cell.weight, least_weight), cell.floor, 1.0F);
-    job.flows[index] = {};
-  }
-};
-
-struct StepFlows {
-  Relaxation job;
-
-  PENUMBRA_HD void operator()(int64_t index) const {
-    const Vec3f gradient =
-        map([&](int64_t stride) { return job.ahead[index + stride] - job.ahead[index]; }, job.strides());
-    if (gradient == Vec3f{}) return;
-    const Vec3f flow = scale_add(Relaxation::flow_step, gradient, job.flows[index]);
-    job.flows[index] = flow * (Relaxation::tension / max(length(flow), Relaxation::tension));
-  }
-};
-
-struct StepValues {
-  Relaxation job;
-
-  PENUMBRA_HD void operator()(int64_t index) const {
-    const Cell cell = job.cells[index];
-    if (cell.floor >= 1) return;
-    const Vec3<int64_t> strides = job.strides();
-    const Vec3f own = job.flows[index];
-    const float inflow = own.x + own.y + own.z - job.flows[index - strides.x].x - job.flows[index - strides.y].y -
-                         job.flows[index - strides.z].z;
-    const float before = job.values[index];
-    const float after =
-        clamp((before + Relaxation::value_step * (inflow + cell.sum)) / (1 + Relaxation::value_step * cell.weight),
-              cell.floor, 1.0F);
-    job.values[index] = after;
-    job.ahead[index] = 2 * after - before;
-  }
-};
-
 /// Where the maps all but agree, or the masks show the background.
 struct FindSurelyEmpty {
-  Span<const Cell> cells;
+  Span<const VotedCell> cells;
 
   Span<uint8_t> surely_empty;
 
   PENUMBRA_HD void operator()(int64_t index) const {
     constexpr float least_sum = 1.5F, least_mean = 0.6F;
-    const Cell cell = cells[index];
+    const VotedCell cell = cells[index];
     surely_empty[index] = cell.floor > 0 || cell.sum > max(least_sum, least_mean * cell.weight) ? 1 : 0;
   }
 };
 
 }  // namespace
 
-Fusion::Fusion(Device device, const Box& box, const Solid* hull)
+Fusion::Fusion(Device device, const Box& box, const Solid* hull, int coarseness)
     : device_(std::move(device)),
-      lattice_(lattice_over(box)),
+      lattice_(lattice_over(box, most_cells / std::pow(coarseness, 3), finest_cell * coarseness)),
       has_hull_(hull != nullptr),
       cells_(device_, lattice_.samples()) {
   for_each_pixel(device_, "begin cells", lattice_.extent(),
@@ -322,49 +265,72 @@ Fusion::Fusion(Device device, const Box& box, const Solid* hull)
                             has_hull_ ? hull->values.span() : Span<float>{}, cells_});
 }
 
-void Fusion::add(const DepthViews& views) const {
+Buffer<float> Fusion::cleaned(const DepthViews& views) const {
+  const Extent extent = views.depths.extent;
+  Buffer<float> depths(device_, extent.pixels());
+  for_each_pixel(device_, "clean depths", extent, CleanDepths{views, 2 * spacing(), depths.images(extent)});
+  drop_refuted(views.cameras, depths.images(extent));
+  return depths;
+}
+
+void Fusion::vote(const DepthViews& views, bool guessed) const {
   constexpr float most_maps = 24;
   // Few maps have a guess at any one place, and it must outvote what is hidden from the rest.
   constexpr float guess_weight = 1.5F;
   const Extent extent = views.depths.extent;
   const auto maps = static_cast<float>(extent.views);
-  const Buffer<float> cleaned(device_, extent.pixels()), is_unreliable(device_, extent.pixels());
-  for_each_pixel(device_, "clean depths", extent, CleanDepths{views, 2 * spacing(), cleaned.images(extent)});
-  const auto vote = [&](Images<const float> depths, bool guessed) {
-    for_each_pixel(device_, "mark unreliable", extent,
-                   MarkUnreliable{{views.cameras, depths}, 2.5F * spacing(), is_unreliable.images(extent)});
-    for_each_pixel(device_, "vote", lattice_.extent(),
-                   Vote{.lattice = lattice_,
-                        .views = {views.cameras, is_unreliable.images(extent)},
-                        .weight = min(1.0F, most_maps / maps) * (guessed ? guess_weight : 1),
-                        // Among few maps, most true depths are in only one.
-                        .unreliable_weight = clamp(6 / maps, 0.1F, 1.0F),
-                        .blank_lean = has_hull_ ? 0 : -Vote::hidden_lean / 2,
-                        .guessed = guessed,
-                        .cells = cells_});
-  };
-  vote(cleaned.images(extent), false);
-  const Buffer<float> spanned(device_, extent.pixels());
-  for_each_pixel(device_, "span holes", extent,
-                 SpanHoles{{views.cameras, cleaned.images(extent)}, spanned.images(extent)});
-  vote(spanned.images(extent), true);
+  const Buffer<float> is_unreliable(device_, extent.pixels());
+  for_each_pixel(device_, "mark unreliable", extent,
+                 MarkUnreliable{views, 2.5F * spacing(), is_unreliable.images(extent)});
+  for_each_pixel(device_, "vote", lattice_.extent(),
+                 Vote{.lattice = lattice_,
+                      .views = {views.cameras, is_unreliable.images(extent)},
+                      .weight = min(1.0F, most_maps / maps) * (guessed ? guess_weight : 1),
+                      // Among few maps, most true depths are in only one.
+                      .unreliable_weight = clamp(6 / maps, 0.1F, 1.0F),
+                      .blank_lean = has_hull_ ? 0 : -Vote::hidden_lean / 2,
+                      .guessed = guessed,
+                      .cells = cells_});
 }
 
-DeviceMesh Fusion::surface(const MaskViews* masks) const {
+void Fusion::add(const DepthViews& views) const {
+  const Extent extent = views.depths.extent;
+  const Buffer<float> depths = cleaned(views), spanned(device_, extent.pixels());
+  vote({views.cameras, depths.images(extent)}, false);
+  for_each_pixel(device_, "span holes", extent,
+                 SpanHoles{{views.cameras, depths.images(extent)}, spanned.images(extent)});
+  drop_refuted(views.cameras, spanned.images(extent));
+  vote({views.cameras, spanned.images(extent)}, true);
+}
+
+bool Fusion::hollow_vessel(const DepthViews& views) const {
+  const Extent extent = views.depths.extent;
+  const Buffer<float> guessed =
+      vessel_depths(device_, lattice_, cells_, values_, views.cameras, cleaned(views).images(extent));
+  if (guessed.empty()) return false;
+  vote({views.cameras, guessed.images(extent)}, true);
+  return true;
+}
+
+bool Fusion::heed_outlines(const MaskViews& masks, MeshView<float> surface) {
+  if (needs_.empty()) needs_ = zeros<Need>(device_, lattice_.samples());
+  if (!raise_needs(device_, lattice_, cells_, masks, surface, needs_)) return false;
+  for_each(device_, "reset votes", cells_.size(), ResetVotes{needs_, cells_});
+  return true;
+}
+
+void Fusion::drop_refuted(Span<const Projection<float>> cameras, Images<float> depths) const {
+  if (!needs_.empty()) drop_hidden_depths(device_, lattice_, needs_, cameras, depths);
+}
+
+DeviceMesh Fusion::surface(const MaskViews* masks) {
   constexpr int rounds = 60;
   const int64_t samples = lattice_.samples();
-  const Buffer<float> values(device_, samples), ahead(device_, samples);
-  const Buffer<Vec3f> flows(device_, samples);
-  const Relaxation job{lattice_, cells_, values, ahead, flows};
-  for_each(device_, "begin values", samples, BeginValues{job});
-  for (int round = 0; round < rounds; ++round) {
-    for_each(device_, "step flows", samples - job.strides().z, StepFlows{job});
-    for_each(device_, "step values", samples, StepValues{job});
-  }
+  values_ = least_variation(device_, lattice_, cells_, rounds);
   const Buffer<uint8_t> surely_empty(device_, samples);
   for_each(device_, "find surely empty", samples, FindSurelyEmpty{cells_, surely_empty});
-  close_tunnels(device_, lattice_, values, surely_empty);
-  return solid_surface(device_, lattice_, values, masks);
+  close_tunnels(device_, lattice_, values_, surely_empty);
+  return solid_surface(device_, lattice_, values_, masks);
 }
 
 }  // namespace penumbra::internal

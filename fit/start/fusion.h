@@ -1,13 +1,11 @@
 // From depth maps to a solid. Each map votes that space is empty up to its depths and filled just behind them, and the
-// solid is the one of least total variation that the votes allow (Zach, Pock and Bischof 2007).
+// solid is the one of least total variation that the votes allow .
 #pragma once
 
-#include "geometry/isosurface/isosurface.h"
+#include "fit/start/outline_needs.h"
 #include "penumbra/camera.h"
 
 namespace penumbra::internal {
-
-class MaskViews;
 
 /// Values that are negative inside.
 struct Solid {
@@ -25,7 +23,7 @@ class Fusion {
  public:
   /// The solid will lie within the box and the working ball, and within `hull` unless that is null. What no map shows
   /// is kept of a hull. Without one, it is filled only behind what the maps show.
-  Fusion(Device device, const Box& box, const Solid* hull);
+  Fusion(Device device, const Box& box, const Solid* hull, int coarseness);
 
   [[nodiscard]] float spacing() const { return lattice_.spacing; }
 
@@ -34,20 +32,32 @@ class Fusion {
 
   /// Closed, and about a cell too large, so that thin walls survive. Empty if the maps leave nothing.
   /// `masks` are as for `solid_surface`.
-  [[nodiscard]] DeviceMesh surface(const MaskViews* masks) const;
+  [[nodiscard]] DeviceMesh surface(const MaskViews* masks);
 
-  struct alignas(16) Cell {
-    /// The sums of the votes' weights, and of the weighted votes from -1 for filled to 1 for empty.
-    float weight, sum;
-    /// The least value that the hull allows.
-    float floor;
-  };
+  /// If `surface` lacks much that the masks need, this forgets the maps and returns true. They are then to be added
+  /// again, and carve nothing of that. There must be a hull.
+  bool heed_outlines(const MaskViews& masks, MeshView<float> surface);
+
+  /// If the last `surface` was a thin-walled vessel, this adds guesses for what the maps lack of its inside, and
+  /// returns true. There must be a hull.
+  [[nodiscard]] bool hollow_vessel(const DepthViews& views) const;
+
+  /// Sets to 0 the depths that the outlines have shown to be wrong.
+  void drop_refuted(Span<const Projection<float>> cameras, Images<float> depths) const;
 
  private:
+  [[nodiscard]] Buffer<float> cleaned(const DepthViews& views) const;
+  /// Guessed depths only carve.
+  void vote(const DepthViews& views, bool guessed) const;
+
   Device device_;
   Lattice lattice_;
   bool has_hull_;
-  Buffer<Cell> cells_;
+  Buffer<VotedCell> cells_;
+  /// Of the last surface.
+  Buffer<float> values_;
+  /// Empty until the outlines are heeded.
+  Buffer<Need> needs_;
 };
 
 }  // namespace penumbra::internal

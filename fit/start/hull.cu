@@ -137,10 +137,13 @@ struct Carve {
   }
 };
 
-/// Fills slits and tunnels narrower than a cell or two, which would be handles, and takes nothing away.
+/// Fills slits and tunnels narrower than a cell or two, which would be handles, and takes away only what is not
+/// allowed.
 struct CloseSlits {
   Images<const float> values;
   Images<float> closed;
+  Lattice lattice;
+  HalfSpace allowed;
 
   PENUMBRA_HD void operator()(int z, int y, int x) const {
     const int last = values.extent.width - 1;
@@ -153,7 +156,8 @@ struct CloseSlits {
           sum += values(layer, row, x - 1) + values(layer, row, x) + values(layer, row, x + 1);
       }
     }
-    closed(z, y, x) = min(own, sum * (1.0F / 27));
+    closed(z, y, x) = max(min(own, sum * (1.0F / 27)),
+                          min(-allowed.height(lattice.position({x, y, z})) / (2 * lattice.spacing), 1.0F));
   }
 };
 
@@ -166,9 +170,10 @@ struct Candidate {
 
 class Carver {
  public:
-  Carver(const Device& device, const MaskViews& masks)
+  Carver(const Device& device, const MaskViews& masks, const HalfSpace& allowed)
       : device_(device),
         masks_(masks),
+        allowed_(allowed),
         views_(masks.costs().extent.views),
         factor_(max(1, static_cast<int>(std::lround(spacing * masks.pixels_per_unit())))),
         // One more row and column, for interpolation to read at the border.
@@ -216,7 +221,8 @@ class Carver {
                          outvoted, fewest_views, values_});
     const Extent cube{samples, samples, samples};
     Buffer<float> closed(device_, lattice_.samples());
-    for_each_pixel(device_, "close slits", cube, CloseSlits{values_.images(cube), closed.images(cube)});
+    for_each_pixel(device_, "close slits", cube,
+                   CloseSlits{values_.images(cube), closed.images(cube), lattice_, allowed_});
     DeviceMesh mesh = solid_surface(device_, lattice_, closed, &masks_);
     if (mesh.faces.empty()) return {};
     Candidate candidate{{{lattice_, std::move(closed)}, std::move(mesh)}, 0, 0};
@@ -232,6 +238,7 @@ class Carver {
 
   Device device_;
   const MaskViews& masks_;
+  HalfSpace allowed_;
   Scratch scratch_;
   Lattice lattice_{{samples, samples, samples}, Vec3f{1, 1, 1} * -static_cast<float>(working_radius), spacing};
   int views_;
@@ -245,8 +252,8 @@ class Carver {
 
 }  // namespace
 
-Hull visual_hull(const Device& device, const MaskViews& masks) {
-  Carver carver(device, masks);
+Hull visual_hull(const Device& device, const MaskViews& masks, const HalfSpace& allowed) {
+  Carver carver(device, masks, allowed);
   Candidate whole = carver.best(true);
   // Space that few views see is full of phantoms, so pieces are looked for there only if the masks call for them.
   constexpr double unexplained = 0.03;

@@ -32,22 +32,38 @@ Start framed(const Capture& capture, const Frame& frame, const Monitor& monitor)
   return framed(capture, frame, std::move(masks), monitor);
 }
 
+DepthViews depth_views(const Photos& photos) {
+  const PhotoLevel& level = photos.levels[photos.stereo.level];
+  return {level.projections, photos.stereo.depths.images(level.extent)};
+}
+
 /// Fuses the depth maps and the photos' matches into the start's mesh. There must be one of the two.
-void carve_by_depths(const Capture& capture, const Fusion& fusion, Start& start) {
+void carve_by_depths(const Capture& capture, Fusion& fusion, Start& start) {
   if (capture.use.depth) {
     const SurfaceMaps maps(capture, start.seen.frame, map_strides(capture, start.seen.frame, 2 * fusion.spacing()),
                            {.depth = true});
     fusion.add({maps.projections, maps.depths.images(maps.extent)});
   }
-  if (start.seen.photos) {
-    const PhotoLevel& level = start.seen.photos->levels[start.seen.photos->stereo.level];
-    fusion.add({level.projections, start.seen.photos->stereo.depths.images(level.extent)});
-  }
+  if (start.seen.photos) fusion.add(depth_views(*start.seen.photos));
   start.mesh = fusion.surface(start.seen.masks ? &*start.seen.masks : nullptr);
   start.origin = Origin::carved;
   if (!start.mesh.faces.empty()) return;
   throw Error(capture.use.depth ? "the depth maps leave no solid: check the cameras, and each view's 'depth_scale'"
                                 : "the photos leave no solid: check the cameras");
+}
+
+/// Carves again for as long as the photos' depths take away what the masks need. The pixels that misled them would
+/// mislead the descent too, so they are left out from then on.
+void keep_outlines(const Capture& capture, const Photos& photos, const MaskViews& masks, Fusion& fusion, Start& start) {
+  constexpr int most_repeats = 3;
+  int repeats = 0;
+  for (; repeats < most_repeats && fusion.heed_outlines(masks, start.mesh.view()); ++repeats)
+    carve_by_depths(capture, fusion, start);
+  if (repeats == 0) return;
+  const PhotoLevel& level = photos.levels[photos.stereo.level];
+  const Buffer<float> kept = clone(capture.device, photos.stereo.depths.span());
+  fusion.drop_refuted(level.projections, kept.images(level.extent));
+  photos.ignore_dropped(capture.device, photos.stereo.level, photos.stereo.depths, kept);
 }
 
 double uncovered_share(const MaskViews& masks, const DeviceMesh& mesh) {
@@ -61,8 +77,12 @@ double uncovered_share(const MaskViews& masks, const DeviceMesh& mesh) {
 Start carved(const Capture& capture, Start start, const Solid& hull, const Mesh& outer) {
   const Device& device = capture.device;
   if (!capture.use.depth && !start.seen.photos && !capture.cloud) return start;
-  const Fusion fusion(device, bounds(outer), &hull);
+  Fusion fusion(device, bounds(outer), &hull, capture.coarseness);
   if (capture.use.depth || start.seen.photos) carve_by_depths(capture, fusion, start);
+  if (start.seen.photos && start.seen.masks) {
+    keep_outlines(capture, *start.seen.photos, *start.seen.masks, fusion, start);
+    if (fusion.hollow_vessel(depth_views(*start.seen.photos))) start.mesh = fusion.surface(&*start.seen.masks);
+  }
   if (!capture.cloud || !start.seen.masks) return start;
   // Lines pass through a part that the scan lacks, so it may carve only what the masks do not miss.
   constexpr double most_lost = 0.01;
@@ -92,7 +112,8 @@ Start depth_start(const Capture& capture, Start start) {
   if (start.seen.photos) points = start.seen.photos->points(capture.device, surveyed_depths);
   for (const Vec3d& point : depth_points(capture.fitted_views(), capture.use.depth ? surveyed_depths : 0))
     points.push_back(start.seen.frame.to_local(point));
-  carve_by_depths(capture, Fusion(capture.device, box_around(points), nullptr), start);
+  Fusion fusion(capture.device, box_around(points), nullptr, capture.coarseness);
+  carve_by_depths(capture, fusion, start);
   return start;
 }
 
@@ -103,7 +124,8 @@ Start hull_start(const Capture& capture, Frame frame, const Monitor& monitor) {
   constexpr double largest = 0.97 * working_radius;
   for (int tries = 1;; ++tries) {
     MaskViews masks(capture.device, capture.fitted_views(), frame);
-    Hull hull = visual_hull(capture.device, masks);
+    const HalfSpace allowed = capture.support ? HalfSpace(capture.support->to_local(frame)) : HalfSpace();
+    Hull hull = visual_hull(capture.device, masks, allowed);
     if (hull.mesh.faces.empty()) no_common_region(capture);
     const Mesh outer = download_mesh(capture.device, hull.mesh.view());
     const Frame own = unit_frame(outer);
@@ -112,6 +134,7 @@ Start hull_start(const Capture& capture, Frame frame, const Monitor& monitor) {
     if (tries == most_tries || (own.scale > smallest && !cut)) {
       Start start = framed(capture, frame, std::move(masks), monitor);
       start.mesh = std::move(hull.mesh);
+      start.seen.allowed = allowed;
       return carved(capture, std::move(start), hull.solid, outer);
     }
     frame = {frame.to_world(own.centre), frame.scale * own.scale};

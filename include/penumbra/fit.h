@@ -39,7 +39,12 @@ struct FitInput {
   /// Each pixel of `images` stands for a block of this many pixels a side, from the top left. Cameras and landmarks are
   /// at the full size.
   int reduction = 1;
+  /// For each view, the direction in its image that is up when the photo is shown. Empty if that is -y in all.
+  std::vector<Vec2d> photo_ups{};
 };
+
+/// An object is cut from its support and its surroundings, and closed. A scene is all that the photos show.
+enum class Subject { object, scene };
 
 enum class StartShape { hull, sphere };
 enum class MaskGradient { edge, soft, scan };
@@ -88,6 +93,20 @@ struct FitOptions {
 
   /// The color goes into one square texture of this side, on a new atlas.
   std::optional<int> texture_size{};
+
+  /// The rest is for `reconstruct` alone. Unset, the subject is the object if there are masks, or if the photos go
+  /// around a bounded thing in their middle.
+  std::optional<Subject> subject{};
+  /// The lowest and the highest corner of a box that limits the model.
+  std::optional<std::array<Vec3d, 2>> bounds{};
+  /// Stands the model on the origin with +y up and the first view toward +z, and moves the cameras with it.
+  bool upright = false;
+  /// Scales the model and the cameras, so that it is this high.
+  std::optional<double> height{};
+  /// Several times as fast, with less detail.
+  bool draft = false;
+  /// Called as each stage begins, with its name, its number from 1, and the number of stages.
+  std::function<void(const std::string&, int, int)> on_stage{};
 };
 
 struct ViewScore {
@@ -120,7 +139,8 @@ struct FitResult {
   /// One for each step taken.
   std::vector<float> losses;
   std::vector<Mesh> snapshots;
-  /// The rows of the matrix that took the start mesh to its pose, if that was solved for.
+  /// The rows of the matrix that took the start mesh to its pose, if that was solved for. For `reconstruct`, of that
+  /// which took the scene's frame to the result's, if `upright` or `height` changed it.
   std::optional<std::array<Vec4d, 4>> transform;
   /// Finding the object, the start shape and all steps; not the scoring.
   double seconds = 0;
@@ -140,6 +160,8 @@ struct FitResult {
   std::vector<float> photo_agreement{};
   /// One for each view, if they were solved for.
   std::vector<Camera> cameras{};
+  /// What `reconstruct` made a model of.
+  std::optional<Subject> subject{};
 
   /// The mean over the views that were held out, or over those that were not; unset if none has such a score.
   [[nodiscard]] std::optional<double> mean_iou(bool held_out) const;

@@ -1,0 +1,24 @@
+// Silhouette consistency: every line of sight within a mask must meet the solid (Cremers and Kolev 2011). Where carving
+// has left one that does not, and it passes through the hull for only a short way, the surface must lie along that way.
+// Either nothing spoke for a thin part there, or the depths were those of reflections behind a glossy surface.
+#pragma once
+
+#include "fit/observations/mask_views.h"
+#include "fit/start/total_variation.h"
+
+namespace penumbra::internal {
+
+/// What the outlines ask of a cell: nothing, that it be filled unless depths say otherwise, or that no depth which
+/// passes through it be believed.
+enum class Need : int32_t { none, filled, opaque };
+
+/// Raises `needs` along the lines of sight that the mesh misses. The hull is where the cells' floor is negative.
+/// Returns whether so many cells were raised that it is worth carving again. Waits.
+bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedCell> cells, const MaskViews& masks,
+                 MeshView<float> mesh, Span<Need> needs);
+
+/// Sets to 0 the depths that lie well behind an opaque cell.
+void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const Need> needs,
+                        Span<const Projection<float>> cameras, Images<float> depths);
+
+}  // namespace penumbra::internal

@@ -1,0 +1,96 @@
+#include "fit/start/vessel.h"
+
+#include "compute/kernel/atomic.h"
+#include "compute/kernel/for_each.cuh"
+#include "fit/start/cell_walk.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// In the working frame.
+constexpr float wall_thickness = 0.08F;
+
+struct CarvedHull {
+  Lattice lattice;
+  Span<const VotedCell> cells;
+  Span<const float> values;
+
+  /// The cell so many walls' thicknesses away, toward one of the 27 cells around; -1 outside the hull.
+  [[nodiscard]] PENUMBRA_HD int64_t beside(const Vec3i& cell, int direction, float walls) const {
+    const Vec3f way = normalized(cast<float>(Vec3i{direction % 3 - 1, direction / 3 % 3 - 1, direction / 9 - 1}));
+    const Vec3i at =
+        cast<int32_t>(cast<float>(cell) + way * (walls * wall_thickness / lattice.spacing) + Vec3f{0.5F, 0.5F, 0.5F});
+    return lattice.contains(at) && cells[lattice.index(at)].floor < 0 ? lattice.index(at) : -1;
+  }
+};
+
+/// Marks the hull less a wall, and counts its empty cells that have only a wall between them and the outside.
+struct FindCore {
+  CarvedHull hull;
+  Span<uint8_t> is_core;
+  int64_t* walled;
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const Vec3i cell{x, y, z};
+    const int64_t index = hull.lattice.index(cell);
+    bool is_inside = hull.cells[index].floor < 0;
+    for (int direction = 0; direction < 27 && is_inside; ++direction) is_inside = hull.beside(cell, direction, 1) >= 0;
+    is_core[index] = is_inside ? 1 : 0;
+    if (!is_inside || hull.values[index] < 0) return;
+    for (int direction = 0; direction < 27; ++direction) {
+      const int64_t wall = hull.beside(cell, direction, 1.4F);
+      if (wall >= 0 && hull.values[wall] < 0 && hull.beside(cell, direction, 2) < 0)
+        return atomic_add_contended(walled, 1);
+    }
+  }
+};
+
+struct ContinueWall {
+  /// How far a line must run through what is carved, to count as looking into the hollow.
+  static constexpr float least_run = 0.15F;
+  /// The votes of a surface that several maps have found.
+  static constexpr float found_surface = -1.5F;
+
+  CarvedHull hull;
+  Span<const uint8_t> is_core;
+  Span<const Projection<float>> cameras;
+  Images<const float> depths;
+  Images<float> guessed;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    float run = 0, last = 0;
+    bool is_within = false, has_ended = false;
+    if (depths(view, y, x) == 0) {
+      CellWalk(hull.lattice, cameras[view], {x, y}, INFINITY)([&](int64_t cell, float depth) {
+        if (has_ended || (!is_within && hull.cells[cell].floor >= 0)) return;
+        if (!is_within && hull.values[cell] > 0) return void(run += hull.lattice.spacing);
+        is_within = true;
+        has_ended = run < least_run || is_core[cell] == 0 || hull.cells[cell].sum < found_surface;
+        if (!has_ended) last = depth;
+      });
+    }
+    guessed(view, y, x) = last;
+  }
+};
+
+}  // namespace
+
+Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
+                            Span<const float> values, Span<const Projection<float>> cameras,
+                            Images<const float> depths) {
+  // In the working frame. A mug's inside has about 3.
+  constexpr float least_wall_area = 0.15F;
+  const CarvedHull hull{lattice, cells, values};
+  const Buffer<uint8_t> is_core(device, lattice.samples());
+  const auto walled = zeros<int64_t>(device, 1);
+  for_each_pixel(device, "vessel: find core", lattice.extent(), FindCore{hull, is_core, walled.data()});
+  const float volume =
+      static_cast<float>(download_value(device, walled.data())) * lattice.spacing * square(lattice.spacing);
+  if (volume < least_wall_area * wall_thickness) return {};
+  Buffer<float> guessed(device, depths.extent.pixels());
+  for_each_pixel(device, "vessel: continue wall", depths.extent,
+                 ContinueWall{hull, is_core, cameras, depths, guessed.images(depths.extent)});
+  return guessed;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,179 @@
+#include <map>
+
+#include "compute/algorithm/disjoint_sets.h"
+#include "fit/subject/object_solid.h"
+#include "fit/subject/subject.h"
+#include "geometry/mesh/faces.h"
+
+namespace penumbra::internal {
+namespace {
+
+/// The survey's enclosure, for the host.
+class HostEnclosure {
+ public:
+  explicit HostEnclosure(const Survey& survey)
+      : cameras_(projections(survey.photos.levels[survey.photos.stereo.level].cameras)), enclosure_(survey.enclosure) {
+    enclosure_.cameras = {cameras_.data(), std::ssize(cameras_)};
+  }
+
+  [[nodiscard]] Box box() const {
+    constexpr int samples = 24;
+    const Vec3d step = cast<double>(enclosure_.high - enclosure_.low) / (samples - 1.0);
+    Box box;
+    for (int k = 0; k < samples * samples * samples; ++k) {
+      const Vec3d point = cast<double>(enclosure_.low) +
+                          step * cast<double>(Vec3i{k % samples, k / samples % samples, k / square(samples)});
+      if (enclosure_.support.height(cast<float>(point)) < -step.x / 2 || !enclosure_.is_in_sight(cast<float>(point)))
+        continue;
+      box.include(point - step / 2.0);
+      box.include(point + step / 2.0);
+    }
+    return box;
+  }
+
+  /// Whether a point of a surface is there only because the views end.
+  [[nodiscard]] bool is_at_limit(const Vec3d& point, const Vec3d& outward) const {
+    return !enclosure_.is_in_sight(cast<float>(point + outward));
+  }
+
+ private:
+  std::vector<Projection<float>> cameras_;
+  Enclosure enclosure_;
+};
+
+struct Piece {
+  std::vector<Face> faces;
+  /// The area that the views' limits cut, and the area with a weight that falls away from the origin.
+  double area = 0, cut_area = 0, central_area = 0;
+
+  [[nodiscard]] bool is_bounded(double most_cut) const { return cut_area < most_cut * area; }
+};
+
+/// The part that is largest around the origin, and the others of like size that lie well within the views.
+Piece central_piece(const Mesh& mesh, const HostEnclosure& enclosure, double spacing) {
+  constexpr double central_radius = 0.25, least_companion = 0.25, most_cut = 0.005;
+  // Testing the limits is slow, so one face stands for so many.
+  constexpr size_t stride = 16;
+  DisjointSets sets(mesh.positions.size());
+  for (const Face& face : mesh.faces) sets.join(face.x, face.y), sets.join(face.x, face.z);
+  std::map<int32_t, Piece> pieces;
+  for (const Face& face : mesh.faces) {
+    Piece& piece = pieces[sets.root(face.x)];
+    const Vec3d normal = face_normal(mesh, face), &point = mesh.positions[face.x];
+    piece.faces.push_back(face);
+    piece.area += length(normal);
+    piece.central_area += length(normal) / square(1 + squared_length(point) / square(central_radius));
+    if (piece.faces.size() % stride == 0 && enclosure.is_at_limit(point, normalized(normal) * (1.5 * spacing)))
+      piece.cut_area += stride * length(normal);
+  }
+  if (pieces.empty()) return {};
+  const auto best = std::ranges::max_element(pieces, {}, [](const auto& entry) { return entry.second.central_area; });
+  Piece kept = std::move(pieces.extract(best).mapped());
+  for (const auto& [root, piece] : pieces) {
+    if (piece.central_area > least_companion * kept.central_area && piece.is_bounded(most_cut))
+      kept.faces.insert(kept.faces.end(), piece.faces.begin(), piece.faces.end());
+  }
+  return kept;
+}
+
+/// One resolution of the search.
+class Pass {
+ public:
+  /// `start` is in the survey's frame, and has no faces in the first pass.
+  Pass(const Capture& capture, const Survey& survey, const HostEnclosure& enclosure, const Frame& frame, const Box& box,
+       double most_pixels, double most_cells, Mesh start)
+      : device_(capture.device),
+        enclosure_(enclosure),
+        photos_(capture, survey, frame, most_pixels / square(capture.coarseness)),
+        solid_(device_, survey, box, most_cells / std::pow(capture.coarseness, 2)),
+        mesh_(std::move(start)) {
+    const bool has_start = !mesh_.faces.empty();
+    if (has_start) draw();
+    geometric_ = geometric_odds(device_, survey, photos_,
+                                has_start ? distances_.images(photos_.extent) : Images<OutlineDistance>{});
+    if (!has_start) carve(geometric_);
+  }
+
+  void step(const AppearanceOptions& options) {
+    if (!mesh_.faces.empty()) carve(odds(options));
+  }
+
+  [[nodiscard]] const Mesh& mesh() const { return mesh_; }
+  [[nodiscard]] const Piece& piece() const { return piece_; }
+
+  [[nodiscard]] ObjectMasks masks(const Survey& survey) const {
+    // Of the object's radius, and at most of its height.
+    constexpr double contact_by_radius = 0.04;
+    constexpr double contact_by_height = 0.1;
+    HalfSpace clear = survey.enclosure.support;
+    double top = 0;
+    for (const Vec3d& point : mesh_.positions) top = max<double>(top, clear.height(cast<float>(point)));
+    clear.offset -= static_cast<float>(min(contact_by_radius * unit_frame(mesh_).scale, contact_by_height * top));
+    return {
+        photos_.views, photos_.cameras, survey.frame,
+        download(device_, snapped_masks(device_, photos_, odds({.is_close = true}).images(photos_.extent),
+                                        distances_.images(photos_.extent), upload_mesh(device_, mesh_).view(), clear))};
+  }
+
+ private:
+  [[nodiscard]] Buffer<Odds> odds(const AppearanceOptions& options) const {
+    return appearance_odds(device_, photos_, geometric_.images(photos_.extent), distances_.images(photos_.extent),
+                           options);
+  }
+
+  void draw() { distances_ = outline_distances(device_, photos_, upload_mesh(device_, mesh_).view()); }
+
+  void carve(const Buffer<Odds>& odds) {
+    const Mesh all = download_mesh(device_, solid_.surface(photos_, odds.images(photos_.extent)).view());
+    piece_ = central_piece(all, enclosure_, solid_.spacing());
+    mesh_ = without_unused_vertices(all.positions, std::exchange(piece_.faces, {}));
+    if (!mesh_.faces.empty()) draw();
+  }
+
+  Device device_;
+  const HostEnclosure& enclosure_;
+  ObjectPhotos photos_;
+  ObjectSolid solid_;
+  Mesh mesh_;
+  Piece piece_;
+  Buffer<OutlineDistance> distances_;
+  Buffer<Odds> geometric_;
+};
+
+}  // namespace
+
+std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, bool is_asked_for,
+                                       const Monitor& monitor) {
+  constexpr double coarse_pixels = 230'000, fine_pixels = 800'000, coarse_cells = 1.2e6, fine_cells = 1.5e6;
+  constexpr int coarse_rounds = 3, fine_rounds = 2;
+  // The share of an object's surface that the views' limits may cut, as they do a stand; and in radii, the room left
+  // around the coarse solid, and the least radius of an object.
+  constexpr double most_cut = 0.15, room = 0.12, least_radius = 0.06;
+  int done = 0;
+  const auto step = [&](Pass& pass, const AppearanceOptions& options) {
+    if (!monitor.stopped()) pass.step(options);
+    monitor.report("object", ++done, coarse_rounds + fine_rounds);
+  };
+  const HostEnclosure enclosure(survey);
+  const Box whole = enclosure.box();
+  if (whole.empty()) return {};
+  Mesh rough;
+  {
+    Pass coarse(capture, survey, enclosure, survey.frame, whole, coarse_pixels, coarse_cells, {});
+    for (int round = 0; round < coarse_rounds; ++round) step(coarse, {.is_loose = round < 2});
+    rough = coarse.mesh();
+    if (rough.faces.empty() || !(is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
+  }
+  const Frame around = unit_frame(rough);
+  if (around.scale < least_radius) return {};
+  Box box = bounds(rough);
+  box = {box.low - Vec3d{1, 1, 1} * (room * around.scale), box.high + Vec3d{1, 1, 1} * (room * around.scale)};
+  const Frame frame{survey.frame.to_world(around.centre),
+                    survey.frame.scale * around.scale * (1 + room) / working_radius};
+  Pass fine(capture, survey, enclosure, frame, box, fine_pixels, fine_cells, std::move(rough));
+  for (int round = 0; round < fine_rounds; ++round) step(fine, {});
+  if (fine.mesh().faces.empty()) return {};
+  return fine.masks(survey);
+}
+
+}  // namespace penumbra::internal

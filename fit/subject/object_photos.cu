@@ -1,0 +1,117 @@
+#include "fit/subject/object_photos.h"
+
+#include "compute/kernel/for_each.cuh"
+#include "render/photos/shown.h"
+#include "render/raster/drawing.h"
+
+namespace penumbra::internal {
+namespace {
+
+struct MarkCovered {
+  Images<const Shown> shown;
+  Images<OutlineDistance> distances;
+  PENUMBRA_HD void operator()(int64_t pixel) const { distances[pixel] = shown[pixel].face < 0 ? -INT8_MAX : INT8_MAX; }
+};
+
+/// One axis of the separable distance transform. Each thread takes a row or a column there and back.
+struct SweepDistances {
+  Images<OutlineDistance> distances;
+  bool by_column;
+
+  PENUMBRA_HD void operator()(int64_t line) const {
+    const Extent extent = distances.extent;
+    const int lines = by_column ? extent.width : extent.height, count = by_column ? extent.height : extent.width;
+    const auto view = static_cast<int>(line / lines), place = static_cast<int>(line % lines);
+    OutlineDistance* at = by_column ? &distances(view, 0, place) : &distances(view, place, 0);
+    for (const int stride : {by_column ? extent.width : 1, by_column ? -extent.width : -1}) {
+      OutlineDistance before = *at;
+      for (int k = 1; k < count; ++k) {
+        at += stride;
+        const int own = *at;
+        before = *at = static_cast<OutlineDistance>(own > 0 ? min(own, max<int>(before, 0) + 1)
+                                                            : max(own, min<int>(before, 0) - 1));
+      }
+    }
+  }
+};
+
+/// Cost-volume filtering (Rhemann et al. 2011) with a joint bilateral kernel, and the silhouette as a prior.
+struct SnapOutlines {
+  static constexpr int band = 40, reach = 6;
+  /// In levels of sRGB, the difference of color at which a neighbour counts a quarter.
+  static constexpr float color_tolerance = 14;
+
+  Images<const Rgba8> colors;
+  Images<const Odds> odds;
+  Images<const OutlineDistance> distances;
+  Span<const Projection<float>> cameras;
+  Images<const Shown> shown;
+  HalfSpace clear;
+  Images<uint8_t> masks;
+
+  PENUMBRA_HD static float prior(int distance) {
+    const float inside = static_cast<float>(distance) - (distance > 0 ? 0.5F : -0.5F);
+    return clamp(inside / 2, -1.0F, 1.0F) + inside / 7;
+  }
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    const int distance = distances(view, y, x);
+    masks(view, y, x) = distance > 0 ? UINT8_MAX : 0;
+    if (distance > band || distance < -band) return;
+    const Vec3f own = cast<float>(colors(view, y, x).xyz());
+    Vec2f sum{};
+    for (int row = y - reach; row <= y + reach; row += 2) {
+      for (int column = x - reach; column <= x + reach; column += 2) {
+        if (min(row, column) < 0 || row >= masks.extent.height || column >= masks.extent.width) continue;
+        const float difference =
+            squared_length(cast<float>(colors(view, row, column).xyz()) - own) / square(color_tolerance);
+        const float spread = static_cast<float>(square(row - y) + square(column - x)) / square(reach);
+        const float weight = 1 / (square(1 + difference) * (1 + 2 * spread));
+        sum += Vec2f{static_cast<float>(odds(view, row, column)) / odds_unit, 1} * weight;
+      }
+    }
+    const bool is_low =
+        distance > 0 && clear.height(unproject(cameras[view], cast<float>(Vec2i{x, y}), shown(view, y, x).depth)) < 0;
+    masks(view, y, x) =
+        static_cast<uint8_t>(clamp(0.5F + sum.x / sum.y + prior(distance), 0.0F, is_low ? 0.503F : 1) * UINT8_MAX);
+  }
+};
+
+}  // namespace
+
+ObjectPhotos::ObjectPhotos(const Capture& capture, const Survey& survey, const Frame& frame, double most_pixels) {
+  const PhotoViews photos(capture, survey.photos.views, frame, most_pixels);
+  views = photos.views;
+  const Frame to_survey{frame.to_local(survey.frame.centre), survey.frame.scale / frame.scale};
+  for (const Camera& camera : photos.levels.at(0).cameras) cameras.push_back(in_frame(camera, to_survey));
+  projections = upload(capture.device, penumbra::projections(cameras));
+  extent = photos.levels[0].extent;
+  colors = photos.colors(capture);
+}
+
+Buffer<OutlineDistance> outline_distances(const Device& device, const ObjectPhotos& photos, MeshView<float> mesh) {
+  const Extent extent = photos.extent;
+  Buffer<OutlineDistance> distances(device, extent.pixels());
+  const Images<OutlineDistance> images = distances.images(extent);
+  Scratch scratch;
+  Lease lease(device, scratch);
+  for_each(device, "subject: mark covered", extent.pixels(),
+           MarkCovered{draw_shown(lease, own_drawing(mesh, photos.projections), extent), images});
+  for_each(device, "subject: distances", int64_t{extent.views} * extent.height, SweepDistances{images, false});
+  for_each(device, "subject: distances", int64_t{extent.views} * extent.width, SweepDistances{images, true});
+  return distances;
+}
+
+Buffer<uint8_t> snapped_masks(const Device& device, const ObjectPhotos& photos, Images<const Odds> odds,
+                              Images<const OutlineDistance> distances, MeshView<float> mesh, const HalfSpace& clear) {
+  Scratch scratch;
+  Lease lease(device, scratch);
+  Buffer<uint8_t> masks(device, photos.extent.pixels());
+  for_each_pixel(device, "subject: snap outlines", photos.extent,
+                 SnapOutlines{photos.colors.images(photos.extent), odds, distances, photos.projections,
+                              draw_shown(lease, own_drawing(mesh, photos.projections), photos.extent), clear,
+                              masks.images(photos.extent)});
+  return masks;
+}
+
+}  // namespace penumbra::internal

@@ -1,0 +1,42 @@
+// The subject's stage. It finds the object in photos that have no masks, from stereo and color together, and makes its
+// masks. A solid and the models of color are estimated from each other in turn, first in all the space that most views
+// show, and then finely around what was found there.
+#pragma once
+
+#include "fit/subject/survey.h"
+
+namespace penumbra::internal {
+
+/// The object's masks, in windows of the photos.
+class ObjectMasks {
+ public:
+  /// The cameras are in `frame`, and `coverage` is a batch of their images.
+  ObjectMasks(std::vector<int> views, std::vector<Camera> cameras, const Frame& frame, std::vector<uint8_t> coverage);
+
+  /// For a camera in the pose of that view's, with any size and lens. Empty if the view does not show the object.
+  [[nodiscard]] Image8 mask(int view, const Camera& camera) const;
+
+ private:
+  std::vector<int> views_;
+  std::vector<Camera> cameras_;
+  Frame frame_;
+  Extent extent_;
+  std::vector<uint8_t> coverage_;
+};
+
+/// Nothing if the middle of the photos holds no solid or, unless `is_asked_for`, one that has no bounds within them.
+std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, bool is_asked_for,
+                                       const Monitor& monitor);
+
+struct SubjectOptions {
+  /// As in FitOptions.
+  std::optional<Subject> subject{};
+  /// Looks for the support even where there are masks.
+  bool needs_support = false;
+};
+
+/// Decides on the subject, and gives the capture the masks and the support of an object, or takes its masks away for a
+/// scene. Throws Error if an object is asked for and there is none.
+Subject choose_subject(Capture& capture, const SubjectOptions& options, const Monitor& monitor);
+
+}  // namespace penumbra::internal

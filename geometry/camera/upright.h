@@ -1,0 +1,44 @@
+// Which way is up in a capture: the normal of the plane that the subject stands on, or else what the cameras suggest.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "geometry/assembly/affine.h"
+#include "penumbra/camera.h"
+
+namespace penumbra::internal {
+
+/// A plane that something stands on.
+struct Support {
+  /// Of length 1.
+  Vec3d up;
+  double level = 0;
+
+  [[nodiscard]] double height(const Vec3d& point) const { return dot(up, point) - level; }
+  [[nodiscard]] Support to_local(const Frame& frame) const { return {up, -height(frame.centre) / frame.scale}; }
+  [[nodiscard]] Support to_world(const Frame& frame) const { return {up, level * frame.scale + dot(up, frame.centre)}; }
+};
+
+/// The plane with most of the points in `region` on it, by RANSAC, among those that lie under the region's centre and
+/// most cameras, and are seen on most sides of that centre.
+std::optional<Support> find_support(const std::vector<Vec3d>& points, const std::vector<Camera>& cameras,
+                                    const Frame& region);
+
+/// People hold a camera level, so up is square to the horizontal axes of the photos. `photo_ups` has, for each camera,
+/// the direction in its image that is shown at the top; if it is empty, that is -y.
+Vec3d camera_up(const std::vector<Camera>& cameras, const std::vector<Vec2d>& photo_ups = {});
+
+/// The rigid motion that turns `up` to +y, and puts the middle of the points' footprint at the origin. It turns
+/// `front` toward +z, or turns as little as it can if that is parallel to `up`.
+Affine standing(const std::vector<Vec3d>& points, const Vec3d& up, const Vec3d& front = {});
+
+/// The factor that makes the points this high along `up`. Throws Error if they have no height.
+double scale_to_height(const std::vector<Vec3d>& points, const Vec3d& up, double height);
+
+inline Affine scaling(double factor) { return {{{{factor, 0, 0}, {0, factor, 0}, {0, 0, factor}}}}; }
+
+/// The camera that sees the world as before, once a similarity has moved that.
+Camera moved(const Camera& camera, const Affine& similarity);
+
+}  // namespace penumbra::internal
