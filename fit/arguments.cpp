@@ -73,10 +73,16 @@ void check_limits(const FitOptions& options) {
   require(options.snapshots >= 0, "options.snapshots", "may not be negative");
   require(options.triangles.value_or(fewest_triangles) >= fewest_triangles, "options.triangles", "must be at least 20");
   if (options.texture_size) check_texture_size(*options.texture_size, "options.texture_size");
+  require(!options.environment || options.solve.material, "options.environment",
+          "is for the material, which is not solved for");
 }
 
 using Shape = Unknowns::Shape;
 using Pose = Unknowns::Pose;
+const char* paint_argument(const Unknowns& solve) {
+  return solve.material ? "options.solve.material" : "options.solve.color";
+}
+
 constexpr const char* simplified_away = "name vertices that simplifying would remove";
 
 }  // namespace
@@ -88,13 +94,14 @@ void check_fit_arguments(const FitInput& input, const FitOptions& options) {
   if (solve.pose != Pose::fixed && !input.start)
     throw ArgumentError("options.solve.pose", "needs the mesh to place", Cause::start_mesh_needed);
   if (solve.shape == Shape::fixed && !input.start) {
-    throw ArgumentError(solve.color ? "options.solve.color" : "options.solve",
+    throw ArgumentError(solve.paints() ? paint_argument(solve) : "options.solve",
                         "needs a start mesh, since the shape is not solved for", Cause::shape_needed);
   }
-  require(!options.texture_size || solve.color, "options.texture_size", "is for the colour, which is not solved for");
+  require(!options.texture_size || solve.paints(), "options.texture_size",
+          "is for the colour, which is not solved for");
   require(!options.triangles || !input.start || options.texture_size || solve.shape == Shape::distance_grid,
           "options.triangles", "cannot be met with a start mesh, which keeps its faces");
-  if (options.use && options.use->image && !solve.color && !solve.cameras && solve.shape == Shape::fixed &&
+  if (options.use && options.use->image && !solve.paints() && !solve.cameras && solve.shape == Shape::fixed &&
       !(input.start && has_pattern(*input.start)))
     throw ArgumentError("options.use.image", "photos serve a pose only if the mesh has colours", Cause::color_needed);
   require(!solve.cameras || !input.images.empty(), "options.solve.cameras", "needs a scene");
@@ -124,7 +131,7 @@ void check_evidence(const Capture& capture, const FitOptions& options) {
   };
   const Unknowns& solve = options.solve;
   const Evidence asked = options.use.value_or(Evidence{}), &use = capture.use;
-  need(solve.color && !capture.has_photos(), "options.solve.color", "photos", "an \"image\"", Cause::photos_needed);
+  need(solve.paints() && !capture.has_photos(), paint_argument(solve), "photos", "an \"image\"", Cause::photos_needed);
   need(asked.image && !capture.has_photos(), "options.use.image", "photos", "an \"image\"", Cause::photos_needed);
   need(asked.mask && !use.mask, "options.use.mask", "masks", "a \"mask\"", Cause::masks_needed);
   need(asked.depth && !use.depth, "options.use.depth", "depth maps", "a \"depth\"", Cause::other);

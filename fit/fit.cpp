@@ -4,6 +4,7 @@
 #include "fit/arguments.h"
 #include "fit/cameras/cameras.h"
 #include "fit/color/color.h"
+#include "fit/material/material.h"
 #include "fit/pose/clutter.h"
 #include "fit/report/report.h"
 #include "fit/shape/shape.h"
@@ -84,11 +85,15 @@ FitResult fit(const Device& device, FitInput input, const FitOptions& options) {
                              .gradient = options.gradient,
                              .steps = options.steps,
                              .triangles = options.texture_size ? std::nullopt : options.triangles,
-                             .needs_matches = !solve.color};
-  FittedMesh fitted = mesh && !solves_shape ? as_given(capture, std::move(*mesh), pose, solve.color)
+                             .needs_matches = !solve.paints()};
+  FittedMesh fitted = mesh && !solves_shape ? as_given(capture, std::move(*mesh), pose, solve.paints())
                                             : fit_shape(capture, std::move(mesh), shaping, monitor, log);
 
-  if (options.texture_size && !log.interrupted) {
+  if (solve.material && !log.interrupted) {
+    MaterialOptions material{.environment = options.environment, .steps = options.steps};
+    if (options.texture_size) material.atlas = {options.triangles, options.texture_size};
+    fit_material(capture, fitted, material, monitor, log);
+  } else if (options.texture_size && !log.interrupted) {
     bake_texture(capture, fitted, {options.triangles, options.texture_size, options.steps}, monitor, log);
   } else if (solve.color && !log.interrupted) {
     paint_mesh(capture, fitted, {keeps_faces, options.triangles, options.steps}, monitor, log);

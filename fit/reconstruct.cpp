@@ -3,6 +3,7 @@
 #include "fit/arguments.h"
 #include "fit/cameras/cameras.h"
 #include "fit/color/color.h"
+#include "fit/material/material.h"
 #include "fit/report/report.h"
 #include "fit/shape/shape.h"
 #include "fit/subject/subject.h"
@@ -23,6 +24,8 @@ void place_model(const Capture& capture, const std::vector<Vec2d>& photo_ups, co
   if (options.height) motion = scaling(scale_to_height(result.mesh.positions, up, *options.height)) * motion;
   result.mesh = moved(std::move(result.mesh), motion);
   for (Camera& camera : result.cameras) camera = moved(camera, motion);
+  if (result.light)
+    result.light->environment = turned_panorama(capture.device, result.light->environment, motion.linear);
   result.transform = motion.rows();
 }
 
@@ -59,10 +62,11 @@ FitResult reconstruct(const Device& device, FitInput input, const FitOptions& op
                 {.start = options.start, .gradient = options.gradient, .steps = options.steps, .needs_matches = false},
                 monitor, log);
 
-  begin_stage("texturing");
+  begin_stage(options.solve.material ? "finding the material" : "texturing");
+  const TextureOptions texture{options.triangles.value_or(usual_triangles), options.texture_size, options.steps};
   if (!log.interrupted) {
-    bake_texture(capture, fitted, {options.triangles.value_or(usual_triangles), options.texture_size, options.steps},
-                 monitor, log);
+    options.solve.material ? fit_material(capture, fitted, {texture, options.environment, options.steps}, monitor, log)
+                           : bake_texture(capture, fitted, texture, monitor, log);
   }
   FitResult result = report(capture, {.shape = Unknowns::Shape::vertices, .color = true, .cameras = true},
                             std::move(fitted), {}, std::move(log));

@@ -8,6 +8,7 @@
 #include "io/scene/camera_frame.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/scene_output.h"
+#include "jobs/light_file.h"
 #include "jobs/pose_photos.h"
 #include "penumbra/jobs.h"
 
@@ -67,6 +68,7 @@ void move_contents(Scene& scene, const Affine& similarity, Warnings& warnings) {
 
 FitResult run_on_files(const Device& device, FitJob job, const FitFiles& files) {
   Warnings warnings;
+  check_light_output(files.saved_light, job.options);
   if (!files.scene.empty()) {
     const auto& [masks, images, invert_masks, object] = files.loading;
     job.input.scene = read_scene(files.scene, {masks, images, invert_masks, object}, warnings, &job.numbers);
@@ -78,6 +80,7 @@ FitResult run_on_files(const Device& device, FitJob job, const FitFiles& files) 
   result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
   if (!files.saved_scene.empty() && !result.interrupted)
     save_scene(files.saved_scene, job.input.scene, result.warnings);
+  save_light(files.saved_light, result);
   return result;
 }
 

@@ -15,7 +15,7 @@ struct FitJob {
   /// Of the input's views.
   ViewNumbers numbers{};
 
-  [[nodiscard]] bool solves_color() const { return task == Task::reconstruct || options.solve.color; }
+  [[nodiscard]] bool solves_color() const { return task == Task::reconstruct || options.solve.paints(); }
 
   /// Reads the images that the task needs, and leaves out the views that lack them. The landmarks go from the numbers
   /// of the scene's file to those of the views that remain.

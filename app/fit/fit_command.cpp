@@ -16,6 +16,7 @@
 #include "io/scene/scene_output.h"
 #include "jobs/fit_job.h"
 #include "jobs/landmarks.h"
+#include "jobs/light_file.h"
 #include "penumbra/io.h"
 
 namespace penumbra::internal {
@@ -27,7 +28,7 @@ Unknowns unknowns_of(const FitArguments& arguments) {
   if (asks(Solve::shape) && asks(Solve::sdf))
     throw ArgumentError("--solve: shape and sdf are two ways to solve for the shape; choose one");
   if (arguments.scale && !asks(Solve::pose)) throw ArgumentError("--scale is for --solve pose");
-  Unknowns unknowns{.color = asks(Solve::color), .cameras = asks(Solve::cameras)};
+  Unknowns unknowns{.color = asks(Solve::color), .cameras = asks(Solve::cameras), .material = asks(Solve::material)};
   if (asks(Solve::shape) || arguments.solve.empty()) unknowns.shape = Unknowns::Shape::vertices;
   if (asks(Solve::sdf)) unknowns.shape = Unknowns::Shape::distance_grid;
   if (asks(Solve::pose)) unknowns.pose = arguments.scale ? Unknowns::Pose::scaled : Unknowns::Pose::rigid;
@@ -41,6 +42,11 @@ FitOptions options_of(const FitArguments& arguments) {
   Evidence use;
   for (const auto kind : arguments.use) use.*kind = true;
   if (!arguments.use.empty()) options.use = use;
+  if (arguments.environment == "studio") {
+    options.environment.emplace();
+  } else if (!arguments.environment.empty()) {
+    options.environment = {.image = std::make_shared<Image<float>>(load_linear_image(arguments.environment))};
+  }
   if (!arguments.preview.empty()) options.snapshots = FitPreview::snapshots;
   options.stop = &interrupt_flag();
   return options;
@@ -78,7 +84,9 @@ void read_meshes(const Device& host, const FitArguments& arguments, OutputGuard&
 
 void claim_outputs(const FitArguments& arguments, OutputGuard& guard, const Scene& scene) {
   guard.protect(arguments.scene, scene);
+  guard.protect(arguments.environment);
   guard.claim(arguments.output);
+  guard.claim(arguments.saved_light);
   guard.claim(arguments.report);
   if (!arguments.saved_scene.empty()) {
     const std::vector<std::filesystem::path> files = scene_outputs(arguments.saved_scene, scene);
@@ -115,6 +123,7 @@ ExitCode run(Session& session, const FitArguments& arguments, FitJob::Task task)
   OutputGuard guard(session.assets());
   if (!arguments.output.empty()) check_mesh_output(arguments.output);
   if (!arguments.report.empty()) check_writable(arguments.report);
+  check_light_output(arguments.saved_light, job.options);
   input.scene = read_cameras(arguments, job.numbers);
   if (asks_for_objects(arguments) && !input.scene.objects.empty())
     return run_objects(session, arguments, job.options, std::move(input.scene), job.numbers);
@@ -147,6 +156,7 @@ ExitCode run(Session& session, const FitArguments& arguments, FitJob::Task task)
                            job.solves_color() ? MeshEncoding::lossy : MeshEncoding::binary);
   }
   if (!saved_scene.empty()) save_scene(saved_scene, input.scene, warnings);
+  save_light(arguments.saved_light, result);
   Session::warn(warnings);
   if (!report.empty()) write_file(report, fit_report(result, {load, elapsed()}, device));
   if (preview && !result.interrupted) preview->write(device, result);

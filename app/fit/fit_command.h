@@ -21,6 +21,8 @@ struct FitArguments {
       shape from the photos, with better cameras
   penumbra fit scene.json --solve shape,color -o model.ply
       a coloured model from masks and photos
+  penumbra fit scene.json --init model.glb --solve material -o lit.glb --save-light light.hdr
+      base colour, roughness and metalness, and the light
   penumbra fit scene.json --init part.stl --solve pose -o placed.stl --report pose.json
       find where a known part lies
   penumbra fit parts.json --solve pose --report poses.json
@@ -28,9 +30,9 @@ struct FitArguments {
   penumbra fit --points scan.ply --init template.obj -o wrapped.obj
       wrap a template around a scan)";
 
-  enum class Solve { shape, sdf, pose, color, cameras };
+  enum class Solve { shape, sdf, pose, color, material, cameras };
 
-  std::filesystem::path scene, output, points, landmarks, report, preview, saved_scene;
+  std::filesystem::path scene, output, points, landmarks, report, preview, saved_scene, saved_light, environment;
   std::string init = "hull";
   /// Empty where the flag is not given.
   std::vector<Solve> solve;
@@ -48,6 +50,8 @@ struct ReconstructArguments : FitArguments {
   static constexpr const char* examples = R"(Examples:
   penumbra reconstruct capture/ -o model.glb
       with or without masks
+  penumbra reconstruct capture/ -o model.glb --material --triangles 5000
+      without the photos' light, to be lit anew
   penumbra reconstruct sparse/0 --images photos -o model.obj --triangles 10000 --texture-size 1024
       from COLMAP, for a game)";
 };

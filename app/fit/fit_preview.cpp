@@ -6,6 +6,7 @@
 
 #include "app/figures/lettering.h"
 #include "app/figures/loss_chart.h"
+#include "app/fit/material_preview.h"
 #include "compute/runtime/parallel.h"
 #include "image/color_map.h"
 #include "io/files.h"
@@ -17,6 +18,7 @@
 namespace penumbra::internal {
 namespace {
 
+constexpr const char* material_file = "material.png";
 constexpr const char* turntable_file = "turntable.png";
 constexpr const char* loss_file = "loss.png";
 constexpr const char* animation_file = "animation.png";
@@ -166,7 +168,7 @@ FitPreview::FitPreview(std::filesystem::path folder) : folder_(std::move(folder)
 
 std::vector<std::filesystem::path> FitPreview::files(const std::filesystem::path& folder, size_t view_count) {
   std::vector<std::filesystem::path> paths{folder / turntable_file, folder / loss_file, folder / animation_file,
-                                           folder / agreement_file};
+                                           folder / agreement_file, folder / material_file};
   for (size_t view = 0; view < view_count; ++view) paths.push_back(view_path(folder, view, view_count));
   return paths;
 }
@@ -236,6 +238,10 @@ void FitPreview::write(const Device& device, const FitResult& result) const {
   outputs.write_png(folder_ / turntable_file, contact_sheet(finished, cameras));
   if (!result.photo_agreement.empty())
     outputs.write_png(folder_ / agreement_file, agreement_sheet(device, result, cameras));
+  if (result.light) {
+    outputs.write_png(folder_ / material_file, material_sheet(device, result.mesh, *result.light,
+                                                              {cameras[0], cameras[cameras.size() * 3 / 8]}));
+  }
   outputs.write(folder_ / animation_file, [&](const auto& file) { write_file(file, encode_animation(frames)); });
 }
 

@@ -54,6 +54,9 @@ std::string fit_report(const FitResult& result, const FitTimes& times, const Dev
     report["held_out_psnr"] = or_null(result.mean_psnr(true));
   }
   if (result.transform) report["transform"] = *result.transform;
+  if (result.light) {
+    report["light"] = {{"follows_camera", result.light->follows_camera}, {"exposures", result.light->exposures}};
+  }
   Json& views = report["views"] = Json::array();
   for (const ViewScore& view : result.views) {
     views.push_back({{"iou", or_null(view.iou)}, {"held_out", view.held_out}, {"outlier", view.outlier}});
@@ -82,6 +85,8 @@ std::string fit_summary(const FitResult& result, const std::filesystem::path& ou
   text << std::setprecision(1);
   if (const auto psnr = result.mean_psnr(false)) text << "PSNR with the fitted photos: " << *psnr << " dB\n";
   if (const auto psnr = result.mean_psnr(true)) text << "PSNR with the held-out photos: " << *psnr << " dB\n";
+  if (result.light)
+    text << "The light " << (result.light->follows_camera ? "follows the camera" : "stands still") << '\n';
   if (result.transform) {
     text << std::defaultfloat << std::setprecision(7) << "transform:\n";
     for (const Vec4d& row : *result.transform) {

@@ -6,6 +6,7 @@
 #include "geometry/mesh/resting.h"
 #include "geometry/polygons/polygons.h"
 #include "penumbra/asset.h"
+#include "penumbra/bake.h"
 #include "penumbra/cause.h"
 
 namespace penumbra::internal {
@@ -58,14 +59,14 @@ ExitCode run_convert(Session& session, const ConvertArguments& arguments) {
                 ": has no faces to simplify or unwrap; 'penumbra fit --points' gives a cloud a surface");
   if (arguments.scale || !arguments.matrix.empty()) mesh = moved(std::move(mesh), affine);
   if (arguments.upright || arguments.height) mesh = placed(std::move(mesh), arguments);
-  if (arguments.unwraps) {
-    if (std::ranges::any_of(mesh.materials, [](const Material& material) { return !material.maps.empty(); }))
-      warnings.push_back({arguments.input.string() + ": its textures do not fit new UVs, and are left out"});
-    mesh.uv_faces.clear();
-  }
+  const auto has_maps = [](const Material& material) { return material.texture || !material.maps.empty(); };
+  std::optional<Mesh> textured;
+  if (arguments.unwraps && !mesh.uv_faces.empty() && std::ranges::any_of(mesh.materials, has_maps)) textured = mesh;
+  if (arguments.unwraps) mesh.uv_faces.clear();
   if (arguments.triangles) mesh = simplify(session.device(), mesh, *arguments.triangles, &warnings);
   Session::warn(warnings);
   if (arguments.unwraps) mesh = unwrap(session.device(), std::move(mesh), arguments.texture_size);
+  if (textured) mesh = bake_maps(session.device(), *textured, std::move(mesh), arguments.texture_size);
   warnings = guard.write(session.host(), arguments.output, mesh, arguments.encoding);
   Session::warn(warnings);
   return ExitCode::done;

@@ -109,6 +109,10 @@ void declare_results(CLI::App& command, FitArguments& to) {
   add_path(command, "--save-scene", to.saved_scene,
            "Write the cameras as a scene file, or into a folder as a COLMAP model")
       ->type_name("FILE.json|DIR");
+  add_path(command, "--environment", to.environment,
+           "For the material: the light that the photos were taken in, if known");
+  add_path(command, "--save-light", to.saved_light, "Write the light that the material was found under")
+      ->type_name("FILE.hdr");
   declare_scene(command, to.reading);
 }
 
@@ -122,6 +126,9 @@ void declare(CLI::App& command, ReconstructArguments& to) {
   add_triangles(command, to.options.triangles, 20, "The most triangles that the model may have (default: 50000)");
   add_texture_size(command, to.options.texture_size,
                    "The texture's side (default: about as fine as the photos, up to 4096)");
+  command.add_flag_callback(
+      "--material", [&to] { to.solve = {FitArguments::Solve::material}; },
+      "Take the light out of the colours, and make maps of roughness, metalness, normals and occlusion");
   command
       .add_option("--subject",
                   "The object alone, or all that the photos show (default: the object, if they go around one)")
@@ -159,6 +166,7 @@ void declare(CLI::App& command, FitArguments& to) {
            {"sdf", Solve::sdf},
            {"pose", Solve::pose},
            {"color", Solve::color},
+           {"material", Solve::material},
            {"cameras", Solve::cameras}});
   some_of(
       command.add_option("--use", "What to compare with (default: the masks, depths and normals that the scene has)"),

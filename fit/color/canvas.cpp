@@ -148,17 +148,30 @@ void note_replaced_materials(Mesh& mesh) {
     leave_out(mesh, "the maps, metal, glow or transparency of materials that the photos' colours replace");
 }
 
+bool is_unwrapped(const Mesh& mesh) {
+  double area = 0;
+  for (size_t face = 0; face < mesh.faces.size(); ++face) {
+    if (!has_uvs(mesh, face)) return false;
+    area += uv_area(mesh, face);
+  }
+  return area > 0;
+}
+
+Image8 image_of(const CanvasTexture& texture, const std::vector<Rgba8>& colors) {
+  Image8 image(texture.width, texture.height, 4);
+  std::memcpy(image.values.data(), &colors[texture.first], image.values.size());
+  return image;
+}
+
 void apply_canvas(const Canvas& canvas, const std::vector<Rgba8>& colors, Mesh& mesh) {
   note_replaced_materials(mesh);
   mesh.colors.resize(std::ranges::count(canvas.face_textures, -1) > 0 ? mesh.positions.size() : 0);
   for (size_t vertex = 0; vertex < mesh.colors.size(); ++vertex)
     mesh.colors[vertex] = cast<float>(colors[vertex].xyz()) / 255;
-  std::vector<std::shared_ptr<const Image8>> images;
-  for (const CanvasTexture& texture : canvas.textures) {
-    Image8 image(texture.width, texture.height, 4);
-    std::memcpy(image.values.data(), &colors[texture.first], image.values.size());
-    images.push_back(std::make_shared<const Image8>(std::move(image)));
-  }
+  std::vector<std::shared_ptr<const Image8>> images(canvas.textures.size());
+  std::ranges::transform(canvas.textures, images.begin(), [&](const CanvasTexture& texture) {
+    return std::make_shared<const Image8>(image_of(texture, colors));
+  });
   for (size_t k = 0; k < mesh.materials.size(); ++k) {
     // Most programs multiply a texture or a vertex color by the material's.
     mesh.materials[k] = {.name = mesh.materials[k].name, .color = {1, 1, 1}};

@@ -58,6 +58,12 @@ Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, std::optional<i
 /// color.
 void note_replaced_materials(Mesh& mesh);
 
+/// Whether every face has UVs, and those have an area.
+bool is_unwrapped(const Mesh& mesh);
+
+/// One texture's part of a canvas's colors, as RGBA.
+Image8 image_of(const CanvasTexture& texture, const std::vector<Rgba8>& colors);
+
 /// Replaces the mesh's colors and textures by the canvas's, which are given as sRGB.
 void apply_canvas(const Canvas& canvas, const std::vector<Rgba8>& colors, Mesh& mesh);
 

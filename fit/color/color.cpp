@@ -12,22 +12,6 @@
 namespace penumbra::internal {
 namespace {
 
-/// The width of a pixel at the object in the sharper photos.
-double photo_pixel(const Capture& capture, const Frame& frame) {
-  std::vector<double> resolutions;
-  for (const int view : capture.fitted) {
-    if (!capture.images[view].image.empty())
-      resolutions.push_back(pixels_per_unit(in_frame(capture.scene.views[view].camera, frame)));
-  }
-  return 1 / quantile(resolutions, 0.75);
-}
-
-/// The mesh all but fills the working ball, so that little else of the photos is read.
-Frame tight_frame(const Mesh& mesh) {
-  const Frame frame = unit_frame(mesh);
-  return {frame.centre, frame.scale / (0.98 * working_radius)};
-}
-
 double area_in_pixels(const Capture& capture, const Mesh& mesh) {
   const Frame frame = tight_frame(mesh);
   const std::vector<double> areas = face_areas(mesh, frame);
@@ -62,13 +46,28 @@ void paint(const Capture& capture, FittedMesh& fitted, std::optional<int> textur
   // A texture is fine enough to show the seams between exposures, even on a mere hull.
   const bool is_rough = !capture.use.image && !texture_size;
   const Buffer<Vec4f> colors =
-      gather_colors(capture, fitted.outliers, frame, surface.view(), samples, canvas.spacing, is_rough, monitor);
+      gather_colors(capture, fitted.outliers, frame, surface.view(), samples, {canvas.spacing, is_rough}, monitor)
+          .colors;
   fill_unseen(device, surface.view(), samples, canvas.spacing, colors);
-  apply_canvas(canvas, fit_colors(device, mesh, surface.faces, canvas, samples, colors, steps, monitor, log), mesh);
+  apply_canvas(canvas, fit_colors(device, mesh, surface.faces, canvas, samples, colors, {steps}, monitor, log), mesh);
   mesh.baked_light = true;
 }
 
 }  // namespace
+
+double photo_pixel(const Capture& capture, const Frame& frame) {
+  std::vector<double> resolutions;
+  for (const int view : capture.fitted) {
+    if (!capture.images[view].image.empty())
+      resolutions.push_back(pixels_per_unit(in_frame(capture.scene.views[view].camera, frame)));
+  }
+  return 1 / quantile(resolutions, 0.75);
+}
+
+Frame tight_frame(const Mesh& mesh) {
+  const Frame frame = unit_frame(mesh);
+  return {frame.centre, frame.scale / (0.98 * working_radius)};
+}
 
 void paint_mesh(const Capture& capture, FittedMesh& fitted, const PaintOptions& options, const Monitor& monitor,
                 FitLog& log) {
@@ -79,9 +78,8 @@ void paint_mesh(const Capture& capture, FittedMesh& fitted, const PaintOptions& 
   paint(capture, fitted, {}, options.steps, monitor, log);
 }
 
-void bake_texture(const Capture& capture, FittedMesh& fitted, const TextureOptions& options, const Monitor& monitor,
-                  FitLog& log) {
-  note_replaced_materials(fitted.mesh);
+std::optional<int> renew_atlas(const Capture& capture, FittedMesh& fitted, const TextureOptions& options,
+                               const Monitor& monitor, FitLog& log) {
   // The old paint's seams would only hinder simplifying.
   Mesh mesh{.positions = fitted.mesh.positions,
             .faces = fitted.mesh.faces,
@@ -100,10 +98,17 @@ void bake_texture(const Capture& capture, FittedMesh& fitted, const TextureOptio
     fitted.mesh = unwrap(capture.device, std::move(mesh), size, monitor.stop);
   } catch (const Stopped&) {
     log.interrupted = true;
-    return;
+    return {};
   }
   monitor.report("atlas", 2, 2);
-  paint(capture, fitted, size, options.steps, monitor, log);
+  return size;
+}
+
+void bake_texture(const Capture& capture, FittedMesh& fitted, const TextureOptions& options, const Monitor& monitor,
+                  FitLog& log) {
+  note_replaced_materials(fitted.mesh);
+  if (const std::optional<int> size = renew_atlas(capture, fitted, options, monitor, log))
+    paint(capture, fitted, size, options.steps, monitor, log);
 }
 
 }  // namespace penumbra::internal

@@ -10,6 +10,12 @@
 
 namespace penumbra::internal {
 
+/// The mesh all but fills the working ball, so that little else of the photos is read.
+Frame tight_frame(const Mesh& mesh);
+
+/// The width of a pixel at the object in the sharper photos, in the frame's units.
+double photo_pixel(const Capture& capture, const Frame& frame);
+
 struct PaintOptions {
   /// Unless the mesh keeps its faces, it is subdivided as far as the photos can fill it, up to `triangles`.
   bool keeps_faces = false;
@@ -28,6 +34,10 @@ struct TextureOptions {
   std::optional<int> size{};
   std::optional<int> steps{};
 };
+
+/// Simplifies and unwraps the mesh, which loses its paint. Returns the texture's side, unless it was stopped.
+std::optional<int> renew_atlas(const Capture& capture, FittedMesh& fitted, const TextureOptions& options,
+                               const Monitor& monitor, FitLog& log);
 
 /// Gives the mesh a new atlas, and one texture.
 void bake_texture(const Capture& capture, FittedMesh& fitted, const TextureOptions& options, const Monitor& monitor,

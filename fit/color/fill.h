@@ -33,6 +33,12 @@ struct ColorGrid {
   }
 };
 
+/// Where a point lies in a cubic grid over the ball of this radius.
+PENUMBRA_HD inline Vec3f grid_position(const ColorGrid& grid, const Vec3f& point, float radius) {
+  const auto last = static_cast<float>(grid.size.x - 1);
+  return map([&](float value) { return clamp((value / radius + 1) / 2, 0.0F, 1.0F) * last; }, point);
+}
+
 /// Each cell comes with a weighted sum of colors and, in w, its weight. It leaves with a color: its own mean if its
 /// weight is far above `faint`, and else that of ever wider surroundings. Allocates.
 void fill_gaps(const Device& device, const ColorGrid& grid, float faint);

@@ -1,7 +1,6 @@
 #include "fit/color/gather.h"
 
 #include "compute/kernel/for_each.cuh"
-#include "fit/color/exposure.h"
 #include "geometry/camera/camera.h"
 #include "image/sampling.h"
 #include "image/srgb.h"
@@ -118,6 +117,8 @@ struct SamplePhoto {
   Images<const Rgba8> photo;
   Images<const float> ratings;
   Span<ViewColors> view_colors;
+  Span<Rgba8> probes;
+  int probe_stride, views;
 
   PENUMBRA_HD void operator()(int64_t index) const {
     const SurfaceSample sample = samples[index];
@@ -139,7 +140,12 @@ struct SamplePhoto {
     const float gap = std::fabs((clip.z - shown.depth) * facing);
     if (std::fabs(facing) < least_facing || gap > depth_slack * pixel_width(camera, focal, clip.z)) return;
     if (facing * dot(normals[shown.face], ray) <= 0) return;
-    keep(view_colors[index], read(at, shown.depth, quality * std::fabs(facing)));
+    const Rgba8 color = read(at, shown.depth, quality * std::fabs(facing));
+    keep(view_colors[index], color);
+    if (probes.empty()) return;
+    const int64_t probe = index / probe_stride;
+    if (probe * views < probes.size() && probed_sample(probe, probe_stride) == index)
+      probes[probe * views + view] = color;
   }
 
   /// Bilinear, leaving out the pixels that are not of the object or lie across a step from `depth`.
@@ -236,15 +242,15 @@ struct RobustMean {
 
 }  // namespace
 
-Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
-                            MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing, bool is_rough,
-                            const Monitor& monitor) {
+GatheredColors gather_colors(const Capture& capture, const std::vector<bool>& outliers, const Frame& frame,
+                             MeshView<float> mesh, Span<const SurfaceSample> samples, const GatherOptions& options,
+                             const Monitor& monitor) {
   // Outlines are distrusted over a few times this distance, in radii.
   constexpr double ring_width = 0.004;
   // For each view.
   constexpr int exposure_samples = 200;
   const Device& device = capture.device;
-  const std::vector<PhotoWindow> windows = photo_windows(capture, outliers, frame, spacing);
+  const std::vector<PhotoWindow> windows = photo_windows(capture, outliers, frame, options.spacing);
   Extent largest{1, 1, 1};
   for (const PhotoWindow& window : windows)
     largest = {1, max(largest.height, window.camera.height), max(largest.width, window.camera.width)};
@@ -253,7 +259,13 @@ Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& out
   const Buffer<Rgba8> photo(device, largest.pixels());
   const Buffer<float> ratings(device, largest.pixels());
   const Buffer<Vec3f> normals(device, mesh.faces.size());
-  const auto view_colors = zeros<ViewColors>(device, samples.size());
+  const int views = max(1, static_cast<int>(windows.size())), stride = options.probe_stride;
+  GatheredColors found{{},
+                       Buffer<Vec4f>(device, samples.size()),
+                       zeros<ViewColors>(device, samples.size()),
+                       zeros<Rgba8>(device, stride > 0 ? samples.size() / stride * views : 0)};
+  const Span<ViewColors> view_colors = found.best_views;
+  std::ranges::transform(windows, std::back_inserter(found.views), &PhotoWindow::view);
   for_each(device, "face normals", normals.size(), FaceNormals{mesh, normals});
 
   std::vector<Rgba8> pixels;
@@ -273,16 +285,14 @@ Buffer<Vec4f> gather_colors(const Capture& capture, const std::vector<bool>& out
     for_each(device, "sample photo", samples.size(),
              SamplePhoto{static_cast<int32_t>(k), seeing, cast<float>(camera.eye()), cast<float>(camera.rotation[2]),
                          focal, windows[k].quality, mesh, normals, samples, fragments.images(extent),
-                         photo.images(extent), ratings.images(extent), view_colors});
+                         photo.images(extent), ratings.images(extent), view_colors, found.probes, stride, views});
     monitor.report("photos", static_cast<int>(k + 1), static_cast<int>(windows.size()));
   }
-  const int views = max(1, static_cast<int>(windows.size()));
   const Buffer<ViewColors> some(device, min<int64_t>(samples.size(), int64_t{exposure_samples} * views));
   for_each(device, "subsample colours", some.size(), SubsampleColors{view_colors, some});
-  Buffer<Vec4f> colors(device, samples.size());
-  for_each(device, "robust mean colours", samples.size(),
-           RobustMean{view_colors, upload(device, exposure_factors(download(device, some), views, is_rough)), colors});
-  return colors;
+  const auto factors = upload(device, exposure_factors(download(device, some), views, options.is_rough));
+  for_each(device, "robust mean colours", samples.size(), RobustMean{view_colors, factors, found.colors});
+  return found;
 }
 
 }  // namespace penumbra::internal

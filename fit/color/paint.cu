@@ -2,7 +2,6 @@
 
 #include "compute/algorithm/fixed_sum.h"
 #include "compute/kernel/for_each.cuh"
-#include "fit/color/fill.h"
 
 namespace penumbra::internal {
 namespace {
@@ -14,11 +13,8 @@ struct SampleCells {
   ColorGrid grid;
 
   [[nodiscard]] PENUMBRA_HD Vec3f position(int64_t index) const {
-    const Vec3f point = samples[index].mix(mesh.positions, mesh.faces[samples[index].face]);
-    const auto last = static_cast<float>(grid.size.x - 1);
-    return map(
-        [&](float value) { return clamp((value / static_cast<float>(working_radius) + 1) / 2, 0.0F, 1.0F) * last; },
-        point);
+    return grid_position(grid, samples[index].mix(mesh.positions, mesh.faces[samples[index].face]),
+                         static_cast<float>(working_radius));
   }
 };
 
@@ -172,9 +168,14 @@ struct Premultiply {
 
 struct ToBytes {
   Span<const Vec4f> colors;
+  bool is_data;
   Span<Rgba8> bytes;
 
-  PENUMBRA_HD void operator()(int64_t index) const { bytes[index] = to_srgb_bytes(colors[index].xyz(), 1); }
+  PENUMBRA_HD void operator()(int64_t index) const {
+    const Vec3f color = colors[index].xyz();
+    bytes[index] =
+        is_data ? Rgba8{to_byte(color.x), to_byte(color.y), to_byte(color.z), UINT8_MAX} : to_srgb_bytes(color, 1);
+  }
 };
 
 /// Starts as the weighted mean of the samples around each color. The steps take out the blur of that.
@@ -232,24 +233,29 @@ class Colors : public Schedule, public Unknown {
 
 }  // namespace
 
-void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
-                 Span<Vec4f> colors) {
+ColorVolume::ColorVolume(const Device& device, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
+                         Span<const Vec4f> colors) {
   constexpr double samples_per_side = 3;
   // A cell with less than this many good samples leans on its surroundings.
   constexpr float faint = 1;
   const auto side = static_cast<int>(clamp(2 * working_radius / (samples_per_side * spacing), 32.0, 96.0));
-  const auto grid = zeros<Vec4f>(device, int64_t{side} * side * side);
-  const SampleCells cells{mesh, samples, {{side, side, side}, grid}};
-  const FixedSums sums(device, 4 * grid.size(), 4);
-  for_each(device, "splat seen", samples.size(), SplatSeen{cells, colors, sums.adder()});
-  sums.flush(device, grid.span().as<float>());
-  fill_gaps(device, cells.grid, faint);
-  for_each(device, "blend fill", samples.size(), BlendFill{cells, colors});
+  cells = zeros<Vec4f>(device, int64_t{side} * side * side);
+  grid = {{side, side, side}, cells};
+  const FixedSums sums(device, 4 * cells.size(), 4);
+  for_each(device, "splat seen", samples.size(), SplatSeen{{mesh, samples, grid}, colors, sums.adder()});
+  sums.flush(device, cells.span().as<float>());
+  fill_gaps(device, grid, faint);
+}
+
+void fill_unseen(const Device& device, MeshView<float> mesh, Span<const SurfaceSample> samples, double spacing,
+                 Span<Vec4f> colors) {
+  const ColorVolume volume(device, mesh, samples, spacing, colors);
+  for_each(device, "blend fill", samples.size(), BlendFill{{mesh, samples, volume.grid}, colors});
 }
 
 std::vector<Rgba8> fit_colors(const Device& device, const Mesh& mesh, Span<const Face> faces, const Canvas& canvas,
-                              Span<const SurfaceSample> samples, Span<const Vec4f> colors, std::optional<int> steps,
-                              const Monitor& monitor, FitLog& log) {
+                              Span<const SurfaceSample> samples, Span<const Vec4f> colors,
+                              const ColorFitOptions& options, const Monitor& monitor, FitLog& log) {
   // Leaves room for every sample in one sum.
   constexpr float large_term = 256;
   const Palette palette{faces,
@@ -262,7 +268,7 @@ std::vector<Rgba8> fit_colors(const Device& device, const Mesh& mesh, Span<const
   auto term = std::make_unique<ColorTerm>(device, palette, samples, colors, canvas.spacing);
   term->compare(palette.colors, palette.sums.adder(), true);
   palette.sums.flush(device, palette.colors.span().as<float>());
-  Colors unknown(device, canvas, palette, steps);
+  Colors unknown(device, canvas, palette, options.steps);
   unknown.take_means();
 
   Objective objective;
@@ -271,7 +277,7 @@ std::vector<Rgba8> fit_colors(const Device& device, const Mesh& mesh, Span<const
   unknown.finish();
 
   const Buffer<Rgba8> bytes(device, canvas.size);
-  for_each(device, "colours to bytes", canvas.size, ToBytes{palette.colors, bytes});
+  for_each(device, "colours to bytes", canvas.size, ToBytes{palette.colors, options.is_data, bytes});
   return download(device, bytes);
 }
 

@@ -5,45 +5,13 @@
 #include "fit/cameras/cameras.h"
 #include "fit/photos/seen_part.h"
 #include "fit/report/agreement.h"
+#include "fit/report/photo_scores.h"
 #include "fit/report/score.h"
 #include "fit/report/verdict.h"
 #include "geometry/query/crossings.h"
-#include "render/picture/renderer.h"
 
 namespace penumbra::internal {
 namespace {
-
-std::optional<double> psnr(const ViewImages& images, const Image8& drawn) {
-  // What equal images get.
-  constexpr double least_error = 1e-10;
-  int64_t sum = 0;
-  int64_t count = 0;
-  for (int y = 0; y < drawn.height; ++y) {
-    for (int x = 0; x < drawn.width; ++x) {
-      if (drawn(y, x, 3) != UINT8_MAX || !shows_object(images, y, x)) continue;
-      for (int channel = 0; channel < 3; ++channel) sum += square(drawn(y, x, channel) - images.image(y, x, channel));
-      count += 3;
-    }
-  }
-  if (count == 0) return {};
-  return -10 * std::log10(max(static_cast<double>(sum) / static_cast<double>(count) / square(255.0), least_error));
-}
-
-/// Each view that has a photo, held out or not, gets the PSNR of the mesh, unlit, over the pixels that both the mesh
-/// and the mask cover.
-void score_colors(const Capture& capture, FitResult& result) {
-  std::vector<size_t> views;
-  std::vector<Camera> cameras;
-  for (size_t view = 0; view < capture.images.size(); ++view) {
-    if (capture.images[view].image.empty()) continue;
-    views.push_back(view);
-    cameras.push_back(capture.scene.views[view].camera);
-  }
-  Renderer(capture.device, result.mesh, {.shading = Shading::unlit}, hard_painter(1))
-      .draw(cameras, {.color = true}, [&](size_t k, const Picture& picture) {
-        result.views[views[k]].psnr = psnr(capture.images[views[k]], picture.color);
-      });
-}
 
 void score_shape(const Capture& capture, const FittedMesh& fitted, FitResult& result) {
   const Device& device = capture.device;
@@ -78,7 +46,8 @@ FitResult report(const Capture& capture, const Unknowns& solved, FittedMesh fitt
   score_shape(capture, fitted, result);
   if (is_shaped && !solved.cameras && !result.interrupted) warn_of_cameras(capture, fitted, result.warnings);
   result.mesh = std::move(fitted.mesh);
-  if (solved.color && !result.interrupted) score_colors(capture, result);
+  if (fitted.light) result.light = fitted.light->whole;
+  if (solved.paints() && !result.interrupted) score_colors(capture, fitted.light, result);
   if (fitted.disagreement) {
     // In decibels. The shading of a plain object under a moving light does not match either, but its colors agree.
     constexpr double least_psnr = 22;

@@ -118,7 +118,7 @@ std::optional<Notice> verdict(const Capture& capture, const Unknowns& solve, con
   if (capture.use.mask && (failure || !result.depth_agreement)) {
     if (auto mistake = camera_mistake(capture, result.mean_iou(false).value_or(1))) return mistake;
   }
-  if (solve.color && !result.mean_psnr(false))
+  if (solve.paints() && !result.mean_psnr(false))
     return Notice{"no photo shows the mesh: check the cameras", Cause::mesh_not_in_photos};
   return failure ? failure : far_from_landmarks(capture, result);
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "fit/material/found_light.h"
 #include "fit/photos/photos.h"
 
 namespace penumbra::internal {
@@ -20,6 +21,8 @@ struct FittedMesh {
   std::optional<Notice> failure{};
   /// Set if the photos' patterns did not match, and it is left to their colors whether that is a failure.
   std::optional<Notice> disagreement{};
+  /// Set if the mesh has a material from the photos.
+  std::optional<FoundLight> light{};
 };
 
 }  // namespace penumbra::internal

@@ -49,7 +49,7 @@ enum class Subject { object, scene };
 enum class StartShape { hull, sphere };
 enum class MaskGradient { edge, soft, scan };
 
-/// What to solve for. The cameras come first, then the pose, then the shape, then the color.
+/// What to solve for. The cameras come first, then the pose, then the shape, then the color or the material.
 struct Unknowns {
   /// With a distance grid, holes can open and close.
   enum class Shape { fixed, vertices, distance_grid };
@@ -62,6 +62,10 @@ struct Unknowns {
   /// The views' poses, and the focal length and radial distortion that views share. They follow the start mesh if its
   /// pose and shape are fixed, and otherwise each other. Held-out views are placed last, and move no other.
   bool cameras = false;
+  /// Maps of base color, roughness and metalness, and the light. They take the place of the color.
+  bool material = false;
+
+  [[nodiscard]] bool paints() const { return color || material; }
 };
 
 /// Which of the views' images the loss compares with. Photos, as `image`, shape the mesh by how they agree with each
@@ -93,6 +97,8 @@ struct FitOptions {
 
   /// The color goes into one square texture of this side, on a new atlas.
   std::optional<int> texture_size{};
+  /// For the material: the light that the photos were taken in, if it is known.
+  std::optional<Environment> environment{};
 
   /// The rest is for `reconstruct` alone. Unset, the subject is the object if there are masks, or if the photos go
   /// around a bounded thing in their middle.
@@ -112,7 +118,7 @@ struct FitOptions {
 struct ViewScore {
   /// Of the hard mask with the view's; unset where the view has none, or was left out.
   std::optional<double> iou;
-  /// In decibels, of the colored mesh against the photo; unset unless the color was solved for.
+  /// In decibels, of the colored mesh against the photo; unset unless the color or material was solved for.
   std::optional<double> psnr;
   bool held_out = false;
   /// It disagrees with the other views, and was all but left out.
@@ -128,6 +134,17 @@ struct Descent {
   /// What was solved for, as `on_progress` names it.
   std::string name;
   int steps = 0;
+};
+
+/// The light that a material was found under.
+struct FittedLight {
+  /// Equirectangular and in linear RGB, as an Environment takes it, with y up.
+  Image<float> environment;
+  /// It is fixed to the camera, as on a turntable or with a flash. `environment` is then as it stood for view 0,
+  /// with the flash as a small bright spot.
+  bool follows_camera = false;
+  /// For each view, the factors on the light that give its photo's exposure and white balance; 1 if it was not fitted.
+  std::vector<Vec3f> exposures{};
 };
 
 struct FitResult {
@@ -162,6 +179,8 @@ struct FitResult {
   std::vector<Camera> cameras{};
   /// What `reconstruct` made a model of.
   std::optional<Subject> subject{};
+  /// Set if the material was solved for.
+  std::optional<FittedLight> light{};
 
   /// The mean over the views that were held out, or over those that were not; unset if none has such a score.
   [[nodiscard]] std::optional<double> mean_iou(bool held_out) const;
@@ -173,8 +192,8 @@ struct FitResult {
 FitResult fit(const Device& device, FitInput input, const FitOptions& options = {});
 
 /// From photos, with or without masks, to a small textured model. It is `fit` for the cameras, the shape and the color
-/// with all that the views have, whatever `solve` and `use` say. `triangles` is 50,000 by default, and the texture
-/// about as fine as the photos.
+/// with all that the views have, whatever `use` says. Of `solve`, only `material` counts. `triangles` is 50,000 by
+/// default, and the texture about as fine as the photos.
 FitResult reconstruct(const Device& device, FitInput input, const FitOptions& options = {});
 
 }  // namespace penumbra

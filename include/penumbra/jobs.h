@@ -15,6 +15,8 @@ struct FitFiles {
   LoadSceneOptions loading{};
   /// Unless it is empty or the fit is stopped, `save_scene` writes the cameras here as the fit leaves them.
   std::filesystem::path saved_scene{};
+  /// Likewise a Radiance HDR file for the light that a material was found under.
+  std::filesystem::path saved_light{};
 };
 
 /// `input` gives the start mesh, points and landmarks. Landmarks count views as the scene's file does.

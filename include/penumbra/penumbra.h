@@ -3,6 +3,7 @@
 
 #include "penumbra/antialias.h"
 #include "penumbra/asset.h"
+#include "penumbra/bake.h"
 #include "penumbra/cause.h"
 #include "penumbra/distance.h"
 #include "penumbra/fit.h"

@@ -6,7 +6,7 @@ float32, and indices int32 or int64. Results repeat to the bit on a device.
 
 import torch as _torch
 
-from ._asset import simplify, unwrap
+from ._asset import bake_maps, simplify, unwrap
 from ._cameras import Cameras
 from ._devices import empty_cache, synchronize
 from ._distance import (
@@ -17,7 +17,7 @@ from ._distance import (
     signed_distance,
 )
 from ._editing import face_normals, icosphere, subdivide, weld
-from ._fit import FitResult, Landmark, fit, reconstruct
+from ._fit import FitResult, FittedLight, Landmark, fit, reconstruct
 from ._grid import grid_sample
 from ._images import add_background, linear_to_srgb, srgb_to_linear
 from ._interpolate import interpolate, screen_derivatives
@@ -43,6 +43,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Cameras",
     "FitResult",
+    "FittedLight",
     "Fragments",
     "Landmark",
     "LargeSteps",
@@ -59,6 +60,7 @@ __all__ = [
     "TextureMap",
     "Topology",
     "add_background",
+    "bake_maps",
     "chamfer_distance",
     "composite",
     "edge_gradient",

@@ -18,3 +18,11 @@ def simplify(mesh: Mesh, triangles: int) -> Mesh:
 def unwrap(mesh: Mesh, texture_size: int = 2048) -> Mesh:
     """With new UVs that do not overlap, and gutters for a square texture of this side. Textures are dropped."""
     return _like(_library.unwrap(mesh=mesh, texture_size=texture_size), mesh)
+
+
+def bake_maps(source: Mesh, target: Mesh, texture_size: int = 2048) -> Mesh:
+    """`target`, which `simplify` and `unwrap` made of `source`, with the source's colors and maps on its own atlas.
+
+    If it has other faces, it also gets a normal map and an occlusion map of the source's shape.
+    """
+    return _like(_library.bake_maps(source=source, target=target, texture_size=texture_size), target)

@@ -13,9 +13,18 @@ from ._devices import Device, resolved
 from ._mesh import FilePath, Mesh, delivered
 from ._scene import Scene
 
-Unknown = Literal["shape", "sdf", "pose", "scale", "color", "cameras"]
+Unknown = Literal["shape", "sdf", "pose", "scale", "color", "material", "cameras"]
 Evidence = Literal["mask", "depth", "normal", "image"]
 MaskGradient = Literal["edge", "soft", "scan"]
+
+
+@dataclass(kw_only=True, eq=False)
+class FittedLight:
+    """The light that a material was found under, on the CPU."""
+
+    environment: Tensor  # [H, W, 3]: equirectangular and in linear RGB, as `render` takes it
+    follows_camera: bool  # As on a turntable, or with a flash. `environment` is then as it stood for view 0
+    exposures: Tensor  # [N, 3]: the factors on the light that give each photo
 
 
 @dataclass(kw_only=True, eq=False)
@@ -34,6 +43,7 @@ class FitResult:
     R: Tensor | None  # [N, 3, 3]
     t: Tensor | None  # [N, 3]
     lenses: Tensor | None  # [N, 8]: the coefficients of each view's own lens, or else OpenCV's
+    light: FittedLight | None = None  # If the material was solved for
     failure: str | None  # What to check, if the fit ended far from its targets. It is also a warning
 
 
@@ -60,6 +70,8 @@ def fit(
     steps: int | None = None,
     triangles: int | None = None,
     texture_size: int | None = None,
+    environment: FilePath | Tensor | None = None,
+    save_light: FilePath | None = None,
     save_scene: FilePath | None = None,
     masks: FilePath | None = None,
     images: FilePath | None = None,
@@ -71,12 +83,13 @@ def fit(
     """Fits a mesh to a scene's views, to `points`, or to both. No gradient passes.
 
     `start` is a mesh, "hull" or "sphere". `solve` names any of "cameras", "shape" or "sdf", "pose", "scale" (a pose and
-    a size) and "color". `use` names any of "mask", "depth", "normal" and "image"; by default, those of the first three
+    a size), and "color" or "material". `use` names any of "mask", "depth", "normal" and "image"; by default, those of the first three
     that the scene has. `gradient` is "edge", "soft" or "scan". Every `hold_out`th view is scored but not fitted.
     `steps` replaces each schedule's own number, and `triangles` limits the mesh. With a `texture_size` the color goes
     into one texture on a new atlas. `save_scene` is a .json file for the cameras, or a folder for a COLMAP model. The
     device is by default the current GPU, if there is one. `dtype` is that of the result's vertices. `masks`,
-    `images`, `invert_masks` and `object_id` are as for `load_scene`.
+    `images`, `invert_masks` and `object_id` are as for `load_scene`. For the material, `environment` is the photos'
+    light if that is known, as `render` takes it, and `save_light` is an .hdr file for the one that is found.
     """
     if isinstance(points, Tensor):
         points = Mesh(check.tensor("points", points, None, ("P", 3)), torch.empty((0, 3), dtype=torch.int32))
@@ -85,6 +98,7 @@ def fit(
         scene=scene, start=start, points=points, landmarks=landmarks, solve=solve, use=use, gradient=gradient,
         steps=steps, hold_out=hold_out, triangles=triangles, texture_size=texture_size, save_scene=save_scene,
         masks=masks, images=images, invert_masks=invert_masks, object_id=object_id, device=where,
+        environment=environment, save_light=save_light,
     )  # fmt: skip
     return replace(result, mesh=delivered(result.mesh, where, dtype))
 
@@ -92,9 +106,12 @@ def fit(
 def reconstruct(
     scene: Scene | FilePath,
     *,
+    material: bool = False,
     hold_out: int = 0,
     triangles: int | None = None,
     texture_size: int | None = None,
+    environment: FilePath | Tensor | None = None,
+    save_light: FilePath | None = None,
     save_scene: FilePath | None = None,
     masks: FilePath | None = None,
     images: FilePath | None = None,
@@ -105,11 +122,13 @@ def reconstruct(
 ) -> FitResult:
     """From photos, with or without masks, to a small textured model: `fit` for the cameras, the shape and the color.
 
-    By default there are 50,000 `triangles`, and the texture is about as fine as the photos.
+    By default there are 50,000 `triangles`, and the texture is about as fine as the photos. With `material` it is a
+    model to be lit anew, with maps of base color, roughness, metalness, normals and occlusion.
     """
     where = resolved(device)
     result = _library.reconstruct(
         scene=scene, hold_out=hold_out, triangles=triangles, texture_size=texture_size, save_scene=save_scene,
         masks=masks, images=images, invert_masks=invert_masks, object_id=object_id, device=where,
+        environment=environment, material=material, save_light=save_light,
     )  # fmt: skip
     return replace(result, mesh=delivered(result.mesh, where, dtype))

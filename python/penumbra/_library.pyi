@@ -35,6 +35,7 @@ def icosphere(*, level: int) -> Mesh: ...
 def subdivide(*, mesh: Mesh) -> Mesh: ...
 def weld(*, mesh: Mesh) -> Mesh: ...
 def simplify(*, mesh: Mesh, triangles: int) -> Mesh: ...
+def bake_maps(*, source: Mesh, target: Mesh, texture_size: int) -> Mesh: ...
 def unwrap(*, mesh: Mesh, texture_size: int) -> Mesh: ...
 def renderer(*, mesh: Mesh, **options: object) -> object: ...
 def render(*, renderer: object, cameras: Cameras) -> dict[str, Tensor]: ...
@@ -52,6 +53,8 @@ def fit(
     steps: int | None,
     triangles: int | None,
     texture_size: int | None,
+    environment: _Path | Tensor | None,
+    save_light: _Path | None,
     save_scene: _Path | None,
     masks: _Path | None,
     images: _Path | None,
@@ -62,9 +65,12 @@ def fit(
 def reconstruct(
     *,
     scene: Scene | _Path,
+    material: bool,
     hold_out: int,
     triangles: int | None,
     texture_size: int | None,
+    environment: _Path | Tensor | None,
+    save_light: _Path | None,
     save_scene: _Path | None,
     masks: _Path | None,
     images: _Path | None,

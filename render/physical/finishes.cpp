@@ -116,7 +116,7 @@ Finishes::Finishes(const Device& device, const Mesh& mesh) {
       const Material::Map* map = find_map(material, role);
       if (!is_used[number] || map == nullptr) continue;
       require(map->file != nullptr, "mesh.materials", "a map has no file");
-      if (map->uv_set == 0 ? mesh.uv_faces.empty() : uv_set(device, mesh, map->uv_set).empty()) continue;
+      if (map->uv_set == 0 ? mesh.uv_faces.empty() : uv_sets_.get(device, mesh, map->uv_set).empty()) continue;
       const size_t place =
           std::ranges::find_if(images, [&](const MapImage& image) { return image.serves(*map); }) - images.begin();
       if (place == images.size()) images.push_back({map, fmt::format("a map of the material '{}'", material.name)});
@@ -136,7 +136,7 @@ Finishes::Finishes(const Device& device, const Mesh& mesh) {
                {map->wrap_u, map->wrap_v},
                map->scale,
                map->offset,
-               uv_set(device, mesh, map->uv_set)},
+               uv_sets_.get(device, mesh, map->uv_set)},
               maps);
     }
     finishes[number] = finish_of(mesh.materials[number], mesh.baked_light);
@@ -146,9 +146,9 @@ Finishes::Finishes(const Device& device, const Mesh& mesh) {
   finishes_ = upload(device, finishes);
 }
 
-Span<const Vec2f> Finishes::uv_set(const Device& device, const Mesh& mesh, int set) {
+Span<const Vec2f> UvSets::get(const Device& device, const Mesh& mesh, int set) {
   if (set == 0) return {};
-  const auto [entry, is_new] = uv_sets_.try_emplace(set);
+  const auto [entry, is_new] = sets_.try_emplace(set);
   if (!is_new) return entry->second;
   std::vector<Vec2f> uvs(mesh.positions.size());
   for (int axis = 0; axis < 2; ++axis) {

@@ -25,6 +25,16 @@ class ByteTextures {
   Buffer<float> tables_;
 };
 
+/// Owns a mesh's further sets of UVs on a device.
+class UvSets {
+ public:
+  /// One for each vertex. Empty for set 0, or one that the mesh lacks.
+  Span<const Vec2f> get(const Device& device, const Mesh& mesh, int set);
+
+ private:
+  std::map<int, Buffer<Vec2f>> sets_;
+};
+
 /// One image, where it lies, and all that it gives: glTF packs occlusion, roughness and metalness in one.
 struct FinishMap {
   ByteTexture texture;
@@ -62,10 +72,8 @@ class Finishes {
   [[nodiscard]] bool blends() const { return blends_; }
 
  private:
-  Span<const Vec2f> uv_set(const Device& device, const Mesh& mesh, int set);
-
   ByteTextures textures_;
-  std::map<int, Buffer<Vec2f>> uv_sets_;
+  UvSets uv_sets_;
   std::vector<Buffer<FinishMap>> maps_;
   Buffer<Finish> finishes_;
   bool blends_ = false;

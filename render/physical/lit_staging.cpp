@@ -12,13 +12,6 @@ constexpr Mat3d facing_camera{{{1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
 
 bool is_physical_shading(Shading shading) { return shading == Shading::pbr || shading == Shading::traced; }
 
-/// From the world's directions to those of an environment's picture, which has y up.
-Mat3f to_picture(const Environment& environment, bool z_up) {
-  const double sine = std::sin(environment.rotation * degree), cosine = std::cos(environment.rotation * degree);
-  const Mat3d unturned{{{cosine, 0, -sine}, {0, 1, 0}, {sine, 0, cosine}}};
-  return in_floats(z_up ? unturned * Mat3d{{{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}} : unturned);
-}
-
 Light light_of(const PointLight& given, const Frame& world, const Vec3d& origin) {
   Light light{.color = cast<float>(cast<double>(given.color) / square(world.scale)),
               .is_local = 1,
@@ -103,8 +96,7 @@ void LitAssembly::choose_lights(const Device& device) {
   if (is_studio) {
     cube_ = resample_environment(device, nullptr, Mat3f::identity(), 1 - share, "");
   } else if (environment) {
-    cube_ = resample_environment(device, environment->image.get(), to_picture(*environment, look_.z_up),
-                                 environment->strength, "options.look.environment");
+    cube_ = environment_cube_of(device, *environment, look_.z_up, "options.look.environment");
   }
   if (!is_studio && ambient != Vec3f{}) harmonics_ = upload(device, std::vector{ambient / constant_harmonic});
 }

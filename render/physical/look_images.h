@@ -1,10 +1,15 @@
 #pragma once
 
+#include "penumbra/buffer.h"
 #include "penumbra/scene.h"
 
 namespace penumbra::internal {
 
 /// Reads the files that a look names, unless it has their images. Throws Error.
 void load_images(Look& look);
+
+/// As a cube map in the world, turned and at its strength. Its file is read if it has no image.
+Buffer<Vec3f> environment_cube_of(const Device& device, const Environment& environment, bool z_up,
+                                  const char* argument);
 
 }  // namespace penumbra::internal

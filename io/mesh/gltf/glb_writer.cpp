@@ -3,6 +3,7 @@
 
 #include "geometry/assembly/attributes.h"
 #include "geometry/topology/dihedrals.h"
+#include "geometry/topology/tangents.h"
 #include "image/srgb.h"
 #include "io/mesh/formats.h"
 #include "io/mesh/gltf/back_to_back.h"
@@ -18,10 +19,18 @@ constexpr Vec3f white{1, 1, 1};
 struct Vertex {
   int32_t position, uv;
   Vec3f normal;
+  /// Zero unless a normal map needs it.
+  Vec4f tangent{};
   bool operator==(const Vertex&) const = default;
 };
 
 Vec3f linear_color(const Vec3f& color) { return srgb_to_linear(min(max(color, Vec3f{}), white)); }
+
+/// For a normal map that lies otherwise on the surface, viewers find their own.
+bool needs_tangents(const Material& material) {
+  const Material::Map* map = find_map(material, Material::Role::normal);
+  return map != nullptr && map->uv_set == 0 && map->scale.x > 0 && map->scale.y > 0;
+}
 
 class GlbWriter {
  public:
@@ -48,7 +57,7 @@ class GlbWriter {
           .push_back(face);
     }
     const bool has_seams =
-        !mesh_.normal_faces.empty() ||
+        !tangents_.empty() || !mesh_.normal_faces.empty() ||
         (!mesh_.uv_faces.empty() && (mesh_.uv_faces != mesh_.faces || mesh_.uvs.size() != mesh_.positions.size()));
     if (primitives.size() <= 1 && !has_seams) {
       add_whole(primitives.empty() || std::get<2>(primitives.begin()->first));
@@ -165,6 +174,8 @@ class GlbWriter {
         return squared_length(normal) > 0.5F ? normal : Vec3f{0, 0, 1};
       });
     }
+    if (vertices[0].tangent.w != 0)
+      primitive.attributes["TANGENT"] = add_attribute(vertices, [](const Vertex& vertex) { return vertex.tangent; });
     primitive.material = materials_.add(material, {.uv_sets = add_uv_sets(vertices, material, primitive),
                                                    .color_factor = add_colors(vertices, material, primitive),
                                                    .double_sided = double_sided,
@@ -175,9 +186,11 @@ class GlbWriter {
   void add_faces(const std::vector<int32_t>& faces, bool has_uvs, bool double_sided) {
     std::vector<Vertex> vertices;
     std::vector<int32_t> previous, indices;
+    const bool has_tangents = has_uvs && needs_tangents(material_of(mesh_, faces[0]));
     for (const int32_t face : faces) {
       for (int k = 0; k < 3; ++k) {
-        const Vertex vertex{mesh_.faces[face][k], has_uvs ? mesh_.uv_faces[face][k] : -1, normals_[3 * face + k]};
+        const Vertex vertex{mesh_.faces[face][k], has_uvs ? mesh_.uv_faces[face][k] : -1, normals_[3 * face + k],
+                            has_tangents ? tangents_[3 * face + k] : Vec4f{}};
         int32_t index = last_[vertex.position];
         while (index >= 0 && vertices[index] != vertex) index = previous[index];
         if (index < 0) previous.push_back(std::exchange(last_[vertex.position], index = append(vertices, vertex)));
@@ -225,6 +238,9 @@ class GlbWriter {
   /// On the CPU.
   const Buffer<Vec3f> normal_memory_ = Dihedrals(Device::cpu(output_.threads), mesh_).corner_normals();
   const std::span<const Vec3f> normals_{normal_memory_.data(), 3 * mesh_.faces.size()};
+  const std::vector<Vec4f> tangents_ = !mesh_.uv_faces.empty() && std::ranges::any_of(mesh_.materials, needs_tangents)
+                                           ? corner_tangents(mesh_, normals_)
+                                           : std::vector<Vec4f>();
   const std::vector<float> alphas_ = vertex_alphas(mesh_);
   /// Floats keep the detail of a mesh far from the origin only if the node carries it there.
   const Vec3d origin_ = local_origin(mesh_);

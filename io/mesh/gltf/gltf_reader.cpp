@@ -89,7 +89,9 @@ class GltfReader {
       const auto is_this = [&, &attribute = name](const UvSet& set) { return attribute == uv_attribute(set); };
       const bool is_read = name == "POSITION" || name == "NORMAL" || name == "COLOR_0" || name.starts_with("JOINTS_") ||
                            name.starts_with("WEIGHTS_") || std::ranges::any_of(material.uv_sets, is_this);
-      if (!is_read) source_.leave_out("the attribute " + in_quotes(name));
+      // Our own tangents follow from the rest.
+      const bool is_derived = name == "TANGENT" && model_.asset.generator == "Penumbra";
+      if (!is_read && !is_derived) source_.leave_out("the attribute " + in_quotes(name));
     }
   }
 

@@ -35,8 +35,8 @@ Module& module() {
 /// Python's name for an argument of the library's.
 std::string python_name(std::string_view argument, Interface interface) {
   using Names = std::map<std::string_view, std::string_view>;
-  static const Names own{
-      {"positions", "vertices"}, {"fragments", "seen"}, {"intrinsics", "K"}, {"rotation", "R"}, {"translation", "t"}};
+  static const Names own{{"positions", "vertices"}, {"fragments", "seen"}, {"intrinsics", "K"},
+                         {"rotation", "R"},         {"translation", "t"},  {"saved_light", "save_light"}};
   static const Names drop_in{
       {"positions", "pos"}, {"faces", "tri"},   {"fragments", "rast"}, {"values", "attr"}, {"colors", "color"},
       {"texels", "tex"},    {"texture", "tex"}, {"coordinates", "uv"}, {"mipmaps", "mip"}, {"twins", "topology_hash"}};

@@ -2,6 +2,7 @@
 #include "geometry/mesh/shapes.h"
 #include "geometry/topology/weld.h"
 #include "penumbra/asset.h"
+#include "penumbra/bake.h"
 #include "python/binding/jobs/records.h"
 
 namespace penumbra::internal::python {
@@ -27,6 +28,15 @@ Object unwrap_mesh(const Keywords& given) {
   return to_python(std::move(mesh));
 }
 
+Object bake_mesh(const Keywords& given) {
+  const Mesh source = read_mesh(given["source"]);
+  Mesh target = read_mesh(given["target"]);
+  const int size = given["texture_size"].whole(1);
+  run_on(gpu_of(given["target"]["vertices"]),
+         [&](const Device& device) { target = bake_maps(device, source, target, size); });
+  return to_python(std::move(target));
+}
+
 Object make_icosphere(const Keywords& given) {
   // 84 million triangles.
   constexpr int finest = 11;
@@ -47,11 +57,8 @@ Object weld_mesh(const Keywords& given) {
   return to_python(std::move(mesh));
 }
 
-const Jobs jobs{{"icosphere", make_icosphere},
-                {"subdivide", subdivide_mesh},
-                {"weld", weld_mesh},
-                {"simplify", simplify_mesh},
-                {"unwrap", unwrap_mesh}};
+const Jobs jobs{{"icosphere", make_icosphere}, {"subdivide", subdivide_mesh}, {"weld", weld_mesh},
+                {"simplify", simplify_mesh},   {"unwrap", unwrap_mesh},       {"bake_maps", bake_mesh}};
 
 }  // namespace
 }  // namespace penumbra::internal::python

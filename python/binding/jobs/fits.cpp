@@ -26,7 +26,7 @@ std::optional<Evidence> read_evidence(const Value& value) {
 
 Unknowns read_unknowns(const Value& value) {
   struct Named {
-    bool shape, sdf, pose, scale, color, cameras;
+    bool shape, sdf, pose, scale, color, material, cameras;
   } named{};
   for (const Value& word : value.items()) {
     named.*word.choice<bool Named::*>({{"shape", &Named::shape},
@@ -34,10 +34,11 @@ Unknowns read_unknowns(const Value& value) {
                                        {"pose", &Named::pose},
                                        {"scale", &Named::scale},
                                        {"color", &Named::color},
+                                       {"material", &Named::material},
                                        {"cameras", &Named::cameras}}) = true;
   }
   if (named.shape && named.sdf) value.refuse("shape and sdf are two ways to find the shape, so name one");
-  Unknowns solve{.color = named.color, .cameras = named.cameras};
+  Unknowns solve{.color = named.color, .cameras = named.cameras, .material = named.material};
   if (named.shape || named.sdf) solve.shape = named.sdf ? Unknowns::Shape::distance_grid : Unknowns::Shape::vertices;
   if (named.pose || named.scale) solve.pose = named.scale ? Unknowns::Pose::scaled : Unknowns::Pose::rigid;
   return solve;
@@ -53,6 +54,12 @@ Landmark read_landmark(const Value& value) {
 }
 
 Object to_matrix(const std::array<Vec4d, 4>& rows) { return to_tensor(std::vector(rows.begin(), rows.end())); }
+
+Object fitted_light(const FittedLight& light) {
+  return package_class("FittedLight")({}, {{"environment", to_tensor(light.environment)},
+                                           {"follows_camera", Object::flag(light.follows_camera)},
+                                           {"exposures", to_tensor(light.exposures)}});
+}
 
 Object fit_result(FitResult result) {
   const auto scores = [&](std::optional<double> ViewScore::* member) {
@@ -72,6 +79,7 @@ Object fit_result(FitResult result) {
                                {"transform", result.transform ? to_matrix(*result.transform) : Object()},
                                {"photo_agreement", to_tensor_or_none(result.photo_agreement)},
                                {"lenses", to_tensor_or_none(lenses)},
+                               {"light", result.light ? fitted_light(*result.light) : Object()},
                                {"failure", result.failure ? Object::text(result.failure->message()) : Object()}});
   return package_class("FitResult")({}, fields);
 }
@@ -81,7 +89,10 @@ Object run_fit(const Keywords& given, decltype(&fit_files) fitter, FitInput inpu
   options.hold_out = given["hold_out"].whole();
   options.triangles = given["triangles"].optional_whole();
   options.texture_size = given["texture_size"].optional_whole();
-  FitFiles files{.loading = read_loading(given), .saved_scene = optional_path(given["save_scene"])};
+  if (given["environment"].given()) options.environment = read_environment_source(given["environment"]);
+  FitFiles files{.loading = read_loading(given),
+                 .saved_scene = optional_path(given["save_scene"]),
+                 .saved_light = optional_path(given["save_light"])};
   const Value scene = given["scene"];
   if (scene.object.is_instance(package_class("Scene"))) {
     read_views(scene, input.scene, input.images);
@@ -117,7 +128,9 @@ Object fit_mesh(const Keywords& given) {
   return run_fit(given, fit_files, std::move(input), std::move(options));
 }
 
-Object reconstruct_model(const Keywords& given) { return run_fit(given, reconstruct_files, {}, {}); }
+Object reconstruct_model(const Keywords& given) {
+  return run_fit(given, reconstruct_files, {}, {.solve = {.material = given["material"].flag()}});
+}
 
 Object object_pose(const ObjectPose& pose) {
   static const Words<ObjectPose::Verdict> verdicts{{"placed", ObjectPose::Verdict::placed},

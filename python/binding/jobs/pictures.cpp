@@ -40,19 +40,10 @@ void read_lights(const Value& value, Look& look) {
 
 void read_environment(const Keywords& given, Look& look) {
   const Value source = given["environment"];
-  Environment environment{.rotation = given["environment_rotation"].number(),
-                          .strength = static_cast<float>(given["environment_strength"].number())};
+  Environment environment = read_environment_source(source);
+  environment.rotation = given["environment_rotation"].number();
+  environment.strength = static_cast<float>(given["environment_strength"].number());
   if (!source.given() && environment.rotation == 0 && environment.strength == 1) return;
-  if (is_tensor(source)) {
-    const HostArray array = on_host(source, Type::float32, {{"H", "W", 3}, {6, "s", "s", 3}});
-    const Tensor& texels = array.tensor;
-    const bool is_cube = texels.rank() == 4;
-    if (is_cube && texels.size(1) != texels.size(2)) source.refuse("the faces of a cube map must be square");
-    environment.image = std::make_shared<Image<float>>(
-        image_of<float>(array, 0, texels.size(-2), texels.size(-3) * (is_cube ? 6 : 1), 3));
-  } else if (source.given() && !source.object.equals(Object::text("studio"))) {
-    environment.file = source.path();
-  }
   look.environment = environment;
 }
 
@@ -201,4 +192,20 @@ Object read_environment_file(const Keywords& given) {
 const Jobs jobs{{"renderer", make_renderer}, {"render", render_pictures}, {"load_environment", read_environment_file}};
 
 }  // namespace
+
+Environment read_environment_source(const Value& source) {
+  Environment environment;
+  if (is_tensor(source)) {
+    const HostArray array = on_host(source, Type::float32, {{"H", "W", 3}, {6, "s", "s", 3}});
+    const Tensor& texels = array.tensor;
+    const bool is_cube = texels.rank() == 4;
+    if (is_cube && texels.size(1) != texels.size(2)) source.refuse("the faces of a cube map must be square");
+    environment.image = std::make_shared<Image<float>>(
+        image_of<float>(array, 0, texels.size(-2), texels.size(-3) * (is_cube ? 6 : 1), 3));
+  } else if (source.given() && !source.object.equals(Object::text("studio"))) {
+    environment.file = source.path();
+  }
+  return environment;
+}
+
 }  // namespace penumbra::internal::python

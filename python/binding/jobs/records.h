@@ -20,6 +20,9 @@ Object::Keywords to_python(const std::vector<Camera>& cameras);
 /// From a Scene.
 void read_views(const Value& value, Scene& scene, std::vector<ViewImages>& images);
 
+/// From a file's name, "studio", an equirectangular picture or a cube map. None is the studio too.
+Environment read_environment_source(const Value& source);
+
 /// Empty for None.
 inline std::filesystem::path optional_path(const Value& value) { return value.given() ? value.path() : ""; }
 /// From the keywords `masks`, `images`, `invert_masks` and `object_id`.

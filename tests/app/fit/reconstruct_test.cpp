@@ -167,7 +167,7 @@ TEST_CASE("convert moves, simplifies and unwraps") {
   const CommandResult result =
       convert({"--scale", "2", "--matrix=-1,0,0,10,0,1,0,0,0,0,1,0", "--triangles", "1000", "--unwrap"});
   REQUIRE(result.exit_code == 0);
-  CHECK(result.err.find("textures do not fit") != std::string::npos);
+  CHECK(loaded(folder / "a.obj").materials.at(0).texture != nullptr);
   const Mesh mesh = loaded(folder / "a.obj");
   CHECK((mesh.faces.size() == 1000 && mesh.uv_faces.size() == 1000));
   CHECK(bounds(mesh).centre().x == Approx(10).margin(0.02));
