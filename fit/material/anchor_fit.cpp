@@ -1,7 +1,6 @@
 #include "fit/material/anchor_fit.h"
 
 #include "compute/runtime/parallel.h"
-#include "fit/material/knob.h"
 #include "fit/statistics.h"
 
 namespace penumbra::internal::material {
@@ -9,8 +8,7 @@ namespace {
 
 constexpr int slots = SitesView::slots;
 /// Base colors that differ by much more than this in their logarithms are two paints.
-const float pair_scale = knob("PSCALE", 0.15F);
-const float pair_weight = knob("PAIR", 1);
+constexpr float pair_scale = 0.15F;
 
 }  // namespace
 
@@ -80,7 +78,7 @@ void AnchorFit::fit_colors(const std::vector<Viewpoint>& views, float noise) {
 
 float AnchorFit::noise() const {
   // About one step of a byte.
-  const double least = knob("NOISE", 0.004);
+  constexpr double least = 0.004;
   std::vector<double> squares{0};
   for (size_t k = 0; k < mismatches_.size(); ++k) {
     if (anchors_.readings[k].quality > 0) squares.push_back(mismatches_[k].mean_square());
@@ -137,7 +135,6 @@ double AnchorFit::cost() const {
   }
   for (const Anchors::Pair& pair : anchors_.pairs)
     prior += pair.likeness * std::log1p(squared_length(gap(pair)) / (3 * square(pair_scale)));
-  if (knob("LOG", 0)) fprintf(stderr, "[%.3f %.3f] ", photos / colors_.size(), prior / anchors_.pairs.size());
   return photos / static_cast<double>(colors_.size()) + 0.5 * prior / static_cast<double>(anchors_.pairs.size());
 }
 
@@ -170,8 +167,8 @@ std::vector<PairRow> AnchorFit::pair_rows() const {
     const BaseColor &first = colors_[pair.first], &second = colors_[pair.second];
     const Vec3f apart = gap(pair);
     // The Cauchy loss.
-    const float weight = pair_weight * pair.likeness / (square(pair_scale) + squared_length(apart) / 3) /
-                         static_cast<float>(anchors_.pairs.size());
+    const float weight =
+        pair.likeness / (square(pair_scale) + squared_length(apart) / 3) / static_cast<float>(anchors_.pairs.size());
     const Vec3f root = min(first.certainty, second.certainty) * std::sqrt(weight);
     // The slopes are such that a factor on both colors changes nothing, or the prior would make all of them dark.
     const auto slope = [&](const BaseColor& one) {

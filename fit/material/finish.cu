@@ -1,7 +1,6 @@
 #include "fit/material/finish.h"
 
 #include "compute/kernel/for_each.cuh"
-#include "fit/material/knob.h"
 
 namespace penumbra::internal::material {
 namespace {
@@ -103,14 +102,14 @@ struct PoolCosts {
   int64_t anchors;
   Span<const FinishCosts> costs;
   Span<SiteFinish> finishes;
-  float tolerance, far_weight, metal_margin, roughness_weight, reach, few;
 
   /// Adds the weighted mean of the costs of the sites `other(k)`. Returns by how much those favour a metal, which is
   /// less if they are few.
   template <class Other>
   PENUMBRA_HD float pool(int64_t site, int64_t count, const Other& other, float factor,
                          float (&total)[finish_count]) const {
-    constexpr float far_share = 0.05F, negligible = 8;
+    // Guides that differ by the tolerance count half. Sites well beyond the reach count by the far share.
+    constexpr float tolerance = 0.04F, negligible = 8, reach = 0.25F, far_share = 0.05F, few = 0.5F;
     const Vec4f guide = costs[site].guide;
     const Vec3f position = sites.sites[site].point.departure.point;
     float sums[finish_count]{}, weights = 1e-3F;
@@ -132,7 +131,9 @@ struct PoolCosts {
 
   PENUMBRA_HD void operator()(int64_t site) const {
     // Where the photos do not tell.
-    constexpr float usual_roughness = 0.65F;
+    constexpr float usual_roughness = 0.65F, roughness_weight = 0.3F, metal_margin = 0.15F;
+    // Of the sites of its color, against that of its neighbours.
+    constexpr float far_weight = 0.6F;
     float total[finish_count];
     for (int j = 0; j < finish_count; ++j) {
       total[j] = roughness_weight * square(roughness_at(static_cast<float>(j % roughness_levels)) - usual_roughness) +
@@ -179,9 +180,7 @@ Buffer<SiteFinish> choose_finishes(const Device& device, const SitesView& sites,
   for_each(device, "shade levels", sites.readings.size(), levels);
   for_each(device, "cost finishes", costs.size() * finish_count,
            CostFinishes{sites, light.views, shading, noise, costs});
-  for_each(device, "pool costs", costs.size(),
-           PoolCosts{sites, anchors, costs, finishes, knob("TOL", 0.04F), knob("FAR", 0.6F), knob("MARGIN", 0.15F),
-                     knob("RW", 0.3F), knob("REACH", 0.25F), knob("FEW", 0.5F)});
+  for_each(device, "pool costs", costs.size(), PoolCosts{sites, anchors, costs, finishes});
   return finishes;
 }
 

@@ -1,7 +1,6 @@
 #include "fit/material/light_fit.h"
 
 #include "fit/material/anchor_fit.h"
-#include "fit/material/knob.h"
 #include "fit/material/light_step.h"
 #include "geometry/mesh/stopping.h"
 
@@ -16,7 +15,6 @@ struct Trial {
   double handicap = 0;
   /// What all anchors have in the first round, unless they are chosen at once.
   std::optional<SiteFinish> start{};
-  /// With the mean of the photos' exposures taken out, even where `light` leaves them at 1.
   double cost = 0;
 };
 
@@ -47,7 +45,6 @@ class LightFit {
       all.push_back({still, true, 0, plastic});
       all.back().light.environment.set_guess(evidence_.background.guess(still.views));
     }
-    if (const int only = knob("TRIAL", -1); only >= 0) return {all[only]};
     return all;
   }
 
@@ -66,19 +63,6 @@ class LightFit {
                   download(device_, shade_readings(device_, sites, finishes, lit, shadows)));
     settle_exposures(fit, light);
     trial.cost = fit.cost();
-    if (knob("LOG", 0)) {
-      double r = 0, m = 0, e = 0;
-      for (auto f : download(device_, finishes)) r += f.roughness, m += f.is_metal();
-      for (auto& v : light.views) e += square(std::log(v.exposure.y));
-      Vec3f p{};
-      for (auto& c : light.environment.cells()) p += c.power / 12.566F;
-      fprintf(stderr,
-              "move %d bg %d cells %d strong %d cost %.3f noise %.4f rough %.3f metal %.3f light %.2f expo %.3f power "
-              "%.2f %.2f %.2f flash %.2f\n",
-              light.follows_camera, trial.trusts_background, cells, lit.strong, trial.cost, light.noise,
-              r / finishes.size(), m / finishes.size(), fit.lightness(0.9), std::sqrt(e / light.views.size()), p.x, p.y,
-              p.z, light.flash.y / 3.14 / squared_length(light.views[0].eye.xyz()));
-    }
     if (is_last) return;
     if (!evidence_.known) {
       const NormalEquations equations(device_, sites, finishes, lit, shadows, fit.reading_rows(), fit.pair_rows(),
@@ -95,7 +79,6 @@ class LightFit {
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       fit.fit_colors(light.views, light.noise);
       light.noise = fit.noise();
-      if (knob("EXPO", 1) == 0) continue;
       const std::vector<Vec3f> exposures = fit.exposures();
       for (size_t view = 0; view < exposures.size(); ++view) light.views[view].exposure = exposures[view];
     }
@@ -151,7 +134,7 @@ LightEstimate fit_light(const Device& device, const LightEvidence& evidence, std
                         const Monitor& monitor) {
   constexpr int trial_cells = 120, most_cells = 376, cells_a_round = 64, anchors_a_cell = 4;
   const auto at_most = [&](int usual) { return clamp(steps.value_or(usual), 1, usual); };
-  const int trial_rounds = at_most(5), rounds = at_most(knob("ROUNDS", 9));
+  const int trial_rounds = at_most(5), rounds = at_most(9);
   const int last_cells =
       clamp(static_cast<int>(evidence.anchors.sites.size()) / anchors_a_cell, trial_cells, most_cells);
   LightFit fit(device, evidence);

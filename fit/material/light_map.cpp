@@ -3,8 +3,6 @@
 #include <array>
 #include <queue>
 
-#include "fit/material/knob.h"
-
 namespace penumbra::internal::material {
 namespace {
 

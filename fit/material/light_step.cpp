@@ -4,7 +4,6 @@
 #include <array>
 
 #include "compute/runtime/parallel.h"
-#include "fit/material/knob.h"
 
 namespace penumbra::internal::material {
 namespace {
@@ -123,8 +122,7 @@ double huber_weight(const Vec3f& residual, double scale) {
 
 /// The photos' loss is about 1 in all, and these weights are relative to that.
 void add_priors(const LightMap& light, System& system) {
-  const double background = knob("BG", 10), level = knob("LEVEL", 0.01), greyness = knob("GREY", 1),
-               smoothness = knob("SMOOTH", 3e-4), even_color = knob("EVEN", 1e-2);
+  constexpr double background = 10, level = 0.01, greyness = 1, smoothness = 3e-4, even_color = 1e-2;
   constexpr double background_scale = 0.1, edge_scale = 0.5, sphere = 4 * half_turn;
   const std::vector<LightCell>& cells = light.cells();
   const std::vector<CellSummary> summaries = light.summaries();
@@ -155,7 +153,7 @@ void add_priors(const LightMap& light, System& system) {
 /// Only the strength of highlights tells a bright light from a pale object, and few real surfaces reflect just 4%. So
 /// the light as a whole is drawn toward the usual one.
 void add_strength_prior(const LightEstimate& light, System& system) {
-  const double weight = knob("STRENGTH", 0.3);
+  constexpr double weight = 0.3;
   const std::vector<LightCell>& cells = light.environment.cells();
   float distances = 0;
   for (const Viewpoint& view : light.views) distances += squared_length(view.eye.xyz());
@@ -171,7 +169,7 @@ void add_strength_prior(const LightEstimate& light, System& system) {
 
 /// The exposures' smooth part is drawn toward 1, and their white balance more so.
 void add_exposure_priors(const std::vector<Viewpoint>& views, int first, System& system) {
-  const double steadiness = knob("STEADY", 0.3), steady_color = knob("STEADYC", 3);
+  constexpr double steadiness = 0.3, steady_color = 3;
   for (int term = 0; term < exposure_terms; ++term) {
     Vec3f sum{};
     float squares = 0;
@@ -190,7 +188,7 @@ void add_exposure_priors(const std::vector<Viewpoint>& views, int first, System&
 }  // namespace
 
 void step_light(int threads, const NormalEquations& equations, LightEstimate& light) {
-  const double damping = knob("DAMP", 0.005), least_damping = knob("LDAMP", 2e-4);
+  constexpr double damping = 0.005, least_damping = 2e-4;
   constexpr double flash_greyness = 0.2, roughness_tie = 100, roughness_damping = 1, longest_step = 2;
   const int flash = static_cast<int>(light.environment.cells().size()), terms = flash + 1 + roughness_groups;
   System system(equations);

@@ -2,7 +2,6 @@
 
 #include "compute/runtime/parallel.h"
 #include "fit/baking/baker.h"
-#include "fit/material/knob.h"
 #include "fit/material/samples.h"
 #include "geometry/mesh/stopping.h"
 #include "render/physical/look_images.h"
@@ -126,7 +125,7 @@ Image<float> turned_panorama(const Device& device, const Image<float>& panorama,
 
 void fit_material(const Capture& capture, FittedMesh& fitted, const MaterialOptions& options, const Monitor& monitor,
                   FitLog& log) {
-  const int64_t most_sites = knob("SITES", 32768);
+  constexpr int64_t most_sites = 32768;
   const Device& device = capture.device;
   std::optional<LightGuess> known;
   if (options.environment) known = known_light(device, *options.environment, capture.scene.look.z_up);
@@ -139,7 +138,7 @@ void fit_material(const Capture& capture, FittedMesh& fitted, const MaterialOpti
   Mesh& mesh = fitted.mesh;
   const Frame frame = tight_frame(detail);
   const Baker baker(device, detail, mesh, frame,
-                    plan_canvas(mesh, frame, knob("PIXEL", 1) * photo_pixel(capture, frame), size, log.warnings));
+                    plan_canvas(mesh, frame, photo_pixel(capture, frame), size, log.warnings));
   const TracedSurface surface = baker.detail();
   const Span<const SurfaceSample> samples = baker.samples();
   const GatherOptions gathering{baker.canvas().spacing, true, static_cast<int>(divide_up(samples.size(), most_sites))};

@@ -1,7 +1,6 @@
 #include "fit/material/samples.h"
 
 #include "compute/kernel/for_each.cuh"
-#include "fit/material/knob.h"
 #include "fit/statistics.h"
 #include "geometry/mesh/stopping.h"
 
@@ -92,7 +91,6 @@ struct FitSample {
   /// `scale` multiplies the base color.
   float noise, scale;
   Span<Vec4f> base_colors, finishes;
-  float own_weight, tolerance, distrust;
 
   struct Around {
     SiteFinish finish;
@@ -108,7 +106,7 @@ struct FitSample {
   [[nodiscard]] PENUMBRA_HD Around sites_around(int64_t index, const Vec3f& normal) const {
     Around found{};
     auto& [mean, metals, is_mixed, alike, count] = found;
-    constexpr float least_cosine = 0.8F;
+    constexpr float least_cosine = 0.8F, tolerance = 0.05F;
     const auto root = [](const Vec3f& color) { return map([](float value) { return quick_root(value); }, color); };
     const Vec3f color = root(photo_colors[index].xyz());
     Vec3f sum{};
@@ -135,6 +133,8 @@ struct FitSample {
   }
 
   PENUMBRA_HD void operator()(int64_t index) const {
+    // The say of its own photos in whether it is metal, and the share of a highlight that is taken to be wrong.
+    constexpr float own_weight = 0.3F, distrust = 0.1F;
     const ViewColors seen = best_views[index];
     base_colors[index] = finishes[index] = {};
     if (seen.colors[0].w == 0) return;
@@ -203,7 +203,7 @@ float scale_below_white(const std::vector<Vec3f>& colors) {
 SampleMaterials fit_samples(const Device& device, const TracedSurface& surface, Span<const SurfaceSample> samples,
                             const GatheredColors& photos, const Sites& sites, LightEstimate& light,
                             const Monitor& monitor) {
-  const int cells = knob("FCELLS", 400);
+  constexpr int cells = 400;
   // Bounds the memory of the neighbours, and the wait for an interrupt.
   constexpr int64_t batch = 1 << 19;
   const DeviceLight on_device(device, light, cells);
@@ -231,8 +231,7 @@ SampleMaterials fit_samples(const Device& device, const TracedSurface& surface, 
     for_each(device, "fit samples", positions.size(),
              FitSample{surface, part(samples), part(photos.colors.span()), part(photos.best_views.span()),
                        nearest_rows(device, positions, sites.positions(), FitSample::near), all, finishes, colors, lit,
-                       light.noise, scale, part(found.base_colors.span()), part(found.finishes.span()),
-                       knob("OWN", 0.3F), knob("STOL", 0.05F), knob("DISTRUST", 0.1F)});
+                       light.noise, scale, part(found.base_colors.span()), part(found.finishes.span())});
     monitor.report("material", k + 1, batches);
   }
   light.environment.scale(grey(1 / scale));

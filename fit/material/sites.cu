@@ -4,7 +4,6 @@
 
 #include "compute/kernel/for_each.cuh"
 #include "fit/color/paint.h"
-#include "fit/material/knob.h"
 #include "penumbra/points.h"
 
 namespace penumbra::internal::material {
@@ -92,7 +91,7 @@ Buffer<int32_t> nearest_rows(const Device& device, Span<const Vec3f> points, Spa
 
 Sites::Sites(const Device& device, const TracedSurface& surface, Span<const SurfaceSample> samples,
              const GatheredColors& photos, const GatherOptions& gathering, const std::vector<Viewpoint>& views) {
-  const int64_t most_anchors = knob("ANCHORS", 2048);
+  constexpr int64_t most_anchors = 2048;
   constexpr int64_t fewest_anchors = 256, sites_an_anchor = 8;
   constexpr int enough_photos = 3;
   const auto view_count = static_cast<int>(views.size());

@@ -83,11 +83,11 @@ def fit(
     """Fits a mesh to a scene's views, to `points`, or to both. No gradient passes.
 
     `start` is a mesh, "hull" or "sphere". `solve` names any of "cameras", "shape" or "sdf", "pose", "scale" (a pose and
-    a size), and "color" or "material". `use` names any of "mask", "depth", "normal" and "image"; by default, those of the first three
-    that the scene has. `gradient` is "edge", "soft" or "scan". Every `hold_out`th view is scored but not fitted.
-    `steps` replaces each schedule's own number, and `triangles` limits the mesh. With a `texture_size` the color goes
-    into one texture on a new atlas. `save_scene` is a .json file for the cameras, or a folder for a COLMAP model. The
-    device is by default the current GPU, if there is one. `dtype` is that of the result's vertices. `masks`,
+    a size), and "color" or "material". `use` names any of "mask", "depth", "normal" and "image"; by default, those of
+    the first three that the scene has. `gradient` is "edge", "soft" or "scan". Every `hold_out`th view is scored but
+    not fitted. `steps` replaces each schedule's own number, and `triangles` limits the mesh. With a `texture_size` the
+    color goes into one texture on a new atlas. `save_scene` is a .json file for the cameras, or a folder for a COLMAP
+    model. The device is by default the current GPU, if there is one. `dtype` is that of the result's vertices. `masks`,
     `images`, `invert_masks` and `object_id` are as for `load_scene`. For the material, `environment` is the photos'
     light if that is known, as `render` takes it, and `save_light` is an .hdr file for the one that is found.
     """
