@@ -59,7 +59,7 @@ nav:
           - tutorials/pytorch.md
           - tutorials/migrating.md
   - Guides:
-      - Make a model from photos: [reconstruct.md, cameras.md, segment.md, photos.md, colour.md]
+      - Make a model from photos: [reconstruct.md, cameras.md, segment.md, photos.md, colour.md, relighting.md]
       - Draw pictures: [render.md, materials.md, objects.md, soft.md]
       - Fit and measure: [fit.md, sdf.md, remeshing.md, pose.md, distance.md]
       - Use it in a program: [python.md, nvdiffrast.md, pytorch3d.md, cpp.md, grid-sampling.md]
