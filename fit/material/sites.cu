@@ -47,7 +47,9 @@ struct PlaceSites {
     int slot = 0, credit = static_cast<int>(site % count);
     for (int view = 0; view < views.size(); ++view) {
       const Rgba8 color = probes[probe * views.size() + view];
-      if (color.w < least_quality || (credit += min(count, SitesView::slots)) < count) continue;
+      if (color.w < least_quality) continue;
+      credit += min(count, SitesView::slots);
+      if (credit < count) continue;
       credit -= count;
       if (dot(point.normal, views[view].from(position).direction) > 0)
         readings[site * SitesView::slots + slot++] = Reading::of(color, view);

@@ -2,6 +2,7 @@
 #include "io/files.h"
 #include "penumbra/io.h"
 #include "tests/support/command.h"
+#include "tests/support/test.h"
 
 namespace penumbra::internal::test {
 namespace {
