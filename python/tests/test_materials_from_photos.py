@@ -9,7 +9,7 @@ BOWL = Path(__file__).parents[2] / "scenes/bowl/mesh.obj"
 
 
 def test_fit_takes_the_light_out_of_the_colour(device, tmp_path):
-    ball = penumbra.icosphere(2)
+    ball = penumbra.Mesh(*penumbra.icosphere(2))
     sky = torch.linspace(1.2, 0.1, 16)[:, None, None].expand(16, 32, 3)
     cameras = penumbra.Cameras.orbit(8, width=32, height=32, elevation=(-30, 30))
     photos = penumbra.render(ball, cameras, environment=sky, samples=1).color
