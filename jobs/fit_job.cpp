@@ -97,7 +97,13 @@ void FitJob::read_images(int threads, Warnings& warnings) {
   }
   renumber(input.landmarks, remaining, input.scene, warnings);
   if (wanted.image) input.reduction = photo_reduction(input.scene.views);
-  if (task == Task::reconstruct && (options.upright || options.height)) {
+  if (task == Task::reconstruct) {
+    // A draft uses about a third of these pixels.
+    constexpr int halved_above = 600'000;
+    const auto is_large = [](const View& view) {
+      return int64_t{view.camera.width} * view.camera.height > halved_above;
+    };
+    if (options.draft && std::ranges::all_of(input.scene.views, is_large)) input.reduction *= 2;
     for (const View& view : input.scene.views) input.photo_ups.push_back(top_of(CameraFrame(view).orientation()));
   }
   input.images = read_view_images(input.scene.views, wanted, threads, warnings, input.reduction);

@@ -4,7 +4,7 @@
 #include "compute/runtime/parallel.h"
 #include "geometry/camera/check_camera.h"
 #include "io/scene/view_images.h"
-#include "segment/views/segment_views.h"
+#include "jobs/scene_segmenter.h"
 
 namespace penumbra::internal {
 
@@ -89,11 +89,10 @@ std::vector<Image8> segment(const Device& device, const Scene& scene, const std:
                      options, own);
   };
 
-  ViewSegmenter segmenter(cameras, options);
+  SceneSegmenter segmenter(cameras, options);
   std::vector<Warnings> by_view(views);
-  parallel_for(device.threads(), views, [&](int64_t view) {
-    segmenter.add(static_cast<int>(view), images[view].image, marks(view, by_view[view]), images[view].ignore);
-  });
+  parallel_for(device.threads(), views,
+               [&](int64_t view) { segmenter.add(static_cast<int>(view), images[view], marks(view, by_view[view])); });
   std::ranges::move(merge_view_warnings(by_view), std::back_inserter(warnings));
   if (!segmenter.solve(device, warnings)) throw Error(nothing_found);
   std::vector<Image8> masks(views);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <iostream>
+#include <map>
 
 #include "app/fit/fit_preview.h"
 #include "app/fit/fit_report.h"
@@ -98,6 +99,14 @@ void claim_outputs(const FitArguments& arguments, OutputGuard& guard, const Scen
   for (const std::filesystem::path& file : FitPreview::files(arguments.preview, scene.views.size())) guard.claim(file);
 }
 
+std::string activity(const std::string& task) {
+  static const std::map<std::string, std::string> others{{"depths", "matching the photos"},
+                                                         {"object", "cutting out the object"},
+                                                         {"atlas", "simplifying and unwrapping"},
+                                                         {"photos", "gathering colours"}};
+  return others.contains(task) ? others.at(task) : "fitting the " + task;
+}
+
 FitResult run_with_progress(const Session& session, FitJob& job) {
   std::optional<Progress> progress;
   std::string shown, stage;
@@ -107,7 +116,7 @@ FitResult run_with_progress(const Session& session, FitJob& job) {
     session.note(stage + name);
   };
   job.options.on_progress = [&](const std::string& unknown, int done, int steps) {
-    if (!progress || unknown != shown) progress.emplace(session, stage + "fitting the " + unknown, steps);
+    if (!progress || unknown != shown) progress.emplace(session, stage + activity(unknown), steps);
     shown = unknown;
     progress->update(done);
   };
@@ -134,7 +143,7 @@ ExitCode run(Session& session, const FitArguments& arguments, FitJob::Task task)
   if (!arguments.preview.empty()) preview.emplace(arguments.preview);
   Warnings warnings;
   if (!arguments.scene.empty()) job.read_images(session.threads(), warnings);
-  if (input.reduction > 1)
+  if (input.reduction > 1 && !job.options.draft)
     session.note("the views are read at 1/" + std::to_string(input.reduction) + " of their size, to fit in memory");
   Session::warn(warnings);
   if (preview) warnings = preview->keep_views(input, session.threads());

@@ -15,8 +15,8 @@
 #include "io/scene/camera_frame.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/view_images.h"
+#include "jobs/scene_segmenter.h"
 #include "penumbra/cause.h"
-#include "segment/views/segment_views.h"
 
 namespace penumbra::internal {
 namespace {
@@ -190,13 +190,13 @@ void run_folder(const Session& session, const SegmentArguments& arguments) {
 }
 
 /// Reads the photos, and removes the jobs of those that cannot be read.
-ViewSegmenter read_views(const Session& session, const SegmentArguments& arguments, std::vector<PhotoJob>& jobs) {
+SceneSegmenter read_views(const Session& session, const SegmentArguments& arguments, std::vector<PhotoJob>& jobs) {
   // One view that is left of several would not be what the user asked for.
   constexpr size_t least_views = 2;
   while (true) {
     std::vector<Camera> cameras(jobs.size());
     std::ranges::transform(jobs, cameras.begin(), [](const PhotoJob& job) { return job.view.camera; });
-    ViewSegmenter segmenter(cameras, arguments.options);
+    SceneSegmenter segmenter(cameras, arguments.options);
     std::vector<std::string> faults(jobs.size());
     Warnings warnings = for_each_photo(session, "Reading photos", jobs.size(), [&](int view, Warnings& own) {
       ViewImages images;
@@ -206,7 +206,7 @@ ViewSegmenter read_views(const Session& session, const SegmentArguments& argumen
         faults[view] = error.what();
         return;
       }
-      segmenter.add(view, images.image, marks_for(jobs[view], images.image, arguments.options, own), images.ignore);
+      segmenter.add(view, images, marks_for(jobs[view], images.image, arguments.options, own));
     });
     if (std::ranges::all_of(faults, &std::string::empty)) {
       Session::warn(warnings);
@@ -238,10 +238,10 @@ std::vector<PhotoJob> plan_scene(const SegmentArguments& arguments, Scene scene)
 
 void run_scene(const Session& session, const SegmentArguments& arguments, Scene scene) {
   std::vector<PhotoJob> jobs = plan_scene(arguments, scene);
-  ViewSegmenter segmenter = read_views(session, arguments, jobs);
+  SceneSegmenter segmenter = read_views(session, arguments, jobs);
   session.note(fmt::format("Finding the object in {} views", jobs.size()));
   Warnings warnings;
-  const bool found = segmenter.solve(session.device(), warnings);
+  const bool found = segmenter.solve(session.device(), warnings, !jobs[0].labels.empty());
   Session::warn(warnings);
   if (!found) throw Error(nothing_found(arguments, arguments.input, "in most photos "));
 

@@ -117,6 +117,8 @@ bool Capture::has_masks() const {
 
 bool Capture::has_photos() const { return available(*this).image; }
 
+Vec3d Capture::up() const { return support ? support->up : camera_up(given_cameras, photo_ups); }
+
 std::string Capture::view_name(int view) const {
   const View& named = scene.views[view];
   const std::filesystem::path& file = named.mask.empty() ? named.image : named.mask;
@@ -135,6 +137,7 @@ Capture observe(const Device& device, FitInput input, const CaptureOptions& opti
     if (!capture.held_out.back()) capture.fitted.push_back(view);
   }
   capture.reduction = input.reduction;
+  capture.photo_ups = std::move(input.photo_ups);
   for (View& view : capture.scene.views)
     view.camera = scaled(capture.given_cameras.emplace_back(view.camera), 1.0 / input.reduction);
   capture.landmarks = std::move(input.landmarks);

@@ -41,7 +41,10 @@ struct Capture {
   std::vector<double> corrections;
   /// What the object stands on, if that is known. Nothing of it lies below.
   std::optional<Support> support;
-  /// As in FitOptions.
+  /// If all views are on one side, the direction to that side. The back is closed flat.
+  std::optional<Vec3d> viewed_side;
+  /// As in FitInput and FitOptions.
+  std::vector<Vec2d> photo_ups;
   std::optional<Box> bounds;
   /// The masks were made from the photos, and are not the user's.
   bool has_found_masks = false;
@@ -53,6 +56,8 @@ struct Capture {
   /// Whether there are fitted views, and each has a mask.
   [[nodiscard]] bool has_masks() const;
   [[nodiscard]] bool has_photos() const;
+  /// The support's normal, or else what the cameras suggest.
+  [[nodiscard]] Vec3d up() const;
   /// How a message names a view: its number and its mask's or photo's file.
   [[nodiscard]] std::string view_name(int view) const;
 };

@@ -23,23 +23,23 @@ struct Sampling {
   int enlarge = 1;
 };
 
-Sampling sampling_for(const Camera& camera, size_t views) {
+Sampling sampling_for(const Camera& camera, size_t views, int coarseness) {
   Sampling sampling{working_window(camera)};
   if (sampling.window.empty()) sampling.window = {0, 0, 1, 1};
   const double resolution = pixels_per_unit(camera);
   const double pixels = 1.0 * sampling.window.width() * sampling.window.height() * static_cast<double>(views);
   const double room = std::sqrt(pixel_budget / pixels);
-  sampling.reduce = static_cast<int>(std::ceil(max(resolution / most_resolution, 1 / room)));
+  sampling.reduce = static_cast<int>(std::ceil(max(coarseness * resolution / most_resolution, 1 / room)));
   if (sampling.reduce == 1)
     sampling.enlarge = max(1, static_cast<int>(min(std::ceil(least_resolution / resolution), room)));
   return sampling;
 }
 
-std::vector<Camera> working_cameras(const std::vector<SeenView>& views, const Frame& frame) {
+std::vector<Camera> working_cameras(const std::vector<SeenView>& views, const Frame& frame, int coarseness) {
   std::vector<Camera> cameras;
   for (const SeenView& view : views) {
     const Camera camera = in_frame(*view.camera, frame);
-    const auto [window, reduce, enlarge] = sampling_for(camera, views.size());
+    const auto [window, reduce, enlarge] = sampling_for(camera, views.size(), coarseness);
     cameras.push_back(
         scaled(cropped(camera, window.left, window.top, window.width(), window.height()), 1.0 * enlarge / reduce));
   }
@@ -131,17 +131,17 @@ double outline_length(const ViewImages& images, const PixelBox& window) {
 
 }  // namespace
 
-MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame)
+MaskViews::MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame, int coarseness)
     : device_(std::move(device)),
       views_(views),
       frame_(frame),
-      cameras_(working_cameras(views, frame)),
+      cameras_(working_cameras(views, frame, coarseness)),
       extent_(padded_extent(cameras_)),
       pixels_per_unit_(median_resolution(cameras_)),
       host_areas_(views.size()),
       projections_(upload(device_, penumbra::projections(cameras_))) {
   costs_ = make_images<int8_t>(device_, extent_, [&](int view, int8_t* costs) {
-    const Sampling sampling = sampling_for(in_frame(*views[view].camera, frame), views.size());
+    const Sampling sampling = sampling_for(in_frame(*views[view].camera, frame), views.size(), coarseness);
     host_areas_[view] = write_costs(*views[view].images, sampling, cameras_[view], costs, extent_.width);
   });
   areas_ = upload(device_, host_areas_);

@@ -9,8 +9,8 @@ namespace penumbra::internal {
 /// has far more or fewer pixels than a fit can use.
 class MaskViews {
  public:
-  /// The views must outlive it.
-  MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame);
+  /// The views must outlive it. `coarseness` is as in Capture.
+  MaskViews(Device device, const std::vector<SeenView>& views, const Frame& frame, int coarseness = 1);
 
   /// In the working frame.
   [[nodiscard]] const std::vector<Camera>& cameras() const { return cameras_; }

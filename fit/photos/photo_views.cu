@@ -110,7 +110,7 @@ double degrees_at(const Vec3d& point, const Camera& one, const Camera& other) {
 PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, const Frame& frame, double most_pixels) {
   // Pixels to a unit of the working frame: those of about two million triangles, and too few to match.
   constexpr double most_resolution = 900, least_resolution = 24;
-  constexpr double pixel_budget = 150e6;
+  constexpr double pixel_budget = 150e6, draft_pixels = 200e3;
   const Device& device = capture.device;
   std::vector<Camera> cameras;
   for (const int view : wanted) {
@@ -122,6 +122,7 @@ PhotoViews::PhotoViews(const Capture& capture, const std::vector<int>& wanted, c
   }
   if (views.empty()) return;
   has_backgrounds = !capture.has_masks();
+  if (capture.coarseness > 1) most_pixels = min(most_pixels, draft_pixels);
   most_pixels = min(most_pixels, pixel_budget / static_cast<double>(views.size()));
   const double usual = median_resolution(cameras);
 

@@ -81,7 +81,7 @@ struct InitializePlanes {
   Span<const Sources> still_sources;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
-    constexpr float most_still_cost = 0.2F;
+    constexpr float most_still_cost = 0.1F;
     Plane& plane = search.planes(view, y, x) = {.cost = no_patch};
     Patch patch;
     if (!patch.read(search.quads, view, {x, y})) return;
@@ -345,6 +345,8 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
       monitor.report("depths", done, total);
     }
 
+    // Within masks, the hull and its priors serve a plain patch better than the coarsest depths.
+    if (at > level + 1 && !photos.has_backgrounds) continue;
     const StereoDepths before = std::exchange(result, consistent_depths(device, search, consistent, at));
     if (!before.depths.empty())
       for_each_pixel(device, "stereo: fill", extent,

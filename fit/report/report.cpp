@@ -62,7 +62,7 @@ FitResult report(const Capture& capture, const Unknowns& solved, FittedMesh fitt
   if (solved.cameras) result.cameras = capture.given_cameras;
   for (size_t view = 0; view < capture.corrections.size(); ++view)
     result.views[view].correction = capture.corrections[view];
-  name_outliers(capture, result.views, result.warnings);
+  if (!capture.has_found_masks) name_outliers(capture, result.views, result.warnings);
   result.failure = verdict(capture, solved, result, pose ? pose->residual : 0, fitted.failure);
   return result;
 }

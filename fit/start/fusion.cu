@@ -44,6 +44,17 @@ struct BeginCells {
   }
 };
 
+struct LimitCells {
+  Lattice lattice;
+  HalfSpace allowed;
+  Span<VotedCell> cells;
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    float& floor = cells[lattice.index({x, y, z})].floor;
+    floor = max(floor, min(-allowed.height(lattice.position({x, y, z})) / lattice.spacing, 1.0F));
+  }
+};
+
 struct ResetVotes {
   /// Enough for a part a few cells thick to withstand the tension.
   static constexpr float lean_of_need = -2;
@@ -317,6 +328,10 @@ bool Fusion::heed_outlines(const MaskViews& masks, MeshView<float> surface) {
   if (!raise_needs(device_, lattice_, cells_, masks, surface, needs_)) return false;
   for_each(device_, "reset votes", cells_.size(), ResetVotes{needs_, cells_});
   return true;
+}
+
+void Fusion::limit_to(const HalfSpace& allowed) const {
+  for_each_pixel(device_, "limit cells", lattice_.extent(), LimitCells{lattice_, allowed, cells_});
 }
 
 void Fusion::drop_refuted(Span<const Projection<float>> cameras, Images<float> depths) const {

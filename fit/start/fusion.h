@@ -2,6 +2,7 @@
 // solid is the one of least total variation that the votes allow .
 #pragma once
 
+#include "fit/observations/half_space.h"
 #include "fit/start/outline_needs.h"
 #include "penumbra/camera.h"
 
@@ -41,6 +42,9 @@ class Fusion {
   /// If the last `surface` was a thin-walled vessel, this adds guesses for what the maps lack of its inside, and
   /// returns true. There must be a hull.
   [[nodiscard]] bool hollow_vessel(const DepthViews& views) const;
+
+  /// Takes away all that lies outside.
+  void limit_to(const HalfSpace& allowed) const;
 
   /// Sets to 0 the depths that the outlines have shown to be wrong.
   void drop_refuted(Span<const Projection<float>> cameras, Images<float> depths) const;

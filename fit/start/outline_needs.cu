@@ -9,9 +9,12 @@
 namespace penumbra::internal {
 namespace {
 
-struct RaiseNeeds {
-  /// In cells, how far within a mask a line must pass: to count at all, and to be more than a loose mask explains.
-  static constexpr float least_margin = 0.7F, sure_margin = 2.5F;
+/// What each pixel's line of sight asks of the cells along it.
+struct FindMissed {
+  /// In cells, how far within a mask a line must pass: to count at all; to be more than a loose mask explains; and to
+  /// count
+  /// however long its way is, as near the outline of a large ball.
+  static constexpr float least_margin = 0.7F, sure_margin = 2.5F, deep_margin = 7;
   /// In the working frame. A longer way through the hull may span a hollow.
   static constexpr float longest_chord = 0.6F;
 
@@ -21,7 +24,7 @@ struct RaiseNeeds {
   Images<const int8_t> costs;
   Images<const Shown> shown;
   float cell_in_pixels;
-  Span<int32_t> needs;
+  Images<Need> asked;
 
   /// Whether all is within the mask, or missed by the mesh, for so many cells around.
   [[nodiscard]] PENUMBRA_HD bool is_clear(int view, const Vec2i& pixel, float margin) const {
@@ -36,24 +39,44 @@ struct RaiseNeeds {
   }
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
+    asked(view, y, x) = Need::none;
     if (costs(view, y, x) >= 0 || shown(view, y, x).face >= 0 || !is_clear(view, {x, y}, least_margin)) return;
+    if (is_clear(view, {x, y}, deep_margin)) return void(asked(view, y, x) = Need::opaque);
     const CellWalk walk(lattice, cameras[view], {x, y}, INFINITY);
     float chord = 0;
     walk([&](int64_t cell, float /*depth*/) { chord += cells[cell].floor < 0 ? lattice.spacing : 0; });
-    if (chord > longest_chord) return;
-    const auto need = static_cast<int32_t>(is_clear(view, {x, y}, sure_margin) ? Need::opaque : Need::filled);
-    walk([&](int64_t cell, float /*depth*/) {
-      if (cells[cell].floor < 0 && atomic_load(&needs[cell]) < need) atomic_max(&needs[cell], need);
-    });
+    if (chord <= longest_chord) asked(view, y, x) = is_clear(view, {x, y}, sure_margin) ? Need::opaque : Need::filled;
   }
 };
 
-struct CountRaised {
-  Span<const Need> before, after;
-  int64_t* count;
+/// A line may meet the surface anywhere along its way, and a mask may be wrong. So a cell is needed only where the
+/// lines of several views cross.
+struct RaiseNeeds {
+  Lattice lattice;
+  Span<const VotedCell> cells;
+  Span<const Projection<float>> cameras;
+  Images<const Need> asked;
+  /// Of the views.
+  int fewest_for_filled, fewest_for_opaque;
+  Span<Need> needs;
+  int64_t* raised;
 
-  PENUMBRA_HD void operator()(int64_t cell) const {
-    if (after[cell] > before[cell]) atomic_add_contended(count, 1);
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const int64_t cell = lattice.index({x, y, z});
+    if (cells[cell].floor >= 0) return;
+    int filled = 0, opaque = 0;
+    for (int view = 0; view < cameras.size(); ++view) {
+      Vec2i pixel;
+      if (!find_pixel(cameras[view], to_clip(cameras[view], lattice.position({x, y, z})), pixel)) continue;
+      filled += asked(view, pixel.y, pixel.x) != Need::none ? 1 : 0;
+      opaque += asked(view, pixel.y, pixel.x) == Need::opaque ? 1 : 0;
+    }
+    const Need need = opaque >= fewest_for_opaque   ? Need::opaque
+                      : filled >= fewest_for_filled ? Need::filled
+                                                    : Need::none;
+    if (need <= needs[cell]) return;
+    needs[cell] = need;
+    atomic_add_contended(raised, 1);
   }
 };
 
@@ -82,15 +105,18 @@ bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedC
   // The descent on the masks restores fewer by itself.
   constexpr int64_t fewest_raised = 300;
   const Extent extent = masks.costs().extent;
-  const Buffer<Need> before = clone(device, needs);
+  const int quorum = extent.views / 12;
+  const Buffer<Need> asked(device, extent.pixels());
   Scratch scratch;
   Lease lease(device, scratch);
-  for_each_pixel(device, "raise needs", extent,
-                 RaiseNeeds{lattice, cells, masks.projections(), masks.costs(),
+  for_each_pixel(device, "find missed", extent,
+                 FindMissed{lattice, cells, masks.projections(), masks.costs(),
                             draw_shown(lease, own_drawing(mesh, masks.projections()), extent),
-                            lattice.spacing * masks.pixels_per_unit(), needs.as<int32_t>()});
+                            lattice.spacing * masks.pixels_per_unit(), asked.images(extent)});
   const auto count = zeros<int64_t>(device, 1);
-  for_each(device, "count raised", needs.size(), CountRaised{before, needs, count.data()});
+  for_each_pixel(device, "raise needs", lattice.extent(),
+                 RaiseNeeds{lattice, cells, masks.projections(), asked.images(extent), max(2, quorum), max(3, quorum),
+                            needs, count.data()});
   return download_value(device, count.data()) >= fewest_raised;
 }
 

@@ -10,9 +10,9 @@ namespace penumbra::internal {
 
 /// What the outlines ask of a cell: nothing, that it be filled unless depths say otherwise, or that no depth which
 /// passes through it be believed.
-enum class Need : int32_t { none, filled, opaque };
+enum class Need : uint8_t { none, filled, opaque };
 
-/// Raises `needs` along the lines of sight that the mesh misses. The hull is where the cells' floor is negative.
+/// Raises `needs` where lines of sight that the mesh misses cross. The hull is where the cells' floor is negative.
 /// Returns whether so many cells were raised that it is worth carving again. Waits.
 bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedCell> cells, const MaskViews& masks,
                  MeshView<float> mesh, Span<Need> needs);

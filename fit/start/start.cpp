@@ -5,6 +5,7 @@
 #include "fit/observations/surface_maps.h"
 #include "fit/start/cloud_hull.h"
 #include "fit/start/hull.h"
+#include "fit/start/lowest_visible.h"
 #include "fit/start/sightlines.h"
 #include "fit/start/working_frame.h"
 #include "geometry/mesh/shapes.h"
@@ -28,7 +29,7 @@ Start framed(const Capture& capture, const Frame& frame, std::optional<MaskViews
 
 Start framed(const Capture& capture, const Frame& frame, const Monitor& monitor) {
   std::optional<MaskViews> masks;
-  if (capture.has_masks()) masks.emplace(capture.device, capture.fitted_views(), frame);
+  if (capture.has_masks()) masks.emplace(capture.device, capture.fitted_views(), frame, capture.coarseness);
   return framed(capture, frame, std::move(masks), monitor);
 }
 
@@ -66,6 +67,16 @@ void keep_outlines(const Capture& capture, const Photos& photos, const MaskViews
   photos.ignore_dropped(capture.device, photos.stereo.level, photos.stereo.depths, kept);
 }
 
+/// The hull's back, which no view shows, is a cone or a wedge. This cuts it off just behind what they do show.
+void close_back(const Device& device, const Vec3d& viewed_side, bool has_support, const MaskViews& masks,
+                Fusion& fusion, Start& start) {
+  const float level = lowest_visible(device, masks, start.mesh.view(), cast<float>(viewed_side));
+  const HalfSpace front({viewed_side, level - fusion.spacing()});
+  if (!has_support) start.seen.allowed = front;
+  fusion.limit_to(front);
+  start.mesh = fusion.surface(&masks);
+}
+
 double uncovered_share(const MaskViews& masks, const DeviceMesh& mesh) {
   Scratch scratch;
   double sum = 0;
@@ -82,6 +93,8 @@ Start carved(const Capture& capture, Start start, const Solid& hull, const Mesh&
   if (start.seen.photos && start.seen.masks) {
     keep_outlines(capture, *start.seen.photos, *start.seen.masks, fusion, start);
     if (fusion.hollow_vessel(depth_views(*start.seen.photos))) start.mesh = fusion.surface(&*start.seen.masks);
+    if (capture.viewed_side)
+      close_back(device, *capture.viewed_side, capture.support.has_value(), *start.seen.masks, fusion, start);
   }
   if (!capture.cloud || !start.seen.masks) return start;
   // Lines pass through a part that the scan lacks, so it may carve only what the masks do not miss.
@@ -123,7 +136,7 @@ Start hull_start(const Capture& capture, Frame frame, const Monitor& monitor) {
   constexpr double smallest = 0.7;
   constexpr double largest = 0.97 * working_radius;
   for (int tries = 1;; ++tries) {
-    MaskViews masks(capture.device, capture.fitted_views(), frame);
+    MaskViews masks(capture.device, capture.fitted_views(), frame, capture.coarseness);
     const HalfSpace allowed = capture.support ? HalfSpace(capture.support->to_local(frame)) : HalfSpace();
     Hull hull = visual_hull(capture.device, masks, allowed);
     if (hull.mesh.faces.empty()) no_common_region(capture);

@@ -31,6 +31,8 @@ std::optional<Frame> object_region(const Capture& capture) {
 Frame find_frame(const Capture& capture, bool uses_photos, const Monitor& monitor) {
   if (const std::optional<Frame> region = object_region(capture)) return *region;
   if (!uses_photos) no_common_region(capture);
+  if (capture.bounds)
+    return {capture.bounds->centre(), length(capture.bounds->high - capture.bounds->low) / (2 * working_radius)};
   return photo_region(capture, monitor);
 }
 

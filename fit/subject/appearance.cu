@@ -20,6 +20,21 @@ PENUMBRA_HD Vec3f companded(const Rgba8& color) {
 
 PENUMBRA_HD int bin_of(const Vec3i& cell) { return (cell.z * color_side + cell.y) * color_side + cell.x; }
 
+PENUMBRA_HD Vec3f mixed_products(const Vec3f& v) { return v * Vec3f{v.y, v.z, v.x}; }
+
+/// Student's t distribution with five degrees of freedom.
+struct LocalModel {
+  Vec3f mean;
+  /// The precision matrix's terms, in the order of the moments.
+  Vec3f squares, products;
+  float peak;
+
+  [[nodiscard]] PENUMBRA_HD float density(const Vec3f& color) const {
+    const Vec3f offset = color - mean;
+    return peak / square(square(1 + (dot(squares, offset * offset) + dot(products, mixed_products(offset))) / 5));
+  }
+};
+
 /// Which pixels teach the models, and how much each counts.
 struct Examples {
   Span<const Projection<float>> cameras;
@@ -91,11 +106,23 @@ struct ColorMoments {
   }
 };
 
-PENUMBRA_HD Vec3f mixed_products(const Vec3f& v) { return v * Vec3f{v.y, v.z, v.x}; }
+/// The object's colors, as a density.
+struct ObjectHistogram {
+  Span<const float> counts;
+  float scale;
+
+  [[nodiscard]] PENUMBRA_HD float density(const Vec3f& color) const {
+    return counts[bin_of(cast<int32_t>(color))] * scale;
+  }
+};
 
 struct SumBlocks {
   Examples examples;
   bool of_object;
+  /// If there are `regional` models of the background, a color that is likelier the object's is no example of it. A
+  /// thin part that the solid has lost would otherwise explain itself away.
+  ObjectHistogram histogram;
+  Images<const LocalModel> regional;
   Images<ColorMoments> blocks;
 
   PENUMBRA_HD void operator()(int view, int row, int column) const {
@@ -111,6 +138,8 @@ struct SumBlocks {
             of_object ? static_cast<float>(examples.object(view, y, x)) : examples.background(view, y, x);
         if (weight == 0 || examples.colors(view, y, x).w == 0) continue;
         const Vec3f color = companded(examples.colors(view, y, x));
+        if (!regional.empty() && weight < 1 && histogram.density(color) > regional(view, row, column).density(color))
+          continue;
         moments.add(weight, {1, color, color * color, mixed_products(color)});
       }
     }
@@ -120,9 +149,8 @@ struct SumBlocks {
 
 /// One axis of a recursive exponential filter. Its tails have no end, so a block with no examples takes the nearest.
 struct SpreadBlocks {
-  static constexpr float decay = 0.45F;
-
   Images<ColorMoments> blocks;
+  float decay;
   bool by_column;
 
   PENUMBRA_HD void operator()(int64_t line) const {
@@ -133,19 +161,6 @@ struct SpreadBlocks {
     for (const int stride : {by_column ? extent.width : 1, by_column ? -extent.width : -1}) {
       for (int k = 1; k < count; ++k, at += stride) at[stride].add(decay, *at);
     }
-  }
-};
-
-/// Student's t distribution with five degrees of freedom.
-struct LocalModel {
-  Vec3f mean;
-  /// The precision matrix's terms, in the order of the moments.
-  Vec3f squares, products;
-  float peak;
-
-  [[nodiscard]] PENUMBRA_HD float density(const Vec3f& color) const {
-    const Vec3f offset = color - mean;
-    return peak / square(square(1 + (dot(squares, offset * offset) + dot(products, mixed_products(offset))) / 5));
   }
 };
 
@@ -174,8 +189,7 @@ struct CompareModels {
   static constexpr float surest = 6, outlier_density = 0.3F / color_cube;
 
   Examples examples;
-  Span<const float> object_counts;
-  float count_scale;
+  ObjectHistogram histogram;
   Images<const LocalModel> background, object;
   Images<Odds> odds;
 
@@ -184,7 +198,7 @@ struct CompareModels {
     odds(view, y, x) = to_odds(pixel.w == 0 ? 0 : -surest);
     if (pixel.w == 0 || examples.distances(view, y, x) < -band) return;
     const Vec3f color = companded(pixel);
-    float as_object = object_counts[bin_of(cast<int32_t>(color))] * count_scale;
+    float as_object = histogram.density(color);
     if (!object.empty()) as_object = (as_object + object(view, y / model_block, x / model_block).density(color)) / 2;
     const float as_background = background(view, y / model_block, x / model_block).density(color);
     const float log_odds = std::log((as_object + outlier_density) / (as_background + outlier_density));
@@ -193,12 +207,12 @@ struct CompareModels {
   }
 };
 
-Buffer<LocalModel> local_models(const Device& device, const Examples& examples, bool of_object, Extent extent) {
+Buffer<LocalModel> local_models(const Device& device, SumBlocks sums, Extent extent, float decay) {
   const Buffer<ColorMoments> moments(device, extent.pixels());
-  const Images<ColorMoments> blocks = moments.images(extent);
-  for_each_pixel(device, "subject: sum blocks", extent, SumBlocks{examples, of_object, blocks});
-  for_each(device, "subject: spread blocks", int64_t{extent.views} * extent.height, SpreadBlocks{blocks, false});
-  for_each(device, "subject: spread blocks", int64_t{extent.views} * extent.width, SpreadBlocks{blocks, true});
+  const Images<ColorMoments> blocks = sums.blocks = moments.images(extent);
+  for_each_pixel(device, "subject: sum blocks", extent, sums);
+  for_each(device, "subject: spread blocks", int64_t{extent.views} * extent.height, SpreadBlocks{blocks, decay, false});
+  for_each(device, "subject: spread blocks", int64_t{extent.views} * extent.width, SpreadBlocks{blocks, decay, true});
   Buffer<LocalModel> models(device, extent.pixels());
   for_each(device, "subject: fit models", models.size(), FitLocalModels{moments, models});
   return models;
@@ -221,12 +235,19 @@ Buffer<Odds> appearance_odds(const Device& device, const ObjectPhotos& photos, I
   for (const int64_t count : download(device, counts)) total += count;
 
   const Extent blocks{extent.views, divide_up(extent.height, model_block), divide_up(extent.width, model_block)};
-  const Buffer<LocalModel> background = local_models(device, examples, false, blocks);
+  // From one block to the next.
+  constexpr float local_decay = 0.45F, regional_decay = 0.85F;
+  const ObjectHistogram histogram{smoothed, 1 / static_cast<float>(total)};
+  const Buffer<LocalModel> regional =
+      options.is_loose ? Buffer<LocalModel>() : local_models(device, {examples}, blocks, regional_decay);
+  const Buffer<LocalModel> background =
+      local_models(device, {examples, false, histogram, {regional.empty() ? nullptr : regional.data(), blocks}}, blocks,
+                   local_decay);
   const Buffer<LocalModel> object =
-      options.is_close ? local_models(device, examples, true, blocks) : Buffer<LocalModel>();
+      options.is_close ? local_models(device, {examples, true}, blocks, local_decay) : Buffer<LocalModel>();
   Buffer<Odds> odds(device, extent.pixels());
   for_each_pixel(device, "subject: compare colors", extent,
-                 CompareModels{examples, smoothed, 1 / static_cast<float>(total), background.images(blocks),
+                 CompareModels{examples, histogram, background.images(blocks),
                                options.is_close ? object.images(blocks) : Images<LocalModel>{}, odds.images(extent)});
   return odds;
 }

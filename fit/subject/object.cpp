@@ -98,17 +98,41 @@ class Pass {
     if (!mesh_.faces.empty()) carve(odds(options));
   }
 
+  /// A base that mirrors the support has its color, and leaves the solid standing on a point. It then gets a footing.
+  void steady(const HalfSpace& support) {
+    // In the object's radius; and the share of its section there that it must stand on.
+    constexpr double height_by_radius = 0.12, least_footprint = 0.6;
+    if (mesh_.faces.empty()) return;
+    const double height = height_by_radius * unit_frame(mesh_).scale;
+    double footprint = 0, section = 0;
+    for (const Face& face : mesh_.faces) {
+      const double area = -dot(face_normal(mesh_, face), cast<double>(support.up));
+      const double level = support.height(cast<float>(mesh_.positions[face.x]));
+      footprint += level < solid_.spacing() ? area : 0;
+      section += level < height ? area : 0;
+    }
+    if (footprint < least_footprint * section)
+      footing_ = {support, static_cast<float>(height), geometric_.images(photos_.extent)};
+  }
+
+  /// Space that no view has seen through is left solid, though nothing is there.
+  [[nodiscard]] bool stands_out() const {
+    constexpr double least_share = 0.25;
+    return !mesh_.faces.empty() && distinct_share(device_, odds({}), distances_) > least_share;
+  }
+
   [[nodiscard]] const Mesh& mesh() const { return mesh_; }
   [[nodiscard]] const Piece& piece() const { return piece_; }
 
   [[nodiscard]] ObjectMasks masks(const Survey& survey) const {
     // Of the object's radius, and at most of its height.
-    constexpr double contact_by_radius = 0.04;
+    constexpr double contact_by_radius = 0.06;
     constexpr double contact_by_height = 0.1;
     HalfSpace clear = survey.enclosure.support;
     double top = 0;
     for (const Vec3d& point : mesh_.positions) top = max<double>(top, clear.height(cast<float>(point)));
-    clear.offset -= static_cast<float>(min(contact_by_radius * unit_frame(mesh_).scale, contact_by_height * top));
+    clear.offset -= max(footing_.height,
+                        static_cast<float>(min(contact_by_radius * unit_frame(mesh_).scale, contact_by_height * top)));
     return {
         photos_.views, photos_.cameras, survey.frame,
         download(device_, snapped_masks(device_, photos_, odds({.is_close = true}).images(photos_.extent),
@@ -124,7 +148,7 @@ class Pass {
   void draw() { distances_ = outline_distances(device_, photos_, upload_mesh(device_, mesh_).view()); }
 
   void carve(const Buffer<Odds>& odds) {
-    const Mesh all = download_mesh(device_, solid_.surface(photos_, odds.images(photos_.extent)).view());
+    const Mesh all = download_mesh(device_, solid_.surface(photos_, odds.images(photos_.extent), footing_).view());
     piece_ = central_piece(all, enclosure_, solid_.spacing());
     mesh_ = without_unused_vertices(all.positions, std::exchange(piece_.faces, {}));
     if (!mesh_.faces.empty()) draw();
@@ -138,6 +162,7 @@ class Pass {
   Piece piece_;
   Buffer<OutlineDistance> distances_;
   Buffer<Odds> geometric_;
+  Footing footing_;
 };
 
 }  // namespace
@@ -147,13 +172,16 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
   constexpr double coarse_pixels = 230'000, fine_pixels = 800'000, coarse_cells = 1.2e6, fine_cells = 1.5e6;
   constexpr int coarse_rounds = 3, fine_rounds = 2;
   // The share of an object's surface that the views' limits may cut, as they do a stand; and in radii, the room left
-  // around the coarse solid, and the least radius of an object.
-  constexpr double most_cut = 0.15, room = 0.12, least_radius = 0.06;
+  // around the coarse solid.
+  constexpr double most_cut = 0.15, room = 0.12;
+  // In the survey's frame: an object's least radius, and how far beside it the cameras may look.
+  constexpr double least_radius = 0.06, off_centre = 0.2;
   int done = 0;
   const auto step = [&](Pass& pass, const AppearanceOptions& options) {
     if (!monitor.stopped()) pass.step(options);
     monitor.report("object", ++done, coarse_rounds + fine_rounds);
   };
+  if (!is_asked_for && !goes_around(capture, survey)) return {};
   const HostEnclosure enclosure(survey);
   const Box whole = enclosure.box();
   if (whole.empty()) return {};
@@ -162,16 +190,24 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
     Pass coarse(capture, survey, enclosure, survey.frame, whole, coarse_pixels, coarse_cells, {});
     for (int round = 0; round < coarse_rounds; ++round) step(coarse, {.is_loose = round < 2});
     rough = coarse.mesh();
-    if (rough.faces.empty() || !(is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
+    if (!coarse.stands_out() || !(is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
   }
-  const Frame around = unit_frame(rough);
-  if (around.scale < least_radius) return {};
-  Box box = bounds(rough);
+  // Thin legs may have been missed, so the fine search reaches down to the support.
+  Mesh reach{.positions = rough.positions};
+  const HalfSpace& support = survey.enclosure.support;
+  for (size_t k = 0; k < rough.positions.size() && survey.support; ++k)
+    reach.positions.push_back(rough.positions[k] -
+                              cast<double>(support.up * support.height(cast<float>(rough.positions[k]))));
+  const Frame own = unit_frame(rough), around = unit_frame(reach);
+  if (own.scale < least_radius || length(own.centre) > own.scale + off_centre) return {};
+  Box box = bounds(reach);
   box = {box.low - Vec3d{1, 1, 1} * (room * around.scale), box.high + Vec3d{1, 1, 1} * (room * around.scale)};
   const Frame frame{survey.frame.to_world(around.centre),
                     survey.frame.scale * around.scale * (1 + room) / working_radius};
   Pass fine(capture, survey, enclosure, frame, box, fine_pixels, fine_cells, std::move(rough));
-  for (int round = 0; round < fine_rounds; ++round) step(fine, {});
+  step(fine, {});
+  fine.steady(support);
+  step(fine, {});
   if (fine.mesh().faces.empty()) return {};
   return fine.masks(survey);
 }

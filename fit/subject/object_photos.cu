@@ -1,11 +1,23 @@
 #include "fit/subject/object_photos.h"
 
+#include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
 #include "render/photos/shown.h"
 #include "render/raster/drawing.h"
 
 namespace penumbra::internal {
 namespace {
+
+/// The coverage that costs a silhouette nothing.
+constexpr uint8_t undecided = 128;
+
+struct MarkMasked {
+  Span<const uint8_t> masks;
+  Span<OutlineDistance> distances;
+  PENUMBRA_HD void operator()(int64_t pixel) const {
+    distances[pixel] = masks[pixel] < undecided ? -INT8_MAX : INT8_MAX;
+  }
+};
 
 struct MarkCovered {
   Images<const Shown> shown;
@@ -35,6 +47,20 @@ struct SweepDistances {
   }
 };
 
+struct CountDistinct {
+  /// Every pixel would only add time.
+  static constexpr int stride = 7;
+
+  Span<const Odds> odds;
+  Span<const OutlineDistance> distances;
+  /// Those that are not distinct, and those that are.
+  Span<int64_t> counts;
+
+  PENUMBRA_HD void operator()(int64_t sample) const {
+    if (distances[stride * sample] > 0) atomic_add_contended(&counts[odds[stride * sample] > odds_unit ? 1 : 0], 1);
+  }
+};
+
 /// Cost-volume filtering (Rhemann et al. 2011) with a joint bilateral kernel, and the silhouette as a prior.
 struct SnapOutlines {
   static constexpr int band = 40, reach = 6;
@@ -48,7 +74,12 @@ struct SnapOutlines {
   Images<const Shown> shown;
   HalfSpace clear;
   Images<uint8_t> masks;
+  [[nodiscard]] PENUMBRA_HD bool is_low(int view, const Vec2i& pixel) const {
+    const Shown own = shown(view, pixel.y, pixel.x);
+    return own.face >= 0 && clear.height(unproject(cameras[view], cast<float>(pixel), own.depth)) < 0;
+  }
 
+  /// Log-odds. It takes the surest colors to move an outline by most of the band.
   PENUMBRA_HD static float prior(int distance) {
     const float inside = static_cast<float>(distance) - (distance > 0 ? 0.5F : -0.5F);
     return clamp(inside / 2, -1.0F, 1.0F) + inside / 7;
@@ -70,12 +101,54 @@ struct SnapOutlines {
         sum += Vec2f{static_cast<float>(odds(view, row, column)) / odds_unit, 1} * weight;
       }
     }
-    const bool is_low =
-        distance > 0 && clear.height(unproject(cameras[view], cast<float>(Vec2i{x, y}), shown(view, y, x).depth)) < 0;
-    masks(view, y, x) =
-        static_cast<uint8_t>(clamp(0.5F + sum.x / sum.y + prior(distance), 0.0F, is_low ? 0.503F : 1) * UINT8_MAX);
+    const bool is_object = sum.x / sum.y + prior(distance) >= 0;
+    masks(view, y, x) = is_low(view, {x, y}) ? undecided : is_object ? UINT8_MAX : 0;
   }
 };
+
+/// A pixel on an outline is a mix of two colors, and the model that is wider claims it. This gives it the coverage that
+/// the colors just inside and outside it explain, as in alpha matting.
+struct UnmixOutlines {
+  static constexpr int band = 2, reach = 5;
+  /// In levels of sRGB, between the two colors.
+  static constexpr float least_contrast = 12;
+
+  Images<const Rgba8> colors;
+  Images<const OutlineDistance> distances;
+  Images<uint8_t> masks;
+
+  PENUMBRA_HD void operator()(int view, int y, int x) const {
+    if (square<int>(distances(view, y, x)) > square(band) || masks(view, y, x) == undecided) return;
+    // Sums of colors and of weights, and of the squares of the colors.
+    Vec4f inner{}, outer{};
+    Vec2f squares{};
+    for (int row = max(y - reach, 0); row <= min(y + reach, masks.extent.height - 1); ++row) {
+      for (int column = max(x - reach, 0); column <= min(x + reach, masks.extent.width - 1); ++column) {
+        const int distance = distances(view, row, column);
+        if (square(distance) <= square(band)) continue;
+        const float weight = 1 / static_cast<float>(square(square(row - y) + square(column - x)));
+        const Vec4f color = cast<float>(colors(view, row, column));
+        (distance > 0 ? inner : outer) += color * weight;
+        squares += Vec2f{distance > 0 ? 1.0F : 0, distance > 0 ? 0 : 1.0F} * (weight * squared_length(color.xyz()));
+      }
+    }
+    if (inner.w == 0 || outer.w == 0) return;
+    const Vec3f object = inner.xyz() / inner.w, background = outer.xyz() / outer.w,
+                own = cast<float>(colors(view, y, x).xyz());
+    const float contrast = squared_length(object - background);
+    const float alpha = dot(own - background, object - background) / max(contrast, 1.0F);
+    const float noise =
+        squares.x / inner.w - squared_length(object) + squares.y / outer.w - squared_length(background) +
+        squared_length(own - background - (object - background) * clamp(alpha, 0.0F, 1.0F)) + square(least_contrast);
+    if (contrast > 2 * noise) masks(view, y, x) = static_cast<uint8_t>(clamp(alpha, 0.0F, 1.0F) * UINT8_MAX);
+  }
+};
+
+void sweep_distances(const Device& device, Images<OutlineDistance> distances) {
+  const Extent extent = distances.extent;
+  for_each(device, "subject: distances", int64_t{extent.views} * extent.height, SweepDistances{distances, false});
+  for_each(device, "subject: distances", int64_t{extent.views} * extent.width, SweepDistances{distances, true});
+}
 
 }  // namespace
 
@@ -97,9 +170,16 @@ Buffer<OutlineDistance> outline_distances(const Device& device, const ObjectPhot
   Lease lease(device, scratch);
   for_each(device, "subject: mark covered", extent.pixels(),
            MarkCovered{draw_shown(lease, own_drawing(mesh, photos.projections), extent), images});
-  for_each(device, "subject: distances", int64_t{extent.views} * extent.height, SweepDistances{images, false});
-  for_each(device, "subject: distances", int64_t{extent.views} * extent.width, SweepDistances{images, true});
+  sweep_distances(device, images);
   return distances;
+}
+
+double distinct_share(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances) {
+  const auto counts = zeros<int64_t>(device, 2);
+  for_each(device, "subject: count distinct", odds.size() / CountDistinct::stride,
+           CountDistinct{odds, distances, counts});
+  const std::vector<int64_t> found = download(device, counts);
+  return static_cast<double>(found[1]) / static_cast<double>(max<int64_t>(found[0] + found[1], 1));
 }
 
 Buffer<uint8_t> snapped_masks(const Device& device, const ObjectPhotos& photos, Images<const Odds> odds,
@@ -111,6 +191,12 @@ Buffer<uint8_t> snapped_masks(const Device& device, const ObjectPhotos& photos, 
                  SnapOutlines{photos.colors.images(photos.extent), odds, distances, photos.projections,
                               draw_shown(lease, own_drawing(mesh, photos.projections), photos.extent), clear,
                               masks.images(photos.extent)});
+  const Buffer<OutlineDistance> snapped(device, masks.size());
+  for_each(device, "subject: mark masked", masks.size(), MarkMasked{masks, snapped});
+  sweep_distances(device, snapped.images(photos.extent));
+  for_each_pixel(
+      device, "subject: unmix outlines", photos.extent,
+      UnmixOutlines{photos.colors.images(photos.extent), snapped.images(photos.extent), masks.images(photos.extent)});
   return masks;
 }
 

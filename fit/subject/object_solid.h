@@ -7,6 +7,13 @@
 
 namespace penumbra::internal {
 
+/// Carries the solid's section at this height straight down to the support, but for where `geometric` odds forbid it.
+struct Footing {
+  HalfSpace support{};
+  float height = 0;
+  Images<const Odds> geometric{};
+};
+
 class ObjectSolid {
  public:
   /// The part of the box that lies in the survey's enclosure, less the free space of its depth maps.
@@ -15,7 +22,7 @@ class ObjectSolid {
   [[nodiscard]] float spacing() const { return lattice_.spacing; }
 
   /// Closed, and in the survey's frame. It may be empty, or have several parts.
-  [[nodiscard]] DeviceMesh surface(const ObjectPhotos& photos, Images<const Odds> odds) const;
+  [[nodiscard]] DeviceMesh surface(const ObjectPhotos& photos, Images<const Odds> odds, const Footing& footing) const;
 
  private:
   Device device_;

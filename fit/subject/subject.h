@@ -24,7 +24,8 @@ class ObjectMasks {
   std::vector<uint8_t> coverage_;
 };
 
-/// Nothing if the middle of the photos holds no solid or, unless `is_asked_for`, one that has no bounds within them.
+/// Nothing if the middle of the photos holds no solid or, unless `is_asked_for`, if they do not go around it or it has
+/// no bounds within them.
 std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, bool is_asked_for,
                                        const Monitor& monitor);
 

@@ -27,8 +27,7 @@ Frame frame_at(const Capture& capture, const Vec3d& centre) {
   return {centre, quantile(radii, 0.5)};
 }
 
-}  // namespace
-
+/// The greatest angle between two fitted views' lines of sight to where they look; 0 if they look at no one place.
 double degrees_around(const Capture& capture) {
   const std::optional<Vec3d> centre = point_of_interest(capture);
   if (!centre) return 0;
@@ -39,6 +38,13 @@ double degrees_around(const Capture& capture) {
     for (const Vec3d& other : sights) least = min(least, dot(one, other));
   }
   return std::acos(max(least, -1.0)) * 180 / std::numbers::pi;
+}
+
+}  // namespace
+
+bool may_go_around(const Capture& capture) {
+  constexpr double least_degrees = 60;
+  return degrees_around(capture) >= least_degrees;
 }
 
 bool goes_around(const Capture& capture, const Survey& survey) {
@@ -65,11 +71,14 @@ std::optional<Survey> survey_photos(const Capture& capture, const Monitor& monit
   const std::optional<Vec3d> centre = capture.bounds ? capture.bounds->centre() : point_of_interest(capture);
   if (!centre) return {};
   const Frame frame = frame_at(capture, *centre);
-  Survey survey{frame, Photos(capture, frame, monitor, most_pixels / square(capture.coarseness))};
+  Survey survey{frame, Photos(capture, frame, monitor, most_pixels)};
   if (survey.photos.stereo.depths.empty()) return {};
   const PhotoLevel& level = survey.photos.levels[survey.photos.stereo.level];
   Enclosure& enclosure = survey.enclosure = {level.projections};
-  if (const auto support = find_support(survey.photos.points(capture.device, support_points), level.cameras, {})) {
+  std::vector<Vec2d> photo_ups(capture.photo_ups.empty() ? 0 : level.cameras.size());
+  for (size_t k = 0; k < photo_ups.size(); ++k) photo_ups[k] = capture.photo_ups[survey.photos.views[k]];
+  if (const auto support =
+          find_support(survey.photos.points(capture.device, support_points), level.cameras, {}, photo_ups)) {
     survey.support = support->to_world(frame);
     enclosure.support = HalfSpace(*support);
   }

@@ -44,8 +44,8 @@ struct Survey {
   Enclosure enclosure;
 };
 
-/// The greatest angle between two fitted views' lines of sight to where they look; 0 if they look at no one place.
-double degrees_around(const Capture& capture);
+/// A test by the cameras alone, which all captures pass that `goes_around` does.
+bool may_go_around(const Capture& capture);
 
 /// Whether the views show the subject from around it, and so can tell it from what lies behind.
 bool goes_around(const Capture& capture, const Survey& survey);

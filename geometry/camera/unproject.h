@@ -25,4 +25,11 @@ PENUMBRA_HD inline bool is_in_view(const Projection<float>& camera, const Vec4f&
          (clip.y < (static_cast<float>(camera.height - 1) - margin) * clip.w);
 }
 
+/// The pixel nearest to a point with these clip coordinates. False if that is not in view.
+PENUMBRA_HD inline bool find_pixel(const Projection<float>& camera, const Vec4f& clip, Vec2i& pixel) {
+  pixel = is_in_view(camera, clip) ? cast<int32_t>(scale_add(1 / clip.w, Vec2f{clip.x, clip.y}, Vec2f{0.5F, 0.5F}))
+                                   : Vec2i{-1, -1};
+  return pixel.x >= 0;
+}
+
 }  // namespace penumbra::internal

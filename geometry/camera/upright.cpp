@@ -45,6 +45,13 @@ Support refitted(const Support& plane, const std::vector<Vec3d>& points) {
   return {up, dot(up, mean)};
 }
 
+/// The mean distance of the plane's points from its normal through the origin.
+double reach_of(const Support& plane, const std::vector<Vec3d>& points) {
+  Vec2d sum{};
+  for (const Vec3d& point : points) sum += Vec2d{length(cross(point, plane.up)), 1} * inlier_weight(plane, point);
+  return sum.x / sum.y;
+}
+
 /// Whether the plane's points lie in most of the sectors around the origin.
 bool surrounds_origin(const Support& plane, const std::vector<Vec3d>& points) {
   constexpr int sectors = 8, fewest_sectors = 5;
@@ -62,13 +69,14 @@ bool surrounds_origin(const Support& plane, const std::vector<Vec3d>& points) {
 }  // namespace
 
 std::optional<Support> find_support(const std::vector<Vec3d>& points, const std::vector<Camera>& cameras,
-                                    const Frame& region) {
+                                    const Frame& region, const std::vector<Vec2d>& photo_ups) {
   constexpr int trials = 3000, refits = 6;
   constexpr int64_t scored_points = 1500, fewest_points = 30;
   // Of the cameras, those that must look down on it; and of the points' weights, those that must lie on it.
   constexpr double least_above = 0.8, least_share = 0.015;
-  // A plane with points below it may be the top of the subject, and needs this many times as much.
-  constexpr double doubt = 4, most_below = 0.02;
+  // A plane with points below it may be a side of the subject. It needs this many times as much, a cosine with
+  // the cameras' up, and a reach beyond that of a thing that the photos show whole.
+  constexpr double doubt = 4, most_below = 0.02, least_cosine = 0.9, least_reach = 0.42;
   std::vector<Vec3d> near;
   for (const Vec3d& point : points) {
     if (length(point - region.centre) < 1.5 * region.scale) near.push_back(region.to_local(point));
@@ -87,6 +95,7 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
   double best_score = 0;
   for (const Vec3d& point : scored) best_score += least_share / (1 + squared_length(point));
   const double least_if_doubted = doubt * best_score;
+  const Vec3d suggested_up = camera_up(cameras, photo_ups);
   for (int trial = 0; trial < trials; ++trial) {
     const auto any = [&] { return near[random.below(std::ssize(near))]; };
     const Vec3d first = any(), second = any(), third = any(), normal = normalized(cross(second - first, third - first));
@@ -98,7 +107,8 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
       if (score <= best_score || !surrounds_origin(plane, scored)) continue;
       const auto below = std::ranges::count_if(
           scored, [&](const Vec3d& point) { return plane.height(point) < -4 * support_tolerance; });
-      if (score > least_if_doubted || static_cast<double>(below) < most_below * static_cast<double>(scored.size()))
+      if ((score > least_if_doubted && dot(up, suggested_up) > least_cosine && reach_of(plane, scored) > least_reach) ||
+          static_cast<double>(below) < most_below * static_cast<double>(scored.size()))
         best_score = score, best = plane;
     }
   }

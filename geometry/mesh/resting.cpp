@@ -71,7 +71,7 @@ Vec3d resting_up(const Mesh& mesh) {
   // In radii, how flat a base is; and the share of the surface below which it is none.
   constexpr double flatness = 0.001, least_base = 0.02;
   // The cosine within which a pose is that of an axis, and how much more its base counts then.
-  constexpr double on_axis = 0.999, y_preference = 2.5, z_preference = 2;
+  constexpr double on_axis = 0.999, y_preference = 3, z_preference = 1.5;
   std::vector<Vec3d> samples =
       mesh.faces.empty() ? thinned(mesh.positions, sample_count) : surface_samples(mesh, sample_count);
   std::vector<Vec3d> corners =

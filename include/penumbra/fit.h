@@ -109,7 +109,7 @@ struct FitOptions {
   bool upright = false;
   /// Scales the model and the cameras, so that it is this high.
   std::optional<double> height{};
-  /// Several times as fast, with less detail.
+  /// Several times as fast, with less detail and the cameras as given.
   bool draft = false;
   /// Called as each stage begins, with its name, its number from 1, and the number of stages.
   std::function<void(const std::string&, int, int)> on_stage{};

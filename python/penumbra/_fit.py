@@ -16,6 +16,7 @@ from ._scene import Scene
 Unknown = Literal["shape", "sdf", "pose", "scale", "color", "material", "cameras"]
 Evidence = Literal["mask", "depth", "normal", "image"]
 MaskGradient = Literal["edge", "soft", "scan"]
+Subject = Literal["object", "scene"]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,7 +37,7 @@ class FitResult:
     psnr: Tensor  # [N]: in decibels, of each photo with the colored mesh, or NaN
     correction: Tensor  # [N]: in pixels, how far solving for its camera moved the object, or NaN
     losses: Tensor  # One for each step
-    transform: Tensor | None  # [4, 4]: from the start mesh to its pose, if that was solved for
+    transform: Tensor | None  # [4, 4]: from the start mesh to its pose, or from the scene's frame to an upright one
     photo_agreement: Tensor | None  # [V], if photos shaped the mesh: their correlation there, or NaN
     # The cameras, if they were solved for, in float64.
     K: Tensor | None  # [N, 3, 3]
@@ -45,6 +46,7 @@ class FitResult:
     lenses: Tensor | None  # [N, 8]: the coefficients of each view's own lens, or else OpenCV's
     light: FittedLight | None = None  # If the material was solved for
     failure: str | None  # What to check, if the fit ended far from its targets. It is also a warning
+    subject: Subject | None = None  # What `reconstruct` made a model of
 
 
 @dataclass
@@ -107,6 +109,11 @@ def reconstruct(
     scene: Scene | FilePath,
     *,
     material: bool = False,
+    subject: Subject | None = None,
+    bounds: Sequence[float] | None = None,
+    upright: bool = False,
+    height: float | None = None,
+    draft: bool = False,
     hold_out: int = 0,
     triangles: int | None = None,
     texture_size: int | None = None,
@@ -124,10 +131,16 @@ def reconstruct(
 
     By default there are 50,000 `triangles`, and the texture is about as fine as the photos. With `material` it is a
     model to be lit anew, with maps of base color, roughness, metalness, normals and occlusion.
+
+    The `subject` is the "object", cut from its surroundings, if there are masks or the photos go around one, and
+    otherwise the "scene". `bounds` limits it to the box (x0, y0, z0, x1, y1, z1). `upright` stands the model on the
+    origin with +y up, and `height` scales it; the cameras move with it. A `draft` is rougher, several times as fast,
+    and keeps the cameras as given.
     """
     where = resolved(device)
     result = _library.reconstruct(
-        scene=scene, hold_out=hold_out, triangles=triangles, texture_size=texture_size, save_scene=save_scene,
+        scene=scene, subject=subject, bounds=bounds, upright=upright, height=height, draft=draft,
+        hold_out=hold_out, triangles=triangles, texture_size=texture_size, save_scene=save_scene,
         masks=masks, images=images, invert_masks=invert_masks, object_id=object_id, device=where,
         environment=environment, material=material, save_light=save_light,
     )  # fmt: skip

@@ -32,6 +32,19 @@ def test_the_photo_loss_agrees_with_finite_differences(device):
         penumbra.photo_loss(mesh.vertices, mesh.faces, scene.cameras, scene.images, neighbours[1:])
 
 
+def test_a_draft_stands_upright_at_its_height(device):
+    _, scene = photographed()
+    result = penumbra.reconstruct(scene, draft=True, upright=True, height=2.5, triangles=500, device=device)
+    assert result.subject == "object"
+    low, high = result.mesh.vertices[:, 1].aminmax()
+    assert (low.item(), high.item()) == pytest.approx((0, 2.5), abs=1e-5)
+    assert result.transform.shape == (4, 4)
+    with pytest.raises(ValueError, match="bounds"):
+        penumbra.reconstruct(scene, bounds=(0, 0, 0, 1, 0, 1), device=device)
+    with pytest.raises(ValueError, match="subject"):
+        penumbra.reconstruct(scene, subject="table", device=device)
+
+
 def test_reconstruct_gives_a_textured_model_and_better_cameras(device, tmp_path):
     mesh, scene = photographed()
     true = scene.cameras

@@ -24,6 +24,7 @@ void ViewSegmenter::add(int view, const Image8& photo, const Image<Mark>& marks,
 }
 
 void ViewSegmenter::divide(const Device& device, const FeatureWeights& weights) {
+  threads_ = device.threads();
   std::vector<Superpixels> found(cutouts_.size());
   // A GPU takes its work from the calling thread alone.
   parallel_for(device.is_cuda() ? 1 : threads_, std::ssize(cutouts_), [&](int64_t view) {
@@ -89,7 +90,6 @@ void ViewSegmenter::guess() {
 }
 
 bool ViewSegmenter::solve(const Device& device, Warnings& warnings) {
-  threads_ = device.threads();
   divide(device, default_feature_weights);
   guess();
   const bool constrained = constrain();
@@ -114,6 +114,10 @@ bool ViewSegmenter::solve(const Device& device, Warnings& warnings) {
   return true;
 }
 
+Labels ViewSegmenter::labels(int view, const Image8& photo) const {
+  return cutouts_[view].superpixels.labels(photo, cutouts_[view].factor);
+}
+
 Segmentation ViewSegmenter::finish(int view, const Image8& photo, Image<Mark> marks, bool with_labels) const {
   const Cutout& cutout = cutouts_[view];
   for (int y = 0; y < marks.height; ++y) {
@@ -122,7 +126,7 @@ Segmentation ViewSegmenter::finish(int view, const Image8& photo, Image<Mark> ma
       if (excluded && marks(y, x) == Mark::unknown) marks(y, x) = Mark::excluded;
     }
   }
-  return {cutout.finish(photo, marks), with_labels ? cutout.superpixels.labels(photo, cutout.factor) : Labels{}};
+  return {cutout.finish(photo, marks), with_labels ? labels(view, photo) : Labels{}};
 }
 
 }  // namespace penumbra::internal

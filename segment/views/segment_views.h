@@ -22,8 +22,11 @@ class ViewSegmenter {
   /// After `solve`. Different views may be finished at once.
   [[nodiscard]] Segmentation finish(int view, const Image8& photo, Image<Mark> marks, bool with_labels = false) const;
 
- private:
+  /// The first step of `solve`: it finds the superpixels, whose `labels` a view's photo then has.
   void divide(const Device& device, const FeatureWeights& weights);
+  [[nodiscard]] Labels labels(int view, const Image8& photo) const;
+
+ private:
   /// Excludes what the cameras rule out, given the masks so far. Returns false, and excludes nothing, if they cannot.
   bool constrain();
   void guess();

@@ -50,7 +50,8 @@ int run(int argc, char** argv) {
     report_skipped(session, "", "no GPU");
     return skipped_exit_code;
   }
-  std::string exclusions = device().is_cuda() ? "~[host]" : "";
+  std::string exclusions = device().is_cuda() ? "~[host]" : "~[gpu]";
+  if (!device().is_cuda()) report_skipped(session, "[gpu]", "too slow without a GPU");
   if (!std::filesystem::exists(data_path("data"))) {
     report_skipped(session, "[data]", "no PENUMBRA_TEST_DATA");
     exclusions += "~[data]";

@@ -2,7 +2,7 @@
 //
 // The test program runs on one back end, named by PENUMBRA_TEST_DEVICE (default cpu), so one body tests both. A test
 // tagged [data] reads the folder PENUMBRA_TEST_DATA, and is skipped by name without it. One tagged [host] uses no
-// device, and runs with the CPU alone.
+// device, and runs with the CPU alone; one tagged [gpu] would take minutes there, and is skipped by name.
 #pragma once
 
 #if __has_include(<catch2/catch_test_macros.hpp>)

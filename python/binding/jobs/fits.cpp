@@ -53,6 +53,8 @@ Landmark read_landmark(const Value& value) {
   return landmark;
 }
 
+const Words<Subject> subjects{{"object", Subject::object}, {"scene", Subject::scene}};
+
 Object to_matrix(const std::array<Vec4d, 4>& rows) { return to_tensor(std::vector(rows.begin(), rows.end())); }
 
 Object fitted_light(const FittedLight& light) {
@@ -80,6 +82,7 @@ Object fit_result(FitResult result) {
                                {"photo_agreement", to_tensor_or_none(result.photo_agreement)},
                                {"lenses", to_tensor_or_none(lenses)},
                                {"light", result.light ? fitted_light(*result.light) : Object()},
+                               {"subject", result.subject ? word_for(*result.subject, subjects) : Object()},
                                {"failure", result.failure ? Object::text(result.failure->message()) : Object()}});
   return package_class("FitResult")({}, fields);
 }
@@ -129,7 +132,17 @@ Object fit_mesh(const Keywords& given) {
 }
 
 Object reconstruct_model(const Keywords& given) {
-  return run_fit(given, reconstruct_files, {}, {.solve = {.material = given["material"].flag()}});
+  FitOptions options{.solve = {.material = given["material"].flag()},
+                     .upright = given["upright"].flag(),
+                     .draft = given["draft"].flag()};
+  if (given["subject"].given()) options.subject = given["subject"].choice(subjects);
+  if (given["height"].given()) options.height = given["height"].number();
+  if (given["bounds"].given()) {
+    const std::vector<Value> at = given["bounds"].items(6);
+    options.bounds = {
+        {{at[0].number(), at[1].number(), at[2].number()}, {at[3].number(), at[4].number(), at[5].number()}}};
+  }
+  return run_fit(given, reconstruct_files, {}, std::move(options));
 }
 
 Object object_pose(const ObjectPose& pose) {

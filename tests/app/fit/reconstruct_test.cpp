@@ -1,7 +1,9 @@
 // From photos in files to a model in a file, and the steps of that on their own.
 #include <nlohmann/json.hpp>
 
+#include "geometry/camera/upright.h"
 #include "geometry/mesh/mesh_statistics.h"
+#include "io/npy.h"
 #include "io/scene/view_images.h"
 #include "penumbra/io.h"
 #include "tests/fit/photographs.h"
@@ -73,6 +75,39 @@ TEST_CASE("reconstruct makes a small unlit GLB of shaken photos, and saves their
   CHECK(report["views"][6]["correction"] > 0.1);
   CHECK(report["held_out_cameras"] != "as given");
   CHECK(fs::exists(folder / "preview" / "agreement.png"));
+}
+
+TEST_CASE("an upright model's saved scene has its frame, depths too") {
+  const TemporaryFolder folder;
+  FitInput input = photographs(bowl(), cameras_on_sphere(12, 128));
+  for (View& view : input.scene.views)
+    view.camera = moved(view.camera, {rotation_from_quaternion(1, {1, 0, 0}), {5, 0, 0}});
+  input.scene.views[0].depth = folder / "depth.npy";
+  write_npy(input.scene.views[0].depth, {128, 128}, input.images[0].depth.values);
+  const std::vector<std::string> command{"reconstruct", saved(folder, input), "-o", folder / "a.glb",
+                                         "--draft",     "--triangles",        "500"};
+  const auto run = [&](std::vector<std::string> flags) {
+    flags.insert(flags.begin(), command.begin(), command.end());
+    return run_command(flags);
+  };
+  const CommandResult result = run({"--upright", "--height", "3", "--save-scene", folder / "upright.json"});
+  REQUIRE(result.exit_code == 0);
+  CHECK(result.err.find("[3/4] shaping the object") != std::string::npos);
+  CHECK(result.out.find("The model is the object alone") != std::string::npos);
+  CHECK(result.out.find("It is good") != std::string::npos);
+  const Box box = bounds(loaded(folder / "a.glb")), truth = bounds(bowl());
+  const double scale = 3 / (truth.high.y - truth.low.y);
+  CHECK(box.high.y == Approx(3));
+  CHECK(box.low.y == Approx(0).margin(1e-6));
+  Warnings warnings;
+  const View view = load_scene(folder / "upright.json", warnings).views[0];
+  CHECK(view.depth_scale == Approx(scale).epsilon(0.08));
+  CHECK(length(view.camera.eye() - box.centre()) == Approx(3 * view.depth_scale).epsilon(0.05));
+
+  CHECK(run({"--bounds", "0,0,0,1,1"}).failed_with(2, {"--bounds", "6 numbers"}));
+  CHECK(run({"--bounds=-1,0,0,1,0,1"}).failed_with(2, {"--bounds", "Y0 < Y1"}));
+  CHECK(run({"--height", "0"}).failed_with(2, {"--height", "positive"}));
+  CHECK(run({"--subject", "table"}).failed_with(2, {"--subject", "object, scene"}));
 }
 
 TEST_CASE("an interrupted reconstruct leaves the earlier model, and no other") {
@@ -173,6 +208,10 @@ TEST_CASE("convert moves, simplifies and unwraps") {
   CHECK(bounds(mesh).centre().x == Approx(10).margin(0.02));
   CHECK(mesh_statistics(mesh).volume.value_or(0) ==
         Approx(8 * mesh_statistics(bowl()).volume.value_or(0)).epsilon(0.01));
+  REQUIRE(convert({"--matrix", "0.6,0.8,0,1,-0.8,0.6,0,2,0,0,1,3", "--upright", "--height", "2"}).exit_code == 0);
+  const Box box = bounds(loaded(folder / "a.obj")), given = bounds(bowl());
+  CHECK(length(box.centre() - Vec3d{0, 1, 0}) < 1e-5);
+  CHECK(box.high.z == Approx((given.high.z - given.low.z) / (given.high.y - given.low.y)).epsilon(0.03));
   CHECK(convert({"--matrix", "1,0,0"}).failed_with(2, {"12 or 16"}));
   CHECK(convert({"--matrix", "1,0,0,0,0,1,0,0,0,0,1,0,5,0,0,1"}).failed_with(2, {"row by row"}));
   CHECK(convert({"--matrix", "1,0,0,0,1,0,0,0,0,0,1,0"}).failed_with(2, {"flatten"}));

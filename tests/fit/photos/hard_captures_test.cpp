@@ -2,57 +2,17 @@
 #include <numbers>
 
 #include "fit/statistics.h"
-#include "geometry/camera/ray.h"
 #include "image/srgb.h"
 #include "penumbra/cause.h"
-#include "tests/fit/photographs.h"
+#include "tests/fit/patterns.h"
 
 namespace penumbra::internal::test {
 namespace {
 
 constexpr Evidence photos_alone{.image = true}, masks_and_photos{.mask = true, .image = true};
 
-/// From 0 to 1, with features about a tenth of a unit across.
-double pattern(const Vec3d& point) {
-  Random random(1);
-  double sum = 0;
-  for (int wave = 0; wave < 16; ++wave) {
-    const Vec3d direction{random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(-1, 1)};
-    sum += std::sin(25 * dot(direction, point) + wave);
-  }
-  return clamp(0.5 + sum / 14, 0.0, 1.0);
-}
-
 Camera looking(const Vec3d& eye, const Vec3d& ahead, const Vec3d& up = {0, 1, 0}) {
   return look_at(eye, eye + ahead, up, 128, 96, 60);
-}
-
-/// Grey photos with masks. `shade(view, point, pixel)` is given no point on the background.
-template <class Shade>
-FitInput shaded_views(const Mesh& mesh, const std::vector<Camera>& cameras, const Shade& shade) {
-  FitInput input = views_of(mesh, cameras, {.color = true, .mask = true, .depth = true});
-  for (size_t view = 0; view < cameras.size(); ++view) {
-    ViewImages& images = input.images[view];
-    for (int y = 0; y < images.image.height; ++y) {
-      for (int x = 0; x < images.image.width; ++x) {
-        const Vec2d pixel{1.0 * x, 1.0 * y};
-        const float depth = images.depth(y, x);
-        const auto point = depth > 0 ? std::optional(point_at(cameras[view], pixel, depth)) : std::nullopt;
-        std::fill_n(&images.image(y, x), 3, to_byte(static_cast<float>(shade(view, point, pixel))));
-      }
-    }
-  }
-  return input;
-}
-
-FitInput patterned(const Mesh& mesh, const std::vector<Camera>& cameras, double scale) {
-  return shaded_views(mesh, cameras, [&](size_t, const std::optional<Vec3d>& point, const Vec2d&) {
-    return point ? pattern(*point / scale) : 0;
-  });
-}
-
-std::vector<double> distances(const std::vector<Vec3d>& points, const Mesh& mesh) {
-  return Reference(device(), mesh, bounds(mesh)).measure(points).distances;
 }
 
 TEST_CASE("a survey and a room are found, though their cameras aim at no one point") {
