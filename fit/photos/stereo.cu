@@ -81,7 +81,7 @@ struct InitializePlanes {
   Span<const Sources> still_sources;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
-    constexpr float most_still_cost = 0.1F;
+    constexpr float most_still_cost = 0.2F;
     Plane& plane = search.planes(view, y, x) = {.cost = no_patch};
     Patch patch;
     if (!patch.read(search.quads, view, {x, y})) return;

@@ -76,6 +76,14 @@ Piece central_piece(const Mesh& mesh, const HostEnclosure& enclosure, double spa
   return kept;
 }
 
+/// Whether it reaches to about where the cameras look. What no view sees against the support is left solid far above
+/// it.
+bool is_central(const Mesh& mesh) {
+  constexpr double off_centre = 0.2;
+  const Vec3d way = normalized(unit_frame(mesh).centre);
+  return std::ranges::any_of(mesh.positions, [&](const Vec3d& point) { return dot(point, way) < off_centre; });
+}
+
 /// One resolution of the search.
 class Pass {
  public:
@@ -174,8 +182,8 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
   // The share of an object's surface that the views' limits may cut, as they do a stand; and in radii, the room left
   // around the coarse solid.
   constexpr double most_cut = 0.15, room = 0.12;
-  // In the survey's frame: an object's least radius, and how far beside it the cameras may look.
-  constexpr double least_radius = 0.06, off_centre = 0.2;
+  // In the survey's frame.
+  constexpr double least_radius = 0.06;
   int done = 0;
   const auto step = [&](Pass& pass, const AppearanceOptions& options) {
     if (!monitor.stopped()) pass.step(options);
@@ -192,14 +200,16 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
     rough = coarse.mesh();
     if (!coarse.stands_out() || !(is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
   }
+  if (unit_frame(rough).scale < least_radius || !is_central(rough)) return {};
+
   // Thin legs may have been missed, so the fine search reaches down to the support.
   Mesh reach{.positions = rough.positions};
   const HalfSpace& support = survey.enclosure.support;
   for (size_t k = 0; k < rough.positions.size() && survey.support; ++k)
     reach.positions.push_back(rough.positions[k] -
                               cast<double>(support.up * support.height(cast<float>(rough.positions[k]))));
-  const Frame own = unit_frame(rough), around = unit_frame(reach);
-  if (own.scale < least_radius || length(own.centre) > own.scale + off_centre) return {};
+  const Frame around = unit_frame(reach);
+
   Box box = bounds(reach);
   box = {box.low - Vec3d{1, 1, 1} * (room * around.scale), box.high + Vec3d{1, 1, 1} * (room * around.scale)};
   const Frame frame{survey.frame.to_world(around.centre),
