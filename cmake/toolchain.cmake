@@ -35,6 +35,15 @@ set(host_flags -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -W
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND host_flags -Wno-array-bounds -Wno-stringop-overread)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  list(APPEND host_flags
+       # Hot loops join conditions with & to stay free of branches, and flat lists fill nested aggregates.
+       -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses -Wno-missing-braces
+       # `#pragma unroll` is meant for nvcc, and -fpeel-loops for GCC.
+       -Wno-pass-failed -Wno-ignored-optimization-argument
+       # For Catch2's __COUNTER__, and libstdc++ 12's own stable_sort.
+       -Wno-unknown-warning-option -Wno-c2y-extensions -Wno-deprecated-declarations)
+endif()
 set(cuda_flags --expt-relaxed-constexpr -fmad=false --Werror=all-warnings)
 if(NOT PENUMBRA_WERROR)
   list(REMOVE_ITEM host_flags -Werror)

@@ -152,7 +152,7 @@ Object used_gpus(const Keywords& /*given*/) {
   return Object::list(ordinals);
 }
 
-const Jobs jobs{{"bind", bind}, {"synchronize", synchronize}, {"empty_cache", empty_cache}, {"used_gpus", used_gpus}};
+const Jobs core{{"bind", bind}, {"synchronize", synchronize}, {"empty_cache", empty_cache}, {"used_gpus", used_gpus}};
 
 }  // namespace
 

@@ -39,7 +39,8 @@ struct Heap {
     const auto any = [&] { return Vec3d{random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(-1, 1)}; };
     const fs::path mesh = folder.write("wedge.obj", wedge);
     for (const Vec3d& place : {Vec3d{-0.9, 0, 1}, Vec3d{-0.3, 0.35, -0.6}, Vec3d{1.5, -0.4, 0}, Vec3d{40, 0, 0}}) {
-      const Mat3d turn = look_at({}, any(), any(), 1, 1, 1).rotation;
+      const Vec3d up = any();
+      const Mat3d turn = look_at({}, any(), up, 1, 1, 1).rotation;
       scene.objects.push_back(
           {mesh, Affine{turn, place}.rows(), "a \"wedge\" " + std::to_string(scene.objects.size())});
     }
