@@ -44,9 +44,9 @@ std::string plain_verdict(const FitResult& result) {
   // Shares of the surface. Outlines that fit this well hold up a surface that is not confirmed.
   constexpr double good = 0.55, fair = 0.25, fitting_iou = 0.95;
   const bool is_object = result.subject == Subject::object;
-  const std::string subject =
-      is_object ? "The model is the object alone; --subject scene keeps its surroundings.\n"
-                : "The model is the whole scene; --subject object cuts out what stands in its middle.\n";
+  std::string subject = is_object
+                            ? "The model is the object alone; --subject scene keeps its surroundings.\n"
+                            : "The model is the whole scene; --subject object cuts out what stands in its middle.\n";
   if (result.failure || result.interrupted) return subject;
   if (result.photo_agreement.empty())
     return subject + "It is rough: the photos could not be matched, so they did not shape it.\n";

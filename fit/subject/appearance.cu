@@ -47,9 +47,10 @@ struct Examples {
   [[nodiscard]] PENUMBRA_HD float background(int view, int y, int x) const {
     constexpr float presumed = 0.02F;
     constexpr int margin = 4, border_share = 16;
-    const int distance = distances(view, y, x), odds = geometric(view, y, x);
+    const OutlineDistance distance = distances(view, y, x);
+    const Odds odds = geometric(view, y, x);
     if (odds > 0 && distance > -2 * margin) return 0;
-    if (odds < -3 * odds_unit && distance < 0) return 1;
+    if (odds < to_odds(-3) && distance < 0) return 1;
     const Vec2i size{cameras[view].width, cameras[view].height};
     const bool on_border = border_share * min(min(x, size.x - x), min(y, size.y - y)) < min(size.x, size.y);
     return distance < -margin || (options.is_loose && on_border && odds <= 0) ? presumed : 0;
@@ -57,7 +58,7 @@ struct Examples {
 
   [[nodiscard]] PENUMBRA_HD int object(int view, int y, int x) const {
     constexpr int margin = 3, confirmed = 4;
-    const int odds = geometric(view, y, x);
+    const Odds odds = geometric(view, y, x);
     return distances(view, y, x) <= margin || odds < 0 ? 0 : odds > 0 ? confirmed : 1;
   }
 };

@@ -39,9 +39,9 @@ struct SweepDistances {
       OutlineDistance before = *at;
       for (int k = 1; k < count; ++k) {
         at += stride;
-        const int own = *at;
-        before = *at = static_cast<OutlineDistance>(own > 0 ? min(own, max<int>(before, 0) + 1)
-                                                            : max(own, min<int>(before, 0) - 1));
+        const OutlineDistance own = *at;
+        before = *at = static_cast<OutlineDistance>(own > 0 ? min<int>(own, max<int>(before, 0) + 1)
+                                                            : max<int>(own, min<int>(before, 0) - 1));
       }
     }
   }
@@ -86,7 +86,7 @@ struct SnapOutlines {
   }
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
-    const int distance = distances(view, y, x);
+    const OutlineDistance distance = distances(view, y, x);
     masks(view, y, x) = distance > 0 ? UINT8_MAX : 0;
     if (distance > band || distance < -band) return;
     const Vec3f own = cast<float>(colors(view, y, x).xyz());
@@ -124,8 +124,8 @@ struct UnmixOutlines {
     Vec2f squares{};
     for (int row = max(y - reach, 0); row <= min(y + reach, masks.extent.height - 1); ++row) {
       for (int column = max(x - reach, 0); column <= min(x + reach, masks.extent.width - 1); ++column) {
-        const int distance = distances(view, row, column);
-        if (square(distance) <= square(band)) continue;
+        const OutlineDistance distance = distances(view, row, column);
+        if (square<int>(distance) <= square(band)) continue;
         const float weight = 1 / static_cast<float>(square(square(row - y) + square(column - x)));
         const Vec4f color = cast<float>(colors(view, row, column));
         (distance > 0 ? inner : outer) += color * weight;

@@ -108,6 +108,7 @@ TEST_CASE("photos from one side, or of a bare table, are of a scene") {
 
 TEST_CASE("with masks from one side, the back is closed flat") {
   std::vector<Camera> cameras;
+  cameras.reserve(9);
   for (int k = 0; k < 9; ++k)
     cameras.push_back(
         look_at(normalized(Vec3d{k % 3 - 1.0, (k - k % 3) / 3.0 - 1, 3}) * 3.2, {}, {0, 1, 0}, 128, 128, 45));
