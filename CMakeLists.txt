@@ -29,7 +29,8 @@ penumbra_library(render penumbra_geometry)
 # Pictures decode a material's maps, and read an environment, only when they show them.
 target_link_libraries(penumbra_render PRIVATE penumbra_io)
 penumbra_library(fit penumbra_render)
-penumbra_library(jobs penumbra_fit penumbra_segment penumbra_io)
+penumbra_library(sfm penumbra_fit)
+penumbra_library(jobs penumbra_sfm penumbra_segment penumbra_io)
 
 include(cmake/library.cmake)
 

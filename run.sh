@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Gets what is missing, builds Penumbra in build/, and runs it.
 #
-#   ./run.sh            photographs a bundled scene and reconstructs a textured model of it
+#   ./run.sh            photographs a bundled scene and makes a textured model from the photos alone
 #   ./run.sh test       runs every test
 #   ./run.sh wheel      makes a Python wheel for this machine's GPU in build/
 #   ./run.sh package    makes the wheel and the TGZ and DEB packages, for every GPU, in build-package/
@@ -82,13 +82,14 @@ make_wheel() {
 
 demonstrate() {
   local penumbra=$root/build/penumbra out=$root/build/demo
-  "$penumbra" render "$root/scenes/bowl/mesh.obj" --camera "$root/scenes/bowl/scene.json" --outputs color,mask \
+  "$penumbra" render "$root/scenes/bowl/mesh.obj" --camera "$root/scenes/bowl/scene.json" --outputs color \
     -o "$out/photos"
-  "$penumbra" reconstruct "$out/photos" -o "$out/model.glb" --preview "$out/preview"
+  # This folder holds the photos alone, so their cameras must be found.
+  "$penumbra" reconstruct "$out/photos/color" -o "$out/model.glb" --preview "$out/preview"
   "$penumbra" render "$out/model.glb" --elevation 40 -o "$out/model.png"
   cat <<END
 
-The photos and their cameras:      $out/photos
+The photos:                        $out/photos/color
 The model made from them:          $out/model.glb
 A picture of it:                   $out/model.png
 Outlines, turntables, animation:   $out/preview

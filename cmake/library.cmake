@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 
 add_library(penumbra_shared SHARED)
 add_library(penumbra::penumbra ALIAS penumbra_shared)
-foreach(folder compute image geometry render fit segment io jobs)
+foreach(folder compute image geometry render sfm fit segment io jobs)
   target_sources(penumbra_shared PRIVATE $<TARGET_OBJECTS:penumbra_${folder}>)
 endforeach()
 target_link_libraries(penumbra_shared PRIVATE penumbra_jobs)

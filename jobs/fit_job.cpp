@@ -5,9 +5,11 @@
 #include "compute/runtime/parallel.h"
 #include "fit/pose/color_match.h"
 #include "geometry/assembly/affine.h"
+#include "io/image/grey_photo.h"
 #include "io/scene/camera_frame.h"
 #include "io/scene/missing_files.h"
 #include "io/scene/scene_output.h"
+#include "jobs/cameras_job.h"
 #include "jobs/light_file.h"
 #include "jobs/pose_photos.h"
 #include "penumbra/jobs.h"
@@ -38,15 +40,6 @@ void renumber(std::vector<Landmark>& landmarks, const ViewNumbers& numbers, cons
   landmarks = std::move(kept);
 }
 
-/// The direction in a stored picture that is up when it is shown.
-Vec2d top_of(Orientation orientation) {
-  Image8 corners(2, 2);
-  corners.values = {0, 1, 2, 3};
-  const Image8 shown = oriented(corners, orientation);
-  const auto place = [](int corner) { return cast<double>(Vec2i{corner % 2, corner / 2}); };
-  return place(shown(0, 0)) - place(shown(1, 0));
-}
-
 /// Takes what a scene says of the world, other than its cameras, through a similarity.
 void move_contents(Scene& scene, const Affine& similarity, Warnings& warnings) {
   const auto move = [&](std::array<Vec4d, 4>& rows) { rows = (similarity * Affine::of_rows(rows)).rows(); };
@@ -69,8 +62,14 @@ void move_contents(Scene& scene, const Affine& similarity, Warnings& warnings) {
 FitResult run_on_files(const Device& device, FitJob job, const FitFiles& files) {
   Warnings warnings;
   check_light_output(files.saved_light, job.options);
-  if (!files.scene.empty()) {
-    const auto& [masks, images, invert_masks, object] = files.loading;
+  const auto& [masks, images, invert_masks, object] = files.loading;
+  if (job.task == FitJob::Task::reconstruct && is_bare(files.scene)) {
+    CamerasJob cameras(files.scene, {masks, images, invert_masks, object});
+    cameras.run([&] { return device; }, device.threads(), {job.options.on_progress, job.options.stop});
+    if (cameras.found.interrupted) return {.interrupted = true};
+    cameras.hand_over(job, files.saved_scene, device.threads(), warnings);
+    if (job.input.images.empty()) job.read_images(device.threads(), warnings);
+  } else if (!files.scene.empty()) {
     job.input.scene = read_scene(files.scene, {masks, images, invert_masks, object}, warnings, &job.numbers);
     job.read_images(device.threads(), warnings);
   }
@@ -104,7 +103,7 @@ void FitJob::read_images(int threads, Warnings& warnings) {
       return int64_t{view.camera.width} * view.camera.height > halved_above;
     };
     if (options.draft && std::ranges::all_of(input.scene.views, is_large)) input.reduction *= 2;
-    for (const View& view : input.scene.views) input.photo_ups.push_back(top_of(CameraFrame(view).orientation()));
+    for (const View& view : input.scene.views) input.photo_ups.push_back(shown_up(CameraFrame(view).orientation()));
   }
   input.images = read_view_images(input.scene.views, wanted, threads, warnings, input.reduction);
   const bool matches_colors =

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <map>
 
+#include "app/cameras/cameras_command.h"
 #include "app/fit/fit_preview.h"
 #include "app/fit/fit_report.h"
 #include "app/fit/objects_command.h"
@@ -133,7 +134,8 @@ ExitCode run(Session& session, const FitArguments& arguments, FitJob::Task task)
   if (!arguments.output.empty()) check_mesh_output(arguments.output);
   if (!arguments.report.empty()) check_writable(arguments.report);
   check_light_output(arguments.saved_light, job.options);
-  input.scene = read_cameras(arguments, job.numbers);
+  if (task != FitJob::Task::reconstruct || !find_cameras_if_bare(session, arguments, job))
+    input.scene = read_cameras(arguments, job.numbers);
   if (asks_for_objects(arguments) && !input.scene.objects.empty())
     return run_objects(session, arguments, job.options, std::move(input.scene), job.numbers);
   if (arguments.view) throw ArgumentError("--view is for --solve pose on a scene with objects");
@@ -142,7 +144,7 @@ ExitCode run(Session& session, const FitArguments& arguments, FitJob::Task task)
   std::optional<FitPreview> preview;
   if (!arguments.preview.empty()) preview.emplace(arguments.preview);
   Warnings warnings;
-  if (!arguments.scene.empty()) job.read_images(session.threads(), warnings);
+  if (!arguments.scene.empty() && input.images.empty()) job.read_images(session.threads(), warnings);
   if (input.reduction > 1 && !job.options.draft)
     session.note("the views are read at 1/" + std::to_string(input.reduction) + " of their size, to fit in memory");
   Session::warn(warnings);

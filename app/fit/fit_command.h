@@ -46,10 +46,12 @@ struct FitArguments {
 ExitCode run_fit(Session& session, const FitArguments& arguments);
 
 struct ReconstructArguments : FitArguments {
-  static constexpr const char* summary = "Make a small textured model from calibrated photos";
+  static constexpr const char* summary = "Make a small textured model from photos or a video";
   static constexpr const char* examples = R"(Examples:
-  penumbra reconstruct capture/ -o model.glb
-      with or without masks
+  penumbra reconstruct photos/ -o model.glb
+      from photos alone; a video will do too
+  penumbra reconstruct capture/scene.json -o model.glb
+      from known cameras, with or without masks
   penumbra reconstruct capture/ -o model.glb --material --triangles 5000
       without the photos' light, to be lit anew
   penumbra reconstruct sparse/0 --images photos -o model.obj --triangles 10000 --texture-size 1024

@@ -3,6 +3,7 @@
 
 #include <iostream>
 
+#include "app/cameras/cameras_command.h"
 #include "app/distance/distance_command.h"
 #include "app/fit/fit_command.h"
 #include "app/mesh/mesh_commands.h"
@@ -72,6 +73,13 @@ void declare(CLI::App& command, ConvertArguments& to) {
       ->needs(unwraps);
 }
 
+void declare(CLI::App& command, CamerasArguments& to) {
+  add_path(command, "PHOTOS", to.photos, "A folder of 3 to 500 photos, or a video")->required();
+  add_path(command, "-o,--output", to.output, "A scene file, or a folder for a COLMAP project with undistorted photos")
+      ->type_name("FILE.json|DIR")
+      ->required();
+}
+
 void declare(CLI::App& command, DistanceArguments& to) {
   add_path(command, "A", to.a, "The mesh or cloud to judge")->required();
   add_path(command, "B", to.b, "The mesh or cloud to judge it against")->required();
@@ -118,7 +126,7 @@ void declare_results(CLI::App& command, FitArguments& to) {
 
 void declare(CLI::App& command, ReconstructArguments& to) {
   add_path(command, "SCENE", to.scene,
-           "Cameras and photos: a scene file, or another tool's, such as a COLMAP model or transforms.json")
+           "A folder of photos, a video, or cameras: a scene file, a COLMAP model, transforms.json or the like")
       ->required();
   add_path(command, "-o,--output", to.output, "The model to write: GLB, or OBJ or PLY with its texture beside it")
       ->type_name("MESH")
@@ -429,6 +437,7 @@ ExitCode run_command_line(int argc, const char* const* argv) {
 
 'penumbra help COMMAND' lists a command's options.)");
   ExitCode code = ExitCode::done;
+  add_command(program, "cameras", run_cameras, code);
   add_command(program, "convert", run_convert, code);
   add_command(program, "distance", run_distance, code);
   add_command(program, "fit", run_fit, code);

@@ -15,10 +15,19 @@ void OutputGuard::protect(const fs::path& input) {
     inputs_.insert(*identity);
 }
 
+void OutputGuard::protect(const BarePhotos& photos) {
+  protect(photos.video);
+  for (const fs::path& file : photos.files) protect(file);
+}
+
 void OutputGuard::protect(const fs::path& path, const Scene& scene) {
   if (path.empty()) return;
   protect(path);
-  for (const fs::path& source : scene_sources(path)) protect(source);
+  if (is_bare(path)) {
+    protect(bare_photos_at(path));
+  } else {
+    for (const fs::path& source : scene_sources(path)) protect(source);
+  }
   for (const View& view : scene.views) {
     for (const fs::path& file : files_of(view)) protect(file);
   }

@@ -10,6 +10,7 @@
 #include "geometry/assembly/assembly.h"
 #include "io/files.h"
 #include "io/mesh/mesh_file.h"
+#include "io/photos/bare_photos.h"
 
 namespace penumbra::internal {
 
@@ -22,6 +23,7 @@ class OutputGuard {
   explicit OutputGuard(std::vector<std::filesystem::path> assets = {}) : assets_(std::move(assets)) {}
 
   void protect(const std::filesystem::path& input);
+  void protect(const BarePhotos& photos);
   /// What `scene` was read from at `path`, and every file that its views name, whether the command reads it or not.
   void protect(const std::filesystem::path& path, const Scene& scene);
   /// Reads a mesh, and protects it with its materials, textures and buffers.

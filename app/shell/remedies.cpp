@@ -62,8 +62,8 @@ const char* remedy_for(Cause cause) {
     case Cause::pictures_missing:
       return "give the folders with --masks or --images";
     case Cause::cameras_missing:
-      return "to get cameras for photos, run 'colmap automatic_reconstructor --image_path PHOTOS --workspace_path . "
-             "--dense 0', then give sparse/0 with --images PHOTOS; 'penumbra segment' makes their masks";
+      return "to get cameras for photos, run 'penumbra cameras PHOTOS -o scene.json'; 'penumbra segment' makes their "
+             "masks";
 
     case Cause::mesh_out_of_view:
       return "or leave out --camera";

@@ -1,17 +1,16 @@
-// Levenberg-Marquardt steps on the Schur complement (Triggs, McLauchlan, Hartley and Fitzgibbon 2000, section 6.1).
-// With residuals r, robust weights P, and Jacobians A with respect to the cameras and B with respect to the points,
+// Steps on the Schur complement (Triggs, McLauchlan, Hartley and Fitzgibbon 2000, section 6.1). With residuals r,
+// robust weights P, and Jacobians A with respect to the cameras and B with respect to the points,
 //
 //   U = A^T P A + D_c    W = A^T P B    V = B^T P B + D_p    g_c = A^T P r + D_c c    g_p = B^T P r + D_p (p - anchor)
 //   (U - W V^-1 W^T) step = -(g_c - W V^-1 g_p)
 //
-// V has a 3 x 3 block for each track. The damping D is the precision of a Gaussian prior: D_c is estimated anew from
-// the changes c after each step, in place of the usual gain ratio. The points then follow by steps of their own.
+// V has a 3 x 3 block for each track, and each D is the precision of a Gaussian prior. The points then follow by steps
+// of their own.
 #include "fit/cameras/bundle.h"
 
-#include <Eigen/LU>
+#include <numeric>
 
 #include "compute/runtime/parallel.h"
-#include "fit/cameras/block_system.h"
 #include "fit/statistics.h"
 
 namespace penumbra::internal {
@@ -19,217 +18,220 @@ namespace {
 
 /// Sums are made in so many pieces, whatever the number of threads.
 constexpr int64_t pieces = 16;
+/// In medians: the residual that has half the weight of a small one.
+constexpr double cauchy_scale = 3;
 
-template <class Body>
-void for_each_track(std::vector<Track>& tracks, int threads, const Body& body) {
+/// Calls `body(piece, tracks)` for each piece of the tracks. The pieces have about as many measurements.
+template <class TrackList, class Body>
+void for_each_piece(TrackList& tracks, int threads, const Body& body) {
+  std::vector<int64_t> before(tracks.size() + 1);
+  for (size_t k = 0; k < tracks.size(); ++k) before[k + 1] = before[k] + 1 + std::ssize(tracks[k].measurements);
+  const auto start = [&](int64_t piece) {
+    return tracks.begin() + (std::ranges::lower_bound(before, before.back() * piece / pieces) - before.begin());
+  };
   parallel_for(threads, pieces, [&](int64_t piece) {
-    run_vectorized([&] {
-      for (int64_t k = piece * std::ssize(tracks) / pieces; k < (piece + 1) * std::ssize(tracks) / pieces; ++k)
-        body(tracks[k], piece);
-    });
+    const std::span own(start(piece), start(piece + 1));
+    run_vectorized([&] { body(piece, own); });
   });
 }
 
-using Eigen::Matrix3d, Eigen::Vector3d;
-using Matrix36d = Eigen::Matrix<double, 3, 6>;
-
-double mahalanobis_norm(const Measurement& measurement, const Vec3d& residual) {
-  return std::sqrt(max(dot(residual, measurement.weight * residual), 0.0));
+double squared_norm(const Measurement& measurement, const Vec3d& residual) {
+  return max(dot(residual, measurement.weight * residual), 0.0);
 }
 
-/// The median residuals of one kind of tracks. A view's is at least that of all.
-struct Noise {
-  /// In pixels, and well below any real noise.
-  static constexpr double least = 0.02;
-
-  double overall = 0;
-  std::vector<double> views;
-  std::vector<bool> sighted;
-
-  Noise(const std::vector<RigCamera>& rig_cameras, const std::vector<Track>& tracks)
-      : views(rig_cameras.size()), sighted(rig_cameras.size()) {
-    std::vector<std::vector<double>> residuals(rig_cameras.size());
-    std::vector<double> all;
-    for (const Track& track : tracks) {
-      for (const Measurement& measurement : track.measurements) {
-        all.push_back(
-            mahalanobis_norm(measurement, rig_cameras[measurement.view].measure(track.point) - measurement.measured));
-        residuals[measurement.view].push_back(all.back());
-      }
-    }
-    if (!all.empty()) overall = max(quantile(std::move(all), 0.5), least);
-    for (size_t view = 0; view < views.size(); ++view) {
-      sighted[view] = !residuals[view].empty();
-      views[view] = sighted[view] ? max(overall, quantile(std::move(residuals[view]), 0.5)) : overall;
-    }
-  }
-
-  /// The Cauchy loss's weight, as a multiple of 1 / overall^2.
-  [[nodiscard]] double weight(const Measurement& measurement, const Vec3d& residual) const {
-    constexpr double cauchy_scale = 3;
-    return square(overall) /
-           (square(views[measurement.view]) + square(mahalanobis_norm(measurement, residual) / cauchy_scale));
-  }
-};
+double squared_residual(const std::vector<RigCamera>& cameras, const Track& track, const Measurement& measurement) {
+  return squared_norm(measurement, cameras[measurement.view].measure(track.point) - measurement.measured);
+}
 
 /// A track's part of the normal equations.
 struct Linearization {
   struct Term {
-    RigCamera::Jacobians jacobians;
-    Matrix3d p, p_b;
-    Vector3d p_r;
+    /// `b_p` is B^T P.
+    Mat3d p, b_p;
+    Vec3d p_r;
   };
 
   std::vector<Term> terms;
-  Matrix3d v_inverse;
-  Vector3d g_p;
+  Mat3d v_inverse;
+  Vec3d g_p;
 
-  void update(const std::vector<RigCamera>& rig_cameras, const Track& track, const Noise* noise) {
+  void update(const std::vector<RigCamera>& cameras, const Track& track, const Noise* noise,
+              const std::vector<RigCamera>* before = nullptr) {
     // Keeps a point that its views leave free from running off.
     constexpr double least_damping = 0.01;
     terms.clear();
-    const Vec3d offset = track.point - track.anchor;
-    Matrix3d v = Matrix3d(&track.anchor_weight[0].x) + least_damping * Matrix3d::Identity();
-    g_p = v * Vector3d(&offset.x);
+    Mat3d v = track.anchor_weight;
+    for (int k = 0; k < 3; ++k) v[k][k] += least_damping;
+    g_p = v * (track.point - track.anchor);
     for (const Measurement& measurement : track.measurements) {
-      const Vec3d r = rig_cameras[measurement.view].measure(track.point) - measurement.measured;
-      const RigCamera::Jacobians jacobians = rig_cameras[measurement.view].jacobians(track.point);
-      const Matrix3d b(&jacobians.point[0].x);
-      const Matrix3d p = Matrix3d(&measurement.weight[0].x) * (noise != nullptr ? noise->weight(measurement, r) : 1);
-      const Term& term = terms.emplace_back(jacobians, p, p * b, p * Vector3d(&r.x));
-      v += b.transpose() * term.p_b;
-      g_p += b.transpose() * term.p_r;
+      const RigCamera& camera = cameras[measurement.view];
+      const Vec3d r = camera.measure(track.point) - measurement.measured;
+      const auto [bx, by, bz] = camera.jacobians(track.point).point;
+      const Mat3d &w = measurement.weight, b_transposed{{bx, by, bz}};
+      const double squared =
+          before != nullptr ? squared_residual(*before, track, measurement) : squared_norm(measurement, r);
+      // The Cauchy loss's weight, as a multiple of 1 / overall^2.
+      const double robust =
+          noise == nullptr
+              ? 1
+              : square(noise->overall) / (square(noise->views[measurement.view]) + squared / square(cauchy_scale));
+      const Mat3d p{{w[0] * robust, w[1] * robust, w[2] * robust}};
+      const Term& term = terms.emplace_back(Term{p, {{p * bx, p * by, p * bz}}, p * r});
+      for (int k = 0; k < 3; ++k) v[k] += b_transposed * term.b_p[k];
+      g_p += b_transposed * term.p_r;
     }
-    v_inverse = v.inverse();
+    v_inverse = inverse(v);
   }
 };
 
-/// Three steps for the points alone. The first has no robust weights: all residuals are large after a camera step.
-Noise refine_points(const std::vector<RigCamera>& rig_cameras, std::vector<Track>& tracks, int threads) {
-  std::vector<Linearization> linearizations(pieces);
-  const auto step = [&](const Noise* noise) {
-    for_each_track(tracks, threads, [&](Track& track, int64_t piece) {
-      Linearization& own = linearizations[piece];
-      own.update(rig_cameras, track, noise);
-      const Vector3d change = own.v_inverse * own.g_p;
-      const Vec3d next = track.point - Vec3d{change.x(), change.y(), change.z()};
-      if (length(next) < 2 * working_radius) track.point = next;
-    });
-  };
-  step(nullptr);
-  Noise noise(rig_cameras, tracks);
-  step(&noise);
-  step(&noise);
-  return noise;
+/// A matrix of 3 x 6, by rows.
+using Wide = std::array<Change, 3>;
+
+Wide from_columns(const std::array<Vec3d, 6>& columns) {
+  Wide rows;
+  for (int j = 0; j < 6; ++j) rows[0][j] = columns[j].x, rows[1][j] = columns[j].y, rows[2][j] = columns[j].z;
+  return rows;
 }
 
-/// The reduced camera system: the Schur complement, and its right-hand side.
-struct ReducedSystem {
-  BlockRows rows;
-  Eigen::VectorXd right;
+/// sum += m^T v.
+void add_product(Change& sum, const Wide& m, const Vec3d& v) {
+  Change next;
+#pragma GCC unroll 6
+  for (int j = 0; j < 6; ++j) next[j] = std::fma(m[0][j], v.x, std::fma(m[1][j], v.y, std::fma(m[2][j], v.z, sum[j])));
+  sum = next;
+}
 
-  Block& at(int row, int column) { return rows[row].try_emplace(column, Block::Zero()).first->second; }
+/// sum += a^T b.
+void add_product(Block& sum, const Wide& a, const Wide& b) {
+  for (int i = 0; i < 6; ++i) add_product(sum[i], b, {a[0][i], a[1][i], a[2][i]});
+}
 
-  /// `row_of` gives each change's row, or -1 if it is fixed.
-  void add_track(const Track& track, const Linearization& linear, const Rig& rig, const std::vector<int>& row_of,
-                 double weight) {
-    std::map<int, Eigen::Matrix<double, 6, 3>> w_by_row;
+Wide product(const Mat3d& m, double scale, const Wide& wide, Wide sum = {}) {
+  for (int i = 0; i < 3; ++i) add_product(sum[i], wide, m[i] * scale);
+  return sum;
+}
+
+/// Adds tracks to a system.
+class Eliminator {
+ public:
+  Eliminator(const std::vector<RigCamera>& cameras, const std::vector<ViewRows>& rows, double weight)
+      : cameras_(cameras), rows_(rows), weight_(weight) {}
+
+  void add(const Track& track, const Noise& noise, std::vector<BlockRow>& system) {
+    linear_.update(cameras_, track, &noise);
+    w_.clear();
     for (size_t k = 0; k < track.measurements.size(); ++k) {
-      const auto& [jacobians, p, p_b, p_r] = linear.terms[k];
-      const int view = track.measurements[k].view, lens = rig.lenses[view];
-      const std::array blocks_of_a{std::pair{row_of[view], Matrix36d::Map(&jacobians.view[0].x)},
-                                   std::pair{lens < 0 ? -1 : row_of[lens], Matrix36d::Map(&jacobians.lens[0].x)}};
+      const auto& [p, b_p, p_r] = linear_.terms[k];
+      const int view = track.measurements[k].view;
+      const RigCamera::Jacobians jacobians = cameras_[view].jacobians(track.point);
+      const std::array blocks_of_a{std::pair{rows_[view].pose, from_columns(jacobians.view)},
+                                   std::pair{rows_[view].lens, from_columns(jacobians.lens)}};
       for (const auto& [row, a] : blocks_of_a) {
         if (row < 0) continue;
-        w_by_row.try_emplace(row, Matrix36d::Zero().transpose()).first->second += a.transpose() * p_b;
-        right.segment<6>(6L * row) -= a.transpose() * (weight * p_r);
+        auto own = std::ranges::find(w_, row, &std::pair<int, Wide>::first);
+        if (own == w_.end()) own = w_.emplace(own, row, Wide{});
+        own->second = product(b_p, 1, a, own->second);
+        add_product(system[row].right, a, p_r * -weight_);
+        const Wide p_a = product(p, weight_, a);
         for (const auto& [column, other_a] : blocks_of_a) {
-          if (column >= 0 && column <= row) at(row, column).noalias() += a.transpose() * (weight * p * other_a);
+          if (column >= 0 && column <= row) add_product(system[row].at(column), p_a, other_a);
         }
       }
     }
-    for (const auto& [row, w] : w_by_row) {
-      const Eigen::Matrix<double, 6, 3> w_v_inverse = w * (weight * linear.v_inverse);
-      right.segment<6>(6L * row) += w_v_inverse * linear.g_p;
-      for (const auto& [column, other_w] : w_by_row) {
-        if (column <= row) at(row, column).noalias() -= w_v_inverse * other_w.transpose();
+    for (const auto& [row, w] : w_) {
+      const Wide v_inverse_w = product(linear_.v_inverse, -weight_, w);
+      add_product(system[row].right, v_inverse_w, -linear_.g_p);
+      for (const auto& [column, other_w] : w_) {
+        if (column <= row) add_product(system[row].at(column), v_inverse_w, other_w);
       }
     }
   }
 
-  /// Adds D_c. A change beyond three standard deviations is an outlier, whose prior widens with it.
-  void add_prior(const Change& change, const Change& prior_deviations, int row) {
-    for (int k = 0; k < 6; ++k) {
-      const double precision = 1 / max(square(prior_deviations[k]), square(change[k] / 3));
-      at(row, row)(k, k) += precision;
-      right[6 * row + k] -= precision * change[k];
-    }
-  }
+ private:
+  const std::vector<RigCamera>& cameras_;
+  const std::vector<ViewRows>& rows_;
+  double weight_;
+  Linearization linear_{};
+  /// The track's blocks of W^T, each with its row.
+  std::vector<std::pair<int, Wide>> w_;
 };
-
-/// Somewhat above the changes' own size, so that only those that are no larger than their noise shrink away. The shifts
-/// across the image, which any tracks show, are a floor for the rest.
-void estimate_prior(Rig& rig, const std::vector<int>& free) {
-  // A normal distribution's deviation is 1.5 times its median size.
-  constexpr double deviations_per_median = 2;
-  std::vector<double> sizes(free.size());
-  for (int k = 0; k < 6; ++k) {
-    std::ranges::transform(free, sizes.begin(), [&](int view) { return std::fabs(rig.changes[view][k]); });
-    rig.prior_deviations[k] = deviations_per_median * quantile(sizes, 0.5);
-  }
-  rig.prior_deviations =
-      rig.widened_prior(max(0.4 * (rig.prior_deviations[0] + rig.prior_deviations[1]), Noise::least / rig.resolution));
-}
 
 }  // namespace
 
-double triangulate(const Rig& rig, Tracks& tracks, int threads) {
-  return refine_points(rig.rig_cameras(), tracks.list, threads).overall;
+Noise::Noise(const std::vector<RigCamera>& cameras, const std::vector<Track>& tracks, int threads)
+    : views(cameras.size()), sighted(cameras.size()) {
+  std::vector<std::vector<std::pair<int, double>>> found(pieces);
+  for_each_piece(tracks, threads, [&](int64_t piece, std::span<const Track> own) {
+    std::vector<std::pair<int, double>> list;
+    for (const Track& track : own) {
+      for (const Measurement& measurement : track.measurements)
+        list.emplace_back(measurement.view, std::sqrt(squared_residual(cameras, track, measurement)));
+    }
+    found[piece] = std::move(list);
+  });
+  // The first list has those of all views.
+  std::vector<std::vector<double>> residuals(cameras.size() + 1);
+  for (const auto& list : found) {
+    for (const auto& [view, residual] : list) residuals[0].push_back(residuals[view + 1].emplace_back(residual));
+  }
+  for (size_t view = 0; view < views.size(); ++view) sighted[view] = !residuals[view + 1].empty();
+  parallel_for(threads, std::ssize(residuals), [&](int64_t k) {
+    if (!residuals[k].empty()) (k == 0 ? overall : views[k - 1]) = max(quantile(std::move(residuals[k]), 0.5), least);
+  });
+  for (double& own : views) own = max(own, overall);
 }
 
-double adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, bool with_lenses, int threads) {
-  constexpr Change lens_spread{0.03, 0.2, 1, 1, 1, 1};
-  // In the frame's units and in radians. The Jacobians do not hold much further.
-  constexpr double longest_step = 0.2;
-  std::vector<int> moving = free, rows(rig.changes.size(), -1);
-  for (auto lens = std::ssize(rig.cameras); with_lenses && lens < std::ssize(rig.changes); ++lens)
-    moving.push_back(static_cast<int>(lens));
-  for (int row = 0; row < std::ssize(moving); ++row) rows[moving[row]] = row;
-
-  const std::vector<RigCamera> rig_cameras = rig.rig_cameras();
-  std::vector<ReducedSystem> systems(pieces, {BlockRows(moving.size()), Eigen::VectorXd::Zero(6 * std::ssize(moving))});
-  std::vector<Linearization> linearizations(pieces);
-  // For each view, by how many pixels its residuals exceed the others', in the kind of tracks where that is least.
-  std::vector<std::optional<double>> excess(rig_cameras.size());
-  for (Tracks& tracks : kinds) {
-    const Noise noise = refine_points(rig_cameras, tracks.list, threads);
-    for (const int view : free) {
-      if (noise.sighted[view])
-        excess[view] = min(excess[view].value_or(INFINITY), noise.views[view] - 2 * noise.overall);
+double Noise::cost(const std::vector<RigCamera>& cameras, const std::vector<Track>& tracks, int threads) const {
+  std::array<double, pieces> sums{};
+  for_each_piece(tracks, threads, [&](int64_t piece, std::span<const Track> own) {
+    double sum = 0;
+    for (const Track& track : own) {
+      for (const Measurement& measurement : track.measurements)
+        sum += std::log(1 +
+                        squared_residual(cameras, track, measurement) / square(cauchy_scale * views[measurement.view]));
     }
-    for_each_track(tracks.list, threads, [&](const Track& track, int64_t piece) {
-      linearizations[piece].update(rig_cameras, track, &noise);
-      systems[piece].add_track(track, linearizations[piece], rig, rows,
-                               1 / square(tracks.noise_factor * noise.overall));
-    });
-  }
-  ReducedSystem& system = systems[0];
-  for (int64_t piece = 1; piece < pieces; ++piece) system.right += systems[piece].right;
-  for (int row = 0; row < std::ssize(moving); ++row) {
-    for (int64_t piece = 1; piece < pieces; ++piece) {
-      for (const auto& [column, block] : systems[piece].rows[row]) system.at(row, column) += block;
-    }
-    // A camera that was knocked may move far, though the others are good.
-    const Change prior_deviations =
-        row < std::ssize(free) ? rig.widened_prior(10 * excess[free[row]].value_or(0) / rig.resolution) : lens_spread;
-    system.add_prior(rig.changes[moving[row]], prior_deviations, row);
-  }
+    sums[piece] = sum;
+  });
+  return square(cauchy_scale) * std::accumulate(sums.begin(), sums.end(), 0.0);
+}
 
-  const Eigen::VectorXd step = solve_blocks(system.rows, system.right);
-  for (int k = 0; k < step.size(); ++k)
-    rig.changes[moving[k / 6]][k % 6] += clamp(step[k], -longest_step, longest_step);
-  estimate_prior(rig, free);
-  return step.lpNorm<Eigen::Infinity>() * rig.resolution;
+void step_points(const std::vector<RigCamera>& cameras, std::vector<Track>& tracks, const Noise* noise, double reach,
+                 int threads, const std::vector<RigCamera>* before) {
+  for_each_piece(tracks, threads, [&](int64_t /*piece*/, std::span<Track> own) {
+    Linearization linear{};
+    for (Track& track : own) {
+      linear.update(cameras, track, noise, before);
+      if (const Vec3d next = track.point - linear.v_inverse * linear.g_p; length(next) < reach) track.point = next;
+    }
+  });
+}
+
+void add_tracks(std::vector<BlockRow>& system, const std::vector<RigCamera>& cameras, const std::vector<ViewRows>& rows,
+                const std::vector<Track>& tracks, const Noise& noise, double weight, int threads) {
+  std::vector<std::vector<BlockRow>> parts(pieces);
+  for_each_piece(tracks, threads, [&](int64_t piece, std::span<const Track> own) {
+    parts[piece].resize(system.size());
+    Eliminator eliminator(cameras, rows, weight);
+    for (const Track& track : own) eliminator.add(track, noise, parts[piece]);
+  });
+  parallel_for(threads, std::ssize(system), [&](int64_t row) {
+    for (std::vector<BlockRow>& part : parts) {
+      const BlockRow given = std::move(part[row]);
+      for (int i = 0; i < 6; ++i) system[row].right[i] += given.right[i];
+      for (size_t k = 0; k < given.columns.size(); ++k) {
+        Block& sum = system[row].at(given.columns[k]);
+        for (int i = 0; i < 6; ++i) std::ranges::transform(sum[i], given.blocks[k][i], sum[i].begin(), std::plus());
+      }
+    }
+  });
+}
+
+void add_prior(std::vector<BlockRow>& system, int row, const Change& offset, const Change& deviations) {
+  for (int k = 0; k < 6; ++k) {
+    const double precision = 1 / max(square(deviations[k]), square(offset[k] / 3));
+    system[row].at(row)[k][k] += precision;
+    system[row].right[k] -= precision * offset[k];
+  }
 }
 
 }  // namespace penumbra::internal

@@ -1,7 +1,9 @@
-// Bundle adjustment, by Levenberg-Marquardt on the Schur complement. Outlines, depths and photos all enter as tracks.
+// The steps of bundle adjustment, for cameras that are refined and for those that are found from bare photos.
+// Outlines, depths, patches and features all enter as tracks.
 #pragma once
 
-#include "fit/cameras/rig.h"
+#include "fit/cameras/block_system.h"
+#include "fit/cameras/rig_camera.h"
 
 namespace penumbra::internal {
 
@@ -26,19 +28,37 @@ struct Track {
   Mat3d anchor_weight{};
 };
 
-/// Tracks of one kind, whose noise is judged together.
-struct Tracks {
-  std::vector<Track> list;
-  /// Their noise over their median residual, which understates it: the points absorb some, and errors are correlated.
-  double noise_factor = 1;
+/// The median residuals of one kind of tracks, which scale the Cauchy loss. A view's is at least that of all.
+struct Noise {
+  /// In pixels, and well below any real noise.
+  static constexpr double least = 0.02;
+
+  double overall = 0;
+  std::vector<double> views;
+  std::vector<bool> sighted;
+
+  Noise(const std::vector<RigCamera>& cameras, const std::vector<Track>& tracks, int threads);
+
+  /// The sum of the Cauchy loss, which is the squared residual in units of the noise where that is small.
+  [[nodiscard]] double cost(const std::vector<RigCamera>& cameras, const std::vector<Track>& tracks, int threads) const;
 };
 
-/// Moves the points to where the cameras put them. Returns the median residual, or 0 if there are no tracks.
-double triangulate(const Rig& rig, Tracks& tracks, int threads);
+/// A Gauss-Newton step for each point alone, which is robust if there is `noise`. None goes beyond `reach` of the
+/// origin. Cameras that have just moved make all residuals large, so the weights may be those that they had `before`.
+void step_points(const std::vector<RigCamera>& cameras, std::vector<Track>& tracks, const Noise* noise, double reach,
+                 int threads, const std::vector<RigCamera>* before = nullptr);
 
-/// One robust step for the `free` views, and for the lenses if `with_lenses`. It then takes the rig's
-/// `prior_deviations` from the changes, so that cameras that prove good are held where they were given.
-/// Returns about how many pixels the step moved the object in any view.
-double adjust(Rig& rig, std::vector<Tracks>& kinds, const std::vector<int>& free, bool with_lenses, int threads);
+/// Which rows of the system hold a view's pose and its lens, or -1 for what is fixed.
+struct ViewRows {
+  int pose = -1, lens = -1;
+};
+
+/// Adds the tracks, times `weight`, to the reduced camera system: the Schur complement, and its right-hand side.
+void add_tracks(std::vector<BlockRow>& system, const std::vector<RigCamera>& cameras, const std::vector<ViewRows>& rows,
+                const std::vector<Track>& tracks, const Noise& noise, double weight, int threads);
+
+/// Adds a Gaussian prior on a row, which is now `offset` from its mean. An offset beyond three standard deviations is
+/// an outlier, whose prior widens with it.
+void add_prior(std::vector<BlockRow>& system, int row, const Change& offset, const Change& deviations);
 
 }  // namespace penumbra::internal

@@ -2,7 +2,7 @@
 // tangent to the object touches both outlines at one point. The outlines' convex hulls give the outermost two.
 #pragma once
 
-#include "fit/cameras/bundle.h"
+#include "fit/cameras/rig_adjustment.h"
 
 namespace penumbra::internal {
 

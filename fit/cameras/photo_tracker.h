@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compute/runtime/monitor.h"
-#include "fit/cameras/bundle.h"
+#include "fit/cameras/rig_adjustment.h"
 #include "fit/photos/stereo.h"
 
 namespace penumbra::internal {

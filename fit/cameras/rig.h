@@ -1,16 +1,11 @@
 // The views' cameras as unknowns: each as it was given, and a small change to it.
 #pragma once
 
-#include <array>
-
+#include "fit/cameras/block_system.h"
 #include "fit/cameras/rig_camera.h"
 #include "fit/observations/capture.h"
 
 namespace penumbra::internal {
-
-/// For a view: a translation along the camera's axes, and a rotation vector about them. For a lens: the growth of
-/// the focal length, a radial coefficient, and zeros.
-using Change = std::array<double, 6>;
 
 struct Rig {
   Frame frame;

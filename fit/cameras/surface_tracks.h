@@ -1,7 +1,7 @@
 // The point-to-plane residuals of ICP (Chen and Medioni 1992), as tracks: to other views' depth maps, or to a mesh.
 #pragma once
 
-#include "fit/cameras/bundle.h"
+#include "fit/cameras/rig_adjustment.h"
 
 namespace penumbra::internal {
 

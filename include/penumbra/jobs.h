@@ -10,7 +10,8 @@ namespace penumbra {
 
 struct FitFiles {
   /// Cameras in any format. Only the pictures that the fit needs are read, at a size that fits in memory, and views
-  /// that lack them are left out. If this is empty, the views are those of the input.
+  /// that lack them are left out. If this is empty, the views are those of the input. For `reconstruct_files` it may be
+  /// photos without cameras, as `find_cameras` takes them, and the model then stands upright.
   std::filesystem::path scene{};
   LoadSceneOptions loading{};
   /// Unless it is empty or the fit is stopped, `save_scene` writes the cameras here as the fit leaves them.

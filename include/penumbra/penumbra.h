@@ -21,6 +21,7 @@
 #include "penumbra/remesh.h"
 #include "penumbra/render.h"
 #include "penumbra/segment.h"
+#include "penumbra/sfm.h"
 #include "penumbra/shade.h"
 #include "penumbra/soft.h"
 #include "penumbra/texture.h"

@@ -12,10 +12,17 @@ struct ImageCodec {
   /// May be given only the start of the file, and throws if that is too little.
   ImageHeader (*header)(std::string_view bytes, const std::string& name);
   StoredImage (*decode)(std::string_view bytes, const std::string& name);
+  /// The block of EXIF data, for a format that may have one.
+  std::string (*exif)(std::string_view bytes, const std::string& name) = nullptr;
+  /// A quicker way to the brightness in blocks of `reduction` pixels a side. Empty where it does not serve.
+  Image8 (*decode_grey)(std::string_view bytes, const std::string& name, int reduction) = nullptr;
 };
 
 extern const ImageCodec png_codec, jpeg_codec, tiff_codec, webp_codec, pnm_codec, pfm_codec, exr_codec, radiance_codec,
-    bitmap_codec;
+    heif_codec, bitmap_codec;
+
+/// Throws Error if the bytes are of no format.
+const ImageCodec& codec_for(std::string_view bytes, const std::string& name);
 
 /// Refuses a size that is empty or past the limit.
 ImageSize checked_image_size(int64_t width, int64_t height, const std::string& name);

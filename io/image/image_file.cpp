@@ -15,15 +15,6 @@
 namespace penumbra::internal {
 namespace {
 
-const ImageCodec& codec_for(std::string_view bytes, const std::string& name) {
-  if (bytes.empty()) throw Error(name + ": the file is empty");
-  for (const ImageCodec* codec : {&png_codec, &jpeg_codec, &tiff_codec, &webp_codec, &pnm_codec, &pfm_codec, &exr_codec,
-                                  &radiance_codec, &bitmap_codec}) {
-    if (codec->recognises(bytes)) return *codec;
-  }
-  throw Error(name + ": not a PNG, JPEG, TIFF, WebP, PGM, PPM, PFM, EXR, HDR, BMP or TGA image; convert it to PNG");
-}
-
 Image8 floats_to_8_bits(const Image<float>& image, std::optional<float> integer_white) {
   const float white = integer_white.value_or(1);
   Image8 result(image.width, image.height, image.channels);
@@ -51,6 +42,16 @@ Image8 expanded_to_rgba(const Image8& image) {
 }
 
 }  // namespace
+
+const ImageCodec& codec_for(std::string_view bytes, const std::string& name) {
+  if (bytes.empty()) throw Error(name + ": the file is empty");
+  for (const ImageCodec* codec : {&png_codec, &jpeg_codec, &tiff_codec, &webp_codec, &pnm_codec, &pfm_codec, &exr_codec,
+                                  &radiance_codec, &heif_codec, &bitmap_codec}) {
+    if (codec->recognises(bytes)) return *codec;
+  }
+  throw Error(name +
+              ": not a PNG, JPEG, HEIC, TIFF, WebP, PGM, PPM, PFM, EXR, HDR, BMP or TGA image; convert it to PNG");
+}
 
 std::string to_string(const ImageSize& size) { return fmt::format("{}x{}", size.width, size.height); }
 

@@ -39,29 +39,29 @@ class JpegReader {
       jpeg_save_markers(&state_, icc_marker, UINT16_MAX);
       jpeg_read_header(&state_, TRUE);
     });
-    ImageHeader header{checked_image_size(state_.image_width, state_.image_height, name_)};
-    // XMP data has the same marker.
-    for (auto* marker = state_.marker_list; marker != nullptr && header.orientation == Orientation::upright;
-         marker = marker->next) {
-      header.orientation = exif_orientation({reinterpret_cast<const char*>(marker->data), marker->data_length});
+    return {checked_image_size(state_.image_width, state_.image_height, name_), exif_orientation(exif())};
+  }
+
+  /// After the header. XMP data has the same marker.
+  [[nodiscard]] std::string_view exif() const {
+    for (auto* marker = state_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (block.starts_with("Exif")) return block;
     }
-    return header;
+    return {};
+  }
+
+  Image8 decode_grey(int reduction) {
+    read_header();
+    if (reduction > DCTSIZE || state_.out_color_space == JCS_CMYK) return {};
+    state_.out_color_space = JCS_GRAYSCALE;
+    state_.scale_denom = reduction * state_.scale_num;
+    return read_pixels();
   }
 
   StoredImage decode() {
-    // A block of 64 pixels takes at least a bit.
-    constexpr double max_pixels_per_byte = 512;
     const ImageHeader header = read_header();
-    const ImageSize size = header.size;
-    check_image_fits(size, bytes_.size(), max_pixels_per_byte, name_);
-    guard([&] { jpeg_start_decompress(&state_); });
-    Image8 image(size.width, size.height, state_.output_components);
-    guard([&] {
-      for (int y = 0; y < size.height; ++y) {
-        JSAMPROW row = &image(y, 0);
-        jpeg_read_scanlines(&state_, &row, 1);
-      }
-    });
+    Image8 image = read_pixels();
     std::string profile = icc_profile();
     if (state_.out_color_space == JCS_CMYK) {
       // Files store the inks inverted, as Adobe's programs do.
@@ -75,6 +75,23 @@ class JpegReader {
   }
 
  private:
+  Image8 read_pixels() {
+    // A block of 64 pixels takes at least a bit.
+    constexpr double max_pixels_per_byte = 512;
+    check_image_fits(checked_image_size(state_.image_width, state_.image_height, name_), bytes_.size(),
+                     max_pixels_per_byte, name_);
+    guard([&] { jpeg_start_decompress(&state_); });
+    Image8 image(static_cast<int>(state_.output_width), static_cast<int>(state_.output_height),
+                 state_.output_components);
+    guard([&] {
+      for (int y = 0; y < image.height; ++y) {
+        JSAMPROW row = &image(y, 0);
+        jpeg_read_scanlines(&state_, &row, 1);
+      }
+    });
+    return image;
+  }
+
   /// Runs calls to libjpeg, which leaves by a long jump on failure: `calls` must own nothing that has a destructor.
   template <class Calls>
   void guard(const Calls& calls) {
@@ -146,6 +163,14 @@ std::string encode_jpeg(const Image8& image) {
 const ImageCodec jpeg_codec{
     .recognises = [](std::string_view bytes) { return bytes.starts_with("\xFF\xD8\xFF"); },
     .header = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).read_header(); },
-    .decode = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).decode(); }};
+    .decode = [](std::string_view bytes, const std::string& name) { return JpegReader(bytes, name).decode(); },
+    .exif =
+        [](std::string_view bytes, const std::string& name) {
+          JpegReader reader(bytes, name);
+          reader.read_header();
+          return std::string(reader.exif());
+        },
+    .decode_grey = [](std::string_view bytes, const std::string& name,
+                      int reduction) { return JpegReader(bytes, name).decode_grey(reduction); }};
 
 }  // namespace penumbra::internal

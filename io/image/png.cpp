@@ -34,11 +34,16 @@ class PngStream {
 
   ImageHeader read_header() {
     guard([&] { png_read_info(png, info); });
-    png_uint_32 exif_bytes = 0;
-    png_bytep exif = nullptr;
-    png_get_eXIf_1(png, info, &exif_bytes, &exif);
     return {checked_image_size(png_get_image_width(png, info), png_get_image_height(png, info), name_),
-            exif_orientation({reinterpret_cast<const char*>(exif), exif_bytes})};
+            exif_orientation(exif())};
+  }
+
+  /// After the header.
+  [[nodiscard]] std::string_view exif() const {
+    png_uint_32 size = 0;
+    png_bytep bytes = nullptr;
+    png_get_eXIf_1(png, info, &size, &bytes);
+    return {reinterpret_cast<const char*>(bytes), size};
   }
 
   [[nodiscard]] std::string icc_profile() const {
@@ -115,6 +120,12 @@ StoredImage decode_png(std::string_view bytes, const std::string& name) {
 const ImageCodec png_codec{
     .recognises = [](std::string_view bytes) { return bytes.starts_with("\x89PNG"); },
     .header = [](std::string_view bytes, const std::string& name) { return PngStream(bytes, name).read_header(); },
-    .decode = decode_png};
+    .decode = decode_png,
+    .exif =
+        [](std::string_view bytes, const std::string& name) {
+          PngStream stream(bytes, name);
+          stream.read_header();
+          return std::string(stream.exif());
+        }};
 
 }  // namespace penumbra::internal

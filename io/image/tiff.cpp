@@ -283,6 +283,7 @@ bool is_tiff(std::string_view bytes) {
 const ImageCodec tiff_codec{
     .recognises = is_tiff,
     .header = [](std::string_view bytes, const std::string& name) { return TiffReader(bytes, name).header(); },
-    .decode = [](std::string_view bytes, const std::string& name) { return TiffReader(bytes, name).decode(); }};
+    .decode = [](std::string_view bytes, const std::string& name) { return TiffReader(bytes, name).decode(); },
+    .exif = [](std::string_view bytes, const std::string& /*name*/) { return std::string(bytes); }};
 
 }  // namespace penumbra::internal

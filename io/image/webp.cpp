@@ -66,6 +66,11 @@ bool is_webp(std::string_view bytes) {
 
 }  // namespace
 
-const ImageCodec webp_codec{.recognises = is_webp, .header = webp_header, .decode = decode_webp};
+const ImageCodec webp_codec{.recognises = is_webp,
+                            .header = webp_header,
+                            .decode = decode_webp,
+                            .exif = [](std::string_view bytes, const std::string& name) {
+                              return std::string(chunk_of(demux(bytes, name), "EXIF"));
+                            }};
 
 }  // namespace penumbra::internal

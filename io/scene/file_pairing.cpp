@@ -16,8 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Where one name has several files, the earlier kind is taken.
-constexpr std::array picture_extensions{".png", ".pgm",  ".ppm", ".pbm",  ".pnm",  ".bmp", ".tga", ".npy",
-                                        ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".pfm", ".exr"};
+constexpr std::array picture_extensions{".png",  ".pgm", ".ppm",  ".pbm",  ".pnm", ".bmp", ".tga",  ".npy", ".jpg",
+                                        ".jpeg", ".tif", ".tiff", ".webp", ".pfm", ".exr", ".heic", ".heif"};
 
 /// The name without an extension of any kind, such as a raw photo's. The ".001" of a numbered frame is none.
 std::string without_extension(const std::string& name) {

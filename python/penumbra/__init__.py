@@ -32,6 +32,7 @@ from ._regularizers import LargeSteps, Topology, edge_length_loss, laplacian_los
 from ._render import Pictures, Renderer, render
 from ._scene import Scene, load_scene
 from ._segment import segment
+from ._sfm import FoundCameras, find_cameras
 from ._shade import shade, trace
 from ._soft import soft_rasterize
 from ._superpixels import SuperpixelGrid, superpixel_distance
@@ -44,6 +45,7 @@ __all__ = [
     "Cameras",
     "FitResult",
     "FittedLight",
+    "FoundCameras",
     "Fragments",
     "Landmark",
     "LargeSteps",
@@ -67,6 +69,7 @@ __all__ = [
     "edge_length_loss",
     "empty_cache",
     "face_normals",
+    "find_cameras",
     "fit",
     "grid_sample",
     "icosphere",
@@ -117,5 +120,5 @@ __all__ = [
 
 # They hold only tensors, numbers and text, so `torch.load` may make them.
 _torch.serialization.add_safe_globals(
-    [Cameras, FitResult, Landmark, Light, Material, Mesh, ObjectPose, Pictures, Scene, TextureMap]
+    [Cameras, FitResult, FoundCameras, Landmark, Light, Material, Mesh, ObjectPose, Pictures, Scene, TextureMap]
 )

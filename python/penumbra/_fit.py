@@ -129,6 +129,9 @@ def reconstruct(
 ) -> FitResult:
     """From photos, with or without masks, to a small textured model: `fit` for the cameras, the shape and the color.
 
+    `scene` may be a folder of photos without cameras, or a video: `find_cameras` then runs first, and the model stands
+    upright.
+
     By default there are 50,000 `triangles`, and the texture is about as fine as the photos. With `material` it is a
     model to be lit anew, with maps of base color, roughness, metalness, normals and occlusion.
 

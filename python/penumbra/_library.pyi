@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor
 
-from . import Cameras, FitResult, Landmark, Mesh, ObjectPose, Scene
+from . import Cameras, FitResult, FoundCameras, Landmark, Mesh, ObjectPose, Scene
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -62,6 +62,7 @@ def fit(
     object_id: int | None,
     device: torch.device,
 ) -> FitResult: ...
+def find_cameras(*, photos: _Path, output: _Path | None, device: torch.device) -> FoundCameras: ...
 def reconstruct(
     *,
     scene: Scene | _Path,

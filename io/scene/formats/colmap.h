@@ -68,8 +68,23 @@ struct ColmapImage {
 void check_colmap_output(const std::filesystem::path& folder, const Scene& scene);
 /// cameras.txt, images.txt and points3D.txt.
 std::vector<std::filesystem::path> colmap_outputs(const std::filesystem::path& folder);
-/// A text model without points.
-void write_colmap(const std::filesystem::path& folder, const Scene& scene, Warnings& warnings);
+
+/// Where a photo shows a point, and in what color.
+struct ColmapFeature {
+  Vec2d pixel;
+  size_t point;
+  Vec3i color{};
+};
+
+struct ColmapPoints {
+  std::vector<Vec3d> positions;
+  /// For each view, if there are points.
+  std::vector<std::vector<ColmapFeature>> features;
+};
+
+/// A text model. Views with points must be pinholes.
+void write_colmap(const std::filesystem::path& folder, const Scene& scene, Warnings& warnings,
+                  const ColmapPoints& points = {});
 
 /// Whether this is a points3D file that has a point. `decode_colmap_cloud` of io/mesh/formats.h reads it.
 bool is_colmap_cloud(std::string_view start, const std::filesystem::path& path);

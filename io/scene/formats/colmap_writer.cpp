@@ -126,6 +126,48 @@ std::optional<std::pair<std::string, std::string>> rigs_and_frames(const std::ve
   return std::pair(rig_text, frame_text);
 }
 
+/// The line of images.txt that follows a view's own.
+std::string features_line(const ColmapPoints& points, size_t view) {
+  std::string line;
+  for (size_t k = 0; view < points.features.size() && k < points.features[view].size(); ++k) {
+    const auto& [pixel, point, color] = points.features[view][k];
+    fmt::format_to(std::back_inserter(line), "{}{:.2f} {:.2f} {}", k > 0 ? " " : "", pixel.x + half_pixel,
+                   pixel.y + half_pixel, point + 1);
+  }
+  return line;
+}
+
+/// points3D.txt. A point has the mean of its features' colors, and of their errors.
+std::string points_text(const ColmapPoints& points, const Scene& scene, const std::vector<ColmapImage>& images) {
+  struct Sums {
+    Vec3i color{};
+    double error = 0;
+    int count = 0;
+    std::string track{};
+  };
+  std::vector<Sums> all(points.positions.size());
+  for (size_t view = 0; view < points.features.size(); ++view) {
+    const Camera& camera = scene.views[view].camera;
+    for (size_t k = 0; k < points.features[view].size(); ++k) {
+      const auto& [pixel, point, color] = points.features[view][k];
+      const Vec3d seen = camera.intrinsics * (camera.rotation * points.positions[point] + camera.translation);
+      all[point].color += color;
+      all[point].error += length(seen.xy() / seen.z - pixel);
+      ++all[point].count;
+      fmt::format_to(std::back_inserter(all[point].track), " {} {}", images[view].image_id, k);
+    }
+  }
+  std::string text;
+  for (size_t point = 0; point < all.size(); ++point) {
+    const auto& [color, error, count, track] = all[point];
+    if (count == 0) continue;
+    const Vec3d at = points.positions[point];
+    fmt::format_to(std::back_inserter(text), "{} {:.7g} {:.7g} {:.7g} {} {} {} {:.3f}{}\n", point + 1, at.x, at.y, at.z,
+                   color.x / count, color.y / count, color.z / count, error / count, track);
+  }
+  return text;
+}
+
 }  // namespace
 
 void check_colmap_output(const fs::path& folder, const Scene& scene) {
@@ -148,7 +190,7 @@ std::vector<fs::path> colmap_outputs(const fs::path& folder) {
   return {folder / "cameras.txt", folder / "images.txt", folder / "points3D.txt"};
 }
 
-void write_colmap(const fs::path& folder, const Scene& scene, Warnings& warnings) {
+void write_colmap(const fs::path& folder, const Scene& scene, Warnings& warnings, const ColmapPoints& points) {
   const std::vector<ColmapImage> images = images_of(scene);
   int64_t last_id = 0;
   for (const ColmapImage& image : images) last_id = std::max(last_id, image.camera_id);
@@ -170,8 +212,8 @@ void write_colmap(const fs::path& folder, const Scene& scene, Warnings& warnings
       camera_text += fmt::format("{} {}\n", entry->second, line);
     }
     if (is_known && (entry->second != image.camera_id || &model != image.model)) suits_database = false;
-    image_text += fmt::format("{} {} {} {}\n\n", image.image_id, pose_text({camera.rotation, camera.translation}),
-                              entry->second, image.name);
+    image_text += fmt::format("{} {} {} {}\n{}\n", image.image_id, pose_text({camera.rotation, camera.translation}),
+                              entry->second, image.name, features_line(points, view));
   }
   const std::vector<fs::path> files = colmap_outputs(folder);
   if (!suits_database)
@@ -191,8 +233,9 @@ void write_colmap(const fs::path& folder, const Scene& scene, Warnings& warnings
     }
   }
   make_folder(folder);
-  write_file_set({{files[0], camera_text}, {files[1], image_text}, {files[2], ""}, rigs, frames}, "COLMAP model",
-                 warnings);
+  write_file_set(
+      {{files[0], camera_text}, {files[1], image_text}, {files[2], points_text(points, scene, images)}, rigs, frames},
+      "COLMAP model", warnings);
 }
 
 }  // namespace penumbra::internal

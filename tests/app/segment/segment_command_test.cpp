@@ -44,8 +44,7 @@ TEST_CASE("segment cuts out each photo of a folder, and counts those that it can
   write_png(photos / "left.jpg", square(20));
   REQUIRE(run_command({"segment", photos, "-o", photos}).exit_code == 0);
   CHECK((read_rgba(photos / "mask/left.jpg.png") == to_rgba(square(20))));
-  CHECK(run_command({"fit", photos, "-o", folder / "a.obj"})
-            .failed_with(1, {"photos", "colmap automatic_reconstructor"}));
+  CHECK(run_command({"fit", photos, "-o", folder / "a.obj"}).failed_with(1, {"photos", "penumbra cameras"}));
 }
 
 TEST_CASE("segment leaves out the views whose photos cannot be read") {

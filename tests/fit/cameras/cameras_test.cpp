@@ -132,13 +132,14 @@ TEST_CASE("a fit with cameras that are off says so") {
 
 TEST_CASE("a block system of several runs is solved exactly", "[host]") {
   constexpr int size = 160;
-  BlockRows rows(size);
-  for (int row = 0; row < size; ++row) {
-    rows[row][row] = 2 * Block::Identity();
-    if (row > 0) rows[row][row - 1] = -Block::Identity();
+  std::vector<BlockRow> rows(size);
+  for (int k = 0; k < 6 * size; ++k) {
+    rows[k / 6].at(k / 6)[k % 6][k % 6] = 2;
+    if (k >= 6) rows[k / 6].at(k / 6 - 1)[k % 6][k % 6] = -1;
   }
-  const Eigen::VectorXd solution = solve_blocks(rows, (size + 1) * Eigen::VectorXd::Unit(6L * size, 6 * size - 4));
-  for (int row = 0; row < size; ++row) CHECK(solution[6 * row + 2] == Approx(row + 1));
+  rows.back().right[2] = size + 1;
+  const std::vector<Change> solution = solve_blocks(rows, 2);
+  for (int row = 0; row < size; ++row) CHECK(solution[row][2] == Approx(row + 1));
 }
 
 }  // namespace

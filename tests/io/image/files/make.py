@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
-"""Writes this folder's pictures with other programs' encoders. Needs numpy, pillow, tifffile and imagecodecs.
+"""Writes this folder's pictures with other programs' encoders. Needs numpy, pillow, tifffile, imagecodecs and
+heif-enc.
 
 half.exr and layers.exr were rendered with Blender 4.5 instead.
 """
 
 import os
 import struct
+import subprocess
 
 import numpy as np
 from PIL import Image, ImageCms
+from PIL.TiffImagePlugin import IFDRational
 from tifffile import TiffWriter, imwrite
 
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
@@ -153,3 +156,11 @@ write_exr(
         for name in "RGB"
     },
 )
+
+ramp = Image.fromarray(np.tile(4 * np.arange(64, dtype=np.uint8), (48, 1))).convert("RGB")
+film, sensor = Image.Exif(), Image.Exif()
+film.update({0x10F: "Maker", 0x110: "Phone", 0x112: 6, 0x8769: {0x920A: IFDRational(17, 4), 0xA405: 26}})
+sensor[0x8769] = {0x920A: 50.0, 0xA002: 3600, 0xA003: 2700, 0xA20E: 1000.0, 0xA210: 3}
+ramp.save("exif-film.jpg", exif=film, quality=95)
+ramp.save("exif-sensor.png", exif=sensor)
+subprocess.run(["heif-enc", "-q", "90", "exif-film.jpg", "-o", "exif-film.heic"], check=True)

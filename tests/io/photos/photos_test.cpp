@@ -1,0 +1,96 @@
+#include <cmath>
+
+#include "compute/runtime/system.h"
+#include "io/files.h"
+#include "io/image/exif.h"
+#include "io/image/grey_photo.h"
+#include "io/photos/bare_photos.h"
+#include "io/photos/frame_choice.h"
+#include "tests/support/test.h"
+
+namespace penumbra::internal::test {
+
+TEST_CASE("A photo's EXIF data gives its lens and its focal length", "[host]") {
+  const GreyFile film = read_grey("tests/io/image/files/exif-film.jpg", 10'000);
+  CHECK(film.lens_name == "Maker Phone 4.25 26 1.00");
+  CHECK(film.focal_length.value_or(0) == Approx(26 / 43.27 * 1.25));
+  CHECK(shown_up(film.header.orientation) == Vec2d{-1, 0});
+  CHECK(read_grey("tests/io/image/files/exif-sensor.png", 10'000).focal_length.value_or(0) == Approx(50.0 / 36));
+  const std::string file = read_file("tests/io/image/files/exif-film.jpg");
+  const std::string block = file.substr(file.find("Exif"), 300);
+  for (size_t size = 0; size < block.size(); ++size) {
+    const std::string start = block.substr(0, size);
+    CHECK((ExifTags(start).number(0x112).value_or(6) == 6 && ExifTags(start).text(0x10F).size() <= 5));
+  }
+}
+
+TEST_CASE("A large photo is read reduced, whatever its format", "[host]") {
+  for (const char* path : {"tests/io/image/files/exif-film.jpg", "tests/io/image/files/exif-sensor.png"}) {
+    const GreyFile file = read_grey(path, 200);
+    CHECK(file.header.size == ImageSize{64, 48});
+    CHECK(file.reduction == 4);
+    REQUIRE(file.pixels.values.size() == size_t{16} * 12);
+    CHECK(file.pixels(5, 10) == Approx(4 * 41.5).margin(2));
+  }
+}
+
+TEST_CASE("HEIC is read with its EXIF data, or the error names the package", "[host]") {
+  const std::string path = "tests/io/image/files/exif-film.heic";
+  if (os::library_symbol("libheif.so.1", "heif_context_alloc") == nullptr) {
+    CHECK(error_of([&] { read_rgba(path); }).ends_with("install the package libheif1"));
+    return;
+  }
+  const GreyFile file = read_grey(path, 10'000);
+  CHECK(file.header.size == ImageSize{64, 48});
+  CHECK(file.header.orientation == Orientation::right_top);
+  CHECK(file.lens_name == "Maker Phone 4.25 26 1.00");
+  CHECK(read_rgba(path)(20, 40, 1) == Approx(160).margin(4));
+  CHECK(error_of([&] { decode_image(read_file(path, 100), "cut"); }).starts_with("cut: damaged or unsupported HEIC"));
+}
+
+TEST_CASE("Up is where each orientation shows its top", "[host]") {
+  Image8 corners(2, 2);
+  corners.values = {0, 1, 2, 3};
+  for (int tag = 1; tag <= 8; ++tag) {
+    const Image8 shown = oriented(corners, orientation_of(tag));
+    const int across = shown(0, 0) % 2 - shown(1, 0) % 2, down = shown(0, 0) / 2 - shown(1, 0) / 2;
+    CHECK(shown_up(orientation_of(tag)) == Vec2d{1.0 * across, 1.0 * down});
+  }
+}
+
+TEST_CASE("A folder is bare if it has photos or one video, and no cameras", "[host]") {
+  const TemporaryFolder folder;
+  CHECK(!is_bare(folder.path()));
+  CHECK(bare_photos_at(folder.write("walk.MOV", "").parent_path()).video == folder / "walk.MOV");
+  const std::vector photos{folder.write("Images/a2.JPG", ""), folder.write("Images/a10.heic", ""),
+                           folder.write("Images/b.png", "")};
+  for (const char* other : {"Images/._a2.JPG", "Images/a2.CR2", "preview.png"}) folder.write(other, "");
+  CHECK(bare_photos_at(folder.path()).files == photos);
+  CHECK(is_bare(folder.path()));
+  folder.write("scene.json", "{}");
+  CHECK(!is_bare(folder.path()));
+}
+
+TEST_CASE("A video's frames are chosen by motion and by sharpness", "[host]") {
+  // It stands still for its first half, and every other frame lacks the fine pattern.
+  constexpr int count = 300;
+  FrameChoice choice;
+  for (int number = 0; number < count; ++number) {
+    Image8 frame(96, 8, 3);
+    for (int k = 0; k < std::ssize(frame.values); ++k) {
+      const int x = k / 3 % frame.width;
+      frame.values[k] = static_cast<uint8_t>(110 + 90 * std::sin((x + std::max(0, number - count / 2)) * 0.1) +
+                                             (number % 2 == 0 && x % 2 == 1 ? 40 : 0));
+    }
+    choice.offer(frame);
+  }
+  const std::vector<VideoFrame> frames = choice.finish();
+  CHECK(frames.size() >= 60);
+  CHECK(frames.size() <= 100);
+  CHECK(frames[2].number >= count / 2);
+  CHECK(frames.back().number == count - 1);
+  CHECK(std::ranges::count_if(
+            frames, [](const VideoFrame& frame) { return frame.number > count / 2 && frame.number % 2 == 0; }) >= 72);
+}
+
+}  // namespace penumbra::internal::test
