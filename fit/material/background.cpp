@@ -20,6 +20,35 @@ bool is_clear_of_mask(const Image8& mask, int y, int x) {
   return mask(y, x) == 0;
 }
 
+/// From the seen texels around them, by kernel regression on a coarse cube. Far from any, they keep the usual light.
+void fill_unseen_texels(LightGuess& guess) {
+  constexpr int coarse = 8, size = cube_faces * coarse * coarse, side = Illumination::side, block = side / coarse;
+  // The kernel falls to a half at 15 degrees. The usual light weighs as much as this many seen texels.
+  constexpr float sharpness = 20, usual_weight = 2;
+  std::vector<Vec4f> sums(size);
+  std::vector<Vec3f> directions(size), means(size);
+  for (int32_t number = 0; number < LightGuess::size; ++number) {
+    const auto [face, y, x] = CubeTexel::of(number, side);
+    const Vec3f radiance = guess.radiance[number];
+    if (guess.kinds[number] != LightGuess::Kind::unseen)
+      sums[(face * coarse + y / block) * coarse + x / block] += {radiance.x, radiance.y, radiance.z, 1};
+  }
+  for (int32_t cell = 0; cell < size; ++cell)
+    directions[cell] = normalized(CubeTexel::of(cell, coarse).direction(coarse));
+  for (int32_t cell = 0; cell < size; ++cell) {
+    Vec4f sum = Vec4f{LightGuess::usual, LightGuess::usual, LightGuess::usual, 1} * usual_weight;
+    for (int32_t other = 0; other < size; ++other) {
+      const float cosine = dot(directions[cell], directions[other]);
+      if (cosine > 0.5F) sum += sums[other] * std::exp(sharpness * (cosine - 1));
+    }
+    means[cell] = sum.xyz() / sum.w;
+  }
+  for (int32_t number = 0; number < LightGuess::size; ++number) {
+    if (guess.kinds[number] == LightGuess::Kind::unseen)
+      guess.radiance[number] = Cube{means.data(), coarse}.radiance(CubeTexel::of(number, side).direction(side));
+  }
+}
+
 }  // namespace
 
 Background::Background(const Capture& capture, const std::vector<int>& views, const Frame& frame)
@@ -65,19 +94,13 @@ LightGuess Background::guess(const std::vector<Viewpoint>& views) const {
     }
   }
   LightGuess guess;
-  Vec4f mean{};
   for (size_t texel = 0; texel < sums.size(); ++texel) {
     const Vec4f sum = sums[texel];
     if (sum.w == 0) continue;
-    mean += sum / sum.w;
     guess.radiance[texel] = max(sum.xyz() / sum.w, grey(darkest));
     guess.kinds[texel] = clips[texel] > clipped_share * sum.w ? clipped : seen;
   }
-  // Where little is seen, that is mostly the floor, which says little of the rest.
-  const float trust = square(mean.w / LightGuess::size);
-  for (size_t texel = 0; texel < sums.size() && trust > 0; ++texel) {
-    if (guess.kinds[texel] == unseen) guess.radiance[texel] += (mean.xyz() / mean.w - guess.radiance[texel]) * trust;
-  }
+  fill_unseen_texels(guess);
   return guess;
 }
 

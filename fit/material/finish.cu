@@ -75,8 +75,9 @@ struct CostFinishes {
   Span<FinishCosts> costs;
 
   PENUMBRA_HD void operator()(int64_t index) const {
-    // Leaves room for an error in the light's strength.
-    constexpr float lightest = 1.5F;
+    // These leave room for an error in the light's strength. A deep color would otherwise pass for metal wherever the
+    // light is too strong, since a dielectric reflects some of it even if it is black.
+    constexpr float lightest = 4, darkest = -0.1F;
     const int64_t site = index / finish_count;
     const auto finish = static_cast<int>(index % finish_count);
     const bool is_metal = finish >= roughness_levels;
@@ -85,13 +86,13 @@ struct CostFinishes {
       return Expectation::of(shading[(site * SitesView::slots + k) * roughness_levels + finish % roughness_levels],
                              is_metal, views[readings[k].view].exposure);
     };
-    const BaseColor fitted = fit_base_color(readings, expect, noise, lightest);
+    const BaseColor fitted = fit_base_color(readings, expect, noise, lightest, darkest);
     costs[site].of[finish] =
         log_loss(fitted.loss, noise) +
         (is_metal ? metal_penalty(fitted.color, roughness_at(static_cast<float>(finish - roughness_levels))) : 0);
     if (finish != roughness_levels - 1) return;
     constexpr float dark = 0.02F, brightness_weight = 0.15F;
-    const Vec3f root = map([](float value) { return quick_root(value + dark); }, fitted.color);
+    const Vec3f root = map([](float value) { return quick_root(max(value, 0.0F) + dark); }, fitted.color);
     const Vec3f hue = Unit::of(root).direction;
     costs[site].guide = {hue.x, hue.y, hue.z, brightness_weight * std::log(length(root))};
   }

@@ -69,8 +69,10 @@ struct BaseColor {
 };
 
 /// `expect(k)` gives the Expectation of reading k. The readings that exist come first. `noise` is the usual residual.
+/// The color lies between `darkest` and `lightest`.
 template <class Expect>
-PENUMBRA_HD BaseColor fit_base_color(Span<const Reading> readings, const Expect& expect, float noise, float lightest) {
+PENUMBRA_HD BaseColor fit_base_color(Span<const Reading> readings, const Expect& expect, float noise, float lightest,
+                                     float darkest = 0) {
   constexpr int passes = 4;
   constexpr float tiny = 1e-12F;
   BaseColor found{};
@@ -80,7 +82,8 @@ PENUMBRA_HD BaseColor fit_base_color(Span<const Reading> readings, const Expect&
     for (int k = 0; k < readings.size() && readings[k].quality > 0; ++k) {
       const auto [seen, quality, view] = readings[k];
       const Expectation line = expect(k);
-      const Mismatch mismatch = Mismatch::of(seen, pass == 0 ? seen : found.color * line.slope + line.offset);
+      const Mismatch mismatch =
+          Mismatch::of(seen, pass == 0 ? seen : max(found.color * line.slope + line.offset, Vec3f{}));
       const Vec3f weight = mismatch.scale * mismatch.scale * line.slope * (quality * mismatch.weight(noise));
       sum += weight * (seen - line.offset);
       weights += weight * line.slope;
@@ -89,7 +92,7 @@ PENUMBRA_HD BaseColor fit_base_color(Span<const Reading> readings, const Expect&
       qualities += quality;
     }
     const auto solve = [&](float top, float bottom, float old) {
-      return bottom > 2 * tiny ? clamp(top / bottom, 0.0F, lightest) : old;
+      return bottom > 2 * tiny ? clamp(top / bottom, darkest, lightest) : old;
     };
     found = {map(solve, sum, weights, found.color), unclipped / qualities, loss / qualities};
   }
