@@ -1,7 +1,5 @@
 // The base color is baked as pictures show it. Every other map is resampled as it is, and each material keeps its own
 // factors.
-#include <numeric>
-
 #include "compute/runtime/arguments.h"
 #include "fit/baking/map_reader.h"
 #include "fit/color/color.h"
@@ -110,9 +108,8 @@ Canvas one_texture(const Mesh& target, const Frame& frame, int size) {
             .uv_faces = target.uv_faces,
             .materials = {{}},
             .face_materials = std::vector<int32_t>(target.faces.size())};
-  const std::vector<double> areas = face_areas(bare, frame);
   Warnings unused;
-  return plan_canvas(bare, frame, std::sqrt(std::accumulate(areas.begin(), areas.end(), 0.0)) / size, size, unused);
+  return plan_canvas(bare, frame, spacing_for_texture(bare, frame, size), size, unused);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "fit/baking/baker.h"
 
+#include <numeric>
+
 #include "compute/kernel/for_each.cuh"
 #include "geometry/topology/tangents.h"
 #include "io/image/image_file.h"
@@ -95,6 +97,11 @@ BakedImages images_of(const Canvas& canvas, const std::vector<Rgba8>& bytes) {
 
 Buffer<Vec4f> upload_tangents(const Device& device, const Mesh& mesh, Span<const Vec3f> corner_normals) {
   return upload(device, corner_tangents(mesh, download(device, corner_normals)));
+}
+
+double spacing_for_texture(const Mesh& mesh, const Frame& frame, int size) {
+  const std::vector<double> areas = face_areas(mesh, frame);
+  return std::sqrt(std::accumulate(areas.begin(), areas.end(), 0.0)) / size;
 }
 
 Baker::Baker(const Device& device, const Mesh& detail, const Mesh& target, const Frame& frame, Canvas canvas)

@@ -22,6 +22,9 @@ struct TangentFrames {
 
 Buffer<Vec4f> upload_tangents(const Device& device, const Mesh& mesh, Span<const Vec3f> corner_normals);
 
+/// The distance between samples that gives a square texture of this side one or two for each texel that is used.
+double spacing_for_texture(const Mesh& mesh, const Frame& frame, int size);
+
 /// One RGBA image for each of a canvas's textures.
 using BakedImages = std::vector<Image8>;
 

@@ -161,14 +161,17 @@ std::vector<ReadingRow> AnchorFit::reading_rows() const {
 }
 
 std::vector<PairRow> AnchorFit::pair_rows() const {
+  // Residuals beyond this are faults of the model, which do not average out, so the prior then counts for more.
+  constexpr float plain_noise = 0.006F, most_emphasis = 6;
+  const float emphasis = clamp(square(noise_ / plain_noise), 1.0F, most_emphasis);
   std::vector<PairRow> rows;
   for (const Anchors::Pair& pair : anchors_.pairs) {
     if (pair.likeness == 0 || finishes_[pair.first].is_metal() != finishes_[pair.second].is_metal()) continue;
     const BaseColor &first = colors_[pair.first], &second = colors_[pair.second];
     const Vec3f apart = gap(pair);
     // The Cauchy loss.
-    const float weight =
-        pair.likeness / (square(pair_scale) + squared_length(apart) / 3) / static_cast<float>(anchors_.pairs.size());
+    const float weight = emphasis * pair.likeness / (square(pair_scale) + squared_length(apart) / 3) /
+                         static_cast<float>(anchors_.pairs.size());
     const Vec3f root = min(first.certainty, second.certainty) * std::sqrt(weight);
     // The slopes are such that a factor on both colors changes nothing, or the prior would make all of them dark.
     const auto slope = [&](const BaseColor& one) {

@@ -137,8 +137,8 @@ void fit_material(const Capture& capture, FittedMesh& fitted, const MaterialOpti
   }
   Mesh& mesh = fitted.mesh;
   const Frame frame = tight_frame(detail);
-  const Baker baker(device, detail, mesh, frame,
-                    plan_canvas(mesh, frame, photo_pixel(capture, frame), size, log.warnings));
+  const double pixel = max(photo_pixel(capture, frame), size ? spacing_for_texture(mesh, frame, *size) : 0);
+  const Baker baker(device, detail, mesh, frame, plan_canvas(mesh, frame, pixel, size, log.warnings));
   const TracedSurface surface = baker.detail();
   const Span<const SurfaceSample> samples = baker.samples();
   const GatherOptions gathering{baker.canvas().spacing, true, static_cast<int>(divide_up(samples.size(), most_sites))};
