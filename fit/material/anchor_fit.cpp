@@ -56,11 +56,12 @@ Expectation AnchorFit::expectation(size_t reading, int step) const {
 
 Vec3f AnchorFit::expected(size_t reading, int step) const {
   const Expectation line = expectation(reading, step);
-  return colors_[reading / slots].color * line.slope + line.offset;
+  return max(colors_[reading / slots].color * line.slope + line.offset, Vec3f{});
 }
 
 void AnchorFit::fit_colors(const std::vector<Viewpoint>& views, float noise) {
-  constexpr float lightest = 100;
+  // Many cameras make black darker than any dielectric is. With no room below 0, that would be blamed on the light.
+  constexpr float lightest = 100, darkest = -0.1F;
   constexpr int64_t run = 256;
   views_ = views;
   noise_ = noise;
@@ -68,12 +69,12 @@ void AnchorFit::fit_colors(const std::vector<Viewpoint>& views, float noise) {
     for (int64_t site = task * run; site < min((task + 1) * run, std::ssize(colors_)); ++site) {
       const int64_t first = site * slots;
       const Span<const Reading> own{&anchors_.readings[first], slots};
-      colors_[site] = fit_base_color(own, [&](int k) { return expectation(first + k); }, noise, lightest);
+      colors_[site] = fit_base_color(own, [&](int k) { return expectation(first + k); }, noise, lightest, darkest);
       for (int k = 0; k < slots && own[k].quality > 0; ++k)
         mismatches_[first + k] = Mismatch::of(own[k].color, expected(first + k));
     }
   });
-  dark_ = 0.03F * lightness(0.9) + 1e-6F;
+  dark_ = max(0.03F * lightness(0.9), 1e-6F);
 }
 
 float AnchorFit::noise() const {
@@ -118,7 +119,7 @@ float AnchorFit::lightness(double share) const {
 }
 
 Vec3f AnchorFit::gap(const Anchors::Pair& pair) const {
-  return map([&](float one, float other) { return std::log((one + dark_) / (other + dark_)); },
+  return map([&](float one, float other) { return std::log((max(one, 0.0F) + dark_) / (max(other, 0.0F) + dark_)); },
              colors_[pair.first].color, colors_[pair.second].color);
 }
 
@@ -176,7 +177,7 @@ std::vector<PairRow> AnchorFit::pair_rows() const {
     // The slopes are such that a factor on both colors changes nothing, or the prior would make all of them dark.
     const auto slope = [&](const BaseColor& one) {
       return map([&](float factor, float value,
-                     float lesser) { return value > 0 ? factor * lesser / (value * (lesser + dark_)) : 0; },
+                     float lesser) { return lesser > 0 ? factor * lesser / (value * (lesser + dark_)) : 0; },
                  root, one.color, min(first.color, second.color));
     };
     rows.push_back({pair.first, pair.second, slope(first), -slope(second), -apart * root});

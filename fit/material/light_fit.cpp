@@ -91,6 +91,9 @@ class LightFit {
                                1 / most_change, most_change);
     light.environment.scale(grey(factor));
     light.flash *= factor;
+    // Colors below black, and none near white, mean that the photos are exposed more darkly than usual.
+    constexpr float below_black = -0.01F, pale = 0.7F, dimming = 0.8F;
+    if (fit.lightness(0.1) < below_black && fit.lightness(0.9) < pale) light.usual_strength *= dimming;
   }
 
   const Device& device_;

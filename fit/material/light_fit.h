@@ -16,6 +16,8 @@ struct LightEstimate {
   Vec3f flash{};
   std::vector<Viewpoint> views;
   bool follows_camera = false;
+  /// The mean radiance that the light is drawn toward.
+  float usual_strength = LightGuess::usual;
   /// The usual Mismatch.
   float noise = 0.03F;
 };

@@ -162,7 +162,7 @@ void add_strength_prior(const LightEstimate& light, System& system) {
     for (int k = 0; k < std::ssize(cells); ++k) powers[k] = cells[k].power[channel];
     // All of a flash falls on the side that is seen.
     powers[std::ssize(cells)] = 4 * light.flash[channel] * static_cast<float>(light.views.size()) / distances;
-    system.penalize_sum(channel, powers / powers.sum(), std::log(powers.sum() / (4 * half_turn * LightGuess::usual)),
+    system.penalize_sum(channel, powers / powers.sum(), std::log(powers.sum() / (4 * half_turn * light.usual_strength)),
                         weight);
   }
 }
