@@ -56,6 +56,7 @@ nav:
       - install.md
       - Tutorials:
           - tutorials/first-fit.md
+          - tutorials/phone-photos.md
           - tutorials/pytorch.md
           - tutorials/migrating.md
   - Guides:
