@@ -24,8 +24,8 @@ class TiledCholesky {
       made(i, i).setIdentity();
       for (int64_t row = i * tile_rows; row < min<int64_t>(count, (i + 1) * tile_rows); ++row) {
         const BlockRow& given = rows[first + row];
-        for (size_t k = 0; k < given.columns.size(); ++k) {
-          const int64_t column = given.columns[k] - first;
+        for (const auto& [number, k] : given.columns) {
+          const int64_t column = number - first;
           if (column < 0) continue;
           made(i, column / tile_rows).block<6, 6>(row % tile_rows * 6, column % tile_rows * 6) =
               Eigen::Matrix<double, 6, 6, Eigen::RowMajor>::Map(given.blocks[k][0].data());
@@ -68,21 +68,28 @@ class TiledCholesky {
   bool is_definite = true;
 
  private:
-  /// A tile's column fills twelve vector registers.
+  /// Two tiles fit in a core's first cache.
   static constexpr int tile_rows = 8, side = 6 * tile_rows;
   using Tile = Eigen::MatrixXd;
 
   /// c -= a b^T. Eigen is built without vector instructions, and this is where the time goes.
   static void subtract_product(const Tile& a, const Tile& b, Tile& c) {
     run_vectorized([&] {
-      for (int j = 0; j < side; ++j) {
-        double sums[side]{};
-        for (int k = 0; k < side; ++k) {
-          const double factor = b(j, k), *column = &a(0, k);
-#pragma omp simd
-          for (int i = 0; i < side; ++i) sums[i] = std::fma(column[i], factor, sums[i]);
+      using Four = double __attribute__((vector_size(32), aligned(8), may_alias));
+      const auto* from = reinterpret_cast<const Four*>(a.data());
+      auto* to = reinterpret_cast<Four*>(c.data());
+      // Sums for 12 rows and 4 columns stay in registers.
+      for (int64_t j = 0; j < side; j += 4) {
+        for (int64_t i = 0; i < side / 4; i += 3) {
+          Four sums[12]{};
+          for (int64_t k = 0; k < side; ++k) {
+#pragma GCC unroll 12
+            for (int64_t s = 0; s < 12; ++s)
+              sums[s] += from[k * (side / 4) + i + s % 3] * b.data()[k * side + j + s / 3];
+          }
+#pragma GCC unroll 12
+          for (int64_t s = 0; s < 12; ++s) to[(j + s / 3) * (side / 4) + i + s % 3] -= sums[s];
         }
-        for (int i = 0; i < side; ++i) c(i, j) -= sums[i];
       }
     });
   }
@@ -118,8 +125,8 @@ Eigen::VectorXd iterate(const std::vector<BlockRow>& rows, const Eigen::VectorXd
   for (int row = 0; row < right.size(); ++row) {
     lower.startVec(row);
     const BlockRow& given = rows[row / 6];
-    for (size_t k = 0; k < given.columns.size(); ++k) {
-      for (int j = 0, first = 6 * given.columns[k]; j < 6 && first + j <= row; ++j)
+    for (const auto& [column, k] : given.columns) {
+      for (int j = 0, first = 6 * column; j < 6 && first + j <= row; ++j)
         lower.insertBack(row, first + j) = given.blocks[k][row % 6][j];
     }
   }

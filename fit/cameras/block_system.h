@@ -15,19 +15,19 @@ using Block = std::array<Change, 6>;
 
 /// One row of a symmetric matrix of 6 x 6 blocks: those up to the diagonal.
 struct BlockRow {
-  /// Ascending.
-  std::vector<int> columns;
+  /// Ascending: each block's column, and its place in `blocks`.
+  std::vector<std::pair<int, int>> columns;
   std::vector<Block> blocks;
   Change right{};
 
   /// A new block is zero.
   Block& at(int column) {
-    const auto place = std::ranges::lower_bound(columns, column) - columns.begin();
-    if (place == std::ssize(columns) || columns[place] != column) {
-      columns.insert(columns.begin() + place, column);
-      blocks.insert(blocks.begin() + place, Block{});
+    auto entry = std::ranges::lower_bound(columns, column, {}, &std::pair<int, int>::first);
+    if (entry == columns.end() || entry->first != column) {
+      entry = columns.emplace(entry, column, static_cast<int>(blocks.size()));
+      blocks.emplace_back();
     }
-    return blocks[place];
+    return blocks[entry->second];
   }
 };
 

@@ -218,8 +218,8 @@ void add_tracks(std::vector<BlockRow>& system, const std::vector<RigCamera>& cam
     for (std::vector<BlockRow>& part : parts) {
       const BlockRow given = std::move(part[row]);
       for (int i = 0; i < 6; ++i) system[row].right[i] += given.right[i];
-      for (size_t k = 0; k < given.columns.size(); ++k) {
-        Block& sum = system[row].at(given.columns[k]);
+      for (const auto& [column, k] : given.columns) {
+        Block& sum = system[row].at(column);
         for (int i = 0; i < 6; ++i) std::ranges::transform(sum[i], given.blocks[k][i], sum[i].begin(), std::plus());
       }
     }

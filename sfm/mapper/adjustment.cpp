@@ -104,7 +104,8 @@ std::vector<double> turn_deviations(const Placements& placements, const std::vec
   add_tracks(system, cameras, rows, tracks, noise, 1 / square(noise_factor * noise.overall), threads);
   std::vector<double> deviations(cameras.size());
   parallel_for(threads, std::ssize(system), [&](int64_t photo) {
-    std::vector<BlockRow> alone{{{0}, {system[photo].at(static_cast<int>(photo))}}};
+    std::vector<BlockRow> alone(1);
+    alone[0].at(0) = system[photo].at(static_cast<int>(photo));
     add_prior(alone, 0, {}, {1, 1, 1, 1, 1, 1});
     for (int axis = 3; axis < 6; ++axis) {
       alone[0].right = {};
