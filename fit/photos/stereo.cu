@@ -203,6 +203,8 @@ struct CheckConsistency {
   Search search;
   Images<const Vec4f> found;
   Span<const int32_t> fewest_consistent;
+  /// So many more must agree.
+  int stricter;
   Images<float> depths;
   Counts* counts;
 
@@ -234,7 +236,7 @@ struct CheckConsistency {
       closely_consistent +=
           std::fabs(shift) < close_share * tolerance && dot(theirs.xyz(), own.xyz()) > close_cosine ? 1 : 0;
     }
-    if (consistent < fewest_consistent[view]) return;
+    if (consistent < fewest_consistent[view] + stricter) return;
     depths(view, y, x) = own.w + sum / static_cast<float>(consistent + 1);
     if (closely_consistent >= fewest_consistent[view]) atomic_add_contended(&counts[view].matched, 1);
   }
@@ -288,16 +290,16 @@ std::vector<int32_t> distant_views(const PhotoViews& photos) {
   return chosen;
 }
 
-StereoDepths consistent_depths(const Device& device, const Search& search, Span<const int32_t> consistent,
+StereoDepths consistent_depths(const Device& device, const Search& search, Span<const int32_t> consistent, int stricter,
                                size_t level) {
   const Extent extent = search.planes.extent;
   const Buffer<Vec4f> found(device, extent.pixels());
   const auto counts = zeros<Counts>(device, extent.views);
   StereoDepths result{level, Buffer<float>(device, extent.pixels())};
   for_each_pixel(device, "stereo: planes in space", extent, PlanesToWorld{search, found.images(extent), counts.data()});
-  for_each_pixel(
-      device, "stereo: consistency", extent,
-      CheckConsistency{search, found.images(extent), consistent, result.depths.images(extent), counts.data()});
+  for_each_pixel(device, "stereo: consistency", extent,
+                 CheckConsistency{search, found.images(extent), consistent, stricter, result.depths.images(extent),
+                                  counts.data()});
   for (const Counts& view : download(device, counts)) {
     result.shown += view.shown;
     result.textured += view.textured;
@@ -347,7 +349,9 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
 
     // Within masks, the hull and its priors serve a plain patch better than the coarsest depths.
     if (at > level + 1 && !photos.has_backgrounds) continue;
-    const StereoDepths before = std::exchange(result, consistent_depths(device, search, consistent, at));
+    // A coarse level also matches highlights and shading, whose depths would dig pits in the hull.
+    const int stricter = at > level && !photos.has_backgrounds ? 2 : 0;
+    const StereoDepths before = std::exchange(result, consistent_depths(device, search, consistent, stricter, at));
     if (!before.depths.empty())
       for_each_pixel(device, "stereo: fill", extent,
                      FillFromCoarse{search, coarse, before.depths.images(coarse.extent), result.depths.images(extent)});

@@ -317,7 +317,7 @@ void Fusion::add(const DepthViews& views) const {
 bool Fusion::hollow_vessel(const DepthViews& views) const {
   const Extent extent = views.depths.extent;
   const Buffer<float> guessed =
-      vessel_depths(device_, lattice_, cells_, values_, views.cameras, cleaned(views).images(extent));
+      vessel_depths(device_, lattice_, cells_, values_, needs_, views.cameras, cleaned(views).images(extent));
   if (guessed.empty()) return false;
   vote({views.cameras, guessed.images(extent)}, true);
   return true;

@@ -40,7 +40,7 @@ class Fusion {
   bool heed_outlines(const MaskViews& masks, MeshView<float> surface);
 
   /// If the last `surface` was a thin-walled vessel, this adds guesses for what the maps lack of its inside, and
-  /// returns true. There must be a hull.
+  /// returns true. The outlines must have been heeded.
   [[nodiscard]] bool hollow_vessel(const DepthViews& views) const;
 
   /// Takes away all that lies outside.

@@ -49,6 +49,11 @@ struct FindMissed {
   }
 };
 
+struct RaisedCells {
+  /// Those whose need has risen, and all that are opaque.
+  int64_t raised, opaque;
+};
+
 /// A line may meet the surface anywhere along its way, and a mask may be wrong. So a cell is needed only where the
 /// lines of several views cross.
 struct RaiseNeeds {
@@ -59,7 +64,7 @@ struct RaiseNeeds {
   /// Of the views.
   int fewest_for_filled, fewest_for_opaque;
   Span<Need> needs;
-  int64_t* raised;
+  RaisedCells* counts;
 
   PENUMBRA_HD void operator()(int z, int y, int x) const {
     const int64_t cell = lattice.index({x, y, z});
@@ -74,9 +79,10 @@ struct RaiseNeeds {
     const Need need = opaque >= fewest_for_opaque   ? Need::opaque
                       : filled >= fewest_for_filled ? Need::filled
                                                     : Need::none;
+    if (need == Need::opaque || needs[cell] == Need::opaque) atomic_add_contended(&counts->opaque, 1);
     if (need <= needs[cell]) return;
     needs[cell] = need;
-    atomic_add_contended(raised, 1);
+    atomic_add_contended(&counts->raised, 1);
   }
 };
 
@@ -104,6 +110,8 @@ bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedC
                  MeshView<float> mesh, Span<Need> needs) {
   // The descent on the masks restores fewer by itself.
   constexpr int64_t fewest_raised = 300;
+  // In the working frame: more than a lost handle has.
+  constexpr float glossy_volume = 0.015F;
   const Extent extent = masks.costs().extent;
   const int quorum = extent.views / 12;
   const Buffer<Need> asked(device, extent.pixels());
@@ -113,11 +121,18 @@ bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedC
                  FindMissed{lattice, cells, masks.projections(), masks.costs(),
                             draw_shown(lease, own_drawing(mesh, masks.projections()), extent),
                             lattice.spacing * masks.pixels_per_unit(), asked.images(extent)});
-  const auto count = zeros<int64_t>(device, 1);
-  for_each_pixel(device, "raise needs", lattice.extent(),
-                 RaiseNeeds{lattice, cells, masks.projections(), asked.images(extent), max(2, quorum), max(3, quorum),
-                            needs, count.data()});
-  return download_value(device, count.data()) >= fewest_raised;
+  const auto raise = [&](int fewest_for_filled, int fewest_for_opaque) {
+    const auto counts = zeros<RaisedCells>(device, 1);
+    for_each_pixel(device, "raise needs", lattice.extent(),
+                   RaiseNeeds{lattice, cells, masks.projections(), asked.images(extent), fewest_for_filled,
+                              fewest_for_opaque, needs, counts.data()});
+    return download_value(device, counts.data());
+  };
+  RaisedCells counts = raise(max(2, quorum), max(3, quorum));
+  // Once so much has proved glossy, a missed line is likelier to be more of that than a fault of its mask.
+  if (static_cast<float>(counts.opaque) * lattice.spacing * square(lattice.spacing) > glossy_volume)
+    counts.raised += raise(1, 1).raised;
+  return counts.raised >= fewest_raised;
 }
 
 void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const Need> needs,

@@ -27,6 +27,7 @@ struct CarvedHull {
 /// Marks the hull less a wall, and counts its empty cells that have only a wall between them and the outside.
 struct FindCore {
   CarvedHull hull;
+  Span<const Need> needs;
   Span<uint8_t> is_core;
   int64_t* walled;
 
@@ -39,7 +40,7 @@ struct FindCore {
     if (!is_inside || hull.values[index] < 0) return;
     for (int direction = 0; direction < 27; ++direction) {
       const int64_t wall = hull.beside(cell, direction, 1.4F);
-      if (wall >= 0 && hull.values[wall] < 0 && hull.beside(cell, direction, 2) < 0)
+      if (wall >= 0 && hull.values[wall] < 0 && needs[wall] == Need::none && hull.beside(cell, direction, 2) < 0)
         return atomic_add_contended(walled, 1);
     }
   }
@@ -76,14 +77,14 @@ struct ContinueWall {
 }  // namespace
 
 Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
-                            Span<const float> values, Span<const Projection<float>> cameras,
+                            Span<const float> values, Span<const Need> needs, Span<const Projection<float>> cameras,
                             Images<const float> depths) {
   // In the working frame. A mug's inside has about 3.
   constexpr float least_wall_area = 0.15F;
   const CarvedHull hull{lattice, cells, values};
   const Buffer<uint8_t> is_core(device, lattice.samples());
   const auto walled = zeros<int64_t>(device, 1);
-  for_each_pixel(device, "vessel: find core", lattice.extent(), FindCore{hull, is_core, walled.data()});
+  for_each_pixel(device, "vessel: find core", lattice.extent(), FindCore{hull, needs, is_core, walled.data()});
   const float volume =
       static_cast<float>(download_value(device, walled.data())) * lattice.spacing * square(lattice.spacing);
   if (volume < least_wall_area * wall_thickness) return {};

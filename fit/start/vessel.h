@@ -2,15 +2,16 @@
 // wall is taken to go on, for as far as the photos look in and no depth says otherwise.
 #pragma once
 
-#include "fit/start/total_variation.h"
+#include "fit/start/outline_needs.h"
 #include "penumbra/camera.h"
 
 namespace penumbra::internal {
 
 /// Depths on the continued wall, for the pixels that have no `depths`, and 0 for all others. `values` is the solid that
-/// the cells gave. Empty if that shows no thin wall around a hollow. Waits.
+/// the cells gave. A wall that only `needs` hold up, as over the pits in a glossy surface, does not count. Empty if
+/// that shows no thin wall around a hollow. Waits.
 Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
-                            Span<const float> values, Span<const Projection<float>> cameras,
+                            Span<const float> values, Span<const Need> needs, Span<const Projection<float>> cameras,
                             Images<const float> depths);
 
 }  // namespace penumbra::internal

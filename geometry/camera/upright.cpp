@@ -74,9 +74,12 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
   constexpr int64_t scored_points = 1500, fewest_points = 30;
   // Of the cameras, those that must look down on it; and of the points' weights, those that must lie on it.
   constexpr double least_above = 0.8, least_share = 0.015;
-  // A plane with points below it may be a side of the subject. It needs this many times as much, a cosine with
-  // the cameras' up, and a reach beyond that of a thing that the photos show whole.
-  constexpr double doubt = 4, most_below = 0.02, least_cosine = 0.9, least_reach = 0.42;
+  // A plane with points below it may be a side of the subject. It needs this many times as much, and a cosine
+  // with the cameras' up.
+  constexpr double doubt = 4, most_below = 0.02, least_cosine = 0.9;
+  // Any plane must reach beyond a thing that the photos show whole, and one that is beyond doubt as far as a plate
+  // does.
+  constexpr double least_reach = 0.42, least_plate = 0.3;
   std::vector<Vec3d> near;
   for (const Vec3d& point : points) {
     if (length(point - region.centre) < 1.5 * region.scale) near.push_back(region.to_local(point));
@@ -107,8 +110,10 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
       if (score <= best_score || !surrounds_origin(plane, scored)) continue;
       const auto below = std::ranges::count_if(
           scored, [&](const Vec3d& point) { return plane.height(point) < -4 * support_tolerance; });
-      if ((score > least_if_doubted && dot(up, suggested_up) > least_cosine && reach_of(plane, scored) > least_reach) ||
-          static_cast<double>(below) < most_below * static_cast<double>(scored.size()))
+      const bool is_large = score > least_if_doubted,
+                 is_bare_below = static_cast<double>(below) < most_below * static_cast<double>(scored.size());
+      const bool is_likely = is_bare_below || (is_large && dot(up, suggested_up) > least_cosine);
+      if (is_likely && reach_of(plane, scored) > (is_large && is_bare_below ? least_plate : least_reach))
         best_score = score, best = plane;
     }
   }
