@@ -317,16 +317,15 @@ void Fusion::add(const DepthViews& views) const {
 bool Fusion::hollow_vessel(const DepthViews& views) const {
   const Extent extent = views.depths.extent;
   const Buffer<float> guessed =
-      vessel_depths(device_, lattice_, cells_, values_, needs_, views.cameras, cleaned(views).images(extent));
+      vessel_depths(device_, lattice_, cells_, values_, needs_.cells, views.cameras, cleaned(views).images(extent));
   if (guessed.empty()) return false;
   vote({views.cameras, guessed.images(extent)}, true);
   return true;
 }
 
 bool Fusion::heed_outlines(const MaskViews& masks, MeshView<float> surface) {
-  if (needs_.empty()) needs_ = zeros<Need>(device_, lattice_.samples());
   if (!raise_needs(device_, lattice_, cells_, masks, surface, needs_)) return false;
-  for_each(device_, "reset votes", cells_.size(), ResetVotes{needs_, cells_});
+  for_each(device_, "reset votes", cells_.size(), ResetVotes{needs_.cells, cells_});
   return true;
 }
 
@@ -335,7 +334,7 @@ void Fusion::limit_to(const HalfSpace& allowed) const {
 }
 
 void Fusion::drop_refuted(Span<const Projection<float>> cameras, Images<float> depths) const {
-  if (!needs_.empty()) drop_hidden_depths(device_, lattice_, needs_, cameras, depths);
+  drop_hidden_depths(device_, lattice_, cells_, needs_, cameras, depths);
 }
 
 DeviceMesh Fusion::surface(const MaskViews* masks) {

@@ -60,8 +60,7 @@ class Fusion {
   Buffer<VotedCell> cells_;
   /// Of the last surface.
   Buffer<float> values_;
-  /// Empty until the outlines are heeded.
-  Buffer<Need> needs_;
+  OutlineNeeds needs_;
 };
 
 }  // namespace penumbra::internal

@@ -50,8 +50,8 @@ struct FindMissed {
 };
 
 struct RaisedCells {
-  /// Those whose need has risen, and all that are opaque.
-  int64_t raised, opaque;
+  /// Those whose need has risen, and the opaque ones that the depths had voted empty.
+  int64_t raised, refuted;
 };
 
 /// A line may meet the surface anywhere along its way, and a mask may be wrong. So a cell is needed only where the
@@ -79,7 +79,7 @@ struct RaiseNeeds {
     const Need need = opaque >= fewest_for_opaque   ? Need::opaque
                       : filled >= fewest_for_filled ? Need::filled
                                                     : Need::none;
-    if (need == Need::opaque || needs[cell] == Need::opaque) atomic_add_contended(&counts->opaque, 1);
+    if (need == Need::opaque && cells[cell].sum > 1) atomic_add_contended(&counts->refuted, 1);
     if (need <= needs[cell]) return;
     needs[cell] = need;
     atomic_add_contended(&counts->raised, 1);
@@ -89,29 +89,37 @@ struct RaiseNeeds {
 struct DropHiddenDepths {
   /// In cells. A depth this near behind is that of the needed surface itself.
   static constexpr float tolerance = 6;
+  /// In the working frame. A convex mirror's images lie half its radius behind it, and what is deeper is a hollow.
+  static constexpr float deepest_image = 0.25F;
 
   Lattice lattice;
+  Span<const VotedCell> cells;
   Span<const Need> needs;
+  bool is_glossy;
   Span<const Projection<float>> cameras;
   Images<float> depths;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     float& depth = depths(view, y, x);
     if (depth == 0) return;
+    float within = 0;
     CellWalk(lattice, cameras[view], {x, y}, depth - tolerance * lattice.spacing)([&](int64_t cell, float /*depth*/) {
       if (needs[cell] == Need::opaque) depth = 0;
+      within += cells[cell].floor < 0 ? lattice.spacing : 0;
     });
+    if (is_glossy && within > 2 * lattice.spacing && within < deepest_image) depth = 0;
   }
 };
 
 }  // namespace
 
 bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedCell> cells, const MaskViews& masks,
-                 MeshView<float> mesh, Span<Need> needs) {
+                 MeshView<float> mesh, OutlineNeeds& needs) {
   // The descent on the masks restores fewer by itself.
   constexpr int64_t fewest_raised = 300;
-  // In the working frame: more than a lost handle has.
-  constexpr float glossy_volume = 0.015F;
+  // In the working frame: more than wrong depths take from a handle.
+  constexpr float glossy_volume = 0.013F;
+  if (needs.cells.empty()) needs.cells = zeros<Need>(device, lattice.samples());
   const Extent extent = masks.costs().extent;
   const int quorum = extent.views / 12;
   const Buffer<Need> asked(device, extent.pixels());
@@ -125,19 +133,22 @@ bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedC
     const auto counts = zeros<RaisedCells>(device, 1);
     for_each_pixel(device, "raise needs", lattice.extent(),
                    RaiseNeeds{lattice, cells, masks.projections(), asked.images(extent), fewest_for_filled,
-                              fewest_for_opaque, needs, counts.data()});
+                              fewest_for_opaque, needs.cells, counts.data()});
     return download_value(device, counts.data());
   };
   RaisedCells counts = raise(max(2, quorum), max(3, quorum));
   // Once so much has proved glossy, a missed line is likelier to be more of that than a fault of its mask.
-  if (static_cast<float>(counts.opaque) * lattice.spacing * square(lattice.spacing) > glossy_volume)
-    counts.raised += raise(1, 1).raised;
+  needs.is_glossy =
+      needs.is_glossy || static_cast<float>(counts.refuted) * lattice.spacing * square(lattice.spacing) > glossy_volume;
+  if (needs.is_glossy) counts.raised += raise(1, 1).raised;
   return counts.raised >= fewest_raised;
 }
 
-void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const Need> needs,
-                        Span<const Projection<float>> cameras, Images<float> depths) {
-  for_each_pixel(device, "drop hidden depths", depths.extent, DropHiddenDepths{lattice, needs, cameras, depths});
+void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
+                        const OutlineNeeds& needs, Span<const Projection<float>> cameras, Images<float> depths) {
+  if (needs.cells.empty()) return;
+  for_each_pixel(device, "drop hidden depths", depths.extent,
+                 DropHiddenDepths{lattice, cells, needs.cells, needs.is_glossy, cameras, depths});
 }
 
 }  // namespace penumbra::internal

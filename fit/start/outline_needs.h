@@ -12,13 +12,21 @@ namespace penumbra::internal {
 /// passes through it be believed.
 enum class Need : uint8_t { none, filled, opaque };
 
+struct OutlineNeeds {
+  /// Empty until they are first raised.
+  Buffer<Need> cells;
+  /// So much has been refuted that the object is taken to be glossy all over.
+  bool is_glossy = false;
+};
+
 /// Raises `needs` where lines of sight that the mesh misses cross. The hull is where the cells' floor is negative.
 /// Returns whether so many cells were raised that it is worth carving again. Waits.
 bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedCell> cells, const MaskViews& masks,
-                 MeshView<float> mesh, Span<Need> needs);
+                 MeshView<float> mesh, OutlineNeeds& needs);
 
-/// Sets to 0 the depths that lie well behind an opaque cell.
-void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const Need> needs,
-                        Span<const Projection<float>> cameras, Images<float> depths);
+/// Sets to 0 the depths that lie well behind an opaque cell and, on a glossy object, all that lie as far within the
+/// hull as reflections do.
+void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
+                        const OutlineNeeds& needs, Span<const Projection<float>> cameras, Images<float> depths);
 
 }  // namespace penumbra::internal

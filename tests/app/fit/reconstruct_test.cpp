@@ -5,6 +5,7 @@
 #include "geometry/mesh/mesh_statistics.h"
 #include "io/npy.h"
 #include "io/scene/view_images.h"
+#include "penumbra/cause.h"
 #include "penumbra/io.h"
 #include "tests/fit/photographs.h"
 #include "tests/support/command.h"
@@ -79,11 +80,11 @@ TEST_CASE("reconstruct makes a small unlit GLB of shaken photos, and saves their
 
 TEST_CASE("an upright model's saved scene has its frame, depths too") {
   const TemporaryFolder folder;
-  FitInput input = photographs(bowl(), cameras_on_sphere(12, 128));
+  FitInput input = photographs(bowl(), cameras_on_sphere(24, 96));
   for (View& view : input.scene.views)
     view.camera = moved(view.camera, {rotation_from_quaternion(1, {1, 0, 0}), {5, 0, 0}});
   input.scene.views[0].depth = folder / "depth.npy";
-  write_npy(input.scene.views[0].depth, {128, 128}, input.images[0].depth.values);
+  write_npy(input.scene.views[0].depth, {96, 96}, input.images[0].depth.values);
   const std::vector<std::string> command{"reconstruct", saved(folder, input), "-o", folder / "a.glb",
                                          "--draft",     "--triangles",        "500"};
   const auto run = [&](std::vector<std::string> flags) {
@@ -199,11 +200,14 @@ TEST_CASE("convert moves, simplifies and unwraps") {
     flags.insert(flags.begin(), {"convert", "scenes/bowl/mesh.obj", "-o", folder / "a.obj"});
     return run_command(flags);
   };
-  const CommandResult result =
-      convert({"--scale", "2", "--matrix=-1,0,0,10,0,1,0,0,0,0,1,0", "--triangles", "1000", "--unwrap"});
+  const CommandResult result = convert({"--scale", "2", "--matrix=-1,0,0,10,0,1,0,0,0,0,1,0", "--triangles", "1000",
+                                        "--unwrap", "--texture-size", "256"});
   REQUIRE(result.exit_code == 0);
-  CHECK(loaded(folder / "a.obj").materials.at(0).texture != nullptr);
-  const Mesh mesh = loaded(folder / "a.obj");
+  Warnings warnings;
+  const Mesh mesh = load_mesh(device(), folder / "a.obj", warnings);
+  CHECK(mesh.materials.at(0).texture != nullptr);
+  // It has gained a normal map.
+  CHECK((warnings.size() == 1 && warnings[0].cause == Cause::features_need_pbr));
   CHECK((mesh.faces.size() == 1000 && mesh.uv_faces.size() == 1000));
   CHECK(bounds(mesh).centre().x == Approx(10).margin(0.02));
   CHECK(mesh_statistics(mesh).volume.value_or(0) ==

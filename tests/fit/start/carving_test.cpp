@@ -78,7 +78,7 @@ TEST_CASE("steps and columns stay, from views that are far apart") {
 
 TEST_CASE("the frames of a video are matched across a baseline") {
   const FitResult result =
-      fit(device(), patterned(lump(3), rings({20}, 150, 48, 2.4), 2), {.use = Evidence{.image = true}, .steps = 0});
+      fit(device(), patterned(lump(3), rings({20}, 150, 48, 2.4), 2), {.use = Evidence{.image = true}, .steps = 40});
   CHECK(quantile(distances(surface_samples(result.mesh, 2000), lump(3)), 0.75) < 0.06);
 }
 

@@ -44,6 +44,12 @@ TEST_CASE("the tabletop captures give their objects alone", "[data][gpu]") {
   if (folder.filename() == "mug") CHECK(saturation / both > 50);
 }
 
+TEST_CASE("a glossy toy has no pits, and is not taken for a vessel", "[data][gpu]") {
+  Warnings warnings;
+  const Mesh truth = read_mesh(device(), data_path("data/materials/spot/truth.glb"), warnings);
+  CHECK(quantile(distances(reconstructed("materials/spot/scene.json").mesh.positions, truth), 1) < 0.06);
+}
+
 TEST_CASE("a real flask and a real mug keep their handles, and stand", "[data][gpu]") {
   const std::filesystem::path name = GENERATE("flask", "mug");
   CAPTURE(name);
