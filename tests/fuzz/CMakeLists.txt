@@ -16,7 +16,7 @@ list(TRANSFORM helpers REPLACE ".+" "${root}/\\0/*.cpp")
 set(kernels compute/runtime/* compute/algorithm/row_sums compute/algorithm/sorting geometry/topology/dihedrals
             geometry/topology/weld)
 list(TRANSFORM kernels REPLACE ".+" "${root}/\\0.cu")
-file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${kernels})
+file(GLOB helpers CONFIGURE_DEPENDS ${helpers} ${kernels} ${root}/geometry/topology/tangents.cpp)
 set_source_files_properties(${helpers} PROPERTIES LANGUAGE CXX)
 
 # An archive, so that only what the readers use must link.
