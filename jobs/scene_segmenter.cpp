@@ -4,6 +4,27 @@
 
 namespace penumbra::internal {
 
+namespace {
+
+/// Stereo then says little of the background, and colors draw the finer outline.
+bool has_plain_backdrop(const Survey& survey) { return 3 * survey.photos.stereo.matched < survey.photos.stereo.shown; }
+
+/// Whether both have found the same thing.
+bool agree(const ViewSegmenter& by_color, const ObjectMasks& by_geometry, int64_t views) {
+  constexpr double least_iou = 0.85;
+  double both = 0, either = 0;
+  for (int view = 0; view < views; ++view) {
+    const Image8 &one = by_color.reduced_mask(view), other = by_geometry.mask(view, by_color.reduced_camera(view));
+    for (size_t pixel = 0; pixel < min(one.values.size(), other.values.size()); ++pixel) {
+      both += min(one.values[pixel], other.values[pixel]);
+      either += max(one.values[pixel], other.values[pixel]);
+    }
+  }
+  return both > least_iou * either;
+}
+
+}  // namespace
+
 SceneSegmenter::SceneSegmenter(const std::vector<Camera>& cameras, const SegmentOptions& options)
     : by_color_(cameras, options),
       cameras_(cameras),
@@ -28,8 +49,14 @@ bool SceneSegmenter::solve(const Device& device, Warnings& warnings, bool with_l
   if (!learns_features_ &&
       std::ranges::none_of(reduced_.images, [](const ViewImages& images) { return images.image.empty(); })) {
     const Capture capture = observe(device, std::move(reduced_), {.use = {.image = true}}, warnings);
-    if (const std::optional<Survey> survey = may_go_around(capture) ? survey_photos(capture, {}) : std::nullopt)
-      by_geometry_ = find_object(capture, *survey, false, {});
+    const std::optional<Survey> survey = may_go_around(capture) ? survey_photos(capture, {}) : std::nullopt;
+    if (survey) by_geometry_ = find_object(capture, *survey, {}, {});
+    Warnings unneeded;
+    if (survey && by_geometry_ && has_plain_backdrop(*survey) && by_color_.solve(device, unneeded) &&
+        agree(by_color_, *by_geometry_, std::ssize(cameras_))) {
+      by_geometry_.reset();
+      return true;
+    }
   }
   if (!by_geometry_) return by_color_.solve(device, warnings);
   if (with_labels) by_color_.divide(device, default_feature_weights);

@@ -1,5 +1,6 @@
 // Masks for a scene's views. Where the photos go around an object they are those that `reconstruct` would make, from
-// stereo and color together. Otherwise, or where the user has marked the object, they come from color alone.
+// stereo and color together. Otherwise, or where the user has marked the object, they come from color alone, as they
+// also do before a plain backdrop if geometry bears them out.
 #pragma once
 
 #include "fit/subject/subject.h"

@@ -132,17 +132,18 @@ class Pass {
   [[nodiscard]] const Mesh& mesh() const { return mesh_; }
   [[nodiscard]] const Piece& piece() const { return piece_; }
 
-  [[nodiscard]] ObjectMasks masks(const Survey& survey) const {
+  /// They are undecided in a band above the plane of `clear`.
+  [[nodiscard]] ObjectMasks masks(const Frame& survey_frame, HalfSpace clear) const {
     // Of the object's radius, and at most of its height.
     constexpr double contact_by_radius = 0.06;
     constexpr double contact_by_height = 0.1;
-    HalfSpace clear = survey.enclosure.support;
+
     double top = 0;
     for (const Vec3d& point : mesh_.positions) top = max<double>(top, clear.height(cast<float>(point)));
     clear.offset -= max(footing_.height,
                         static_cast<float>(min(contact_by_radius * unit_frame(mesh_).scale, contact_by_height * top)));
     return {
-        photos_.views, photos_.cameras, survey.frame,
+        photos_.views, photos_.cameras, survey_frame,
         download(device_, snapped_masks(device_, photos_, odds({.is_close = true}).images(photos_.extent),
                                         distances_.images(photos_.extent), upload_mesh(device_, mesh_).view(), clear))};
   }
@@ -175,7 +176,7 @@ class Pass {
 
 }  // namespace
 
-std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, bool is_asked_for,
+std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, const ObjectOptions& options,
                                        const Monitor& monitor) {
   constexpr double coarse_pixels = 230'000, fine_pixels = 800'000, coarse_cells = 1.2e6, fine_cells = 1.5e6;
   constexpr int coarse_rounds = 3, fine_rounds = 2;
@@ -185,11 +186,11 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
   // In the survey's frame.
   constexpr double least_radius = 0.06;
   int done = 0;
-  const auto step = [&](Pass& pass, const AppearanceOptions& options) {
-    if (!monitor.stopped()) pass.step(options);
+  const auto step = [&](Pass& pass, const AppearanceOptions& appearance) {
+    if (!monitor.stopped()) pass.step(appearance);
     monitor.report("object", ++done, coarse_rounds + fine_rounds);
   };
-  if (!is_asked_for && !goes_around(capture, survey)) return {};
+  if (!options.is_asked_for && !goes_around(capture, survey)) return {};
   const HostEnclosure enclosure(survey);
   const Box whole = enclosure.box();
   if (whole.empty()) return {};
@@ -198,7 +199,7 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
     Pass coarse(capture, survey, enclosure, survey.frame, whole, coarse_pixels, coarse_cells, {});
     for (int round = 0; round < coarse_rounds; ++round) step(coarse, {.is_loose = round < 2});
     rough = coarse.mesh();
-    if (!coarse.stands_out() || !(is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
+    if (!coarse.stands_out() || !(options.is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
   }
   if (unit_frame(rough).scale < least_radius || !is_central(rough)) return {};
 
@@ -216,10 +217,10 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
                     survey.frame.scale * around.scale * (1 + room) / working_radius};
   Pass fine(capture, survey, enclosure, frame, box, fine_pixels, fine_cells, std::move(rough));
   step(fine, {});
-  fine.steady(support);
+  if (options.defers_base) fine.steady(support);
   step(fine, {});
   if (fine.mesh().faces.empty()) return {};
-  return fine.masks(survey);
+  return fine.masks(survey.frame, options.defers_base ? support : HalfSpace());
 }
 
 }  // namespace penumbra::internal

@@ -64,7 +64,8 @@ void survey_subject(Capture& capture, bool searches, bool is_asked_for, const Mo
   std::vector<Image8> masks = take_masks(capture);
   const std::optional<Survey> survey = survey_photos(capture, monitor);
   const std::optional<ObjectMasks> found =
-      survey && searches ? find_object(capture, *survey, is_asked_for, monitor) : std::nullopt;
+      survey && searches ? find_object(capture, *survey, {.is_asked_for = is_asked_for, .defers_base = true}, monitor)
+                         : std::nullopt;
   give_masks(capture, std::move(masks));
   if (survey) capture.support = survey->support;
   if (found) adopt(capture, *found);

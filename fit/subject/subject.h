@@ -24,9 +24,16 @@ class ObjectMasks {
   std::vector<uint8_t> coverage_;
 };
 
+struct ObjectOptions {
+  bool is_asked_for = false;
+  /// The masks are for the shape's stage, whose stereo can tell the object's base from its shadow. So that band is
+  /// left undecided, and a base that seems too small gets a footing.
+  bool defers_base = false;
+};
+
 /// Nothing if the middle of the photos holds no solid or, unless `is_asked_for`, if they do not go around it or it has
 /// no bounds within them.
-std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, bool is_asked_for,
+std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& survey, const ObjectOptions& options,
                                        const Monitor& monitor);
 
 struct SubjectOptions {

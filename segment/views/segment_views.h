@@ -26,6 +26,10 @@ class ViewSegmenter {
   void divide(const Device& device, const FeatureWeights& weights);
   [[nodiscard]] Labels labels(int view, const Image8& photo) const;
 
+  /// After `solve`, a view's mask at the reduced size, and the camera of that.
+  [[nodiscard]] const Image8& reduced_mask(int view) const { return cutouts_[view].mask; }
+  [[nodiscard]] const Camera& reduced_camera(int view) const { return cameras_[view]; }
+
  private:
   /// Excludes what the cameras rule out, given the masks so far. Returns false, and excludes nothing, if they cannot.
   bool constrain();

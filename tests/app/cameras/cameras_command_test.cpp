@@ -90,7 +90,8 @@ TEST_CASE("reconstruct makes an upright model from a folder of photos", "[sfm]")
   const Scene scene = scene_at(folder / "a.json");
   REQUIRE(scene.views.size() == 12);
   CHECK(scene.views[11].mask.filename() == "11.png");
-  CHECK(dot(transposed(scene.views[0].camera.rotation)[1], transposed(views.scene.views[0].camera.rotation)[1]) > 0.999);
+  CHECK(dot(transposed(scene.views[0].camera.rotation)[1], transposed(views.scene.views[0].camera.rotation)[1]) >
+        0.999);
   Warnings warnings;
   const Mesh model = load_mesh(device(), folder / "a.glb", warnings);
   CHECK(std::ranges::min(model.positions, {}, &Vec3d::y).y == Approx(0).margin(0.01));
