@@ -55,7 +55,8 @@ target_compile_options(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${h
 target_link_options(penumbra_options INTERFACE LINKER:--gc-sections
                     "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libstdc++;-static-libgcc>")
 
-# Most of a small host file's time would go to reading these.
+# Most of a small host file's time would go to reading these. No precompiled header may rely on `#pragma once`: GCC knows
+# such a file by its checksum, and ccache reuses the old precompiled header after an edit that changes only comments.
 foreach(header algorithm cmath filesystem functional map memory optional span string vector
                compute/runtime/formatting.h)
   target_precompile_headers(penumbra_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")

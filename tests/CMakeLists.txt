@@ -6,7 +6,7 @@ add_executable(penumbra-tests ${test_sources})
 target_link_libraries(penumbra-tests PRIVATE penumbra_jobs Catch2::Catch2)
 # Assertion macros are slow to optimise, and the work is in the libraries.
 target_compile_options(penumbra-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-target_precompile_headers(penumbra-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/test.h>)
+target_precompile_headers(penumbra-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/catch.h>)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET penumbra)
   add_dependencies(penumbra-tests penumbra)

@@ -1,6 +1,5 @@
 // Every host file reads this first. Without it each would compile all of fmt, which takes longer than its own code.
-#pragma once
-
+// It is precompiled, and so has no `#pragma once`: see cmake/toolchain.cmake.
 #include <fmt/format.h>
 
 #if FMT_VERSION / 10000 == 9

@@ -43,7 +43,7 @@ add_executable(penumbra-reader-tests ${tests} fuzz_readers.cpp seeded_test.cpp $
                ${root}/tests/support/test.cpp)
 target_link_libraries(penumbra-reader-tests PRIVATE penumbra_readers Catch2::Catch2)
 target_compile_options(penumbra-reader-tests PRIVATE -O0 -g0)
-target_precompile_headers(penumbra-reader-tests PRIVATE ${root}/tests/support/test.h)
+target_precompile_headers(penumbra-reader-tests PRIVATE ${root}/tests/support/catch.h)
 set_source_files_properties(${root}/tests/support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # Run it with "[host]". The few other tests call the program or the operators, which are not built here.
 target_link_options(penumbra-reader-tests PRIVATE LINKER:--unresolved-symbols=ignore-all -no-pie)

@@ -5,21 +5,13 @@
 // device, and runs with the CPU alone; one tagged [gpu] would take minutes there, and is skipped by name.
 #pragma once
 
-#if __has_include(<catch2/catch_test_macros.hpp>)
-#include <catch2/catch_approx.hpp>
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
-using Catch::Approx;
-#else
-#include <catch2/catch.hpp>
-#endif
-
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "compute/runtime/buffer.h"
+#include "tests/support/catch.h"
 
 namespace penumbra::internal::test {
 
