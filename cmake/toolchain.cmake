@@ -31,9 +31,12 @@ target_include_directories(penumbra_options INTERFACE ${PROJECT_SOURCE_DIR} ${PR
 # Neither compiler may fuse a multiply with an add by itself. Code that wants it calls fma, so both back ends round alike.
 set(host_flags -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -Wno-unknown-pragmas
                -fopenmp-simd -fno-semantic-interposition -ffp-contract=off -fno-math-errno -fno-trapping-math)
-# With precompiled headers, GCC 12 takes a long std::string's move for an overrun of a short one's room.
+# GCC 12 takes a long std::string's move in these for an overrun of a short one's room. Its library silences that with a
+# pragma, which a precompiled header loses.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  list(APPEND host_flags -Wno-array-bounds -Wno-stringop-overread)
+  set_source_files_properties(app/render/render_command.cpp fit/observations/diagnosis.cpp fit/pose/multistart/multistart.cu
+                              fit/sdf/sdf.cpp fit/shape/shape.cpp segment/views/segment_views.cpp
+                              PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   list(APPEND host_flags
