@@ -1,9 +1,7 @@
 #include "fit/start/parts.h"
 
-#include <map>
-
-#include "compute/algorithm/disjoint_sets.h"
 #include "geometry/assembly/merge.h"
+#include "geometry/mesh/connected_parts.h"
 #include "geometry/mesh/faces.h"
 #include "geometry/topology/components.h"
 
@@ -22,20 +20,19 @@ struct Part {
 std::vector<Part> small_plump_parts(const Mesh& mesh, double spacing) {
   // In cells, of a ball with the same ratio of volume to area.
   constexpr double least_radius = 1.5;
-  DisjointSets sets(mesh.positions.size());
-  for (const Face& face : mesh.faces) sets.join(face.x, face.y), sets.join(face.x, face.z);
-  std::map<int32_t, Part> parts;
-  for (const Face& face : mesh.faces) {
-    Part& part = parts[sets.root(face.x)];
-    const Vec3d normal = face_normal(mesh, face);
-    part.faces.push_back(face);
-    part.volume += dot(mesh.positions[face.x], normal) / 6;
-    part.area += length(normal) / 2;
+  std::vector<Part> parts;
+  for (std::vector<Face>& faces : connected_parts(mesh)) {
+    Part& part = parts.emplace_back(Part{std::move(faces)});
+    for (const Face& face : part.faces) {
+      const Vec3d normal = face_normal(mesh, face);
+      part.volume += dot(mesh.positions[face.x], normal) / 6;
+      part.area += length(normal) / 2;
+    }
   }
   double total = 0;
-  for (const auto& [root, part] : parts) total += max(part.volume, 0.0);
+  for (const Part& part : parts) total += max(part.volume, 0.0);
   std::vector<Part> found;
-  for (auto& [root, part] : parts) {
+  for (Part& part : parts) {
     if (part.volume < least_part * total && 3 * part.volume > least_radius * spacing * part.area)
       found.push_back(std::move(part));
   }

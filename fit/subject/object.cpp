@@ -1,8 +1,6 @@
-#include <map>
-
-#include "compute/algorithm/disjoint_sets.h"
 #include "fit/subject/object_solid.h"
 #include "fit/subject/subject.h"
+#include "geometry/mesh/connected_parts.h"
 #include "geometry/mesh/faces.h"
 
 namespace penumbra::internal {
@@ -54,22 +52,22 @@ Piece central_piece(const Mesh& mesh, const HostEnclosure& enclosure, double spa
   constexpr double central_radius = 0.25, least_companion = 0.25, most_cut = 0.005;
   // Testing the limits is slow, so one face stands for so many.
   constexpr size_t stride = 16;
-  DisjointSets sets(mesh.positions.size());
-  for (const Face& face : mesh.faces) sets.join(face.x, face.y), sets.join(face.x, face.z);
-  std::map<int32_t, Piece> pieces;
-  for (const Face& face : mesh.faces) {
-    Piece& piece = pieces[sets.root(face.x)];
-    const Vec3d normal = face_normal(mesh, face), &point = mesh.positions[face.x];
-    piece.faces.push_back(face);
-    piece.area += length(normal);
-    piece.central_area += length(normal) / square(1 + squared_length(point) / square(central_radius));
-    if (piece.faces.size() % stride == 0 && enclosure.is_at_limit(point, normalized(normal) * (1.5 * spacing)))
-      piece.cut_area += stride * length(normal);
+  std::vector<Piece> pieces;
+  for (std::vector<Face>& faces : connected_parts(mesh)) {
+    Piece& piece = pieces.emplace_back(Piece{std::move(faces)});
+    for (size_t k = 0; k < piece.faces.size(); ++k) {
+      const Vec3d normal = face_normal(mesh, piece.faces[k]), &point = mesh.positions[piece.faces[k].x];
+      piece.area += length(normal);
+      piece.central_area += length(normal) / square(1 + squared_length(point) / square(central_radius));
+      if ((k + 1) % stride == 0 && enclosure.is_at_limit(point, normalized(normal) * (1.5 * spacing)))
+        piece.cut_area += stride * length(normal);
+    }
   }
   if (pieces.empty()) return {};
-  const auto best = std::ranges::max_element(pieces, {}, [](const auto& entry) { return entry.second.central_area; });
-  Piece kept = std::move(pieces.extract(best).mapped());
-  for (const auto& [root, piece] : pieces) {
+  const auto best = std::ranges::max_element(pieces, {}, &Piece::central_area);
+  Piece kept = std::move(*best);
+  pieces.erase(best);
+  for (const Piece& piece : pieces) {
     if (piece.central_area > least_companion * kept.central_area && piece.is_bounded(most_cut))
       kept.faces.insert(kept.faces.end(), piece.faces.begin(), piece.faces.end());
   }

@@ -114,7 +114,8 @@ Image8 ObjectMasks::mask(int view, const Camera& camera) const {
       }
     }
   });
-  return std::ranges::any_of(mask.values, [](uint8_t value) { return value > UINT8_MAX / 2; }) ? mask : Image8();
+  if (std::ranges::none_of(mask.values, [](uint8_t value) { return value > UINT8_MAX / 2; })) return {};
+  return mask;
 }
 
 Subject choose_subject(Capture& capture, const SubjectOptions& options, const Monitor& monitor) {
