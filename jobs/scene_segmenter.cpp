@@ -6,9 +6,6 @@ namespace penumbra::internal {
 
 namespace {
 
-/// Stereo then says little of the background, and colors draw the finer outline.
-bool has_plain_backdrop(const Survey& survey) { return 3 * survey.photos.stereo.matched < survey.photos.stereo.shown; }
-
 /// Whether both have found the same thing.
 bool agree(const ViewSegmenter& by_color, const ObjectMasks& by_geometry, int64_t views) {
   constexpr double least_iou = 0.85;
@@ -51,15 +48,16 @@ bool SceneSegmenter::solve(const Device& device, Warnings& warnings, bool with_l
     const Capture capture = observe(device, std::move(reduced_), {.use = {.image = true}}, warnings);
     const std::optional<Survey> survey = may_go_around(capture) ? survey_photos(capture, {}) : std::nullopt;
     if (survey) by_geometry_ = find_object(capture, *survey, {}, {});
-    Warnings unneeded;
-    if (survey && by_geometry_ && has_plain_backdrop(*survey) && by_color_.solve(device, unneeded) &&
-        agree(by_color_, *by_geometry_, std::ssize(cameras_))) {
-      by_geometry_.reset();
-      return true;
-    }
   }
   if (!by_geometry_) return by_color_.solve(device, warnings);
-  if (with_labels) by_color_.divide(device, default_feature_weights);
+  if (by_geometry_->has_plain_backdrop()) {
+    // The graph cut follows edges, and so leaves out more of the shadows.
+    Warnings unneeded;
+    if (by_color_.solve(device, unneeded) && agree(by_color_, *by_geometry_, std::ssize(cameras_)))
+      by_geometry_.reset();
+  } else if (with_labels) {
+    by_color_.divide(device, default_feature_weights);
+  }
   return true;
 }
 

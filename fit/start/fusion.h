@@ -1,5 +1,5 @@
 // From depth maps to a solid. Each map votes that space is empty up to its depths and filled just behind them, and the
-// solid is the one of least total variation that the votes allow .
+// solid is the one of least total variation that the votes allow.
 #pragma once
 
 #include "fit/observations/half_space.h"

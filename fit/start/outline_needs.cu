@@ -12,8 +12,7 @@ namespace {
 /// What each pixel's line of sight asks of the cells along it.
 struct FindMissed {
   /// In cells, how far within a mask a line must pass: to count at all; to be more than a loose mask explains; and to
-  /// count
-  /// however long its way is, as near the outline of a large ball.
+  /// count however long its way is, as near the outline of a large ball.
   static constexpr float least_margin = 0.7F, sure_margin = 2.5F, deep_margin = 7;
   /// In the working frame. A longer way through the hull may span a hollow.
   static constexpr float longest_chord = 0.6F;

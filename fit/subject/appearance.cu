@@ -63,20 +63,6 @@ struct Examples {
   }
 };
 
-struct CountObjectColors {
-  /// Every pixel would only add time.
-  static constexpr int stride = 3;
-
-  Examples examples;
-  Span<int64_t> counts;
-
-  PENUMBRA_HD void operator()(int view, int row, int column) const {
-    const Rgba8 color = examples.colors(view, stride * row, stride * column);
-    const int weight = examples.object(view, stride * row, stride * column);
-    if (color.w != 0 && weight > 0) atomic_add(&counts[bin_of(cast<int32_t>(companded(color)))], weight);
-  }
-};
-
 /// The counts, smoothed with a tent.
 struct SmoothCounts {
   Span<const int64_t> counts;
@@ -117,11 +103,34 @@ struct ObjectHistogram {
   }
 };
 
+struct CountObjectColors {
+  /// Every pixel would only add time.
+  static constexpr int stride = 3;
+  /// The odds for the background at which a color is left out.
+  static constexpr float rejecting_odds = 10;
+
+  Examples examples;
+  /// If there are `regional` models of the background, the colors that they explain far better than the histogram so
+  /// far are left out. Plain background in a gap of the solid would otherwise become a color of the object.
+  ObjectHistogram histogram;
+  Images<const LocalModel> regional;
+  Span<int64_t> counts;
+
+  PENUMBRA_HD void operator()(int view, int row, int column) const {
+    const int y = stride * row, x = stride * column, weight = examples.object(view, y, x);
+    if (weight == 0 || examples.colors(view, y, x).w == 0) return;
+    const Vec3f color = companded(examples.colors(view, y, x));
+    if (regional.empty() ||
+        regional(view, y / model_block, x / model_block).density(color) < rejecting_odds * histogram.density(color))
+      atomic_add(&counts[bin_of(cast<int32_t>(color))], weight);
+  }
+};
+
 struct SumBlocks {
   Examples examples;
   bool of_object;
-  /// If there are `regional` models of the background, a color that is likelier the object's is no example of it. A
-  /// thin part that the solid has lost would otherwise explain itself away.
+  /// If there are `regional` models of the background, a color that is likelier the object's, or that is unlike both,
+  /// is no example of it. A thin part that the solid has lost would otherwise explain itself away.
   ObjectHistogram histogram;
   Images<const LocalModel> regional;
   Images<ColorMoments> blocks;
@@ -129,6 +138,7 @@ struct SumBlocks {
   PENUMBRA_HD void operator()(int view, int row, int column) const {
     // Far from any example, the model is as wide as the cube.
     constexpr float vague = 1e-7F, middle = color_side / 2.0F;
+    constexpr float rare_density = 3.0F / color_cube;
     ColorMoments moments{};
     moments.add(
         vague, {1, Vec3f{1, 1, 1} * middle, Vec3f{1, 1, 1} * (1.3F * square(middle)), Vec3f{1, 1, 1} * square(middle)});
@@ -139,7 +149,8 @@ struct SumBlocks {
             of_object ? static_cast<float>(examples.object(view, y, x)) : examples.background(view, y, x);
         if (weight == 0 || examples.colors(view, y, x).w == 0) continue;
         const Vec3f color = companded(examples.colors(view, y, x));
-        if (!regional.empty() && weight < 1 && histogram.density(color) > regional(view, row, column).density(color))
+        if (!regional.empty() && weight < 1 &&
+            histogram.density(color) + rare_density > regional(view, row, column).density(color))
           continue;
         moments.add(weight, {1, color, color * color, mixed_products(color)});
       }
@@ -219,31 +230,40 @@ Buffer<LocalModel> local_models(const Device& device, SumBlocks sums, Extent ext
   return models;
 }
 
+/// The result refers to `smoothed`, as that of `counting` may. Waits.
+ObjectHistogram object_histogram(const Device& device, CountObjectColors counting, Span<float> smoothed) {
+  const Extent extent = counting.examples.colors.extent;
+  const auto counts = zeros<int64_t>(device, color_cube);
+  counting.counts = counts;
+  for_each_pixel(device, "subject: count colors",
+                 {extent.views, extent.height / CountObjectColors::stride, extent.width / CountObjectColors::stride},
+                 counting);
+  for_each_pixel(device, "subject: smooth counts", {color_side, color_side, color_side},
+                 SmoothCounts{counts, smoothed});
+  int64_t total = 1;
+  for (const int64_t count : download(device, counts)) total += count;
+  return {smoothed, 1 / static_cast<float>(total)};
+}
+
 }  // namespace
 
 Buffer<Odds> appearance_odds(const Device& device, const ObjectPhotos& photos, Images<const Odds> geometric,
                              Images<const OutlineDistance> distances, const AppearanceOptions& options) {
   const Extent extent = photos.extent;
   const Examples examples{photos.projections, photos.colors.images(extent), geometric, distances, options};
-  const auto counts = zeros<int64_t>(device, color_cube);
-  const Buffer<float> smoothed(device, color_cube);
-  for_each_pixel(device, "subject: count colors",
-                 {extent.views, extent.height / CountObjectColors::stride, extent.width / CountObjectColors::stride},
-                 CountObjectColors{examples, counts});
-  for_each_pixel(device, "subject: smooth counts", {color_side, color_side, color_side},
-                 SmoothCounts{counts, smoothed});
-  int64_t total = 1;
-  for (const int64_t count : download(device, counts)) total += count;
-
   const Extent blocks{extent.views, divide_up(extent.height, model_block), divide_up(extent.width, model_block)};
   // From one block to the next.
   constexpr float local_decay = 0.45F, regional_decay = 0.85F;
-  const ObjectHistogram histogram{smoothed, 1 / static_cast<float>(total)};
-  const Buffer<LocalModel> regional =
+  constexpr int rejection_rounds = 2;
+  const Buffer<float> smoothed(device, color_cube);
+  ObjectHistogram histogram = object_histogram(device, {examples}, smoothed);
+  const Buffer<LocalModel> regional_models =
       options.is_loose ? Buffer<LocalModel>() : local_models(device, {examples}, blocks, regional_decay);
+  const Images<const LocalModel> regional{options.is_loose ? nullptr : regional_models.data(), blocks};
+  for (int round = 0; round < rejection_rounds && !options.is_loose; ++round)
+    histogram = object_histogram(device, {examples, histogram, regional}, smoothed);
   const Buffer<LocalModel> background =
-      local_models(device, {examples, false, histogram, {regional.empty() ? nullptr : regional.data(), blocks}}, blocks,
-                   local_decay);
+      local_models(device, {examples, false, histogram, regional}, blocks, local_decay);
   const Buffer<LocalModel> object =
       options.is_close ? local_models(device, {examples, true}, blocks, local_decay) : Buffer<LocalModel>();
   Buffer<Odds> odds(device, extent.pixels());

@@ -104,11 +104,12 @@ class Pass {
     if (!mesh_.faces.empty()) carve(odds(options));
   }
 
-  /// A base that mirrors the support has its color, and leaves the solid standing on a point. It then gets a footing.
+  /// A base that mirrors the support has its color, and leaves the solid standing on a point. It then gets a footing,
+  /// unless the support is plain: only stereo can tell such a base from the space between legs.
   void steady(const HalfSpace& support) {
     // In the object's radius; and the share of its section there that it must stand on.
     constexpr double height_by_radius = 0.12, least_footprint = 0.6;
-    if (mesh_.faces.empty()) return;
+    if (mesh_.faces.empty() || has_plain_backdrop()) return;
     const double height = height_by_radius * unit_frame(mesh_).scale;
     double footprint = 0, section = 0;
     for (const Face& face : mesh_.faces) {
@@ -124,7 +125,16 @@ class Pass {
   /// Space that no view has seen through is left solid, though nothing is there.
   [[nodiscard]] bool stands_out() const {
     constexpr double least_share = 0.25;
-    return !mesh_.faces.empty() && distinct_share(device_, odds({}), distances_) > least_share;
+    return !mesh_.faces.empty() && share_of_band(device_, odds({}), distances_,
+                                                 {.least_distance = 1, .least_odds = to_odds(1.1F)}) > least_share;
+  }
+
+  /// Whether stereo says little of what lies just outside the silhouettes.
+  [[nodiscard]] bool has_plain_backdrop() const {
+    // A patterned table gives over 0.55, and a plain one under 0.25.
+    constexpr double least_share = 0.4;
+    return share_of_band(device_, geometric_, distances_,
+                         {.least_distance = -31, .most_distance = -9, .most_odds = to_odds(-2.5F)}) < least_share;
   }
 
   [[nodiscard]] const Mesh& mesh() const { return mesh_; }
@@ -143,7 +153,8 @@ class Pass {
     return {
         photos_.views, photos_.cameras, survey_frame,
         download(device_, snapped_masks(device_, photos_, odds({.is_close = true}).images(photos_.extent),
-                                        distances_.images(photos_.extent), upload_mesh(device_, mesh_).view(), clear))};
+                                        distances_.images(photos_.extent), upload_mesh(device_, mesh_).view(), clear)),
+        has_plain_backdrop()};
   }
 
  private:

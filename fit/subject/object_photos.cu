@@ -47,17 +47,21 @@ struct SweepDistances {
   }
 };
 
-struct CountDistinct {
+struct CountPixels {
   /// Every pixel would only add time.
   static constexpr int stride = 7;
 
   Span<const Odds> odds;
   Span<const OutlineDistance> distances;
-  /// Those that are not distinct, and those that are.
+  OddsInBand query;
+  /// Of the band's pixels, those whose odds lie outside the interval, and those within.
   Span<int64_t> counts;
 
   PENUMBRA_HD void operator()(int64_t sample) const {
-    if (distances[stride * sample] > 0) atomic_add_contended(&counts[odds[stride * sample] > odds_unit ? 1 : 0], 1);
+    const OutlineDistance distance = distances[stride * sample];
+    const Odds own = odds[stride * sample];
+    if (distance >= query.least_distance && distance <= query.most_distance)
+      atomic_add_contended(&counts[own >= query.least_odds && own <= query.most_odds ? 1 : 0], 1);
   }
 };
 
@@ -174,10 +178,11 @@ Buffer<OutlineDistance> outline_distances(const Device& device, const ObjectPhot
   return distances;
 }
 
-double distinct_share(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances) {
+double share_of_band(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances,
+                     const OddsInBand& query) {
   const auto counts = zeros<int64_t>(device, 2);
-  for_each(device, "subject: count distinct", odds.size() / CountDistinct::stride,
-           CountDistinct{odds, distances, counts});
+  for_each(device, "subject: count pixels", odds.size() / CountPixels::stride,
+           CountPixels{odds, distances, query, counts});
   const std::vector<int64_t> found = download(device, counts);
   return static_cast<double>(found[1]) / static_cast<double>(max<int64_t>(found[0] + found[1], 1));
 }

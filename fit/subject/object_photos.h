@@ -50,8 +50,15 @@ struct AppearanceOptions {
 Buffer<Odds> appearance_odds(const Device& device, const ObjectPhotos& photos, Images<const Odds> geometric,
                              Images<const OutlineDistance> distances, const AppearanceOptions& options);
 
-/// Of the pixels within the silhouettes, the share that is clearly likelier the object than the background. Waits.
-double distinct_share(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances);
+/// Closed intervals.
+struct OddsInBand {
+  OutlineDistance least_distance = -INT8_MAX, most_distance = INT8_MAX;
+  Odds least_odds = -INT8_MAX, most_odds = INT8_MAX;
+};
+
+/// Of the pixels at those distances from the outlines, the share that has those odds. Waits.
+double share_of_band(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances,
+                     const OddsInBand& query);
 
 /// Coverage from 0 to 255: the silhouettes of `mesh`, with their outlines moved to where the odds and the photos' edges
 /// put them. It is one half, which decides nothing, where the mesh lies outside `clear`: next to the support, the

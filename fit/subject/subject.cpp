@@ -74,12 +74,13 @@ void survey_subject(Capture& capture, bool searches, bool is_asked_for, const Mo
 }  // namespace
 
 ObjectMasks::ObjectMasks(std::vector<int> views, std::vector<Camera> cameras, const Frame& frame,
-                         std::vector<uint8_t> coverage)
+                         std::vector<uint8_t> coverage, bool has_plain_backdrop)
     : views_(std::move(views)),
       cameras_(std::move(cameras)),
       frame_(frame),
       extent_(extent_of(cameras_)),
-      coverage_(std::move(coverage)) {}
+      coverage_(std::move(coverage)),
+      has_plain_backdrop_(has_plain_backdrop) {}
 
 Image8 ObjectMasks::mask(int view, const Camera& camera) const {
   const auto k = static_cast<int>(std::ranges::find(views_, view) - views_.begin());

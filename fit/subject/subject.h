@@ -11,10 +11,14 @@ namespace penumbra::internal {
 class ObjectMasks {
  public:
   /// The cameras are in `frame`, and `coverage` is a batch of their images.
-  ObjectMasks(std::vector<int> views, std::vector<Camera> cameras, const Frame& frame, std::vector<uint8_t> coverage);
+  ObjectMasks(std::vector<int> views, std::vector<Camera> cameras, const Frame& frame, std::vector<uint8_t> coverage,
+              bool has_plain_backdrop);
 
   /// For a camera in the pose of that view's, with any size and lens. Empty if the view does not show the object.
   [[nodiscard]] Image8 mask(int view, const Camera& camera) const;
+
+  /// Stereo said little of the background, so the outlines rest on colors.
+  [[nodiscard]] bool has_plain_backdrop() const { return has_plain_backdrop_; }
 
  private:
   std::vector<int> views_;
@@ -22,6 +26,7 @@ class ObjectMasks {
   Frame frame_;
   Extent extent_;
   std::vector<uint8_t> coverage_;
+  bool has_plain_backdrop_;
 };
 
 struct ObjectOptions {
