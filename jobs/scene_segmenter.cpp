@@ -8,7 +8,8 @@ namespace {
 
 /// Whether both have found the same thing.
 bool agree(const ViewSegmenter& by_color, const ObjectMasks& by_geometry, int64_t views) {
-  constexpr double least_iou = 0.85;
+  // Geometry may also have kept a stand.
+  constexpr double least_iou = 0.7;
   double both = 0, either = 0;
   for (int view = 0; view < views; ++view) {
     const Image8 &one = by_color.reduced_mask(view), other = by_geometry.mask(view, by_color.reduced_camera(view));
