@@ -47,6 +47,13 @@ struct AddModelGradients {
   }
 };
 
+/// In small photos a window spans highlights and shading, and its depth is noisier than the outlines and the prior are.
+float trust(const PhotoViews& photos) {
+  // In the working frame, the pixel up to which photos count in full.
+  constexpr float fine_pixel = 1.0F / 200, least_trust = 0.15F;
+  return clamp(square(fine_pixel / photos.levels[0].pixel), least_trust, 1.0F);
+}
+
 class PhotoTerm : public Term {
  public:
   PhotoTerm(const Device& device, const PhotoViews& photos)
@@ -67,7 +74,7 @@ class PhotoTerm : public Term {
     constexpr float reach_in_pixels = 3;
     const float pixel = photos_.levels[level].pixel;
     // A wrong pixel's width of depth then has about the same gradient at every level.
-    const float weight = 250 * pixel;
+    const float weight = 250 * pixel * trust(photos_);
     for_each(device_, "fit photo models", models_.size(),
              FitModels{surface.mesh.positions, normals, measured.vertices, reach_in_pixels * pixel, weight, models_});
     upload(device_, std::vector{static_cast<float>(measured.cost)}, loss_.span());
