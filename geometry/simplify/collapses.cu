@@ -5,7 +5,7 @@
 #include "compute/algorithm/sorting.h"
 #include "compute/kernel/for_each.cuh"
 #include "geometry/mesh/stopping.h"
-#include "geometry/simplify/crossing_guard.h"
+#include "geometry/simplify/collapse_guard.h"
 
 namespace penumbra::internal {
 namespace {
@@ -100,7 +100,7 @@ class Simplifier {
   }
 
   [[nodiscard]] int64_t faces() const { return current_.mesh.faces.size(); }
-  const CrossingGuard& start_guard() { return guard_.emplace(device_, current_.mesh.view(), options_.stop); }
+  const CollapseGuard& start_guard() { return guard_.emplace(device_, current_.mesh.view(), options_.stop); }
   Collapsed result() { return {std::move(current_), std::move(changes_)}; }
 
   /// Collapses towards the budget until at most `triangles` are left, or the rounds gain too little.
@@ -174,7 +174,7 @@ class Simplifier {
   Topology topology_;
   Buffer<Quadric> quadrics_;
   Buffer<VertexState> states_;
-  std::optional<CrossingGuard> guard_;
+  std::optional<CollapseGuard> guard_;
   std::vector<Collapse> changes_;
   int round_ = 0;
 };
@@ -189,7 +189,7 @@ Collapsed collapse_edges(const Device& device, const WedgeMesh& start, const Col
   simplifier->run(guarded_multiple * options.triangles);
   const int64_t made = simplifier->start_guard().excused_count() - simplifier->faces() / faces_per_crossing;
   if (made > 0 && simplifier->faces() < start.mesh.faces.size() &&
-      made > CrossingGuard(device, start.mesh.view(), options.stop).excused_count()) {
+      made > CollapseGuard(device, start.mesh.view(), options.stop).excused_count()) {
     simplifier.emplace(device, start, options).start_guard();
   }
   simplifier->run(options.triangles);

@@ -6,10 +6,10 @@
 
 namespace penumbra::internal {
 
-class CrossingGuard {
+class CollapseGuard {
  public:
   /// The faces of `mesh` that cross already are excused from now on.
-  CrossingGuard(const Device& device, MeshView<float> mesh, const std::atomic<bool>* stop);
+  CollapseGuard(const Device& device, MeshView<float> mesh, const std::atomic<bool>* stop);
 
   /// How many vertices those have.
   [[nodiscard]] int64_t excused_count() const { return std::ranges::count(excused_, 1); }

@@ -1,6 +1,6 @@
 // A collapse that makes faces cross moves its vertex along the normal until they do not. So the two sides of a wall
 // that is thinner than the error come to lie outside and inside it, as progressive hulls do (Sander et al. 2000).
-#include "geometry/simplify/crossing_guard.h"
+#include "geometry/simplify/collapse_guard.h"
 
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
@@ -100,13 +100,13 @@ struct Relocate {
 
 }  // namespace
 
-CrossingGuard::CrossingGuard(const Device& device, MeshView<float> mesh, const std::atomic<bool>* stop)
+CollapseGuard::CollapseGuard(const Device& device, MeshView<float> mesh, const std::atomic<bool>* stop)
     : device_(device), stop_(stop), least_costs_(mesh.positions.size()) {
   const std::vector<uint32_t> crossed = crossed_vertices(FaceTree(device, mesh), {});
   excused_.assign(crossed.begin(), crossed.end());
 }
 
-std::vector<uint32_t> CrossingGuard::crossed_vertices(const FaceTree& tree, const CrossingOptions& options) const {
+std::vector<uint32_t> CollapseGuard::crossed_vertices(const FaceTree& tree, const CrossingOptions& options) const {
   const MeshView<float> mesh = tree.view().source;
   const auto face_marks = zeros<uint32_t>(device_, mesh.faces.size());
   const auto crossed = zeros<uint32_t>(device_, mesh.positions.size());
@@ -117,7 +117,7 @@ std::vector<uint32_t> CrossingGuard::crossed_vertices(const FaceTree& tree, cons
   return download(device_, crossed);
 }
 
-bool CrossingGuard::accepts(const CollapseRules& rules, MeshView<float> next, Selection& selection, bool may_move) {
+bool CollapseGuard::accepts(const CollapseRules& rules, MeshView<float> next, Selection& selection, bool may_move) {
   // A moved collapse may cost this multiple of the threshold, since one that waits is hemmed in by its neighbours.
   constexpr float allowance = 4;
   std::vector<uint8_t> moved(excused_.size());
