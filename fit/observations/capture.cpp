@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cmath>
 
 #include "compute/runtime/parallel.h"
 #include "fit/observations/diagnosis.h"
@@ -38,12 +39,14 @@ Image8 mask_of_maps(const ViewImages& images, const Camera& camera) {
   return mask;
 }
 
-/// Gives the views masks from their maps, and takes their lenses out. Returns each one's `mask_box`.
+/// Clears the depths that are no readings, gives the views masks from their maps, and takes their lenses out. Returns
+/// each one's `mask_box`.
 std::vector<PixelBox> prepare_views(Capture& capture) {
   std::vector<PixelBox> boxes(capture.images.size());
   parallel_for(capture.device.threads(), std::ssize(boxes), [&](int64_t view) {
     Camera& camera = capture.scene.views[view].camera;
     ViewImages& images = capture.images[view];
+    for (float& depth : images.depth.values) depth = depth > 0 && std::isfinite(depth) ? depth : 0;
     // A depth camera also measures the background, so a map is no substitute for a mask that is to be compared.
     const bool needs_own_mask = capture.use.mask && !capture.held_out[view];
     if (images.mask.empty() && !needs_own_mask && !(images.depth.empty() && images.normal.empty()))

@@ -1,3 +1,4 @@
+#include "fit/observations/capture.h"
 #include "tests/fit/synthetic.h"
 #include "tests/support/cases.h"
 
@@ -21,6 +22,21 @@ TEST_CASE("a fit names the input or option that it cannot take") {
   CHECK(blames("options.steps", [](FitInput&, FitOptions& options) { options.steps = -1; }));
   CHECK(
       blames("options.solve.pose", [](FitInput&, FitOptions& options) { options.solve.pose = Unknowns::Pose::rigid; }));
+}
+
+TEST_CASE("a depth that is not finite and positive is no reading, in memory as in a file") {
+  const FitInput clean = views_of(lump(), cameras_on_sphere(4, 32), {.depth = true});
+  FitInput marked = clean;
+  const float none = GENERATE(INFINITY, NAN, -1.0F);
+  for (ViewImages& images : marked.images) std::ranges::replace(images.depth.values, 0.0F, none);
+  REQUIRE((marked.images[0].depth.values != clean.images[0].depth.values));
+
+  Warnings warnings;
+  const Capture expected = observe(device(), clean, {}, warnings), found = observe(device(), marked, {}, warnings);
+  for (size_t view = 0; view < clean.images.size(); ++view) {
+    CHECK((found.images[view].depth.values == clean.images[view].depth.values));
+    CHECK((found.images[view].mask.values == expected.images[view].mask.values));
+  }
 }
 
 TEST_CASE("a landmark that is absurdly far is said to be so") {
