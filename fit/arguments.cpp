@@ -57,6 +57,8 @@ void check_input(const FitInput& input) {
   require_size("input.images", std::ssize(input.images), std::ssize(input.scene.views));
   check_cameras(input.scene, "input.scene");
   if (!input.photo_ups.empty()) require_size("input.photo_ups", std::ssize(input.photo_ups), std::ssize(input.images));
+  for (const Vec2d& up : input.photo_ups)
+    require(std::isnormal(squared_length(up)), "input.photo_ups", "must be finite, and not zero");
   require(input.reduction >= 1, "input.reduction", "must be at least 1");
   for (int view = 0; view < std::ssize(input.images); ++view)
     check_view(scaled(input.scene.views[view].camera, 1.0 / input.reduction), input.images[view], view);

@@ -18,6 +18,7 @@ TEST_CASE("a fit names the input or option that it cannot take") {
   CHECK(blames("input.scene.views[2].camera.translation",
                [](FitInput& input, FitOptions&) { input.scene.views[2].camera.translation.y = NAN; }));
   CHECK(blames("input.start", [](FitInput& input, FitOptions&) { input.start = Mesh{.positions = {{0, 0, 0}}}; }));
+  CHECK(blames("input.photo_ups", [](FitInput& input, FitOptions&) { input.photo_ups.resize(input.images.size()); }));
   CHECK(blames("options.hold_out", [](FitInput&, FitOptions& options) { options.hold_out = 1; }));
   CHECK(blames("options.steps", [](FitInput&, FitOptions& options) { options.steps = -1; }));
   CHECK(
