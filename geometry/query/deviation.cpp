@@ -130,6 +130,10 @@ Deviations Reference::measure(std::span<const Vec3d> points) const {
     }
     for_each_row(device_, count, [&](int64_t row) {
       int32_t& nearest = result.nearest[first + row];
+      if (nearest < 0) {
+        result.distances[first + row] = INFINITY;
+        return;
+      }
       if (!rows_.empty()) nearest = rows_[nearest];
       const double distance = distance_to(nearest, points[first + row]);
       const bool inside = !windings.empty() && (uses_nonzero_rule_ ? windings[row] : windings[row] % 2) != 0;

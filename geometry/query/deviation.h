@@ -9,6 +9,7 @@
 
 namespace penumbra::internal {
 
+/// A point that is not finite, or so far outside the queries' box that floats overflow, gets infinity and row -1.
 struct Deviations {
   /// Negative inside, if signs were asked for.
   std::vector<double> distances;

@@ -28,4 +28,13 @@ TEST_CASE("Repeated points and faces are searched once, and the first of them is
   CHECK((to_points.distances.front() == 0.25 && to_points.distances.back() == 0.5));
 }
 
+TEST_CASE("A point that the search cannot reach is infinitely far", "[distance]") {
+  Mesh mesh = icosphere(1);
+  if (GENERATE(false, true)) mesh.faces.clear();
+  const std::vector<Vec3d> queries{{1e30, 0, 0}, {0, NAN, 0}, mesh.positions[0]};
+  const Deviations found = Reference(test::device(), mesh, bounds(mesh)).measure(queries);
+  CHECK((found.distances == std::vector<double>{HUGE_VAL, HUGE_VAL, 0}));
+  CHECK((found.nearest[0] == -1 && found.nearest[1] == -1 && found.nearest[2] >= 0));
+}
+
 }  // namespace penumbra::internal
