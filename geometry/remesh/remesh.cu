@@ -122,11 +122,11 @@ DeviceMesh remesh_own(const Device& device, MeshView<float> mesh, const RemeshOp
   Surface surface = imported(device, mesh, options);
   if (!pinned.empty()) surface.pinned = clone(device, pinned);
   const int64_t budget = max<int64_t>(1, options.most_triangles.value_or(INT64_MAX));
-  if (options.most_triangles) {
-    const double expected = expected_triangles(device, mesh, options.edge_length, options.edge_lengths);
-    const double excess = expected / static_cast<double>(budget);
-    if (excess > 1) scale_targets(device, surface, std::sqrt(excess));
-  }
+  const double expected = expected_triangles(device, mesh, options.edge_length, options.edge_lengths);
+  if (options.iterations > 0)
+    check_triangle_count(std::isfinite(expected) ? min(expected, static_cast<double>(budget)) : HUGE_VAL);
+  const double excess = expected / static_cast<double>(budget);
+  if (options.most_triangles && excess > 1) scale_targets(device, surface, std::sqrt(excess));
   for (int counted = 0, uncounted = 0; counted < options.iterations;) {
     const bool unfinished = split_long_edges(device, surface);
     if (!unfinished || ++uncounted > most_uncounted_iterations) ++counted;

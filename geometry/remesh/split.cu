@@ -189,7 +189,7 @@ bool rewrite(const Device& device, Surface& surface, float longest_squared_ratio
   exclusive_sum(device, places, places, scratch);
   for_each(device, "remesh: totals", 1, ReadTotals{plan});
   const Totals totals = download_value(device, plan.totals);
-  if (totals.faces > INT32_MAX / 3) throw Error("remeshing would make too many triangles: ask for longer edges");
+  check_triangle_count(totals.faces);
 
   Surface rewritten(device, totals.vertices, totals.faces);
   if (!surface.pinned.empty()) rewritten.pinned = zeros<uint8_t>(device, totals.vertices);
@@ -199,6 +199,11 @@ bool rewrite(const Device& device, Surface& surface, float longest_squared_ratio
 }
 
 }  // namespace
+
+void check_triangle_count(double triangles) {
+  constexpr int32_t most = INT32_MAX / 3;
+  if (triangles > most) throw Error("remeshing would make too many triangles: ask for longer edges");
+}
 
 bool split_long_edges(const Device& device, Surface& surface) {
   const bool unfinished = rewrite(device, surface, square(longest_ratio));

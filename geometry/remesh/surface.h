@@ -107,6 +107,9 @@ struct Surface {
 /// a closed manifold in which every used vertex has three neighbours or more.
 void link_half_edges(const Device& device, const Surface& surface, int32_t* faulty = nullptr);
 
+/// Throws Error if the half-edges of so many could not be numbered in 32 bits.
+void check_triangle_count(double triangles);
+
 /// Halves every edge that is too long, and closes the gaps. Returns whether any half is still too long.
 bool split_long_edges(const Device& device, Surface& surface);
 

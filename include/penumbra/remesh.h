@@ -23,8 +23,8 @@ struct RemeshOptions {
 /// by rounding out a faceted surface, and flips change it slightly. Unused vertices go. The result is the same on every
 /// back end.
 ///
-/// Throws Error for any other mesh, a length that is not positive, or a budget too small for the genus. Allocates and
-/// waits.
+/// Throws Error for any other mesh, a length that is not positive or that would give over 715,827,882 triangles, or a
+/// budget too small for the genus. Allocates and waits.
 DeviceMesh remesh(const Device& device, MeshView<float> mesh, const RemeshOptions& options);
 
 }  // namespace penumbra

@@ -153,6 +153,8 @@ TEST_CASE("remeshing refuses what it cannot do") {
   CHECK(
       error_for(torus(1, 0.3, 12, 6), {.edge_length = 0.5F, .most_triangles = 10}).starts_with("cannot remesh to 10"));
   CHECK(error_for(icosphere(2), {.edge_length = 0.5F, .most_triangles = 4}).empty());
+  // Were it found only by splitting, this would first take tens of gigabytes.
+  CHECK(error_for(icosphere(2), {.edge_length = 1e-5F}).ends_with("ask for longer edges"));
   CHECK(error_for({}).empty());
 }
 
