@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "geometry/assembly/attributes.h"
+#include "geometry/mesh/faces.h"
 
 namespace penumbra::internal {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 /// each texel of the second.
 constexpr double sample_budget = 2.5e6;
 constexpr double texel_budget = 9e6;
-
-bool has_uvs(const Mesh& mesh, size_t face) { return !mesh.uv_faces.empty() && mesh.uv_faces[face].x >= 0; }
 
 double uv_area(const Mesh& mesh, size_t face) {
   const auto [a, b, c] = mesh.uv_faces[face];

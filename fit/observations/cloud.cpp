@@ -50,7 +50,7 @@ bool ruled_out_by_masks(const std::vector<SeenView>& views, const Vec3d& point) 
     const int reach = 2 + max(camera.width, camera.height) / 200;
     const auto background = [&](Vec2i step) {
       const Vec2i at = min(max(cast<int32_t>(pixel) + step * reach, {}), {camera.width - 1, camera.height - 1});
-      return images.mask(at.y, at.x) == 0 && (images.ignore.empty() || images.ignore(at.y, at.x) == 0);
+      return images.mask(at.y, at.x) == 0 && !is_ignored(images, at.y, at.x);
     };
     ++seen;
     against +=
@@ -178,10 +178,9 @@ Cloud clean_cloud(const Device& device, const Mesh& given, const std::vector<See
 
 double median_distance(const Device& device, const Cloud& cloud, const Mesh& mesh) {
   constexpr size_t scored_points = 20'000;
-  const std::span points(cloud.points.data(), min(scored_points, cloud.points.size()));
   const Vec3d corner = Vec3d{1, 1, 1} * cloud.frame.scale;
   const Reference surface(device, mesh, {cloud.frame.centre - corner, cloud.frame.centre + corner});
-  return quantile(surface.measure(points).distances, 0.5);
+  return quantile(surface.measure(cloud.sample(scored_points)).distances, 0.5);
 }
 
 }  // namespace penumbra::internal

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numeric>
+#include <span>
 
 #include "fit/observations/region.h"
 #include "geometry/mesh/device_mesh.h"
@@ -18,6 +19,10 @@ struct Cloud {
   /// A ball around the points.
   Frame frame;
 
+  /// A fair sample of at most `count` of the points.
+  [[nodiscard]] std::span<const Vec3d> sample(size_t count) const {
+    return std::span(points).first(min(count, points.size()));
+  }
   [[nodiscard]] double area() const { return std::accumulate(areas.begin(), areas.end(), 0.0); }
 };
 

@@ -34,7 +34,7 @@ class Witness {
     if (!(at.z > 0) || !std::isfinite(x + y)) return false;
     const int column = static_cast<int>(clamp<double>(x, 0, rows_.width - 1));
     const int row = static_cast<int>(clamp<double>(y, 0, rows_.height - 1));
-    if (!images_->ignore.empty() && images_->ignore(row, column) != 0) return true;
+    if (is_ignored(*images_, row, column)) return true;
     if (column == x && row == y) return is_object(*images_, row, column);
     return (x >= 0 || box_.left == 0) && (x < rows_.width || box_.right == rows_.width) && (y >= 0 || box_.top == 0) &&
            (y < rows_.height || box_.bottom == rows_.height);
@@ -176,8 +176,7 @@ bool has_white_border(const ViewImages& images) {
     Vec2i at{};
     at[1 - axis] = (2 * (probe / 4) + 1) * size[1 - axis] / (2 * lines);
     at[axis] = step > 0 ? 0 : size[axis] - 1;
-    for (int left = size[axis] - 1; left > 0 && !images.ignore.empty() && images.ignore(at.y, at.x) != 0; --left)
-      at[axis] += step;
+    for (int left = size[axis] - 1; left > 0 && is_ignored(images, at.y, at.x); --left) at[axis] += step;
     if (is_object(images, at.y, at.x)) ++white;
   }
   return white > 3 * lines;
@@ -212,9 +211,8 @@ bool masks_look_inverted(const std::vector<SeenView>& views) {
 }
 
 std::optional<Notice> diagnose_views(const std::vector<SeenView>& views, int threads) {
-  // A correction must gain this much, and a rarer mistake must beat a more common one by the second figure.
-  constexpr double least_gain = 0.1;
-  constexpr double correspondence = 0.01;
+  // By how much a correction must raise the agreement, and a rarer mistake beat a more common one.
+  constexpr double least_gain = 0.1, least_lead = 0.01;
   const std::string opening = "the masks and cameras cannot belong to one object; most likely ";
   const std::vector<SeenView> sample = sample_of(views);
   if (sample.size() < 2) return std::nullopt;
@@ -230,8 +228,7 @@ std::optional<Notice> diagnose_views(const std::vector<SeenView>& views, int thr
                [&](int64_t k) { agreements[k] = agreement_without(mistakes[k], sample); });
   const double best = std::ranges::max(agreements);
   if (best < needed) return std::nullopt;
-  const auto first =
-      std::ranges::find_if(agreements, [&](double agreement) { return agreement >= best - correspondence; });
+  const auto first = std::ranges::find_if(agreements, [&](double agreement) { return agreement >= best - least_lead; });
   return Notice{opening + mistakes[first - agreements.begin()].advice};
 }
 

@@ -60,7 +60,7 @@ class CostReader {
   }
 
   [[nodiscard]] int operator()(int y, int x) const {
-    return images_.ignore.empty() || images_.ignore(y, x) == 0 ? table_[images_.mask(y, x)] : 0;
+    return is_ignored(images_, y, x) ? 0 : table_[images_.mask(y, x)];
   }
 
   /// The mean over a square, of which what lies off the image counts as unknown.

@@ -15,14 +15,18 @@ struct SeenView {
   const ViewImages* images;
 };
 
+inline bool is_ignored(const ViewImages& images, int y, int x) {
+  return !images.ignore.empty() && images.ignore(y, x) != 0;
+}
+
 /// Whether the pixel is at least half covered and not ignored.
 inline bool is_object(const ViewImages& images, int y, int x) {
-  return images.mask(y, x) >= 128 && (images.ignore.empty() || images.ignore(y, x) == 0);
+  return images.mask(y, x) >= 128 && !is_ignored(images, y, x);
 }
 
 /// The same for a view that may have no mask.
 inline bool shows_object(const ViewImages& images, int y, int x) {
-  return images.mask.empty() ? images.ignore.empty() || images.ignore(y, x) == 0 : is_object(images, y, x);
+  return images.mask.empty() ? !is_ignored(images, y, x) : is_object(images, y, x);
 }
 
 /// The box of the object's pixels. Empty if there are none.

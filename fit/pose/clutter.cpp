@@ -145,8 +145,8 @@ void clear_view(const Camera& camera, ViewImages& images, std::optional<double> 
 }
 
 void clear_scan(Capture& capture, const Cloud& cloud, double radius, Warnings& warnings) {
-  const auto surveyed = cloud.points.begin() + min<int64_t>(surveyed_points, std::ssize(cloud.points));
-  const std::vector<Plane> planes = wide_planes({cloud.points.begin(), surveyed}, radius);
+  const std::span<const Vec3d> surveyed = cloud.sample(surveyed_points);
+  const std::vector<Plane> planes = wide_planes({surveyed.begin(), surveyed.end()}, radius);
   Cloud rest;
   for (size_t k = 0; k < cloud.points.size(); ++k) {
     if (any_holds(planes, cloud.points[k])) continue;

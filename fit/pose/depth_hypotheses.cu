@@ -163,7 +163,7 @@ std::vector<Similarity> depth_hypotheses(const Capture& capture, const IcpTempla
   const std::vector<SeenView> views = capture.fitted_views();
   std::vector<Vec3d> measured = depth_points(views, surveyed);
   if (const std::optional<Cloud>& scan = capture.cloud; scan && views.empty())
-    measured.assign(scan->points.begin(), scan->points.begin() + min<int64_t>(surveyed, std::ssize(scan->points)));
+    std::ranges::copy(scan->sample(surveyed), std::back_inserter(measured));
   // They are drawn at random, so a few readings come many times.
   std::set<uint64_t> distinct;
   for (size_t k = 0; k < measured.size() && distinct.size() < fewest; ++k) distinct.insert(hash_of(measured[k]));

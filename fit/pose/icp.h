@@ -111,12 +111,12 @@ struct Icp {
     float cost = 0;
     for (int64_t view = 0; view < spaces.size(); ++view) {
       for (int64_t k = 0; k < samples.size(); ++k) {
-        const Vec3f direction = spaces[view].exit_vector(rotation * samples[k].point + shift, tolerance / 2, longest);
-        const float distance = length(direction);
+        const Vec3f way_out = spaces[view].exit_vector(rotation * samples[k].point + shift, tolerance / 2, longest);
+        const float distance = length(way_out);
         if (distance == 0) continue;
         cost += share * distance / (distance + tolerance);
         if (heeds_free_space)
-          system.add(samples[k].point, transposed(rotation) * direction / distance,
+          system.add(samples[k].point, transposed(rotation) * way_out / distance,
                      share / (1 + distance / (4 * tolerance)), -distance);
       }
     }

@@ -18,13 +18,13 @@ struct Tally {
       const double own = depths.values[pixel];
       const double seen = has_depths ? images.depth.values[pixel] : 0;
       const bool is_masked = images.mask.values[pixel] > UINT8_MAX / 2;
-      const bool is_ignored = !images.ignore.empty() && images.ignore.values[pixel] != 0;
-      if (is_masked && is_ignored) continue;
+      const bool is_unknown = !images.ignore.empty() && images.ignore.values[pixel] != 0;
+      if (is_masked && is_unknown) continue;
       masked += is_masked ? 1 : 0;
       drawn += own > 0 ? 1 : 0;
       if (own <= 0) continue;
       if (!is_masked) {
-        spilled += (seen > 0 ? seen > own + tolerance : !is_ignored) ? 1 : 0;
+        spilled += (seen > 0 ? seen > own + tolerance : !is_unknown) ? 1 : 0;
         continue;
       }
       ++both;
@@ -40,10 +40,11 @@ bool follows_views(const Capture& capture) { return capture.has_masks() && (capt
 
 PoseScore score_scan(const Cloud& cloud, PoseModel& model, const Similarity& motion) {
   constexpr size_t most_points = 2000;
-  const size_t count = min(most_points, cloud.points.size());
+  const std::span<const Vec3d> points = cloud.sample(most_points);
+  const auto count = static_cast<double>(points.size());
   const Similarity back = motion.inverted();
   std::vector<Vec3d> near;
-  for (const Vec3d& point : std::span(cloud.points).first(count)) {
+  for (const Vec3d& point : points) {
     if (length(model.frame().to_local(back(point))) < PoseModel::reference_reach) near.push_back(back(point));
   }
   const double tolerance = scan_tolerance(cloud, model.frame().scale * motion.scale) / motion.scale;
@@ -52,7 +53,7 @@ PoseScore score_scan(const Cloud& cloud, PoseModel& model, const Similarity& mot
     gain += max(1 - distance / tolerance, 0.0);
     inliers += distance < tolerance ? 1 : 0;
   }
-  return {1 - gain / static_cast<double>(count), 1, 1, inliers / static_cast<double>(count)};
+  return {1 - gain / count, 1, 1, inliers / count};
 }
 
 }  // namespace

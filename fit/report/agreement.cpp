@@ -48,7 +48,7 @@ void tally_view(const Capture& capture, int view, const Image<float>& drawn, con
       const bool is_covered = drawn(y, x) > 0;
       if (!(depth > 0) || (!is_covered && !(capture.has_own_mask[view] && is_object(images, y, x)))) continue;
       covered += is_covered ? 1 : 0;
-      const bool may_hide = !images.ignore.empty() && images.ignore(y, x) != 0;
+      const bool may_hide = is_ignored(images, y, x);
       if (!is_covered || depth > drawn(y, x) - (may_hide ? 0 : hiding * own.scale))
         points.push_back(point_at(camera, {1.0 * x, 1.0 * y}, depth));
     }
@@ -64,13 +64,14 @@ void tally_scan(const Cloud& cloud, const Mesh& mesh, const Reference& surface, 
   constexpr double near = 0.2;
   // A mesh must explain half of the scan, or as much of it as would cover this share of its surface.
   constexpr double least_cover = 0.15;
-  const size_t count = min(most_points, cloud.points.size());
+  const std::span<const Vec3d> points = cloud.sample(most_points);
   double close = 0;
-  for (const double distance : surface.measure(std::span(cloud.points).first(count)).distances) {
+  for (const double distance : surface.measure(points).distances) {
     close += distance < near * own.scale ? 1 : 0;
     tally.inliers += distance < scan_tolerance(cloud, own.scale) ? 1 : 0;
   }
-  tally.all += max(close, static_cast<double>(count) * min(0.5, least_cover * surface_area(mesh) / cloud.area()));
+  tally.all +=
+      max(close, static_cast<double>(points.size()) * min(0.5, least_cover * surface_area(mesh) / cloud.area()));
 }
 
 }  // namespace

@@ -32,9 +32,7 @@ int64_t write_truths(const ViewImages& images, uint8_t* truths, int stride) {
   int64_t area = 0;
   for (int y = 0; y < images.mask.height; ++y) {
     for (int x = 0; x < images.mask.width; ++x) {
-      const Truth truth = !images.ignore.empty() && images.ignore(y, x) != 0 ? unknown
-                          : images.mask(y, x) >= 128                         ? object
-                                                                             : background;
+      const Truth truth = is_ignored(images, y, x) ? unknown : images.mask(y, x) >= 128 ? object : background;
       truths[int64_t{y} * stride + x] = truth;
       area += truth == object ? 1 : 0;
     }

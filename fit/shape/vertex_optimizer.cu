@@ -154,10 +154,10 @@ struct Move {
     if (blocked[vertex] > 0) {
       // Faces block each other where they are crumpled, so there the surface is smoothed.
       const Span<const int32_t> neighbours = surface.topology.neighbours_of(vertex);
-      Vec3f direction{};
-      for (int64_t k = 0; k < neighbours.size(); ++k) direction += positions[neighbours[k]] - positions[vertex];
-      direction *= 0.5F / static_cast<float>(neighbours.size());
-      motion = scale_add(blocked[vertex] * step / max(2 * length(direction), step), direction, motion);
+      Vec3f laplacian{};
+      for (int64_t k = 0; k < neighbours.size(); ++k) laplacian += positions[neighbours[k]] - positions[vertex];
+      laplacian *= 0.5F / static_cast<float>(neighbours.size());
+      motion = scale_add(blocked[vertex] * step / max(2 * length(laplacian), step), laplacian, motion);
     }
     // What lies on the plane, or within this share of an edge, stays flat on it.
     constexpr float contact = 0.25F, least_facing = 0.95F;

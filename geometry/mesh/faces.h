@@ -13,6 +13,8 @@ PENUMBRA_HD inline bool repeats_vertex(const Face& face) {
   return face.x == face.y || face.y == face.z || face.z == face.x;
 }
 
+inline bool has_uvs(const Mesh& mesh, size_t face) { return !mesh.uv_faces.empty() && mesh.uv_faces[face].x >= 0; }
+
 /// Twice as long as the face's area.
 inline Vec3d face_normal(const Mesh& mesh, const Face& face) {
   const Vec3d corner = mesh.positions[face.x];

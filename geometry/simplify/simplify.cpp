@@ -39,8 +39,6 @@ Frame bulk_frame(const Mesh& mesh) {
   return radius > 0 ? Frame{centre, radius} : unit_frame(mesh);
 }
 
-bool has_uvs(const Mesh& mesh, size_t face) { return !mesh.uv_faces.empty() && mesh.uv_faces[face].x >= 0; }
-
 int32_t number_of(const std::vector<int32_t>& numbers, size_t face) { return numbers.empty() ? -1 : numbers[face]; }
 
 /// For each material, after one for none: squared lengths in the frame over squared lengths in the texture.

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "geometry/mesh/faces.h"
+
 namespace penumbra::internal {
 namespace {
 
@@ -9,7 +11,7 @@ Vec3d square_to(const Vec3d& normal, const Vec3d& vector) { return normalized(ve
 
 /// The face's tangent times the corner's angle, both in the plane of the corner's normal.
 Vec4f weighted_tangent(const Mesh& mesh, size_t face, int corner, const Vec3d& normal) {
-  if (mesh.uv_faces.empty() || mesh.uv_faces[face].x < 0) return {0, 0, 0, 1};
+  if (!has_uvs(mesh, face)) return {0, 0, 0, 1};
   const auto edge = [&](const auto& values, const Face& corners, int step) {
     return cast<double>(values[corners[(corner + step) % 3]] - values[corners[corner]]);
   };

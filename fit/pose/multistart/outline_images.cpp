@@ -37,7 +37,7 @@ Image<float> coverage_of(const ViewImages& images, const Window& window, const C
       int64_t known = 0;
       for (int y = box.top + row * reduce; y < min(box.top + (row + 1) * reduce, box.bottom); ++y) {
         for (int x = box.left + column * reduce; x < min(box.left + (column + 1) * reduce, box.right); ++x) {
-          if (!images.ignore.empty() && images.ignore(y, x) != 0) continue;
+          if (is_ignored(images, y, x)) continue;
           sum += images.mask(y, x);
           ++known;
         }

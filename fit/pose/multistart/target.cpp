@@ -18,7 +18,7 @@ std::vector<Vec3d> surveyed(const Capture& capture) {
   Random random(0);
   std::vector<Vec3d> points;
   if (const std::optional<Cloud>& scan = capture.cloud)
-    points.assign(scan->points.begin(), scan->points.begin() + min<int64_t>(surveyed_points, std::ssize(scan->points)));
+    std::ranges::copy(scan->sample(surveyed_points), std::back_inserter(points));
   if (capture.use.depth) {
     const std::vector<Vec3d> measured = depth_points(capture.fitted_views(), surveyed_points);
     points.insert(points.end(), measured.begin(), measured.end());
