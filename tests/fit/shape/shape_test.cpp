@@ -68,7 +68,7 @@ TEST_CASE("held-out views take no part in a fit") {
   const FitResult after = fit(device(), input, options);
   CHECK(after.mesh.positions == before.mesh.positions);
   CHECK((after.views[3].held_out && after.views[7].held_out && !after.views[4].held_out));
-  CHECK(after.views[3].iou < 0.3);
+  CHECK(after.views[3].iou.value_or(1) < 0.3);
 }
 
 TEST_CASE("a fit copes with cameras of every kind") {

@@ -90,7 +90,7 @@ TEST_CASE("a flat scan becomes a slab, with the same bytes each time") {
   for (int k = 0; k < 1600; ++k) sheet.positions.push_back(cast<double>(Vec3i{k % 40, k / 40, 0}));
   const FitOptions options{.steps = 40, .triangles = 1000};
   const FitResult result = fit(device(), {.points = sheet}, options);
-  CHECK(result.points_distance < 0.1);
+  CHECK(result.points_distance.value_or(1) < 0.1);
   CHECK(mesh_statistics(result.mesh).volume > 3 * 39 * 39);
   CHECK((fit(device(), {.points = sheet}, options).mesh.positions == result.mesh.positions));
 }
