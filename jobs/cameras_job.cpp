@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t least_photos = 3, most_photos = 500;
+constexpr size_t most_photos = 500;
 constexpr const char* more_overlap =
     "take a sharp photo every 10 to 15 degrees around the subject, and stand a plain or shiny one on something "
     "patterned";

@@ -11,8 +11,6 @@
 namespace penumbra::internal {
 namespace {
 
-constexpr size_t least_photos = 3;
-
 /// The largest set of these photos that verified pairs join.
 std::vector<int> largest_group(const std::vector<ViewPair>& pairs, const std::vector<bool>& is_member) {
   DisjointSets sets(is_member.size());
@@ -277,6 +275,7 @@ class Mapper {
       if (structure.inliers(photo) < least_inliers || deviations[photo] > most_deviation)
         structure.placements.poses[photo].reset();
     }
+    if (structure.placements.placed().size() < least_photos) return {Placements(set_), Mapping::Failure::no_overlap};
     structure.triangulate(usual / 2);
     return {.placements = structure.placements,
             .points = structure.sample(structure.placements.placed(), most_features),

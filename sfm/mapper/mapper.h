@@ -7,6 +7,9 @@
 
 namespace penumbra::internal {
 
+/// Fewer cameras do not check each other.
+constexpr size_t least_photos = 3;
+
 struct Mapping {
   /// Why there are no cameras.
   enum class Failure {

@@ -123,4 +123,21 @@ TEST_CASE("cameras saves a video's frames beside the scene, or names the package
   CHECK(rig_error(views, truth) < 1);
 }
 
+TEST_CASE("cameras gives advice if nearly all that it placed prove too uncertain to keep", "[sfm]") {
+  const auto [fov, count] = GENERATE(std::pair{10, 3}, std::pair{38, 7});
+  const TemporaryFolder folder;
+  REQUIRE(run_command({"render", "scenes/bowl/mesh.obj", "--orbit", "20", "--elevation", "40", "--fov",
+                       std::to_string(fov), "--size", "110", "--shading", "unlit", "--background", "black", "--outputs",
+                       "color", "-o", folder / "views"})
+              .exit_code == 0);
+  for (int k = count; k < 20; ++k) fs::remove(folder / fmt::format("views/color/{:04}.png", k));
+  const CommandResult result = run_command({"cameras", folder / "views/color", "-o", folder / "a.json", "-q"});
+  // Photos this small are on the edge, so a change of rounding may let them be placed.
+  if (result.exit_code == 0) {
+    CHECK(scene_at(folder / "a.json").views.size() >= 3);
+  } else {
+    CHECK(result.failed_with(1, {"overlap too little"}));
+  }
+}
+
 }  // namespace penumbra::internal::test
