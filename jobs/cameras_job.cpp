@@ -123,7 +123,9 @@ void CamerasJob::run(const std::function<Device()>& device, int threads, const M
   for (int k = 0; k < std::ssize(all_); ++k) {
     if (const std::optional<Camera>& camera = model.cameras[k]) {
       placed_.push_back(k);
-      found.scene.views.push_back({.camera = *camera, .image = photos_.video.empty() ? all_[k].name : ""});
+      found.scene.views.push_back({.camera = *camera,
+                                   .image = photos_.video.empty() ? all_[k].name : "",
+                                   .image_as_stored = all_[k].orientation != Orientation::upright});
     } else {
       found.left_out.push_back(all_[k].name);
     }
@@ -199,6 +201,11 @@ void CamerasJob::hand_over(FitJob& job, const fs::path& saved_scene, int threads
     draft.views.push_back({.view = view, .name = view.image.filename().string()});
   assign_files(draft, reading_, warnings);
   job.options.upright = true;
+  if (job.options.environment) {
+    warnings.push_back(
+        {.text = "is taken to have the first photo's camera toward +z, since bare photos have no frame of their own",
+         .argument = "options.environment"});
+  }
   job.input.scene = {};
   job.input.images.assign(found.frames.size(), {});
   job.numbers = {.total = draft.views.size()};

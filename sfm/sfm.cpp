@@ -54,7 +54,7 @@ void stand_up(SparseModel& model, const std::vector<Vec2d>& photo_ups) {
   std::ranges::transform(model.points, points.begin(), &SparsePoint::position);
   const Vec3d centre = subject_of(cameras);
   Vec3d up = camera_up(cameras, photo_ups);
-  if (const std::optional<Support> support = find_support(points, cameras, {centre, radius})) {
+  if (const std::optional<Support> support = find_support(points, cameras, {centre, radius}, photo_ups)) {
     const auto on_it = std::ranges::count_if(
         points, [&](const Vec3d& point) { return std::fabs(support->height(point)) < near_plane; });
     if (dot(support->up, up) > least_level &&

@@ -59,6 +59,8 @@ struct View {
   /// Set by `load_scene` for a COLMAP model, so that `save_scene` can write one that still suits the project's
   /// database.
   std::shared_ptr<const internal::ColmapImage> colmap{};
+  /// The camera is known to be that of the photo's stored pixels, whatever their EXIF orientation.
+  bool image_as_stored = false;
 };
 
 struct DirectionalLight {

@@ -65,7 +65,8 @@ void shrink_cameras(std::vector<View>& views, bool keeps_maps, Warnings& warning
   std::ranges::move(merge_view_warnings(by_view), std::back_inserter(warnings));
 }
 
-CameraFrame::CameraFrame(const View& view) : camera_(view.camera), photo_(header_if_readable(view.image)) {}
+CameraFrame::CameraFrame(const View& view)
+    : camera_(view.camera), photo_(header_if_readable(view.image)), is_as_stored_(view.image_as_stored) {}
 
 Orientation CameraFrame::orientation() const {
   return photo_ && is_scaled_copy(photo_->size, size()) ? photo_->orientation : Orientation::upright;
@@ -76,6 +77,7 @@ bool CameraFrame::is_ambiguous(Orientation own) const {
   const Orientation tag = own != Orientation::upright ? own : orientation();
   if (tag == Orientation::upright) return false;
   if (photo_ && tag != orientation()) return true;
+  if (is_as_stored_ && own == orientation()) return false;
   // Where the size was taken from the file, only the principal point tells the camera's shape.
   const Vec2d point{camera_.intrinsics[0].z, camera_.intrinsics[1].z};
   const Vec2d middle{camera_.width / 2.0, camera_.height / 2.0};

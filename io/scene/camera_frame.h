@@ -47,6 +47,7 @@ class CameraFrame {
 
   Camera camera_;
   std::optional<ImageHeader> photo_;
+  bool is_as_stored_;
 };
 
 }  // namespace penumbra::internal

@@ -36,6 +36,7 @@ Json view_json(const View& view, const NameOfFile& relative) {
   if (view.depth_scale != 1) json["depth_scale"] = view.depth_scale;
   if (view.depth_offset != 0) json["depth_offset"] = view.depth_offset;
   if (view.image_offset != 0) json["image_offset"] = view.image_offset;
+  if (view.image_as_stored) json["image_as_stored"] = true;
   if (view.invert_mask) json["invert_mask"] = true;
   return json;
 }

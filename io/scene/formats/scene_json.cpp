@@ -37,6 +37,7 @@ constexpr auto camera_keys = std::to_array<std::string_view>({"width",
                                                               "depth_scale",
                                                               "depth_offset",
                                                               "image_offset",
+                                                              "image_as_stored",
                                                               "invert_mask"});
 
 /// Which of several keys that exclude each other applies: the view's own, or else a default. Empty if none is given.
@@ -178,6 +179,7 @@ DraftView read_view(const JsonSettings& settings, const std::filesystem::path& f
     if (std::abs(*offset) > 1) settings.at(key).fail("must be from -1 to 1, in pixels");
   }
   if (const auto invert = settings.find("invert_mask")) view.invert_mask = invert->boolean();
+  if (const auto stored = settings.find("image_as_stored")) view.image_as_stored = stored->boolean();
   return draft;
 }
 
