@@ -40,10 +40,8 @@ void rest_on(const Support& support, Mesh& mesh) {
 
 /// Moves the result into the frame that `upright` and `height` ask for.
 void place_model(const Capture& capture, const FitOptions& options, FitResult& result) {
-  const Vec3d up = capture.up();
-  Affine motion;
-  if (options.upright) motion = standing(result.mesh.positions, up, -result.cameras[0].rotation[2]);
-  if (options.height) motion = scaling(scale_to_height(result.mesh.positions, up, *options.height)) * motion;
+  const Affine motion =
+      placement(result.mesh.positions, capture.up(), options.upright, options.height, -result.cameras[0].rotation[2]);
   result.mesh = moved(std::move(result.mesh), motion);
   for (Camera& camera : result.cameras) camera = moved(camera, motion);
   if (result.light)

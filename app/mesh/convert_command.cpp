@@ -27,13 +27,10 @@ Affine affine_of(const ConvertArguments& arguments) {
 }
 
 Mesh placed(Mesh mesh, const ConvertArguments& arguments) {
-  const std::vector<Vec3d> points =
-      mesh.faces.empty() ? mesh.positions : without_unused_vertices(mesh.positions, mesh.faces).positions;
+  const std::vector<Vec3d> points = used_positions(mesh);
   if (points.empty()) throw Error(arguments.input.string() + ": has no vertices to stand up or to measure");
   const Vec3d up = arguments.upright ? resting_up(mesh) : Vec3d{0, 1, 0};
-  Affine motion = arguments.upright ? standing(points, up) : Affine{};
-  if (arguments.height) motion = scaling(scale_to_height(points, up, *arguments.height)) * motion;
-  return moved(std::move(mesh), motion);
+  return moved(std::move(mesh), placement(points, up, arguments.upright, arguments.height));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Transforms that were rounded to four digits still count as rigid, and as stretched nearly_equal.
+/// Transforms that were rounded to four digits still count as rigid, and as stretched alike.
 constexpr double rounding = 1e-3;
 
 constexpr std::array ground_truth_files{"scene_camera.json", "scene_gt.json", "scene_gt_info.json",

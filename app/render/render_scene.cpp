@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/shell/session.h"
+#include "geometry/mesh/faces.h"
 #include "io/files.h"
 
 namespace penumbra::internal {
@@ -40,11 +41,7 @@ Mesh RenderScene::point_cloud(const Arrangement& arrangement) const {
         cloud.positions.push_back(corner);
       continue;
     }
-    std::vector<bool> is_used(mesh.positions.size(), mesh.faces.empty());
-    for (const Face& face : mesh.faces) is_used[face.x] = is_used[face.y] = is_used[face.z] = true;
-    for (size_t vertex = 0; vertex < is_used.size(); ++vertex) {
-      if (is_used[vertex]) cloud.positions.push_back(transform(mesh.positions[vertex]));
-    }
+    for (const Vec3d& position : used_positions(mesh)) cloud.positions.push_back(transform(position));
   }
   return cloud;
 }

@@ -155,12 +155,15 @@ Affine standing(const std::vector<Vec3d>& points, const Vec3d& up, const Vec3d& 
   return {rotation, -Vec3d{box.centre().x, box.low.y, box.centre().z}};
 }
 
-double scale_to_height(const std::vector<Vec3d>& points, const Vec3d& up, double height) {
+Affine placement(const std::vector<Vec3d>& points, const Vec3d& up, bool upright, std::optional<double> height,
+                 const Vec3d& front) {
+  const Affine motion = upright ? standing(points, up, front) : Affine{};
+  if (!height) return motion;
   Box box;
   for (const Vec3d& point : points) box.include({dot(up, point), 0, 0});
-  const double scale = height / (box.high.x - box.low.x);
+  const double scale = *height / (box.high.x - box.low.x);
   if (!std::isnormal(scale)) throw Error("the mesh is flat, so it cannot be given a height");
-  return scale;
+  return Affine{{{{scale, 0, 0}, {0, scale, 0}, {0, 0, scale}}}} * motion;
 }
 
 Camera moved(const Camera& camera, const Affine& similarity) {

@@ -33,10 +33,10 @@ Vec3d camera_up(const std::vector<Camera>& cameras, const std::vector<Vec2d>& ph
 /// `front` toward +z, or turns as little as it can if that is parallel to `up`.
 Affine standing(const std::vector<Vec3d>& points, const Vec3d& up, const Vec3d& front = {});
 
-/// The factor that makes the points this high along `up`. Throws Error if they have no height.
-double scale_to_height(const std::vector<Vec3d>& points, const Vec3d& up, double height);
-
-inline Affine scaling(double factor) { return {{{{factor, 0, 0}, {0, factor, 0}, {0, 0, factor}}}}; }
+/// `standing`, if `upright`, and then the scaling that gives the points any `height` along `up`. Throws Error if they
+/// are too flat for that.
+Affine placement(const std::vector<Vec3d>& points, const Vec3d& up, bool upright, std::optional<double> height,
+                 const Vec3d& front = {});
 
 /// The camera that sees the world as before, once a similarity has moved that.
 Camera moved(const Camera& camera, const Affine& similarity);

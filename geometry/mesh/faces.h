@@ -63,6 +63,12 @@ void for_each_used_position(const Mesh& mesh, const Visit& visit) {
   }
 }
 
+inline std::vector<Vec3d> used_positions(const Mesh& mesh) {
+  std::vector<Vec3d> used;
+  for_each_used_position(mesh, [&](const Vec3d& position) { used.push_back(position); });
+  return used;
+}
+
 inline int32_t vertex_at(const std::vector<Face>& faces, int32_t corner) { return faces[corner / 3][corner % 3]; }
 
 /// The numbers from 0 to `count`, grouped by a key below `key_count` with a counting sort. Each group rises.

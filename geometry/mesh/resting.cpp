@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "compute/algorithm/sampling.h"
 #include "geometry/mesh/faces.h"
 #include "geometry/mesh/mesh.h"
 #include "geometry/mesh/surface_samples.h"
@@ -57,12 +58,6 @@ Vec3d tipped(const std::vector<Vec3d>& points, Vec3d up) {
   return up;
 }
 
-std::vector<Vec3d> thinned(const std::vector<Vec3d>& points, int64_t count) {
-  std::vector<Vec3d> some(min(count, std::ssize(points)));
-  for (size_t k = 0; k < some.size(); ++k) some[k] = points[k * points.size() / some.size()];
-  return some;
-}
-
 }  // namespace
 
 Vec3d resting_up(const Mesh& mesh) {
@@ -74,8 +69,7 @@ Vec3d resting_up(const Mesh& mesh) {
   constexpr double on_axis = 0.999, y_preference = 3, z_preference = 1.5;
   std::vector<Vec3d> samples =
       mesh.faces.empty() ? thinned(mesh.positions, sample_count) : surface_samples(mesh, sample_count);
-  std::vector<Vec3d> corners =
-      mesh.faces.empty() ? mesh.positions : without_unused_vertices(mesh.positions, mesh.faces).positions;
+  std::vector<Vec3d> corners = used_positions(mesh);
   Frame frame{.scale = unit_frame(mesh).scale};
   for (const Vec3d& sample : samples) frame.centre += sample / static_cast<double>(samples.size());
   for (std::vector<Vec3d>* points : {&samples, &corners})

@@ -1,7 +1,7 @@
 // The steps by which a Structure gains photos.
+#include "compute/algorithm/sampling.h"
 #include "compute/runtime/parallel.h"
 #include "sfm/mapper/structure.h"
-#include "sfm/pairs/sampling.h"
 
 namespace penumbra::internal {
 namespace {

@@ -1,11 +1,11 @@
 #include "sfm/mapper/mapper.h"
 
 #include "compute/algorithm/disjoint_sets.h"
+#include "compute/algorithm/sampling.h"
 #include "compute/runtime/parallel.h"
 #include "sfm/mapper/capture_order.h"
 #include "sfm/mapper/seed.h"
 #include "sfm/mapper/structure.h"
-#include "sfm/pairs/sampling.h"
 #include "sfm/pairs/view_graph.h"
 
 namespace penumbra::internal {

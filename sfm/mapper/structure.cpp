@@ -2,10 +2,10 @@
 
 #include <numeric>
 
+#include "compute/algorithm/sampling.h"
 #include "compute/runtime/parallel.h"
 #include "fit/statistics.h"
 #include "sfm/mapper/triangulation.h"
-#include "sfm/pairs/sampling.h"
 
 namespace penumbra::internal {
 namespace {

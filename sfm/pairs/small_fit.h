@@ -4,9 +4,9 @@
 #include <Eigen/Cholesky>
 #include <vector>
 
+#include "compute/algorithm/sampling.h"
 #include "compute/runtime/parallel.h"
 #include "geometry/camera/calibration.h"
-#include "sfm/pairs/sampling.h"
 
 namespace penumbra::internal {
 
