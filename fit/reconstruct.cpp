@@ -43,6 +43,7 @@ void place_model(const Capture& capture, const FitOptions& options, FitResult& r
   const Affine motion =
       placement(result.mesh.positions, capture.up(), options.upright, options.height, -result.cameras[0].rotation[2]);
   result.mesh = moved(std::move(result.mesh), motion);
+  for (Mesh& snapshot : result.snapshots) snapshot = moved(std::move(snapshot), motion);
   for (Camera& camera : result.cameras) camera = moved(camera, motion);
   if (result.light)
     result.light->environment = turned_panorama(capture.device, result.light->environment, motion.linear);

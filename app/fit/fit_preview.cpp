@@ -8,6 +8,7 @@
 #include "app/figures/loss_chart.h"
 #include "app/fit/material_preview.h"
 #include "compute/runtime/parallel.h"
+#include "geometry/camera/upright.h"
 #include "image/color_map.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
@@ -104,6 +105,12 @@ Image8 outlined(Image8 image, const Image8& mask, size_t view, const ViewScore& 
   return image;
 }
 
+/// The views, each rolled as its photo is shown.
+std::vector<Camera> as_shown(std::vector<Camera> views, const std::vector<Vec2d>& photo_ups) {
+  for (size_t view = 0; view < photo_ups.size(); ++view) views[view] = rolled(views[view], photo_ups[view]);
+  return views;
+}
+
 /// Cameras around the mesh that start on the first view's side, with up as the views mostly have it.
 std::vector<Camera> turntable_cameras(const Mesh& mesh, const std::vector<Camera>& views, int count) {
   constexpr double distance = 4;
@@ -179,6 +186,7 @@ Warnings FitPreview::keep_views(const FitInput& input, int threads) {
   constexpr double longest_side = 1280;
   constexpr double pixel_budget = 100e6;
   const std::vector<View>& views = input.scene.views;
+  photo_ups_ = input.photo_ups;
   cameras_.resize(views.size());
   factors_.resize(views.size());
   backdrops_.resize(views.size());
@@ -228,7 +236,9 @@ void FitPreview::write(const Device& device, const FitResult& result) const {
   write_outlines(device, result, outputs);
   outputs.write_png(folder_ / loss_file, loss_chart(result.losses, result.descents));
 
-  const std::vector<Camera> cameras = turntable_cameras(result.mesh, cameras_, columns * rows);
+  // The result's own cameras have moved with a model that was stood up.
+  const std::vector<Camera> cameras = turntable_cameras(
+      result.mesh, as_shown(result.cameras.empty() ? cameras_ : result.cameras, photo_ups_), columns * rows);
   std::vector<AnimationFrame> frames;
   frames.reserve(result.snapshots.size() + 1);
   for (const Mesh& snapshot : result.snapshots)

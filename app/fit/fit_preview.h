@@ -33,6 +33,8 @@ class FitPreview {
   std::vector<Camera> cameras_;
   std::vector<double> factors_;
   std::vector<Image8> backdrops_;
+  /// As FitInput has them.
+  std::vector<Vec2d> photo_ups_;
 };
 
 }  // namespace penumbra::internal

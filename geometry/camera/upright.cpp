@@ -166,6 +166,13 @@ Affine placement(const std::vector<Vec3d>& points, const Vec3d& up, bool upright
   return Affine{{{{scale, 0, 0}, {0, scale, 0}, {0, 0, scale}}}} * motion;
 }
 
+Camera rolled(Camera camera, const Vec2d& up) {
+  const Mat3d roll{{{-up.y, up.x, 0}, {-up.x, -up.y, 0}, {0, 0, 1}}};
+  camera.rotation = roll * camera.rotation;
+  camera.translation = roll * camera.translation;
+  return camera;
+}
+
 Camera moved(const Camera& camera, const Affine& similarity) {
   const double scale = length(similarity.linear[0]);
   Camera result = in_frame(camera, {similarity.inverted().shift, 1 / scale});

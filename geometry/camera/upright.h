@@ -38,6 +38,9 @@ Affine standing(const std::vector<Vec3d>& points, const Vec3d& up, const Vec3d& 
 Affine placement(const std::vector<Vec3d>& points, const Vec3d& up, bool upright, std::optional<double> height,
                  const Vec3d& front = {});
 
+/// The camera, rolled about its axis so that this direction of its image is up. Its size and intrinsics stay.
+Camera rolled(Camera camera, const Vec2d& up);
+
 /// The camera that sees the world as before, once a similarity has moved that.
 Camera moved(const Camera& camera, const Affine& similarity);
 

@@ -7,6 +7,7 @@
 #include "compute/runtime/parallel.h"
 #include "geometry/camera/calibration.h"
 #include "geometry/camera/undistort.h"
+#include "geometry/camera/upright.h"
 #include "io/files.h"
 #include "io/image/grey_photo.h"
 #include "io/text.h"
@@ -37,10 +38,8 @@ Camera inner_pinhole(const Camera& camera) {
 }
 
 /// A centred pinhole, rolled so that this direction of its image is up.
-Camera rolled(Camera camera, const Vec2d& up) {
-  const Mat3d roll{{{-up.y, up.x, 0}, {-up.x, -up.y, 0}, {0, 0, 1}}};
-  camera.rotation = roll * camera.rotation;
-  camera.translation = roll * camera.translation;
+Camera upright_pinhole(const Camera& pinhole, const Vec2d& up) {
+  Camera camera = rolled(pinhole, up);
   if (up.x != 0) std::swap(camera.width, camera.height);
   camera.intrinsics = intrinsics_from({camera.intrinsics[0].x, camera.intrinsics[1].y}, image_centre(camera));
   return camera;
@@ -107,7 +106,7 @@ void write_colmap_project(const fs::path& folder, const std::vector<ProjectPhoto
       throw Error(photo.file.string() + ": has changed since it was first read");
     const Camera pinhole = inner_pinhole(photo.camera);
     const Vec2d up = shown_up(photo.orientation);
-    const Camera& camera = scene.views[view].camera = rolled(pinhole, up);
+    const Camera& camera = scene.views[view].camera = upright_pinhole(pinhole, up);
     scene.views[view].image = folder / "images" / names[view];
     const Mat3d to_pixels = camera.intrinsics * camera.rotation * transposed(pinhole.rotation);
     const LensMap lens(photo.camera);

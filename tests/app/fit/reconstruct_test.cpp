@@ -3,6 +3,7 @@
 
 #include "geometry/camera/upright.h"
 #include "geometry/mesh/mesh_statistics.h"
+#include "io/image/image_file.h"
 #include "io/npy.h"
 #include "io/scene/view_images.h"
 #include "penumbra/cause.h"
@@ -20,6 +21,20 @@ Mesh loaded(const fs::path& path) {
   Mesh mesh = load_mesh(device(), path, warnings);
   CHECK(warnings.empty());
   return mesh;
+}
+
+/// The width and height of what a tile in a preview's first row shows.
+Vec2i drawn_size(const Image8& sheet, int tile = 0) {
+  constexpr int side = 320;
+  Vec2i low{side, side}, high{};
+  for (int y = 0; y < side; ++y) {
+    for (int x = 0; x < side; ++x) {
+      if (std::equal(&sheet(0, 0), &sheet(0, 0) + 3, &sheet(y, tile * side + x))) continue;
+      low = min(low, Vec2i{x, y});
+      high = max(high, Vec2i{x, y});
+    }
+  }
+  return high - low;
 }
 
 std::vector<Camera> cameras_in(const fs::path& path) {
@@ -91,7 +106,8 @@ TEST_CASE("an upright model's saved scene has its frame, depths too") {
     flags.insert(flags.begin(), command.begin(), command.end());
     return run_command(flags);
   };
-  const CommandResult result = run({"--upright", "--height", "3", "--save-scene", folder / "upright.json"});
+  const CommandResult result =
+      run({"--upright", "--height", "3", "--save-scene", folder / "upright.json", "--preview", folder / "preview"});
   REQUIRE(result.exit_code == 0);
   CHECK(result.err.find("[3/4] shaping the object") != std::string::npos);
   CHECK(result.out.find("The model is the object alone") != std::string::npos);
@@ -104,6 +120,11 @@ TEST_CASE("an upright model's saved scene has its frame, depths too") {
   const View view = load_scene(folder / "upright.json", warnings).views[0];
   CHECK(view.depth_scale == Approx(scale).epsilon(0.08));
   CHECK(length(view.camera.eye() - box.centre()) == Approx(3 * view.depth_scale).epsilon(0.05));
+  const Image8 turntable = read_rgba(folder / "preview/turntable.png");
+  const Vec2i size = drawn_size(turntable), early = drawn_size(read_rgba(folder / "preview/animation.png"));
+  for (int tile = 1; tile < 4; ++tile) CHECK(drawn_size(turntable, tile).y == Approx(size.y).epsilon(0.1));
+  CHECK(size.x > 1.2 * size.y);
+  CHECK(early.x == Approx(size.x).epsilon(0.15));
 
   CHECK(run({"--bounds", "0,0,0,1,1"}).failed_with(2, {"--bounds", "6 numbers"}));
   CHECK(run({"--bounds=-1,0,0,1,0,1"}).failed_with(2, {"--bounds", "Y0 < Y1"}));
