@@ -29,6 +29,7 @@ void check_arguments(const FitArguments& arguments, const FitOptions& options, c
   refuse(!arguments.points.empty(), "--points");
   refuse(!arguments.landmarks.empty(), "--landmarks");
   refuse(!arguments.preview.empty(), "--preview");
+  refuse(options.environment.has_value(), "--environment");
   refuse(options.hold_out > 0, "--hold-out");
   refuse(options.triangles.has_value(), "--triangles");
   refuse(options.texture_size.has_value(), "--texture-size");

@@ -9,7 +9,7 @@ constexpr size_t max_pending_bytes = size_t{1} << 29;
 size_t bytes_of(const Picture& picture) {
   const auto sum = [](const auto&... images) { return ((images.values.size() * sizeof(images.values[0])) + ...); };
   return sum(picture.color, picture.mask, picture.depth, picture.normal, picture.face, picture.object, picture.uv,
-             picture.albedo, picture.camera_normal);
+             picture.albedo, picture.camera_normal, picture.linear);
 }
 
 }  // namespace

@@ -68,9 +68,9 @@ void declare(CLI::App& command, ConvertArguments& to) {
       ->type_name("A,B,C,...");
   declare_placement(command, to.upright, to.height);
   add_triangles(command, to.triangles, 1, "Simplify the mesh to at most this many triangles");
-  CLI::Option* unwraps = command.add_flag("--unwrap", to.unwraps, "Give the mesh new UVs that do not overlap");
-  add_texture_size(command, to.texture_size, "The side of the texture that the gutters are to suit (default: 2048)")
-      ->needs(unwraps);
+  CLI::Option* unwraps = command.add_flag("--unwrap", to.unwraps,
+                                          "Give the mesh new UVs that do not overlap, and carry its maps over to them");
+  add_texture_size(command, to.texture_size, "The side of the new atlas's textures (default: 2048)")->needs(unwraps);
 }
 
 void declare(CLI::App& command, CamerasArguments& to) {
@@ -396,7 +396,7 @@ void add_command(CLI::App& program, const char* name, ExitCode (*run)(Session&, 
   const auto common = std::make_shared<CommonOptions>();
   CLI::App& command = *program.add_subcommand(name, Arguments::summary)->footer(Arguments::examples);
   declare(command, *arguments);
-  if constexpr (!std::is_same_v<Arguments, SegmentArguments>) {
+  if constexpr (!std::is_same_v<Arguments, SegmentArguments> && !std::is_same_v<Arguments, CamerasArguments>) {
     command
         .add_option("--assets", common->assets,
                     "A further folder that meshes may read materials, images and buffers from")

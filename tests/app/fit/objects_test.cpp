@@ -192,6 +192,8 @@ TEST_CASE("a BOP scene has masks, boxes and poses that agree, and is placed with
   CHECK(length(matrix_of(json_of(heap.report).at("objects").items()[3].at("transform")).shift) < 10);
   CHECK(run_command({"fit", heap.out, "--solve", "pose", "--masks", heap.out / "rgb", "--report", heap.report})
             .failed_with(2, {"--masks"}));
+  CHECK(run_command({"fit", heap.out, "--solve", "pose", "--environment", "studio", "--report", heap.report})
+            .failed_with(2, {"--environment"}));
   REQUIRE(
       run_command({"render", "--camera", heap.out / "scene_gt.json", "--layout", "bop", "-o", heap.folder / "again"})
           .exit_code == 0);
