@@ -67,10 +67,10 @@ FitInput under_sky(const Mesh& mesh, bool shows_sky, float exposure = 1) {
   return input;
 }
 
-/// The mean of each of a ball's values, and the spread of its base color's brightness over that mean.
+/// The mean of each of a ball's values, the spread of its base color's red over that mean, and the least red.
 struct Finish {
   Vec3f color;
-  float roughness, metallic, spread;
+  float roughness, metallic, spread, darkest;
 };
 
 Finish finish_of(const Mesh& fitted, int ball) {
@@ -78,7 +78,7 @@ Finish finish_of(const Mesh& fitted, int ball) {
   const Image8 packed = decode_data_map(*find_map(material, Material::Role::roughness));
   const size_t count = fitted.faces.size() / 2;
   Finish sum{};
-  float squares = 0, seen = 0;
+  float squares = 0, seen = 0, darkest = 1;
   for (size_t face = ball * count; face < (ball + 1) * count; ++face) {
     // No photo shows where the balls all but touch.
     if (length(fitted.positions[fitted.faces[face].x] - sunward * 0.31) < 0.2) continue;
@@ -90,12 +90,13 @@ Finish finish_of(const Mesh& fitted, int ball) {
       return cast<float>(Vec3i{texel[0], texel[1], texel[2]}) / UINT8_MAX;
     };
     const Vec3f color = read(*material.texture), values = read(packed);
-    sum = {sum.color + color, sum.roughness + values.y, sum.metallic + values.z, 0};
+    sum = {sum.color + color, sum.roughness + values.y, sum.metallic + values.z, 0, 0};
     squares += square(color.x);
+    darkest = min(darkest, color.x);
     ++seen;
   }
   return {sum.color / seen, sum.roughness / seen, sum.metallic / seen,
-          std::sqrt(squares * seen / square(sum.color.x) - 1)};
+          std::sqrt(squares * seen / square(sum.color.x) - 1), darkest};
 }
 
 /// Where the light comes from on the whole.
@@ -153,6 +154,37 @@ TEST_CASE("a known light gives the base colour itself, whatever maps the mesh ha
   CHECK(again.uvs == first.mesh.uvs);
   CHECK(*other.materials.at(0).texture == *again.materials.at(0).texture);
   CHECK(*other.materials.at(0).maps.at(0).file == *again.materials.at(0).maps.at(0).file);
+}
+
+TEST_CASE("a deep matte colour does not become metal under a light that is stated too strong") {
+  Mesh mesh = balls(false);
+  for (Material& one : mesh.materials) one.color = {0.6F, 0.05F, 0.05F};
+  FitOptions options = material;
+  // Even black paint would reflect more green and blue of this light than the photos show. A red metal would not.
+  options.environment.emplace(sky()).strength = 3;
+  options.steps = 2;
+  const Mesh fitted = fit(device(), under_sky(mesh, false), options).mesh;
+  for (const int ball : {0, 1}) CHECK(finish_of(fitted, ball).metallic < 0.03F);
+}
+
+TEST_CASE("photos whose blacks are crushed leave no shadow in the base colour") {
+  constexpr int black = 16;
+  Mesh mesh = balls(false);
+  // The photos then show this ball darker than any dielectric is.
+  mesh.materials[1].color = {0.1F, 0.1F, 0.1F};
+  FitInput input = under_sky(mesh, false);
+  for (ViewImages& images : input.images) {
+    for (uint8_t& value : images.image.values)
+      value = static_cast<uint8_t>(max(value - black, 0) * UINT8_MAX / (UINT8_MAX - black));
+  }
+  FitOptions options = material;
+  options.steps = 3;
+  const Mesh fitted = fit(device(), input, options).mesh;
+  const Finish painted = finish_of(fitted, 0);
+  // Crushing takes about a tenth more from the shade than from the lit side. The shade itself is half as bright.
+  CHECK(painted.spread < 0.12F);
+  CHECK(painted.darkest > 0.6F * painted.color.x);
+  for (const int ball : {0, 1}) CHECK(finish_of(fitted, ball).metallic < 0.03F);
 }
 
 TEST_CASE("a flash is found to follow the camera, and then explains held-out photos") {
