@@ -40,8 +40,8 @@ void rest_on(const Support& support, Mesh& mesh) {
 
 /// Moves the result into the frame that `upright` and `height` ask for.
 void place_model(const Capture& capture, const FitOptions& options, FitResult& result) {
-  const Affine motion =
-      placement(result.mesh.positions, capture.up(), options.upright, options.height, -result.cameras[0].rotation[2]);
+  const Affine motion = standing_and_scaling(result.mesh.positions, capture.up(), options.upright, options.height,
+                                             -result.cameras[0].rotation[2]);
   result.mesh = moved(std::move(result.mesh), motion);
   for (Mesh& snapshot : result.snapshots) snapshot = moved(std::move(snapshot), motion);
   for (Camera& camera : result.cameras) camera = moved(camera, motion);

@@ -30,7 +30,7 @@ Mesh placed(Mesh mesh, const ConvertArguments& arguments) {
   const std::vector<Vec3d> points = used_positions(mesh);
   if (points.empty()) throw Error(arguments.input.string() + ": has no vertices to stand up or to measure");
   const Vec3d up = arguments.upright ? resting_up(mesh) : Vec3d{0, 1, 0};
-  return moved(std::move(mesh), placement(points, up, arguments.upright, arguments.height));
+  return moved(std::move(mesh), standing_and_scaling(points, up, arguments.upright, arguments.height));
 }
 
 }  // namespace

@@ -155,8 +155,8 @@ Affine standing(const std::vector<Vec3d>& points, const Vec3d& up, const Vec3d& 
   return {rotation, -Vec3d{box.centre().x, box.low.y, box.centre().z}};
 }
 
-Affine placement(const std::vector<Vec3d>& points, const Vec3d& up, bool upright, std::optional<double> height,
-                 const Vec3d& front) {
+Affine standing_and_scaling(const std::vector<Vec3d>& points, const Vec3d& up, bool upright,
+                            std::optional<double> height, const Vec3d& front) {
   const Affine motion = upright ? standing(points, up, front) : Affine{};
   if (!height) return motion;
   Box box;

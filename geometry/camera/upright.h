@@ -35,8 +35,8 @@ Affine standing(const std::vector<Vec3d>& points, const Vec3d& up, const Vec3d& 
 
 /// `standing`, if `upright`, and then the scaling that gives the points any `height` along `up`. Throws Error if they
 /// are too flat for that.
-Affine placement(const std::vector<Vec3d>& points, const Vec3d& up, bool upright, std::optional<double> height,
-                 const Vec3d& front = {});
+Affine standing_and_scaling(const std::vector<Vec3d>& points, const Vec3d& up, bool upright,
+                            std::optional<double> height, const Vec3d& front = {});
 
 /// The camera, rolled about its axis so that this direction of its image is up. Its size and intrinsics stay.
 Camera rolled(Camera camera, const Vec2d& up);

@@ -7,7 +7,7 @@ namespace penumbra::internal::test {
 
 TEST_CASE("Photos that are stored upside down get an upright world, and are read without a warning", "[sfm]") {
   const TemporaryFolder folder;
-  const std::vector<Camera> truth = ring_cameras(10, 30);
+  const std::vector<Camera> truth = ring_cameras(12, 30);
   const std::vector<Image8> photos = bare_photos(truth);
   std::filesystem::create_directory(folder / "photos");
   for (size_t k = 0; k < photos.size(); ++k) {

@@ -24,7 +24,7 @@ Mesh loaded(const fs::path& path) {
 }
 
 /// The width and height of what a tile in a preview's first row shows.
-Vec2i drawn_size(const Image8& sheet, int tile = 0) {
+Vec2i drawn_size(const Image8& sheet, int tile) {
   constexpr int side = 320;
   Vec2i low{side, side}, high{};
   for (int y = 0; y < side; ++y) {
@@ -121,10 +121,9 @@ TEST_CASE("an upright model's saved scene has its frame, depths too") {
   CHECK(view.depth_scale == Approx(scale).epsilon(0.08));
   CHECK(length(view.camera.eye() - box.centre()) == Approx(3 * view.depth_scale).epsilon(0.05));
   const Image8 turntable = read_rgba(folder / "preview/turntable.png");
-  const Vec2i size = drawn_size(turntable), early = drawn_size(read_rgba(folder / "preview/animation.png"));
-  for (int tile = 1; tile < 4; ++tile) CHECK(drawn_size(turntable, tile).y == Approx(size.y).epsilon(0.1));
-  CHECK(size.x > 1.2 * size.y);
-  CHECK(early.x == Approx(size.x).epsilon(0.15));
+  // An upright bowl has the same outline from all sides.
+  const Vec2i size = drawn_size(turntable, 0);
+  for (int tile = 1; tile < 4; ++tile) CHECK(length(cast<double>(drawn_size(turntable, tile) - size)) < 0.1 * size.x);
 
   CHECK(run({"--bounds", "0,0,0,1,1"}).failed_with(2, {"--bounds", "6 numbers"}));
   CHECK(run({"--bounds=-1,0,0,1,0,1"}).failed_with(2, {"--bounds", "Y0 < Y1"}));

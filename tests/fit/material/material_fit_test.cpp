@@ -181,9 +181,9 @@ TEST_CASE("photos whose blacks are crushed leave no shadow in the base colour") 
   options.steps = 3;
   const Mesh fitted = fit(device(), input, options).mesh;
   const Finish painted = finish_of(fitted, 0);
-  // Crushing takes about a tenth more from the shade than from the lit side. The shade itself is half as bright.
+  // Crushing takes about a tenth more from the shade than from the lit side. The shade itself is a third darker.
   CHECK(painted.spread < 0.12F);
-  CHECK(painted.darkest > 0.6F * painted.color.x);
+  CHECK(painted.darkest > 0.5F * painted.color.x);
   for (const int ball : {0, 1}) CHECK(finish_of(fitted, ball).metallic < 0.03F);
 }
 

@@ -47,11 +47,11 @@ FitOptions quick(FitOptions options = {}) {
 
 TEST_CASE("an object is cut from its table and its sky, closed, and stood on the origin") {
   std::vector<int> stages;
-  const FitResult result =
-      reconstruct(device(), all_around(),
-                  quick({.upright = true, .height = 2.2, .on_stage = [&](const std::string&, int stage, int count) {
-                           stages.push_back(count - stage);
-                         }}));
+  const FitResult result = reconstruct(
+      device(), all_around(),
+      quick({.snapshots = 1, .upright = true, .height = 2.2, .on_stage = [&](const std::string&, int stage, int count) {
+               stages.push_back(count - stage);
+             }}));
   CHECK(stages == std::vector{3, 2, 1, 0});
   CHECK(result.subject == Subject::object);
   CHECK_FALSE(result.failure);
@@ -60,6 +60,8 @@ TEST_CASE("an object is cut from its table and its sky, closed, and stood on the
   const Box box = bounds(result.mesh);
   CHECK(length(Vec3d{box.centre().x, box.low.y, box.centre().z}) < 1e-9);
   CHECK(box.high.y == Approx(2.2));
+  REQUIRE(!result.snapshots.empty());
+  CHECK(length(bounds(result.snapshots.back()).centre() - box.centre()) < 0.3);
 
   // The cameras have moved with it.
   const Affine motion = Affine::of_rows(result.transform.value_or(Affine{}.rows())) * askew;
