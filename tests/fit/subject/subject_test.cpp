@@ -49,9 +49,10 @@ TEST_CASE("an object is cut from its table and its sky, closed, and stood on the
   std::vector<int> stages;
   const FitResult result = reconstruct(
       device(), all_around(),
-      quick({.snapshots = 1, .upright = true, .height = 2.2, .on_stage = [&](const std::string&, int stage, int count) {
-               stages.push_back(count - stage);
-             }}));
+      quick(
+          {.snapshots = 20, .upright = true, .height = 2.2, .on_stage = [&](const std::string&, int stage, int count) {
+             stages.push_back(count - stage);
+           }}));
   CHECK(stages == std::vector{3, 2, 1, 0});
   CHECK(result.subject == Subject::object);
   CHECK_FALSE(result.failure);
