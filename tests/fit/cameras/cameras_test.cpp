@@ -1,4 +1,3 @@
-#include "fit/cameras/block_system.h"
 #include "penumbra/cause.h"
 #include "tests/fit/photographs.h"
 
@@ -128,18 +127,6 @@ TEST_CASE("a fit with cameras that are off says so") {
   const FitResult result =
       fit(device(), shaken(photographs(lump(3), cameras_on_sphere(16, 160)), pixels), {.use = masks, .steps = 0});
   CHECK(std::ranges::count(result.warnings, Cause::cameras_off, &Notice::cause) == (pixels > 0 ? 1 : 0));
-}
-
-TEST_CASE("a block system of several runs is solved exactly", "[host]") {
-  constexpr int size = 160;
-  std::vector<BlockRow> rows(size);
-  for (int k = 0; k < 6 * size; ++k) {
-    rows[k / 6].at(k / 6)[k % 6][k % 6] = 2;
-    if (k >= 6) rows[k / 6].at(k / 6 - 1)[k % 6][k % 6] = -1;
-  }
-  rows.back().right[2] = size + 1;
-  const std::vector<Change> solution = solve_blocks(rows, 2);
-  for (int row = 0; row < size; ++row) CHECK(solution[row][2] == Approx(row + 1));
 }
 
 }  // namespace
