@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "io/files.h"
@@ -89,10 +90,31 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string in_quotes(std::string_view text) {
-  constexpr size_t longest = 100;
-  std::string shown = as_utf8(text.substr(0, longest));
+  constexpr size_t longest = 100, longest_character = 4;
+  // Cut within a character, the whole would be taken for Latin-1.
+  size_t end = longest;
+  while (end < text.size() && end > longest - longest_character && (text[end] & 0xC0) == 0x80) --end;
+  std::string shown = as_utf8(text.substr(0, end));
   std::ranges::replace_if(shown, [](char c) { return static_cast<uint8_t>(c) < ' ' || c == '\x7F'; }, '?');
   return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
+}
+
+bool natural_less(std::string_view a, std::string_view b) {
+  // A run of digits sorts by its length without leading zeros, and then as text.
+  const auto take_piece = [](std::string_view& text) {
+    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const size_t zeros = std::min(text.find_first_not_of('0'), digits);
+    const std::tuple piece(digits > 0 ? '0' : text[0], digits - zeros, text.substr(zeros, digits - zeros));
+    text.remove_prefix(std::max<size_t>(digits, 1));
+    return piece;
+  };
+  std::string_view rest_a = a;
+  std::string_view rest_b = b;
+  while (!rest_a.empty() && !rest_b.empty()) {
+    const auto order = take_piece(rest_a) <=> take_piece(rest_b);
+    if (order != 0) return order < 0;
+  }
+  return rest_a.empty() && rest_b.empty() ? a < b : rest_a.empty();
 }
 
 std::string zero_padded(int64_t number, size_t digits) { return fmt::format("{:0{}}", number, digits); }

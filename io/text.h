@@ -29,6 +29,9 @@ std::string_view trimmed(std::string_view text);
 /// The text in quotes for a message: one line of limited length, without control characters.
 std::string in_quotes(std::string_view text);
 
+/// The order in which people count: "view2" comes before "view10".
+bool natural_less(std::string_view a, std::string_view b);
+
 /// The number, with zeros before it to make at least so many digits.
 std::string zero_padded(int64_t number, size_t digits);
 

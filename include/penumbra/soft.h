@@ -47,8 +47,7 @@ enum class SoftTexture {
   /// A color a vertex.
   vertex,
   /// `resolution` squared texels a face. With barycentric coordinates c, i = floor(c_0 R) and j = floor(c_1 R), the
-  /// texel is jR + i
-  /// in the lower half of that cell and (R - 1 - j) R + (R - 1 - i) in the upper.
+  /// texel is jR + i in the lower half of that cell and (R - 1 - j) R + (R - 1 - i) in the upper.
   surface
 };
 

@@ -65,6 +65,12 @@ std::string_view ExifTags::text(uint16_t tag) const {
   return all.substr(0, all.find('\0'));
 }
 
+bool ExifTags::has_location() const {
+  constexpr uint16_t gps_directory_tag = 0x8825, latitude_tag = 2;
+  const size_t link = entry(gps_directory_tag);
+  return link != 0 && entry_in(at<uint32_t>(link + value_offset), latitude_tag) != 0;
+}
+
 std::string ExifTags::lens_name() const {
   if (!number(focal_tag) && !number(film_focal_tag)) return {};
   return fmt::format("{} {} {:.2f} {} {:.2f}", text(make_tag), text(model_tag), number(focal_tag).value_or(0),

@@ -1,4 +1,4 @@
-// What EXIF data says of how a photo was taken. Nothing here reads a location.
+// What EXIF data says of how a photo was taken. Of a location, it tells only whether there is one.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +22,7 @@ class ExifTags {
   [[nodiscard]] std::string lens_name() const;
   /// As a multiple of the longer side of a photo of this size, which may have been resized.
   [[nodiscard]] std::optional<double> focal_length(int width, int height) const;
+  [[nodiscard]] bool has_location() const;
 
  private:
   /// Zero beyond the block's end.

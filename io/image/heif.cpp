@@ -17,10 +17,29 @@ struct Status {
   const char* message;
 };
 
+/// The contents of the top-level box of this type (ISO/IEC 14496-12, 4.2). Empty if there is none.
+std::string_view find_box(std::string_view bytes, std::string_view type) {
+  constexpr size_t header = 8, long_header = 16;
+  while (bytes.size() >= long_header) {
+    uint64_t size = load_bytes<uint32_t>(&bytes.front(), true);
+    if (size == 1) size = load_bytes<uint64_t>(&bytes[header], true);
+    if (size == 0 || size > bytes.size()) size = bytes.size();
+    if (size < header) break;
+    if (bytes.substr(4, 4) == type) return bytes.substr(header, size - header);
+    bytes.remove_prefix(size);
+  }
+  return {};
+}
+
+/// Whether the file rotates or mirrors its picture. Its metadata may come before the pixels or after them.
+bool has_transform(std::string_view bytes) {
+  const std::string_view meta = find_box(bytes, "meta");
+  return meta.find("irot") != std::string_view::npos || meta.find("imir") != std::string_view::npos;
+}
+
 class HeifReader {
  public:
-  HeifReader(std::string_view bytes, std::string name)
-      : name_(std::move(name)), has_turn_(bytes.substr(0, bytes.find("mdat")).find("irot") != std::string_view::npos) {
+  HeifReader(std::string_view bytes, std::string name) : name_(std::move(name)), is_transformed_(has_transform(bytes)) {
     // Finds the decoders, from version 1.13 on.
     static const bool is_started = [] {
       void* start = os::library_symbol(library, "heif_init");
@@ -38,7 +57,7 @@ class HeifReader {
   [[nodiscard]] ImageHeader header() const {
     return {checked_image_size(call<int>("heif_image_handle_get_width", handle_.get()),
                                call<int>("heif_image_handle_get_height", handle_.get()), name_),
-            has_turn_ ? Orientation::upright : exif_orientation(exif())};
+            is_transformed_ ? Orientation::upright : exif_orientation(exif())};
   }
 
   [[nodiscard]] StoredImage decode() const {
@@ -95,8 +114,8 @@ class HeifReader {
   Handle owned(void* object, const char* release) const { return {object, function<void, void*>(release)}; }
 
   std::string name_;
-  /// The file has a rotation of its own, which libheif applies. Some encoders leave only the one in the EXIF data.
-  bool has_turn_;
+  /// libheif applies the file's own transform. Some encoders leave only the orientation in the EXIF data.
+  bool is_transformed_;
   Handle context_, handle_;
 };
 

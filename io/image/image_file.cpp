@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "image/srgb_table.h"
 #include "io/files.h"
 #include "io/image/color_profile.h"
+#include "io/image/exif.h"
 #include "io/image/image_codecs.h"
 #include "io/limits.h"
 #include "penumbra/error.h"
@@ -76,6 +78,34 @@ StoredImage decode_image(std::string_view bytes, const std::string& name) {
 
 ImageHeader decode_image_header(std::string_view bytes, const std::string& name) {
   return codec_for(bytes, name).header(bytes, name);
+}
+
+std::string_view image_extension(std::string_view bytes) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> signatures{{{"\x89PNG", ".png"},
+                                                                                      {"#?", ".hdr"},
+                                                                                      {"\xFF\xD8", ".jpg"},
+                                                                                      {"RIFF", ".webp"},
+                                                                                      {"II", ".tif"},
+                                                                                      {"MM", ".tif"},
+                                                                                      {"v/1\x01", ".exr"},
+                                                                                      {"BM", ".bmp"},
+                                                                                      {"PF", ".pfm"},
+                                                                                      {"Pf", ".pfm"},
+                                                                                      {"P", ".pnm"}}};
+  if (heif_codec.recognises(bytes)) return ".heic";
+  for (const auto& [signature, extension] : signatures) {
+    if (bytes.starts_with(signature)) return extension;
+  }
+  return ".tga";  // It has no magic number.
+}
+
+bool has_location(std::string_view bytes) {
+  try {
+    const ImageCodec& codec = codec_for(bytes, "");
+    return codec.exif != nullptr && ExifTags(codec.exif(bytes, "")).has_location();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::optional<float> integer_white(const StoredImage& image) {

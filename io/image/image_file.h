@@ -1,5 +1,5 @@
-// Pictures in files. Formats are recognised by content: PNG of every kind, JPEG, TIFF, WebP, PBM, PGM, PPM, PFM, EXR,
-// Radiance HDR, BMP and TGA. EXIF orientation is reported, and not applied. Every function is thread-safe.
+// Pictures in files. Formats are recognised by content: PNG of every kind, JPEG, HEIC, TIFF, WebP, PBM, PGM, PPM, PFM,
+// EXR, Radiance HDR, BMP and TGA. EXIF orientation is reported, and not applied. Every function is thread-safe.
 #pragma once
 
 #include <filesystem>
@@ -84,6 +84,12 @@ Image<float> read_linear_rgb(const std::filesystem::path& path);
 ImageHeader decode_image_header(std::string_view bytes, const std::string& name);
 ImageHeader read_image_header(const std::filesystem::path& path);
 ImageSize read_image_size(const std::filesystem::path& path);
+
+/// Such as ".png" or ".jpg", by the magic number of an image file.
+std::string_view image_extension(std::string_view bytes);
+
+/// Whether the EXIF data of an image file says where it was taken. False if the file cannot be read.
+bool has_location(std::string_view bytes);
 
 /// The image has 1 to 4 channels. `orientation` is noted in the file, and moves no pixel.
 std::string encode_png(const Image8& image, Orientation orientation = Orientation::upright);

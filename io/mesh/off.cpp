@@ -3,7 +3,7 @@
 
 #include "image/srgb.h"
 #include "io/mesh/formats.h"
-#include "io/mesh/losses.h"
+#include "io/mesh/omissions.h"
 
 namespace penumbra::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include "io/binary.h"
 #include "io/mesh/cracks.h"
 #include "io/mesh/formats.h"
-#include "io/mesh/losses.h"
+#include "io/mesh/omissions.h"
 
 namespace penumbra::internal {
 namespace {

@@ -148,24 +148,6 @@ void decode_textures(Mesh& mesh, const MeshSource& source) {
 
 Vec3f clamped_srgb(const Vec3f& linear) { return map(clamped_srgb_value, linear); }
 
-std::string_view image_extension(std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> signatures{{{"\x89PNG", ".png"},
-                                                                                      {"#?", ".hdr"},
-                                                                                      {"\xFF\xD8", ".jpg"},
-                                                                                      {"RIFF", ".webp"},
-                                                                                      {"II", ".tif"},
-                                                                                      {"MM", ".tif"},
-                                                                                      {"v/1\x01", ".exr"},
-                                                                                      {"BM", ".bmp"},
-                                                                                      {"PF", ".pfm"},
-                                                                                      {"Pf", ".pfm"},
-                                                                                      {"P", ".pnm"}}};
-  for (const auto& [signature, extension] : signatures) {
-    if (bytes.starts_with(signature)) return extension;
-  }
-  return ".tga";  // It has no magic number.
-}
-
 Image8 decode_data_map(const Material::Map& map, const std::string& name) {
   StoredImage stored = decode_image(*map.file, name);
   if (stored.float32.empty()) return to_rgba(to_8_bits(std::move(stored)));

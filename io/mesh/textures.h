@@ -27,9 +27,6 @@ void decode_textures(Mesh& mesh, const MeshSource& source);
 /// A linear color as sRGB in [0, 1].
 Vec3f clamped_srgb(const Vec3f& linear);
 
-/// Such as ".png" or ".jpg", by the magic number of an image file.
-std::string_view image_extension(std::string_view bytes);
-
 /// The RGBA of a map that holds numbers and not colors, so that floats are not encoded as sRGB.
 Image8 decode_data_map(const Material::Map& map, const std::string& name = "a material's map");
 

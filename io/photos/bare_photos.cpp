@@ -6,6 +6,7 @@
 #include "io/files.h"
 #include "io/scene/file_pairing.h"
 #include "io/scene/scene_file.h"
+#include "io/text.h"
 #include "penumbra/cause.h"
 
 namespace penumbra::internal {

@@ -57,8 +57,8 @@ fs::path DraftScene::resolve(const fs::path& folder, const JsonField& name) {
 std::optional<fs::path> DraftScene::find_picture(const fs::path& folder, const std::string& stem) {
   // An exact name comes before one in another case.
   for (const bool is_exact : {true, false}) {
-    for (const char* extension :
-         {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pfm", ".npy", ".exr", ".pgm", ".ppm"}) {
+    for (const char* extension : {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".pfm", ".npy", ".exr",
+                                  ".pgm", ".ppm", ".heic", ".heif"}) {
       const std::string name = stem + extension;
       if (is_exact && !is_present(folder / name)) continue;
       if (std::optional<fs::path> found = files.find(folder, name)) return found;

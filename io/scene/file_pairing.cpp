@@ -67,24 +67,6 @@ std::string matching_file(std::string name, const std::unordered_map<std::string
 
 bool is_picture(const fs::path& path) { return std::ranges::count(picture_extensions, lower_case_extension(path)) > 0; }
 
-bool natural_less(std::string_view a, std::string_view b) {
-  // A run of digits sorts by its length without leading zeros, and then as text.
-  const auto take_piece = [](std::string_view& text) {
-    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    const size_t zeros = std::min(text.find_first_not_of('0'), digits);
-    const std::tuple piece(digits > 0 ? '0' : text[0], digits - zeros, text.substr(zeros, digits - zeros));
-    text.remove_prefix(std::max<size_t>(digits, 1));
-    return piece;
-  };
-  std::string_view rest_a = a;
-  std::string_view rest_b = b;
-  while (!rest_a.empty() && !rest_b.empty()) {
-    const auto order = take_piece(rest_a) <=> take_piece(rest_b);
-    if (order != 0) return order < 0;
-  }
-  return rest_a.empty() && rest_b.empty() ? a < b : rest_a.empty();
-}
-
 std::vector<fs::path> pair_files(const std::vector<std::string>& names, const fs::path& folder) {
   std::vector<std::string> pictures = pictures_under(folder);
   std::unordered_map<std::string, std::string> by_folded_name;

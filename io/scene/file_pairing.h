@@ -11,9 +11,6 @@ namespace penumbra::internal {
 /// Judged by the extension.
 bool is_picture(const std::filesystem::path& path);
 
-/// The order in which people count: "view2" comes before "view10".
-bool natural_less(std::string_view a, std::string_view b);
-
 /// For each name, its picture under `folder`, or an empty path. Case, accents' form and extensions do not matter:
 /// "left/7.JPG" pairs with left/7.jpg, left/7.jpg.png, left/7.png, left/7_mask.png and then the same without left/.
 /// If all names are empty, the pictures are taken in natural order and must be as many. Throws if two different names

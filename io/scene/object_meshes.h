@@ -5,6 +5,7 @@
 #include <map>
 
 #include "geometry/assembly/assembly.h"
+#include "io/files.h"
 
 namespace penumbra::internal {
 
@@ -12,12 +13,10 @@ namespace penumbra::internal {
 inline Assembly read_assembly(const std::vector<SceneObject>& objects,
                               const std::function<Mesh(const std::filesystem::path&)>& read) {
   Assembly assembly;
+  RealPaths real;
   std::map<std::filesystem::path, int32_t> numbers;
   for (const SceneObject& object : objects) {
-    std::error_code error;
-    const std::filesystem::path folder = std::filesystem::weakly_canonical(object.mesh.parent_path() / ".", error);
-    const auto [entry, is_new] =
-        numbers.try_emplace(error ? object.mesh : folder / object.mesh.filename(), numbers.size());
+    const auto [entry, is_new] = numbers.try_emplace(real.of_file(object.mesh), numbers.size());
     if (is_new) assembly.meshes.push_back(read(object.mesh));
     assembly.mesh_of.push_back(entry->second);
   }

@@ -17,6 +17,11 @@ TEST_CASE("Wide text is decoded to its last character, with or without a mark", 
   CHECK(decode_text("caf\xE9") == "caf\xE9");
 }
 
+TEST_CASE("A long quotation is cut between characters", "[host]") {
+  const std::string start = "é" + std::string(97, 'a');
+  CHECK(in_quotes(start + "€uro") == "'" + start + "...'");
+}
+
 TEST_CASE("What only resembles UTF-8 is Latin-1", "[host]") {
   CHECK(as_utf8("\xC3") == "Ã");
   CHECK(as_utf8("\xC0\xA9") == "À©");

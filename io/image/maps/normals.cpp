@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "image/srgb.h"
 #include "io/image/maps/maps.h"
@@ -6,8 +7,9 @@
 namespace penumbra::internal {
 
 Image8 as_normals(StoredImage image, const std::string& name) {
-  const Image<float> vectors = std::move(image.float32);
-  image.float32 = {};
+  // An array of bytes or shorts holds colors, unless its signs show vectors.
+  const bool holds_colors = integer_white(image).has_value() && std::ranges::min(image.float32.values) >= 0;
+  const Image<float> vectors = holds_colors ? Image<float>() : std::exchange(image.float32, {});
   const bool has_vectors = !vectors.empty();
   Image8 colors = to_8_bits(std::move(image));
   if ((has_vectors ? vectors.channels : colors.channels) < 3) throw Error(name + ": a normal map needs three channels");

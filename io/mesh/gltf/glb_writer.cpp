@@ -8,7 +8,7 @@
 #include "io/mesh/formats.h"
 #include "io/mesh/gltf/back_to_back.h"
 #include "io/mesh/gltf/material_writer.h"
-#include "io/mesh/losses.h"
+#include "io/mesh/omissions.h"
 
 namespace penumbra::internal {
 namespace {

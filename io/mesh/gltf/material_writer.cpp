@@ -6,7 +6,7 @@
 #include "geometry/assembly/attributes.h"
 #include "io/image/maps/resample.h"
 #include "io/mesh/gltf/extensions.h"
-#include "io/mesh/losses.h"
+#include "io/mesh/omissions.h"
 
 namespace penumbra::internal {
 namespace {
@@ -225,6 +225,7 @@ int MaterialWriter::add_image(const Material::Map& map) {
   if (!is_new) return entry->second;
   const std::string_view extension = image_extension(*map.file);
   const bool is_allowed = extension == ".png" || extension == ".jpg" || extension == ".webp";
+  if (is_allowed) output_.warn_of_location(map.file);
   const bool is_color = map.role == Role::color || map.role == Role::emissive;
   const std::string converted =
       is_allowed ? "" : encode_png(is_color ? decode_rgba(*map.file, "a material's map") : decode_data_map(map));

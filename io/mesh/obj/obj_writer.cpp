@@ -6,9 +6,9 @@
 #include "geometry/assembly/attributes.h"
 #include "io/image/image_file.h"
 #include "io/mesh/formats.h"
-#include "io/mesh/losses.h"
 #include "io/mesh/obj/mtl.h"
 #include "io/mesh/obj/mtl_statements.h"
+#include "io/mesh/omissions.h"
 
 namespace penumbra::internal {
 namespace {

@@ -3,7 +3,7 @@
 #include "geometry/assembly/attributes.h"
 #include "image/srgb.h"
 #include "io/mesh/formats.h"
-#include "io/mesh/losses.h"
+#include "io/mesh/omissions.h"
 #include "io/mesh/ply/ply_records.h"
 
 namespace penumbra::internal {

@@ -177,7 +177,7 @@ void find_masks(DraftView& draft, size_t instance, const Layout& layout, DraftSc
 }
 
 /// The toolkit draws its masks with pixel centres at halves, and takes the sensor's photos and depths to have them at
-/// amodal numbers. Our own scenes say that all their pictures have them there.
+/// whole numbers. Our own scenes say that all their pictures have them there.
 void align_with_masks(DraftScene& scene, const Entries& cameras) {
   const auto has_masks = [](const DraftView& draft) {
     return !draft.view.mask.empty() || !std::ranges::all_of(draft.view.objects, &fs::path::empty, &ViewObject::mask);

@@ -6,19 +6,14 @@
 
 #include "geometry/mesh/faces.h"
 #include "image/srgb.h"
+#include "io/mesh/output.h"
 #include "io/scene/formats/bop_writer.h"
 
 namespace penumbra::internal {
 namespace {
 
-const Material* material_at(const Mesh& mesh, size_t face) {
-  return mesh.face_materials.empty() || mesh.face_materials[face] < 0 ? nullptr
-                                                                      : &mesh.materials[mesh.face_materials[face]];
-}
-
 bool is_textured(const Mesh& mesh, size_t face) {
-  const Material* material = material_at(mesh, face);
-  return material != nullptr && material->texture && !mesh.uv_faces.empty() && mesh.uv_faces[face].x >= 0;
+  return material_of(mesh, face).texture && !mesh.uv_faces.empty() && mesh.uv_faces[face].x >= 0;
 }
 
 /// Weighted by area, unless the mesh has them at its vertices.
@@ -131,8 +126,7 @@ class TextureAtlas {
   /// Vertex colors are averaged over the face, to 5 bits a channel, so that their swatches stay few.
   [[nodiscard]] Color color_of(size_t face) const {
     constexpr float levels = 31;
-    const Material* material = material_at(mesh_, face);
-    Vec3f color = material != nullptr ? material->color : Material{}.color;
+    Vec3f color = material_of(mesh_, face).color;
     for (int k = 0; k < 3 && !mesh_.colors.empty(); ++k) {
       const Face& corners = mesh_.faces[face];
       color[k] = std::rint((mesh_.colors[corners.x][k] + mesh_.colors[corners.y][k] + mesh_.colors[corners.z][k]) / 3 *

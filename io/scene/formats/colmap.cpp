@@ -8,10 +8,10 @@
 
 #include "geometry/camera/calibration.h"
 #include "io/image/image_codecs.h"
-#include "io/scene/file_pairing.h"
 #include "io/scene/formats/colmap.h"
 #include "io/scene/formats/colmap_records.h"
 #include "io/scene/formats/formats.h"
+#include "io/text.h"
 
 namespace penumbra::internal {
 namespace {

@@ -45,8 +45,8 @@ Camera upright_pinhole(const Camera& pinhole, const Vec2d& up) {
   return camera;
 }
 
-/// The same turn, without any mirroring.
-Orientation turn_for(const Vec2d& up) {
+/// The rotation, without any mirroring, that makes this direction up.
+Orientation rotation_for(const Vec2d& up) {
   if (up.x != 0) return up.x < 0 ? Orientation::right_top : Orientation::left_bottom;
   return up.y < 0 ? Orientation::upright : Orientation::bottom_right;
 }
@@ -120,7 +120,7 @@ void write_colmap_project(const fs::path& folder, const std::vector<ProjectPhoto
       }
     }
     Image8 image = undistorted(given, photo.camera, pinhole).image;
-    if (turn_for(up) != Orientation::upright) image = oriented(image, turn_for(up));
+    if (rotation_for(up) != Orientation::upright) image = oriented(image, rotation_for(up));
     return FileContents{scene.views[view].image, encode_jpeg(image)};
   };
   make_folder(folder / "images");

@@ -9,7 +9,6 @@
 #include "geometry/assembly/affine.h"
 #include "geometry/camera/calibration.h"
 #include "io/limits.h"
-#include "io/scene/file_pairing.h"
 #include "io/scene/formats/formats.h"
 #include "io/text.h"
 

@@ -1,6 +1,7 @@
 // What a material keeps on its way from one file to another.
 #include <nlohmann/json.hpp>
 
+#include "compute/runtime/system.h"
 #include "geometry/assembly/attributes.h"
 #include "geometry/mesh/shapes.h"
 #include "io/binary.h"
@@ -80,6 +81,33 @@ const Material::Map& map_of(const Mesh& mesh, Role role) {
   const Material::Map* map = find_map(mesh.materials.at(0), role);
   REQUIRE(map != nullptr);
   return *map;
+}
+
+TEST_CASE("A texture that is copied with its location gets a warning", "[host]") {
+  Folder folder;
+  // An APP1 segment: a directory that links to the GPS directory at 26, which has a latitude.
+  std::string segment(
+      "\xFF\xE1\0\x34"
+      "Exif\0\0II*\0",
+      14);
+  append_bytes(segment, std::array<uint16_t, 20>{8, 0, 1, 0x8825, 4, 1, 0, 26, 0, 0, 0, 1, 2, 5, 3, 0, 0, 0, 0, 0});
+  folder.write("located.jpg", std::string(folder.jpeg).insert(2, segment));
+  for (const char* name : {"out.glb", "out.obj", "out.ply"}) {
+    folder.save(folder.obj("map_Kd located.jpg\n"), name);
+    CHECK(folder.warnings.find("GPS location") != std::string::npos);
+    folder.save(folder.obj("map_Kd a.jpg\n"), name);
+    CHECK(folder.warnings.find("GPS location") == std::string::npos);
+  }
+}
+
+TEST_CASE("A HEIC texture is written as PNG", "[host]") {
+  const std::string heic = read_file("tests/io/image/files/exif-film.heic");
+  CHECK(image_extension(heic) == ".heic");
+  if (os::library_symbol("libheif.so.1", "heif_context_alloc") == nullptr) return;
+  Folder folder;
+  folder.write("photo.heic", heic);
+  folder.save(folder.obj("map_Kd photo.heic\n"), "out.obj");
+  CHECK(read_file(folder / "out_texture.png").starts_with("\x89PNG"));
 }
 
 TEST_CASE("A glTF material and its images pass through GLB unchanged", "[host]") {

@@ -45,6 +45,9 @@ TEST_CASE("HEIC is read with its EXIF data, or the error names the package", "[h
   CHECK(file.header.orientation == Orientation::right_top);
   CHECK(file.lens_name == "Maker Phone 4.25 26 1.00");
   CHECK(read_rgba(path)(20, 40, 1) == Approx(160).margin(4));
+  const ImageHeader rotated = read_image_header("tests/io/image/files/exif-rotated.heic");
+  CHECK(rotated.size == ImageSize{48, 64});
+  CHECK(rotated.orientation == Orientation::upright);
   CHECK(error_of([&] { decode_image(read_file(path, 100), "cut"); }).starts_with("cut: damaged or unsupported HEIC"));
 }
 

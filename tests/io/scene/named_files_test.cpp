@@ -13,6 +13,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+TEST_CASE("A HEIC photo is found by a name without its extension", "[host]") {
+  SceneFolder folder;
+  const std::filesystem::path photo = folder.write("shot.HEIC", "");
+  const Scene scene = folder.parse(R"({"w": 64, "h": 48, "fl_x": 50, "frames": [{"file_path": "shot",
+    "transform_matrix": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]}]})",
+                                   "transforms.json");
+  CHECK(scene.views.at(0).image == photo);
+}
+
 TEST_CASE("A saved scene finds its files again, whatever bytes their names hold", "[host]") {
   const std::string name = GENERATE(
       "Gr\xFC\xDF"

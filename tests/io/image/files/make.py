@@ -164,3 +164,16 @@ sensor[0x8769] = {0x920A: 50.0, 0xA002: 3600, 0xA003: 2700, 0xA20E: 1000.0, 0xA2
 ramp.save("exif-film.jpg", exif=film, quality=95)
 ramp.save("exif-sensor.png", exif=sensor)
 subprocess.run(["heif-enc", "-q", "90", "exif-film.jpg", "-o", "exif-film.heic"], check=True)
+
+# As Samsung's phones write it: the metadata follows the pixels, and has a rotation that the EXIF data repeats.
+with open("exif-film.heic", "rb") as heic:
+    plain = heic.read()
+start, end = plain.index(b"meta") - 4, plain.index(b"mdat") - 4
+meta = bytearray(plain[start:end])
+place = meta.index(b"pixi")
+meta[place : place + 5] = b"irot\x03"
+for item in (0, 2):
+    place = meta.index(b"iloc") + 18 + 20 * item
+    struct.pack_into(">I", meta, place, struct.unpack_from(">I", meta, place)[0] - len(meta))
+with open("exif-rotated.heic", "wb") as rotated:
+    rotated.write(plain[:start] + plain[end:] + meta)

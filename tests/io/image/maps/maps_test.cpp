@@ -98,6 +98,13 @@ TEST_CASE("What stands for no reading is no depth", "[host]") {
   CHECK(depths({1, 2, 100, 100, 999, 999}) == Floats{1, 2, 0, 0, 0, 0});
 }
 
+TEST_CASE("An array of bytes holds normals as colors, and one with signs or fractions as vectors", "[host]") {
+  const auto normals = [](const Floats& values) { return as_normals({.float32 = row_of(values, 3)}, "").values; };
+  CHECK(normals({128, 128, 255, 0, 128, 128, 0, 0, 0}) == Bytes{128, 128, 255, 0, 128, 128, 0, 0, 0});
+  CHECK(normals({0, 0, 127, -127, 0, 0}) == Bytes{128, 128, 255, 0, 128, 128});
+  CHECK(normals({0, 0, 1, 0.5F, 0, 0}) == Bytes{128, 128, 255, 255, 128, 128});
+}
+
 TEST_CASE("Sizes share a scale if they do before rounding", "[host]") {
   CHECK(is_scaled_copy({1297, 840}, {5187, 3361}));
   CHECK(is_scaled_copy({4946, 3286}, {618, 411}));

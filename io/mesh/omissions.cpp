@@ -1,4 +1,4 @@
-#include "io/mesh/losses.h"
+#include "io/mesh/omissions.h"
 
 #include <algorithm>
 #include <array>
