@@ -121,6 +121,13 @@ void MovingMesh::move(int round) const {
   copy(device_, poses_.span().subspan(round % pose_count * positions_.size(), positions_.size()), positions_.span());
 }
 
+double scale_derivative(const Device& device, const Mesh& mesh, Span<const Vec3f> gradient) {
+  const std::vector<Vec3f> values = download(device, gradient);
+  double sum = 0;
+  for (size_t k = 0; k < mesh.positions.size(); ++k) sum += dot(cast<double>(values[k]), mesh.positions[k]);
+  return sum;
+}
+
 void check(bool holds, const std::string& fault) {
   if (!holds) throw Error(fault);
 }

@@ -61,6 +61,9 @@ class MovingMesh {
   Buffer<Face> faces_;
 };
 
+/// A loss's derivative as the mesh grows about the origin. `gradient` starts with that with respect to the positions.
+double scale_derivative(const Device& device, const Mesh& mesh, Span<const Vec3f> gradient);
+
 /// Fails the row, and so the run, unless `holds`. `fault` says what is wrong with the result.
 void check(bool holds, const std::string& fault);
 

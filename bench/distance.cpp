@@ -70,13 +70,8 @@ double nearest_faces(Bench& bench, const std::string& name, Spread spread) {
 /// Scaling everything by 1 + s scales the loss by its square, so the gradient along the coordinates is twice the loss.
 void check_gradient(const Device& device, double loss, const Mesh& cloud, const Mesh& surface,
                     DistanceGradients<float> gradients) {
-  double derivative = 0;
-  const auto add = [&](const Mesh& mesh, Span<Vec3f> gradient) {
-    const std::vector<Vec3f> values = download(device, gradient);
-    for (size_t k = 0; k < values.size(); ++k) derivative += dot(mesh.positions[k], cast<double>(values[k]));
-  };
-  add(cloud, gradients.points);
-  add(surface, gradients.positions);
+  const double derivative =
+      scale_derivative(device, cloud, gradients.points) + scale_derivative(device, surface, gradients.positions);
   check(std::fabs(derivative / (2 * loss) - 1) < 1e-3, "the gradient does not match the loss");
 }
 

@@ -54,14 +54,6 @@ struct Setup {
       for (const Fragment<float>& fragment : draw(device, shape, view)) visit(pixel++, fragment);
     }
   }
-
-  /// The gradient with respect to the mesh's scale.
-  [[nodiscard]] double scale_derivative(const Buffer<Vec3f>& grad_position) const {
-    const std::vector<Vec3f> gradient = download(device, grad_position);
-    double sum = 0;
-    for (size_t i = 0; i < source.positions.size(); ++i) sum += dot(cast<double>(gradient[i]), source.positions[i]);
-    return sum;
-  }
 };
 
 double raster(const Bench& bench, const Setup& setup) {
@@ -109,7 +101,9 @@ double silhouette_step(const Bench& bench, const Setup& setup) {
   check(found == cost, "the loss differs from that of the rasterized mask");
   constexpr double step = 0.01;
   setup.for_each_fragment(1 - step, add_cost(-1));
-  check(std::fabs(setup.scale_derivative(gradient) * pixels * step * full_cost / static_cast<double>(cost) - 1) < 0.05,
+  check(std::fabs(scale_derivative(device, setup.source, gradient) * pixels * step * full_cost /
+                      static_cast<double>(cost) -
+                  1) < 0.05,
         "the gradient differs from a finite difference");
   return milliseconds;
 }
@@ -157,7 +151,7 @@ double color_step(const Bench& bench, const Setup& setup) {
   for (const Vec3f& part : download(device, grad_color)) found_red += part.x;
   check(std::fabs(found_loss / expected_loss - 1) < 1e-3, "the loss differs from that of the rasterized image");
   check(std::fabs(found_red / expected_red - 1) < 1e-3, "the colours' gradient is wrong");
-  check(setup.scale_derivative(gradients) > 0, "the positions' gradient does not shrink the mesh");
+  check(scale_derivative(device, setup.source, gradients) > 0, "the positions' gradient does not shrink the mesh");
   return milliseconds;
 }
 

@@ -22,14 +22,6 @@ struct Views {
   double sigma = 1e-5;
 };
 
-/// The loss's derivative as the mesh grows about the origin.
-double scale_derivative(const Device& device, const Mesh& mesh, const Buffer<Vec3f>& gradient) {
-  const std::vector<Vec3f> values = download(device, gradient);
-  double derivative = 0;
-  for (size_t k = 0; k < values.size(); ++k) derivative += dot(cast<double>(values[k]), mesh.positions[k]);
-  return derivative;
-}
-
 /// Draws a target one view at a time, so that making it takes no more memory than the step does. Pixel is float or
 /// Rgba8.
 template <class Pixel>

@@ -28,37 +28,17 @@ def _ring(triangles: int) -> Triangles:
     return torch.stack([radius * u.cos(), radius * u.sin(), 0.3 * v.sin()], -1).view(-1, 3), faces.view(-1, 3).int()
 
 
-def _subdivided(vertices: Tensor, faces: Tensor) -> Triangles:
-    sides = torch.stack([faces, faces.roll(-1, 1)], -1).sort(-1).values.view(-1, 2)
-    edges, numbers = sides.unique(dim=0, return_inverse=True)
-    corners = torch.cat([faces, numbers.view(-1, 3).int() + len(vertices)], 1)
-    quarters = corners[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]]
-    return torch.cat([vertices, vertices[edges].mean(1)]), quarters.reshape(-1, 3)
-
-
-def _sphere(subdivisions: int) -> Triangles:
-    """From an icosahedron, whose faces are the triples of corners that all lie an edge apart."""
-    golden = (1 + math.sqrt(5)) / 2
-    corners = torch.tensor([[0, one, other] for one in (1, -1) for other in (golden, -golden)])
-    vertices, triples = torch.cat([corners.roll(k, 1) for k in range(3)]), torch.combinations(torch.arange(12), 3)
-    faces = triples[(vertices[triples] - vertices[triples.roll(1, 1)]).norm(dim=2).amax(1) < 2.1].int()
-    faces = torch.where(vertices[faces].det()[:, None] > 0, faces, faces.flip(1))
-    for _ in range(subdivisions):
-        vertices, faces = _subdivided(torch.nn.functional.normalize(vertices), faces)
-    return torch.nn.functional.normalize(vertices), faces
-
-
 @cache
 def mesh(name: str, data: Path | None) -> Triangles:
     """Centred, and of radius 1. "dense" is the bunny subdivided twice, "ring N" has about N triangles, and "icoN"
     is an icosahedron subdivided N times.
     """
     if name.startswith("ico"):
-        return _sphere(int(name.removeprefix("ico")))
+        return penumbra.icosphere(int(name.removeprefix("ico")))
     if name.startswith("ring "):
         return _ring(int(name.split()[1]))
     if name == "dense":
-        return _subdivided(*_subdivided(*mesh("bunny", data)))
+        return penumbra.subdivide(*penumbra.subdivide(*mesh("bunny", data)))
     if data is None:
         return _ring(FILES[name][1])
     read = penumbra.load_mesh(data / "meshes" / FILES[name][0], device=torch.get_default_device())

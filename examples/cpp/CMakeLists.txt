@@ -5,7 +5,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(penumbra-examples LANGUAGES CXX)
 
-find_package(penumbra 0.1 REQUIRED)
+find_package(penumbra 0.2 REQUIRED)
 
 foreach(example render descent)
   add_executable(${example} ${example}.cpp)

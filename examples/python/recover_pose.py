@@ -16,21 +16,16 @@ def picture(cameras: penumbra.Cameras) -> torch.Tensor:
     return penumbra.edge_gradient(penumbra.interpolate(colors, faces, seen), seen)
 
 
-def camera(turn: torch.Tensor, shift: torch.Tensor) -> penumbra.Cameras:
-    rotation = torch.linalg.matrix_exp(torch.linalg.cross(torch.eye(3), turn.expand(3, 3)))
-    return penumbra.Cameras(true.K, rotation @ true.R, true.t + shift, given.size, given.size)
-
-
 turn = torch.tensor([0.3, -0.5, 0.4], requires_grad=True)
 shift = torch.tensor([0.25, -0.2, 0.6], requires_grad=True)
-target, start = picture(true), picture(camera(turn, shift))
+target, start = picture(true), picture(true.moved(turn, shift))
 optimizer = torch.optim.Adam([turn, shift], 0.03, betas=(0.8, 0.95))
 schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.975)
 for _ in range(200):
     optimizer.zero_grad()
-    torch.nn.functional.mse_loss(picture(camera(turn, shift)), target).backward()
+    torch.nn.functional.mse_loss(picture(true.moved(turn, shift)), target).backward()
     optimizer.step()
     schedule.step()
 
-result = picture(camera(turn, shift))
+result = picture(true.moved(turn, shift))
 finish(given.picture, [start[0], result[0], target[0]], "degrees off", turn.norm().rad2deg().item(), 0.5)

@@ -120,7 +120,7 @@ struct PoolCosts {
       const float gap = squared_length(costs[row].guide - guide) / square(tolerance);
       if (gap > negligible) continue;
       const float distance = squared_length(sites.sites[row].point.departure.point - position) / square(reach);
-      const float weight = soft::quick_exp2(-gap) * (far_share + quick_inverse(square(1 + distance)));
+      const float weight = quick_exp2(-gap) * (far_share + quick_inverse(square(1 + distance)));
       unrolled<finish_count>([&](int j) { sums[j] = std::fma(weight, costs[row].of[j], sums[j]); });
       weights += weight;
     }

@@ -115,7 +115,7 @@ class ClippedColor {
       const float excess = quick_root(theirs) - quick_root(own);
       return excess > 0 ? excess * (1 - 0.9F * doubt) : excess;
     };
-    weight *= soft::quick_exp2(-squared_length(map(gap, color_, other, doubt_)) / square(tolerance));
+    weight *= quick_exp2(-squared_length(map(gap, color_, other, doubt_)) / square(tolerance));
     sum_ = scale_add(weight, Vec4f{other.x, other.y, other.z, 1}, sum_);
   }
 

@@ -59,7 +59,7 @@ struct CompleteSiteColors {
       if (!finishes[other].is_metal()) continue;
       const Vec3f theirs = colors[other].color;
       const float weight = metal_trust(colors[other], noise) *
-                           soft::quick_exp2(-squared_length(Unit::of(theirs).direction - hue) / square(hue_tolerance)) /
+                           quick_exp2(-squared_length(Unit::of(theirs).direction - hue) / square(hue_tolerance)) /
                            square(1 + squared_length(positions[other] - positions[site]) / square(reach));
       sum = scale_add(weight, Vec4f{theirs.x, theirs.y, theirs.z, 1}, sum);
     }

@@ -120,5 +120,8 @@ __all__ = [
 
 # They hold only tensors, numbers and text, so `torch.load` may make them.
 _torch.serialization.add_safe_globals(
-    [Cameras, FitResult, FoundCameras, Landmark, Light, Material, Mesh, ObjectPose, Pictures, Scene, TextureMap]
-)
+    [
+        Cameras, FitResult, FittedLight, FoundCameras, Landmark, Light, Material, Mesh, ObjectPose, Pictures, Scene,
+        TextureMap,
+    ]
+)  # fmt: skip

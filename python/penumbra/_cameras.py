@@ -246,21 +246,28 @@ class Cameras:
     def from_opengl(view: Tensor, projection: Tensor, width: int, height: int) -> "Cameras":
         """From OpenGL's matrices, [N, 4, 4] or [4, 4], which multiply column vectors. Waits for the device.
 
-        The images are as OpenGL shows them, so the rows are the reverse of those that it stores.
+        The images are as OpenGL shows them, so the rows are the reverse of those that it stores. The cameras get
+        the least near and the greatest far of any. An orthographic camera whose near plane lies behind it moves back to
+        that plane.
         """
         view = check.tensor("view", view, None, ("N", 4, 4), (4, 4)).reshape(-1, 4, 4)
         projection = check.tensor("projection", projection, view, ("N", 4, 4), (4, 4)).reshape(-1, 4, 4)
-        (slope, offset), (w_slope, _) = projection[0, 2:, 2:].tolist()
-        orthographic = w_slope == 0
-        if orthographic:
-            planes = [(offset + end) / slope for end in (1, -1)]
-        else:
-            planes = [offset / (slope + end * w_slope) if slope != -end * w_slope else math.inf for end in (1, -1)]
+        depth_rows = projection[:, 2:, 2:].tolist()
+        orthographic = all(w_slope == 0 for _, (w_slope, _) in depth_rows)
+        if not orthographic and not all(w_slope < 0 for _, (w_slope, _) in depth_rows):
+            raise ValueError("projection: must all be orthographic, or all be perspective and look along -z")
+        planes = [
+            (offset + end) / slope if orthographic else offset / divisor if divisor != 0 else math.inf
+            for (slope, offset), (w_slope, _) in depth_rows
+            for end, divisor in ((1, slope + w_slope), (-1, slope - w_slope))
+        ]
         window = poses.window(width, height, width / 2, -height / 2, projection)
         K = poses.product(window, poses.intrinsics(projection, orthographic, _OPENGL_AXES))
         pose = view[:, :3] * view.new_tensor(_OPENGL_AXES)[:, None]
-        near, far = max(min(planes), 0.0), max(planes)
-        return Cameras(K, pose[..., :3], pose[..., 3], width, height, near=near, far=far, orthographic=orthographic)
+        retreat = max(-min(planes), 0.0) if orthographic else 0.0
+        near, far = max(min(planes) + retreat, 0.0), max(planes) + retreat
+        t = pose[..., 3] + pose.new_tensor([0, 0, retreat])
+        return Cameras(K, pose[..., :3], t, width, height, near=near, far=far, orthographic=orthographic)
 
     def to_opengl(self, *, near: float | None = None, far: float | None = None) -> tuple[Tensor, Tensor]:
         """The view and projection matrices, [N, 4, 4], as `from_opengl` takes them. The planes are as in `to_clip`."""

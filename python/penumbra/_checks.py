@@ -82,3 +82,10 @@ def stacked(value: object, like: Tensor) -> Tensor:
     if isinstance(value, (list, tuple)) and tensors_in(value):
         return torch.stack(torch.broadcast_tensors(*[stacked(item, like) for item in value]))
     return torch.as_tensor(value, dtype=like.dtype, device=like.device)
+
+
+def on_device(name: str, value: object, like: Tensor) -> Tensor:
+    """A tensor that is on the device of `like` already, or numbers as one there."""
+    if isinstance(value, (int, float)):
+        return like.new_full((), value)
+    return tensor(name, value if isinstance(value, Tensor) else stacked(value, like), like)

@@ -9,7 +9,7 @@ from . import _checks as check
 from ._cameras import Cameras
 from ._drawing import Meshes, count_views, pack, pose, screen
 from ._operator import Learnable, empty, operator
-from ._rasterize import _PROJECTION_BYTES, Fragments
+from ._rasterize import Fragments, empty_drawing
 
 Compositing = Literal["over", "sum", "normalized"]
 
@@ -19,12 +19,7 @@ def _rasterize_layers(
     vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, ranges: Tensor | None, longest_range: int,
     height: int, width: int, near: float, far: float, orthographic: bool, count: int, cull_back: bool,
 ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
-    views = count_views(vertices, K, R, t, ranges)
-    return (
-        vertices.new_empty((views, _PROJECTION_BYTES), dtype=torch.uint8),
-        vertices.new_empty(faces.shape, dtype=torch.int32),
-        vertices.new_empty((count * views, height, width, 4), dtype=torch.int32),
-    )
+    return empty_drawing(faces, count_views(vertices, K, R, t, ranges), count, height, width)
 
 
 def rasterize_layers(

@@ -37,7 +37,7 @@ class Light:
 
 def _field(name: str, value: Numbers, like: Tensor, size: int) -> Tensor:
     """[1 or N, size]"""
-    rows = check.tensor(name, value if isinstance(value, Tensor) else check.stacked(value, like), like)
+    rows = check.on_device(name, value, like)
     if rows.dim() == 0 and name.endswith("color"):
         rows = rows.expand(size)
     return check.tensor(name, rows, like, (size,), (1, size), (len(like), size)).reshape(-1, size).float()
@@ -76,7 +76,7 @@ def load_environment(path: FilePath, *, device: Device = "cpu") -> Tensor:
 
 
 @operator(keep=("out",))
-def _prefilter(environment: Learnable) -> Tensor:
+def prefilter(environment: Learnable) -> Tensor:
     sides = [min(environment.shape[1], 128 >> min(level, 3)) for level in range(1, 9)]
     return empty(environment, sum([6 * side * side for side in sides]), 4)
 
@@ -84,9 +84,9 @@ def _prefilter(environment: Learnable) -> Tensor:
 class Prefiltered:
     """An environment [6, s, s, 3], convolved for `shade`. Make one to use in many calls while the environment stays.
 
-    Gradients pass through it to the environment.
+    It holds a copy, so changing the environment later does not change it. Gradients pass through to the environment.
     """
 
     def __init__(self, environment: Tensor) -> None:
-        self._environment = environment
-        self._levels = _prefilter(environment)
+        self._environment = check.tensor("environment", environment, None).clone()
+        self._levels = prefilter(self._environment)

@@ -54,12 +54,20 @@ def _remembered_twins(faces: Tensor) -> Tensor | None:
     return twins
 
 
-def _within(cameras: Cameras, name: str, weights: Tensor | None) -> Tensor | None:
+def _within(
+    cameras: Cameras, vertices: Tensor, ranges: Tensor | None, name: str, weights: Tensor | None
+) -> Tensor | None:
     """The weights, with 0 where the cameras have no pixel."""
     valid = cameras.valid
-    if valid is None or weights is None or weights is valid:
-        return valid if weights is None else weights
-    return check.tensor(name, weights, valid, valid.shape) * valid
+    if valid is None:
+        return weights
+    if valid.shape[0] == 1:
+        valid = valid.expand(count_views(vertices, *pose(cameras), ranges), -1, -1)
+    return (
+        valid
+        if weights is None or weights is cameras.valid
+        else check.tensor(name, weights, valid, valid.shape) * valid
+    )
 
 
 def silhouette_loss(
@@ -76,7 +84,7 @@ def silhouette_loss(
     face is visited. Masks that are not floats are converted on every call.
     """
     vertices, faces, ranges, longest = pack("vertices", vertices, faces)
-    moving, weights = (vertices, *pose(cameras), None), _within(cameras, "weights", weights)
+    moving, weights = (vertices, *pose(cameras), None), _within(cameras, vertices, ranges, "weights", weights)
     twins = _remembered_twins(faces) if ranges is None else None
     return _squared_error(*moving, faces, ranges, twins, masks, None, weights, longest, *screen(cameras))[0]
 
@@ -92,7 +100,8 @@ def image_loss(
     """
     check_listed_colors(colors, vertices, faces)
     vertices, faces, ranges, longest = pack("vertices", vertices, faces)
-    moving, weights = (vertices, *pose(cameras), joined("colors", colors)), _within(cameras, "weights", weights)
+    moving = (vertices, *pose(cameras), joined("colors", colors))
+    weights = _within(cameras, vertices, ranges, "weights", weights)
     return _squared_error(*moving, faces, ranges, None, None, images, weights, longest, *screen(cameras))[0]
 
 
@@ -121,7 +130,9 @@ def photo_loss(
     that each is compared with, or is -1. `valid`, boolean [N, H, W], marks the pixels to use, as `cameras.valid` does.
     Only the vertices, [V, 3], get a gradient, which leads the right way within a pixel or two of the surface.
     """
-    posed = (vertices, *pose(cameras))
-    used = _within(cameras, "valid", None if valid is None else check.tensor("valid", valid, None).bool())
+    posed = (check.tensor("vertices", vertices, None), *pose(cameras))
+    used = _within(
+        cameras, vertices, None, "valid", None if valid is None else check.tensor("valid", valid, None).bool()
+    )
     arguments = (*posed, faces, None, photos, neighbours, used, 0, *screen(cameras))
     return _photo_loss(*arguments)[0]

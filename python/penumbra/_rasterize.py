@@ -61,17 +61,21 @@ def _fragment_values(
     return empty(vertices, *fragments.shape[:3], *([] if depth else [3]))
 
 
+def empty_drawing(faces: Tensor, views: int, layers: int, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Stands for the projections, the faces and the fragments."""
+    return (
+        faces.new_empty((views, _PROJECTION_BYTES), dtype=torch.uint8),
+        faces.new_empty(faces.shape, dtype=torch.int32),
+        faces.new_empty((layers * views, height, width, 4), dtype=torch.int32),
+    )
+
+
 @operator((), constants=("projections", "drawn_faces", "fragments"))
 def _rasterize(
     vertices: Tensor, K: Tensor, R: Tensor, t: Tensor, faces: Tensor, ranges: Tensor | None, behind: Tensor | None,
     longest_range: int, height: int, width: int, near: float, far: float, orthographic: bool, cull_back: bool,
 ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
-    views = count_views(vertices, K, R, t, ranges)
-    return (
-        vertices.new_empty((views, _PROJECTION_BYTES), dtype=torch.uint8),
-        vertices.new_empty(faces.shape, dtype=torch.int32),
-        vertices.new_empty((views, height, width, 4), dtype=torch.int32),
-    )
+    return empty_drawing(faces, count_views(vertices, K, R, t, ranges), 1, height, width)
 
 
 def rasterize(

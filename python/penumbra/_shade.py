@@ -7,20 +7,14 @@ from torch import Tensor
 
 from . import _checks as check
 from ._cameras import Cameras, Numbers
-from ._lights import Light, Prefiltered, packed_lights
+from ._lights import Light, Prefiltered, packed_lights, prefilter
 from ._operator import Learnable, empty, operator
 from ._rasterize import Fragments
 
 
-def _numbers(name: str, value: Numbers, like: Tensor) -> Tensor:
-    if isinstance(value, (int, float)):
-        return like.new_full((), value)
-    return check.tensor(name, value if isinstance(value, Tensor) else check.stacked(value, like), like)
-
-
 def _image(name: str, value: Numbers, like: Tensor, size: Sequence[int], channels: int) -> Tensor:
     """[N, H, W, channels]"""
-    values = _numbers(name, value, like)
+    values = check.on_device(name, value, like)
     if channels == 1 and values.shape == size:
         return values[..., None]
     shape = (*size, channels)
@@ -72,8 +66,10 @@ def shade(
         raise ValueError(f"cameras: there are {len(cameras)}, for {size[0]} images")
     eyes = cameras.R[..., 2, :] if cameras.orthographic else cameras.centers
     eyes = check.tensor("cameras", eyes, positions).float().expand(size[0], 3)
-    if environment is not None and not isinstance(environment, Prefiltered):
-        environment = Prefiltered(check.tensor("environment", environment, positions))
+    if isinstance(environment, Prefiltered):
+        levels, environment = environment._levels, environment._environment
+    else:
+        levels = None if environment is None else prefilter(check.tensor("environment", environment, positions))
     return _shade(
         positions,
         normals,
@@ -85,14 +81,14 @@ def shade(
         eyes,
         packed_lights(lights, eyes),
         harmonics,
-        None if environment is None else environment._environment,
-        None if environment is None else environment._levels,
+        environment,
+        levels,
         cameras.orthographic,
     )
 
 
 def _over_mesh(name: str, value: Numbers, like: Tensor, channels: int) -> Tensor:
-    values = _numbers(name, value, like)
+    values = check.on_device(name, value, like)
     if values.dim() == 0:
         return values.expand(channels)
     return values[..., None] if channels == 1 and values.dim() < 3 and values.shape[-1] != 1 else values

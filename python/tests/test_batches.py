@@ -1,5 +1,7 @@
 """Different meshes in one batch, wide soft colors, and image warps."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from shapes import assert_close, cameras, gradients, soup, torus
@@ -98,3 +100,13 @@ def test_an_image_warp_equals_pytorchs(device, padding):
     given = torch.randn_like(ours)
     for found, expected in zip(*(gradients((out * given).sum(), [field, grid]) for out in (ours, theirs)), strict=True):
         assert_close(found, expected, 1e-4)
+
+
+def test_one_camera_with_padding_serves_every_view_of_a_loss(device):
+    (vertices, faces), valid = torus(), torch.rand(1, 48, 64) > 0.5
+    padded, masks, weights = replace(cameras(1), valid=valid), torch.rand(2, 48, 64), torch.rand(2, 48, 64)
+    sets = torch.stack([vertices, 0.7 * vertices])
+    for mesh in ((sets, faces), (list(sets), [faces, faces])):
+        for given, expected in ((None, valid.expand(2, -1, -1)), (weights, weights * valid)):
+            found = penumbra.silhouette_loss(*mesh, padded, masks, weights=given)
+            assert_close(found, penumbra.silhouette_loss(*mesh, cameras(1), masks, weights=expected))

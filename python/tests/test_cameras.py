@@ -163,3 +163,22 @@ def test_cameras_pass_through_a_data_loader_and_a_file(tmp_path):
     scene, again = torch.load(tmp_path / "state.pt", weights_only=True)
     assert torch.equal(flat(scene.cameras), flat(views))
     assert again.materials[0].name == "a"
+
+
+def test_opengls_planes_are_kept_behind_the_eye_and_across_a_batch(device):
+    (vertices, faces), views = torus(), cameras(orthographic=True)
+    at_the_centre = replace(views, t=torch.zeros(3))
+    again = Cameras.from_opengl(*at_the_centre.to_opengl(near=-3.0, far=3.0), 64, 48)
+    assert_close(flat(again), flat(views))
+    assert (again.near, again.far) == pytest.approx((0, 6), abs=1e-5)
+    assert (
+        penumbra.rasterize(vertices, faces, again).face != penumbra.rasterize(vertices, faces, views).face
+    ).sum() < 5
+
+    view, close = cameras(1).to_opengl(near=0.5, far=2.0)
+    distant, parallel = cameras(1).to_opengl(near=1.0, far=8.0)[1], views[0].to_opengl(far=8.0)[1]
+    both = Cameras.from_opengl(view, torch.cat([close, distant]), 64, 48)
+    assert (both.near, both.far) == pytest.approx((0.5, 8), rel=1e-5)
+    for projection in (torch.cat([close, parallel]), close * torch.tensor([1, 1, -1, 1])):
+        with pytest.raises(ValueError, match=r"^projection: "):
+            Cameras.from_opengl(view, projection, 64, 48)

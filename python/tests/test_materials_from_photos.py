@@ -18,6 +18,10 @@ def test_fit_takes_the_light_out_of_the_colour(device, tmp_path):
         scene, start=ball, solve="material", environment=sky, steps=1, texture_size=64,
         save_light=tmp_path / "light.hdr", device=device,
     )  # fmt: skip
+    torch.save(result, tmp_path / "result.pt")
+    assert torch.equal(
+        torch.load(tmp_path / "result.pt", weights_only=True).light.environment, result.light.environment
+    )
     assert not result.light.follows_camera
     assert result.light.exposures.shape == (8, 3)
     assert result.light.environment[0].mean() > 5 * result.light.environment[-1].mean()

@@ -15,8 +15,6 @@ SKY = Path(__file__).parents[2] / "scenes" / "metals" / "sky.hdr"
 class Ball:
     def __init__(self, **options):
         self.vertices, self.faces = penumbra.icosphere(3)
-        self.vertices = self.vertices.to(torch.get_default_device())
-        self.faces = self.faces.to(self.vertices.device)
         self.views = cameras(2, 24, 20, **options)
         self.seen = penumbra.rasterize(self.vertices, self.faces, self.views)
         self.points = penumbra.interpolate(self.vertices, self.faces, self.seen)
@@ -132,6 +130,26 @@ def test_mistakes_name_their_argument(device):
         ("seen", lambda: penumbra.trace(*torus(), ball.seen, 1.0)),
         ("exposure", lambda: penumbra.render(mesh, ball.views, exposure=math.nan)),
         ("background", lambda: penumbra.render(mesh, ball.views, background="white")),
+        ("background", lambda: penumbra.render(mesh, ball.views, background=(0, 0, 0, 255))),
+        ("background", lambda: penumbra.render(mesh, ball.views, background=(math.nan, 0, 0))),
     ):
         with pytest.raises(ValueError, match=name):
             call()
+
+
+def test_an_edit_in_place_does_not_reach_a_prefiltered_environment(device):
+    ball, sky = Ball(), torch.rand(6, 8, 8, 3, requires_grad=True)
+    kept, mirror = penumbra.Prefiltered(sky), {"metallic": 1.0, "roughness": 0.05}
+    expected = ball.shade(1.0, **mirror, environment=sky)
+    (gradient,) = torch.autograd.grad(expected.sum(), sky)
+    with torch.no_grad():
+        sky.mul_(2)
+    found = ball.shade(1.0, **mirror, environment=kept)
+    assert torch.equal(found, expected)
+    assert_close(torch.autograd.grad(found.sum(), sky)[0], gradient)
+
+
+def test_trace_itself_reports_a_bad_uv_index():
+    ball = Ball()
+    with pytest.raises(ValueError, match=r"^uv_faces: "):
+        ball.trace(torch.ones(2, 2, 3), uvs=torch.zeros(1, 2), uv_faces=ball.faces, paths=1)

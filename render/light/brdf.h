@@ -10,12 +10,9 @@
 
 #include <numbers>
 
-#include "render/soft/quick_maths.h"
+#include "compute/math/quick_maths.h"
 
 namespace penumbra::internal {
-
-using soft::quick_inverse;
-using soft::quick_inverse_root;
 
 constexpr float half_turn = std::numbers::pi_v<float>;
 /// What a dielectric reflects straight back.

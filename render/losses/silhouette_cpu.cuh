@@ -131,10 +131,10 @@ class ViewComparer {
     if (marked_.size() < word_count) {
       marked_.resize(word_count);
       steps_.resize(word_count * word_pixels);
-      claims_.resize(word_count * word_pixels);
+      keys_.resize(word_count * word_pixels);
     }
     const ContourCells cells{steps_.data(),
-                             claims_.data(),
+                             keys_.data(),
                              marked_.data(),
                              &job.covered(view, 0, 0),
                              job.target.costs_of(view),
@@ -202,7 +202,7 @@ class ViewComparer {
   }
 
   std::vector<int32_t> steps_;
-  std::vector<Vec4<uint32_t>> claims_;
+  std::vector<Vec4<uint32_t>> keys_;
   std::vector<uint8_t> marked_;
 };
 

@@ -12,7 +12,7 @@
 #include "render/light/environment.h"
 #include "render/paths/ray_tree.h"
 #include "render/paths/sequence.h"
-#include "render/shading/rounding.h"
+#include "render/shading/shadow_terminator.h"
 
 namespace penumbra::internal {
 

@@ -83,6 +83,7 @@ void trace(const Device& device, const TracedMesh& mesh, const Lights& lights, I
   Lease lease(device, scratch);
   const TracedPixels pixels(lease, mesh, lights, fragments, options);
   for_each_run(device, "trace", pixels.threads(), TracePixels{pixels, image});
+  throw_fault(device);
 }
 
 }  // namespace penumbra

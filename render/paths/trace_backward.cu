@@ -225,6 +225,7 @@ void trace_backward(const Device& device, const TracedMesh& mesh, const Lights& 
   for (size_t k = 0; k < outputs.size(); ++k) {
     if (!outputs[k].empty()) sums.flush(device, outputs[k], 1, firsts[k]);
   }
+  throw_fault(device);
 }
 
 }  // namespace penumbra

@@ -22,6 +22,7 @@ std::unique_ptr<Painter> painter_for(const RenderOptions& options) {
 
 void check_look(const Look& look) {
   const auto is_amount = [](float value) { return value >= 0 && std::isfinite(value); };
+  const auto is_finite = [](const Vec3f& color) { return std::isfinite(color.x + color.y + color.z); };
   require(look.paths >= 1 && look.paths <= TraceOptions::most_paths, "options.look.paths", "must be from 1 to 2^20");
   require(look.bounces >= 0 && look.bounces <= TraceOptions::most_bounces, "options.look.bounces",
           "must be from 0 to 16");
@@ -29,6 +30,14 @@ void check_look(const Look& look) {
   require(!look.environment || (is_amount(look.environment->strength) && std::isfinite(look.environment->rotation)),
           "options.look.environment", "its rotation and strength must be finite, and the second not negative");
   require(std::isfinite(look.ground.value_or(Ground{}).height.value_or(0)), "options.look.ground", "must be finite");
+  const Vec4f background = look.background.value_or(Vec4f{});
+  require(is_finite(background.xyz()) && background.w >= 0 && background.w <= 1, "options.look.background",
+          "must be finite, with an alpha from 0 to 1");
+  require(is_finite(look.ambient.value_or(Vec3f{})), "options.look.ambient", "must be finite");
+  for (const DirectionalLight& light : look.lights.value_or(std::vector<DirectionalLight>())) {
+    require(std::isnormal(length(light.direction)) && is_finite(light.color), "options.look.lights",
+            "must be finite, and no direction zero");
+  }
   for (const PointLight& light : look.point_lights) {
     require(std::isfinite(length(light.position)) && is_amount(light.color.x) && is_amount(light.color.y) &&
                 is_amount(light.color.z),

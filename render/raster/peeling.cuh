@@ -52,7 +52,7 @@ template <class Source, class Pixel>
   if (layer.empty()) return draw_depth(lease, source, extent, culling);
   const Images<uint32_t> peel_depths = lease.take<uint32_t>(extent);
   for_each_pixel(
-      lease.device(), "find peel_depths", extent,
+      lease.device(), "find peel depths", extent,
       FindPeelDepths<Source, Pixel>{source, fragment_faces(lease.device(), source.faces.size()), layer, peel_depths});
   return draw_depth(lease, Peeled<Source>{source, peel_depths}, extent, culling);
 }

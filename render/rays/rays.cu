@@ -1,7 +1,7 @@
 #include "render/rays/rays.h"
 
 #include "compute/kernel/for_each.cuh"
-#include "render/shading/rounding.h"
+#include "render/shading/shadow_terminator.h"
 
 namespace penumbra::internal {
 namespace {

@@ -115,9 +115,9 @@ struct CutFace {
     for (int from = 0; from < 3; ++from) {
       const int to = (from + 1) % 3;
       if (depths[from] >= near && depths[from] <= far) points_[count++] = {from, from, 0};
-      const bool biased_sign = depths[from] < depths[to];
+      const bool recedes = depths[from] < depths[to];
       for (int side = 0; side < 2; ++side) {
-        const double plane = (side == 0) == biased_sign ? near : far;
+        const double plane = (side == 0) == recedes ? near : far;
         const double fraction = (plane - depths[from]) / (depths[to] - depths[from]);
         if (fraction > 0 && fraction < 1) points_[count++] = {from, to, fraction};
       }

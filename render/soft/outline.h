@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "render/soft/quick_maths.h"
+#include "compute/math/quick_maths.h"
 
 namespace penumbra::internal::soft {
 

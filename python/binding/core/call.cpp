@@ -126,6 +126,12 @@ Tensor Call::make(int slot, const Shape& shape, Type type) {
 
 Tensor Call::result(std::string_view name, const Shape& shape, Type type) { return make(slot_of(name), shape, type); }
 
+Tensor Call::zeroed_result(std::string_view name, const Shape& shape) {
+  Tensor tensor = result(name, shape);
+  clear(device, tensor.out<uint8_t>());
+  return tensor;
+}
+
 Tensor Call::gradient(const Tensor& input) { return wants(input) ? make(input.place, input.shape, real) : Tensor{}; }
 
 Tensor Call::zeroed_gradient(const Tensor& input) {

@@ -67,6 +67,8 @@ class Call {
 
   Tensor result(std::string_view name, const Shape& shape) { return result(name, shape, real); }
   Tensor result(std::string_view name, const Shape& shape, Type type);
+  /// For an operator to add to.
+  Tensor zeroed_result(std::string_view name, const Shape& shape);
   /// In a backward pass, the result for an input. Absent if that is not wanted.
   Tensor gradient(const Tensor& input);
   /// The same for an operator that adds to it.

@@ -181,6 +181,13 @@ Drawing<T> Posed<T>::drawing(const Tensor& faces, Span<Projection<T>> projection
           .longest_range = longest_range_};
 }
 
+template <class T>
+Drawing<T> Posed<T>::kept_drawing(const Tensor& faces) const {
+  const Tensor projections = call_.result("projections", {extent.views, sizeof(Projection<T>)}, Type::uint8);
+  const Tensor good_faces = call_.result("drawn_faces", faces.shape, Type::int32);
+  return drawing(faces, projections.out<Projection<T>>(), good_faces.out<Face>());
+}
+
 template struct CameraArguments<float>;
 template struct CameraArguments<double>;
 template class Posed<float>;

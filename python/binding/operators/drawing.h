@@ -43,6 +43,8 @@ class Posed {
   /// Projects the cameras and checks the faces in one launch, into scratch or into the caller's memory.
   [[nodiscard]] Drawing<T> drawing(const Tensor& faces) const;
   [[nodiscard]] Drawing<T> drawing(const Tensor& faces, Span<Projection<T>> projections, Span<Face> good_faces) const;
+  /// The same into the results `projections` and `drawn_faces`, which `Seen` reads.
+  [[nodiscard]] Drawing<T> kept_drawing(const Tensor& faces) const;
 
   Tensor vertices;
   CameraArguments<T> cameras;

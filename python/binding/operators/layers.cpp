@@ -14,9 +14,7 @@ struct RasterizeLayers {
   void forward() const {
     const auto [views, height, width] = posed.extent;
     const Tensor faces = posed.faces();
-    const Drawing<> drawing = posed.drawing(
-        faces, call.result("projections", {views, sizeof(Projection<float>)}, Type::uint8).out<Projection<float>>(),
-        call.result("drawn_faces", faces.shape, Type::int32).out<Face>());
+    const Drawing<> drawing = posed.kept_drawing(faces);
     const Tensor layers = call.result("fragments", {int64_t{count} * views, height, width, 4}, Type::int32);
     rasterize_layers(call.device, drawing, count, layers.images<Fragment<>>(), call.scratch, culling);
   }

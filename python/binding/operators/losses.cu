@@ -18,9 +18,7 @@ struct ScaleGradient {
 /// Zeros for the forward pass to add to, if the gradient is wanted.
 template <class T>
 Span<T> gradient_to_keep(Call& call, bool wanted, const char* name, const Shape& shape) {
-  const Span<T> zeros = wanted ? call.result(name, shape).out<T>() : Span<T>{};
-  clear(call.device, zeros);
-  return zeros;
+  return wanted ? call.zeroed_result(name, shape).out<T>() : Span<T>{};
 }
 
 void scale_kept_gradient(Call& call, const Tensor& input, const char* name, const Tensor& factor) {

@@ -16,9 +16,7 @@ struct Rasterize {
     const auto [views, height, width] = posed.extent;
     const Tensor faces = posed.faces();
     const Tensor behind = call.kept("behind", {{views, height, width, 4}});
-    const Drawing<> drawing = posed.drawing(
-        faces, call.result("projections", {views, sizeof(Projection<float>)}, Type::uint8).out<Projection<float>>(),
-        call.result("drawn_faces", faces.shape, Type::int32).out<Face>());
+    const Drawing<> drawing = posed.kept_drawing(faces);
     const Tensor fragments = call.result("fragments", {views, height, width, 4}, Type::int32);
     rasterize(call.device, drawing, fragments.images<Fragment<>>(), call.scratch,
               {culling, behind.images<const Fragment<>>(posed.extent)});

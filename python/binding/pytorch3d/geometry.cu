@@ -170,12 +170,8 @@ struct SimplexDistances : PointsAndSimplices {
 struct SimplexGradients : PointsAndSimplices {
   void forward() const {
     const auto listed = [&](const char* name) { return call.has(name) ? call.indices(name) : Tensor{}; };
-    const auto zeros = [&](const char* name, const Tensor& like) {
-      const Span<Vec3f> made = call.result(name, like.shape).out<Vec3f>();
-      clear(call.device, made);
-      return made;
-    };
-    const DistanceGradients<float> gradients{zeros("to_points", points), zeros("to_simplices", corners)};
+    const DistanceGradients<float> gradients{call.zeroed_result("to_points", points.shape).out<Vec3f>(),
+                                             call.zeroed_result("to_simplices", corners.shape).out<Vec3f>()};
     if (gradients.points.empty() || gradients.positions.empty()) return;
     HollowPairs all = pairs();
     all.face_of_point = listed("of_points").in<int32_t>();

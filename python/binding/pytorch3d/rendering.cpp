@@ -123,13 +123,9 @@ struct BlendGradients : BlendArguments {
 
 struct CompositeGradients : CompositionArguments {
   void forward() const {
-    const auto zeros = [&](const char* name, const Tensor& like) {
-      const Span<float> made = call.result(name, like.shape).out<float>();
-      clear(call.device, made);
-      return made;
-    };
-    composite_backward(call.device, input, call.floats("given").in<float>(), zeros("to_values", values),
-                       zeros("to_alphas", alphas), call.scratch);
+    composite_backward(call.device, input, call.floats("given").in<float>(),
+                       call.zeroed_result("to_values", values.shape).out<float>(),
+                       call.zeroed_result("to_alphas", alphas.shape).out<float>(), call.scratch);
   }
 };
 

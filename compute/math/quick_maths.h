@@ -3,7 +3,7 @@
 
 #include "compute/math/clamping.h"
 
-namespace penumbra::internal::soft {
+namespace penumbra::internal {
 
 template <class T>
 PENUMBRA_HD T quick_exp2(T value) {
@@ -49,4 +49,4 @@ PENUMBRA_HD T quick_inverse_root(T value) {
   return 1 / std::sqrt(value);
 }
 
-}  // namespace penumbra::internal::soft
+}  // namespace penumbra::internal
