@@ -66,10 +66,11 @@ def shade(
         raise ValueError(f"cameras: there are {len(cameras)}, for {size[0]} images")
     eyes = cameras.R[..., 2, :] if cameras.orthographic else cameras.centers
     eyes = check.tensor("cameras", eyes, positions).float().expand(size[0], 3)
+    levels = None
     if isinstance(environment, Prefiltered):
         levels, environment = environment._levels, environment._environment
-    else:
-        levels = None if environment is None else prefilter(check.tensor("environment", environment, positions))
+    elif environment is not None:
+        levels = prefilter(check.tensor("environment", environment, positions))
     return _shade(
         positions,
         normals,
