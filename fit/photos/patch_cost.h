@@ -25,7 +25,7 @@ struct alignas(16) Plane {
 };
 
 /// A view's neighbours, field by field so that vector instructions can work on all at once.
-struct alignas(32) Sources {
+struct alignas(32) SourceViews {
   static constexpr int count = 8;
 
   /// Each takes (x, y, 1, disparity) to a multiple of the neighbour's (x, y, 1).
@@ -71,7 +71,7 @@ class Patch {
   [[nodiscard]] PENUMBRA_HD float contrast() const { return contrast_; }
 
   /// A mean of 1 - correlation mostly over the two neighbours that match best, since the rest may not see the point.
-  [[nodiscard]] PENUMBRA_HD float cost(Images<const Quad> quads, const Sources& sources, const Plane& plane) const {
+  [[nodiscard]] PENUMBRA_HD float cost(Images<const Quad> quads, const SourceViews& sources, const Plane& plane) const {
     return costs(quads, sources, plane).best;
   }
 
@@ -80,16 +80,17 @@ class Patch {
     float best, mean;
   };
 
-  [[nodiscard]] PENUMBRA_HD Costs costs(Images<const Quad> quads, const Sources& sources, const Plane& plane) const {
+  [[nodiscard]] PENUMBRA_HD Costs costs(Images<const Quad> quads, const SourceViews& sources,
+                                        const Plane& plane) const {
 #ifdef __CUDA_ARCH__
     constexpr int lanes = 1;
 #else
-    constexpr int lanes = Sources::count;
+    constexpr int lanes = SourceViews::count;
 #endif
     Vec3f best{1, 1, 1};
     float sum = 0;
 #pragma unroll 1
-    for (int first = 0; first < Sources::count; first += lanes) {
+    for (int first = 0; first < SourceViews::count; first += lanes) {
       float costs[lanes];
       match<lanes>(quads, sources, plane, first, costs);
       for (const float cost : costs) {
@@ -97,13 +98,13 @@ class Patch {
         best = {lesser(best.x, cost), lesser(best.y, greater(best.x, cost)), lesser(best.z, greater(best.y, cost))};
       }
     }
-    return {dot(best, {0.55F, 0.4F, 0.05F}), sum / Sources::count};
+    return {dot(best, {0.55F, 0.4F, 0.05F}), sum / SourceViews::count};
   }
 
  private:
   /// Over so few pixels the homography is as good as affine.
   template <int lanes>
-  PENUMBRA_HD void match(Images<const Quad> quads, const Sources& sources, const Plane& plane, int first,
+  PENUMBRA_HD void match(Images<const Quad> quads, const SourceViews& sources, const Plane& plane, int first,
                          float* costs) const {
     // How much smaller or larger the window may look.
     constexpr float most_squeeze = 5;

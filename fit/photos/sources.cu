@@ -24,11 +24,11 @@ struct PackQuads {
 std::vector<int32_t> source_views(const PhotoViews& photos) {
   // Neighbours that are nearer tell depth too vaguely.
   constexpr double least_degrees = 6;
-  return photos.neighbours(Sources::count, least_degrees);
+  return photos.neighbours(SourceViews::count, least_degrees);
 }
 
-std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours, bool is_still) {
-  std::vector<Sources> all(level.cameras.size());
+std::vector<SourceViews> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours, bool is_still) {
+  std::vector<SourceViews> all(level.cameras.size());
   for (size_t view = 0; view < all.size(); ++view) {
     const Projection<double> own = projection<double>(level.cameras[view]);
     const Mat3d back = transposed(inverse(Mat3d{{own.x.xyz(), own.y.xyz(), own.z.xyz()}}));
@@ -40,9 +40,9 @@ std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32
     const Vec4d ahead = point(back[2], 0);
     const std::array columns{point(back[0], 0), point(back[1], 0), own.orthographic ? eye : ahead,
                              own.orthographic ? ahead : eye};
-    Sources& sources = all[view];
-    for (int k = 0; k < Sources::count; ++k) {
-      const int32_t other = sources.views[k] = neighbours[view * Sources::count + k];
+    SourceViews& sources = all[view];
+    for (int k = 0; k < SourceViews::count; ++k) {
+      const int32_t other = sources.views[k] = neighbours[view * SourceViews::count + k];
       Camera source = level.cameras[other < 0 ? view : other];
       if (is_still)
         source.rotation = level.cameras[view].rotation, source.translation = level.cameras[view].translation;

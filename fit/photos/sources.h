@@ -11,11 +11,12 @@ PENUMBRA_HD inline float swap_depth_disparity(const Projection<float>& camera, f
   return camera.orthographic ? value : 1 / value;
 }
 
-/// [views, Sources::count]: the views that each is matched with.
+/// [views, SourceViews::count]: the views that each is matched with.
 std::vector<int32_t> source_views(const PhotoViews& photos);
 
 /// If the scene `is_still`, it moves with the cameras, as a wall behind a turntable seems to.
-std::vector<Sources> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours, bool is_still = false);
+std::vector<SourceViews> sources_of(const PhotoLevel& level, const std::vector<int32_t>& neighbours,
+                                    bool is_still = false);
 
 Buffer<Quad> pack_quads(const Device& device, const PhotoLevel& level);
 

@@ -68,7 +68,7 @@ struct SearchSpace {
 
 struct Search {
   Span<const Projection<float>> cameras;
-  Span<const Sources> sources;
+  Span<const SourceViews> sources;
   Images<const Quad> quads;
   Images<Plane> planes;
 };
@@ -78,7 +78,7 @@ struct InitializePlanes {
   Search search;
   Images<const Plane> coarse;
   /// Views from far other directions, as they would see what stays still. Empty if there is no background.
-  Span<const Sources> still_sources;
+  Span<const SourceViews> still_sources;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     constexpr float most_still_cost = 0.2F;
@@ -265,27 +265,27 @@ std::vector<int32_t> fewest_consistent(const PhotoViews& photos, const std::vect
   constexpr double near_degrees = 25;
   std::vector<int32_t> fewest(photos.views.size());
   for (size_t view = 0; view < fewest.size(); ++view) {
-    const int32_t fourth = neighbours[view * Sources::count + 3];
+    const int32_t fourth = neighbours[view * SourceViews::count + 3];
     fewest[view] = fourth >= 0 && photos.degrees_between(view, fourth) < near_degrees ? 2 : 1;
   }
   return fewest;
 }
 
-/// [views, Sources::count]: for each view, others that were taken facing far other ways than it and each other.
+/// [views, SourceViews::count]: for each view, others that were taken facing far other ways than it and each other.
 std::vector<int32_t> distant_views(const PhotoViews& photos) {
   const std::vector<Camera>& cameras = photos.levels[0].cameras;
   const double most_cosine = std::cos(distant_degrees * std::numbers::pi / 180);
-  std::vector<int32_t> chosen(cameras.size() * Sources::count, -1);
+  std::vector<int32_t> chosen(cameras.size() * SourceViews::count, -1);
   for (int32_t view = 0; view < std::ssize(cameras); ++view) {
     std::vector taken{view};
-    for (int32_t step = 1; step < std::ssize(cameras) && std::ssize(taken) <= Sources::count; ++step) {
+    for (int32_t step = 1; step < std::ssize(cameras) && std::ssize(taken) <= SourceViews::count; ++step) {
       const auto other = static_cast<int32_t>((view + step) % std::ssize(cameras));
       const auto differs = [&](int32_t one) {
         return dot(cameras[one].rotation[2], cameras[other].rotation[2]) < most_cosine;
       };
       if (std::ranges::all_of(taken, differs)) taken.push_back(other);
     }
-    std::copy(taken.begin() + 1, taken.end(), chosen.begin() + int64_t{view} * Sources::count);
+    std::copy(taken.begin() + 1, taken.end(), chosen.begin() + int64_t{view} * SourceViews::count);
   }
   return chosen;
 }
@@ -319,7 +319,7 @@ StereoDepths match_stereo(const Device& device, const PhotoViews& photos, size_t
   for (size_t at = level; at <= coarsest; ++at) total += rounds_at(at);
   const std::vector<int32_t> neighbours = source_views(photos);
   const std::vector<int32_t> distant = photos.has_backgrounds ? distant_views(photos) : std::vector<int32_t>();
-  Buffer<Sources> sources, still_sources;
+  Buffer<SourceViews> sources, still_sources;
   Buffer<Quad> quads;
   Buffer<Plane> planes;
   Search search;

@@ -39,7 +39,7 @@ struct SupportMatcher {
   static constexpr float raised_by = 8;
 
   Images<const Quad> quads;
-  Span<const Sources> sources;
+  Span<const SourceViews> sources;
   Span<const Plane> planes;
 
   /// From 0 to 1, how surely the pixel shows the support. An edge along the epipolar lines matches at any height, so
