@@ -100,6 +100,8 @@ std::string_view image_extension(std::string_view bytes) {
 }
 
 bool has_location(std::string_view bytes) {
+  // XMP is plain text in every format.
+  if (bytes.find("GPSLatitude") != std::string_view::npos) return true;
   try {
     const ImageCodec& codec = codec_for(bytes, "");
     return codec.exif != nullptr && ExifTags(codec.exif(bytes, "")).has_location();

@@ -88,7 +88,7 @@ ImageSize read_image_size(const std::filesystem::path& path);
 /// Such as ".png" or ".jpg", by the magic number of an image file.
 std::string_view image_extension(std::string_view bytes);
 
-/// Whether the EXIF data of an image file says where it was taken. False if the file cannot be read.
+/// Whether the EXIF or XMP data of an image file says where it was taken. False if the file cannot be read.
 bool has_location(std::string_view bytes);
 
 /// The image has 1 to 4 channels. `orientation` is noted in the file, and moves no pixel.

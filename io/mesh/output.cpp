@@ -60,16 +60,16 @@ std::string MeshOutput::write_image(const ImageFile& image) {
   if (!is_new) return entry->second;
   const std::string stem = "_texture" + (image_names_.size() > 1 ? std::to_string(image_names_.size()) : "");
   const std::string extension(image_extension(*image));
-  // Few programs open these.
-  if (extension == ".pnm" || extension == ".heic")
+  // Few programs open the first two.
+  if (extension == ".pnm" || extension == ".heic" || !may_copy(image))
     return entry->second = write_sidecar(stem + ".png", encode_png(decode_rgba(*image, "a texture")));
-  warn_of_location(image);
   return entry->second = write_sidecar(stem + extension, *image);
 }
 
-void MeshOutput::warn_of_location(const ImageFile& image) const {
-  if (has_location(*image))
-    warn("a texture is copied with the GPS location in its EXIF data; remove that before you share the model");
+bool MeshOutput::may_copy(const ImageFile& image) const {
+  if (!has_location(*image)) return true;
+  warn("a texture holds a GPS location, so only its pixels are written, as PNG");
+  return false;
 }
 
 bool MeshOutput::maps_make_texture(const Material& material) {

@@ -32,8 +32,8 @@ class MeshOutput : public FileDiagnostics {
   std::string write_sidecar(const std::string& suffix, std::string_view bytes);
   /// Writes an image beside the mesh, once, and returns its name.
   std::string write_image(const ImageFile& image);
-  /// For an image that goes into the output byte for byte.
-  void warn_of_location(const ImageFile& image) const;
+  /// Whether an image may go into the output byte for byte: not if it says where it was taken. Warns of that.
+  [[nodiscard]] bool may_copy(const ImageFile& image) const;
 
   /// Whether the material's texture is still what its color and opacity maps make, so that they can stand for it.
   bool maps_make_texture(const Material& material);

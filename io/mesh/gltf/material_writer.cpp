@@ -224,14 +224,14 @@ int MaterialWriter::add_image(const Material::Map& map) {
   const auto [entry, is_new] = images_.try_emplace(map.file, model_.images.size());
   if (!is_new) return entry->second;
   const std::string_view extension = image_extension(*map.file);
-  const bool is_allowed = extension == ".png" || extension == ".jpg" || extension == ".webp";
-  if (is_allowed) output_.warn_of_location(map.file);
+  const bool is_copied =
+      (extension == ".png" || extension == ".jpg" || extension == ".webp") && output_.may_copy(map.file);
   const bool is_color = map.role == Role::color || map.role == Role::emissive;
   const std::string converted =
-      is_allowed ? "" : encode_png(is_color ? decode_rgba(*map.file, "a material's map") : decode_data_map(map));
+      is_copied ? "" : encode_png(is_color ? decode_rgba(*map.file, "a material's map") : decode_data_map(map));
   tinygltf::Image& image = model_.images.emplace_back();
-  image.mimeType = extension == ".jpg" ? "image/jpeg" : extension == ".webp" ? "image/webp" : "image/png";
-  image.bufferView = add_buffer_view(model_, std::as_bytes(std::span(is_allowed ? *map.file : converted)));
+  image.mimeType = !is_copied || extension == ".png" ? "image/png" : extension == ".jpg" ? "image/jpeg" : "image/webp";
+  image.bufferView = add_buffer_view(model_, std::as_bytes(std::span(is_copied ? *map.file : converted)));
   return entry->second;
 }
 

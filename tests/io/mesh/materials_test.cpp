@@ -83,7 +83,7 @@ const Material::Map& map_of(const Mesh& mesh, Role role) {
   return *map;
 }
 
-TEST_CASE("A texture that is copied with its location gets a warning", "[host]") {
+TEST_CASE("A texture's location never reaches an output", "[host]") {
   Folder folder;
   // An APP1 segment: a directory that links to the GPS directory at 26, which has a latitude.
   std::string segment(
@@ -91,13 +91,17 @@ TEST_CASE("A texture that is copied with its location gets a warning", "[host]")
       "Exif\0\0II*\0",
       14);
   append_bytes(segment, std::array<uint16_t, 20>{8, 0, 1, 0x8825, 4, 1, 0, 26, 0, 0, 0, 1, 2, 5, 3, 0, 0, 0, 0, 0});
+  if (GENERATE(false, true)) segment = std::string("\xFF\xE1\0\x19", 4) + "exif:GPSLatitude=\"1,2N\"";
   folder.write("located.jpg", std::string(folder.jpeg).insert(2, segment));
   for (const char* name : {"out.glb", "out.obj", "out.ply"}) {
     folder.save(folder.obj("map_Kd located.jpg\n"), name);
     CHECK(folder.warnings.find("GPS location") != std::string::npos);
-    folder.save(folder.obj("map_Kd a.jpg\n"), name);
-    CHECK(folder.warnings.find("GPS location") == std::string::npos);
+    Warnings warnings;
+    CHECK(*read_mesh(test::device(), folder / name, warnings).materials.at(0).texture ==
+          decode_rgba(folder.jpeg, "a.jpg"));
   }
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
+    CHECK((read_file(entry).find(segment) != std::string::npos) == (entry.path().filename() == "located.jpg"));
 }
 
 TEST_CASE("A HEIC texture is written as PNG", "[host]") {
