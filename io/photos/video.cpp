@@ -24,35 +24,40 @@ bool read_frame(std::FILE* stream, const std::string& name, Image8& frame) {
   return std::fread(frame.values.data(), 1, frame.values.size(), stream) == frame.values.size();
 }
 
+/// A command of ffmpeg's that reads the video, with these further words.
+std::vector<std::string> command(const char* program, const std::string& name, std::vector<std::string> words) {
+  // A playlist under a video's name could make it open other files, or the network.
+  words.insert(words.begin(), {program, "-loglevel", "error", "-protocol_whitelist", "file", "-format_whitelist",
+                               "mov,matroska,avi,mpegts,mpeg,asf", "-i", "file:" + name});
+  return words;
+}
+
+/// Whether it has BT.2100's transfer function PQ or HLG, as phones record by default.
+bool is_hdr(const std::string& name) {
+  const os::Program probe(
+      command("ffprobe", name, {"-select_streams", "V:0", "-show_entries", "stream=color_transfer", "-of", "csv=p=0"}));
+  std::array<char, 32> text{};
+  if (probe.output() == nullptr || std::fgets(text.data(), text.size(), probe.output()) == nullptr) return false;
+  const std::string_view transfer(text.data());
+  return transfer.starts_with("smpte2084") || transfer.starts_with("arib-std-b67");
+}
+
 }  // namespace
 
 std::vector<VideoFrame> read_video(const std::filesystem::path& path, const Monitor& monitor, Warnings& warnings) {
   const std::string name = path.string();
   if (read_file(path, 1).empty()) throw Error(name + ": the file is empty");
-  const std::string filters =
-      fmt::format("fps={0},scale='{1}*iw*sar':'{1}*ih'", frames_per_second, "min(1,1920/max(iw*sar,ih))");
-  // A playlist under a video's name could make ffmpeg open other files, or the network.
-  os::Program ffmpeg({"ffmpeg",
-                      "-nostdin",
-                      "-loglevel",
-                      "error",
-                      "-protocol_whitelist",
-                      "file",
-                      "-format_whitelist",
-                      "mov,matroska,avi,mpegts,mpeg,asf",
-                      "-i",
-                      "file:" + name,
-                      "-map",
-                      "0:V:0",
-                      "-vf",
-                      filters,
-                      "-pix_fmt",
-                      "rgb24",
-                      "-c:v",
-                      "ppm",
-                      "-f",
-                      "image2pipe",
-                      "-"});
+  // BT.2408's reference white of 203 nits becomes 1, and from 0.7 on the highlights roll off. The chroma gets the full
+  // size, or zscale would need even sides.
+  constexpr const char* to_srgb =
+      ",format=yuv444p10,zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,"
+      "tonemap=mobius:param=0.7:desat=0:peak=5,zscale=t=iec61966-2-1,format=gbrp";
+
+  const std::string filters = fmt::format("fps={0},scale='{1}*iw*sar':'{1}*ih'{2}", frames_per_second,
+                                          "min(1,1920/max(iw*sar,ih))", is_hdr(name) ? to_srgb : "");
+  os::Program ffmpeg(command(
+      "ffmpeg", name,
+      {"-nostdin", "-map", "0:V:0", "-vf", filters, "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "-"}));
   if (ffmpeg.output() == nullptr)
     throw Error(name + ": reading a video needs the ffmpeg program; install the package ffmpeg");
   FrameChoice choice;

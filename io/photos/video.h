@@ -12,7 +12,7 @@ namespace penumbra::internal {
 /// Frames are looked at, and numbered, at this rate.
 constexpr int frames_per_second = 12;
 
-/// Those that FrameChoice keeps, upright, and at most 1920 pixels a side.
+/// Those that FrameChoice keeps, upright, in sRGB, and at most 1920 pixels a side.
 std::vector<VideoFrame> read_video(const std::filesystem::path& path, const Monitor& monitor, Warnings& warnings);
 
 }  // namespace penumbra::internal

@@ -1,11 +1,13 @@
 #include <cmath>
 
+#include "compute/runtime/program.h"
 #include "compute/runtime/system.h"
 #include "io/files.h"
 #include "io/image/exif.h"
 #include "io/image/grey_photo.h"
 #include "io/photos/bare_photos.h"
 #include "io/photos/frame_choice.h"
+#include "io/photos/video.h"
 #include "tests/support/test.h"
 
 namespace penumbra::internal::test {
@@ -72,6 +74,32 @@ TEST_CASE("A folder is bare if it has photos or one video, and no cameras", "[ho
   CHECK(is_bare(folder.path()));
   folder.write("scene.json", "{}");
   CHECK(!is_bare(folder.path()));
+}
+
+TEST_CASE("An HDR video's colours are those of a photo", "[host]") {
+  if (os::Program({"ffmpeg", "-version"}).output() == nullptr) {
+    WARN("ffmpeg is not installed, so no video is read");
+    return;
+  }
+  struct Case {
+    const char *transfer, *ycbcr;
+    Vec3i srgb;
+  };
+  // BT.2408's grey card of 26 nits; its reference white; and sRGB (180, 60, 40) at that white, by BT.2100's formulas.
+  const auto [transfer, ycbcr, srgb] =
+      GENERATE(Case{"arib-std-b67", "397:512:512", {100, 100, 100}}, Case{"smpte2084", "572:512:512", {238, 238, 238}},
+               Case{"smpte2084", "381:465:572", {180, 60, 40}});
+  const TemporaryFolder folder;
+  std::string complaint;
+  REQUIRE(
+      os::Program({"ffmpeg", "-nostdin", "-f", "lavfi", "-i",
+                   fmt::format("color=s=64x48:d=0.2,format=yuv420p10le,lutyuv={}", ycbcr), "-c:v", "ffv1", "-color_trc",
+                   transfer, "-color_primaries", "bt2020", "-colorspace", "bt2020nc", folder / "hdr.mkv"})
+          .finish(complaint));
+  Warnings warnings;
+  const Image8 frame = read_video(folder / "hdr.mkv", {}, warnings).at(0).image;
+  CHECK(warnings.empty());
+  for (int k = 0; k < 3; ++k) CHECK(frame(24, 32, k) == Approx(srgb[k]).margin(4));
 }
 
 TEST_CASE("A video's frames are chosen by motion and by sharpness", "[host]") {
