@@ -40,11 +40,30 @@ void renumber(std::vector<Landmark>& landmarks, const ViewNumbers& numbers, cons
   landmarks = std::move(kept);
 }
 
+/// `scale` is the similarity's. An environment cannot be tilted, so this drops it if that `turns`.
+void move_lights(Look& look, const Affine& similarity, double scale, bool turns, Warnings& warnings) {
+  if (look.lights) {
+    for (DirectionalLight& light : *look.lights) light.direction = similarity.linear * light.direction / scale;
+  }
+  for (PointLight& light : look.point_lights) {
+    light.position = similarity(light.position);
+    light.direction = similarity.linear * light.direction / scale;
+    light.color *= static_cast<float>(square(scale));
+  }
+  if (look.ground && look.ground->height)
+    look.ground->height = turns ? std::nullopt : std::optional(*look.ground->height * scale);
+  if (!turns) return;
+  look.z_up = look.shows_environment = false;
+  if (std::exchange(look.environment, {}))
+    warnings.push_back({"the environment lies in the scene's own frame, so an upright scene does not name it"});
+}
+
 /// Takes what a scene says of the world, other than its cameras, through a similarity.
 void move_contents(Scene& scene, const Affine& similarity, Warnings& warnings) {
   const auto move = [&](std::array<Vec4d, 4>& rows) { rows = (similarity * Affine::of_rows(rows)).rows(); };
   const double scale = length(similarity.linear[0]);
   const bool turns = similarity.linear[0].x != scale || similarity.linear[1].y != scale;
+  move_lights(scene.look, similarity, scale, turns, warnings);
   bool loses_normals = false;
   for (SceneObject& object : scene.objects) move(object.transform);
   for (View& view : scene.views) {

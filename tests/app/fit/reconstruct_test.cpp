@@ -98,6 +98,10 @@ TEST_CASE("an upright model's saved scene has its frame, depths too") {
   FitInput input = photographs(bowl(), cameras_on_sphere(24, 96));
   for (View& view : input.scene.views)
     view.camera = moved(view.camera, {rotation_from_quaternion(1, {1, 0, 0}), {5, 0, 0}});
+  // Both lights are at the first camera.
+  input.scene.look = {.lights = {{{input.scene.views[0].camera.rotation[2]}}},
+                      .point_lights = {{input.scene.views[0].camera.eye()}},
+                      .environment = Environment{}};
   input.scene.views[0].depth = folder / "depth.npy";
   write_npy(input.scene.views[0].depth, {96, 96}, input.images[0].depth.values);
   const std::vector<std::string> command{"reconstruct", saved(folder, input), "-o", folder / "a.glb",
@@ -117,7 +121,13 @@ TEST_CASE("an upright model's saved scene has its frame, depths too") {
   CHECK(box.high.y == Approx(3));
   CHECK(box.low.y == Approx(0).margin(1e-6));
   Warnings warnings;
-  const View view = load_scene(folder / "upright.json", warnings).views[0];
+  const Scene upright = load_scene(folder / "upright.json", warnings);
+  const View& view = upright.views[0];
+  CHECK(dot(upright.look.lights.value_or(std::vector<DirectionalLight>()).at(0).direction, view.camera.rotation[2]) >
+        0.999);
+  CHECK(length(upright.look.point_lights.at(0).position - view.camera.eye()) < 1e-3);
+  CHECK(upright.look.point_lights[0].color.x == Approx(square(view.depth_scale)));
+  CHECK_FALSE(upright.look.environment);
   CHECK(view.depth_scale == Approx(scale).epsilon(0.08));
   CHECK(length(view.camera.eye() - box.centre()) == Approx(3 * view.depth_scale).epsilon(0.05));
   const Image8 turntable = read_rgba(folder / "preview/turntable.png");
