@@ -99,6 +99,9 @@ class LargeSteps(torch.optim.Optimizer):
         super().__init__([vertices], {"lr": lr, "stiffness": check.number("stiffness", stiffness), "betas": betas})
         self._topology = _parts(vertices, topology)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_topology": self._topology}
+
     def step(self, closure: Callable[[], float] | None = None) -> Any:
         loss = None if closure is None else closure()
         for group in self.param_groups:

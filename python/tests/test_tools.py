@@ -1,5 +1,7 @@
 """Regularisers, point clouds and the small tools for meshes."""
 
+import copy
+
 import pytest
 import torch
 from shapes import assert_close, assert_matches_differences, gradients, torus
@@ -33,6 +35,18 @@ def test_large_steps_move_a_mesh_far_by_a_few_vertices_and_keep_it_smooth(device
         optimizer.step()
     assert (vertices[:12] - start[:12])[:, 0].min() > 0.95
     assert (vertices - start)[:, 0].min() > 0.85
+
+
+def test_a_copy_of_large_steps_takes_the_same_step(device):
+    vertices, faces = penumbra.icosphere(1)
+    optimizer = penumbra.LargeSteps(vertices.requires_grad_(), faces)
+    moved = []
+    for one in (copy.deepcopy(optimizer), optimizer):
+        (own,) = one.param_groups[0]["params"]
+        own[0].sum().backward()
+        one.step()
+        moved.append(own)
+    assert torch.equal(*moved)
 
 
 def test_neighbours_and_chamfer_agree_with_all_pairs(device):
