@@ -45,8 +45,7 @@ void place_model(const Capture& capture, const FitOptions& options, FitResult& r
   result.mesh = moved(std::move(result.mesh), motion);
   for (Mesh& snapshot : result.snapshots) snapshot = moved(std::move(snapshot), motion);
   for (Camera& camera : result.cameras) camera = moved(camera, motion);
-  if (result.light)
-    result.light->environment = turned_panorama(capture.device, result.light->environment, motion.linear);
+  if (result.light && options.upright) stand_upright(capture.device, motion.linear, *result.light);
   result.transform = motion.rows();
 }
 

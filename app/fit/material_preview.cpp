@@ -74,6 +74,7 @@ Image8 material_sheet(const Device& device, const Mesh& mesh, const FittedLight&
   looks[0].first.shading = Shading::unlit;
   for (size_t k = 1; k < looks.size(); ++k) looks[k].first.shading = Shading::traced;
   looks[1].first.environment = {.image = std::make_shared<Image<float>>(light.environment)};
+  looks[1].first.z_up = light.z_up;
   const Mat3d& axes = cameras.front().rotation;
   looks[3].first.lights = {{{axes[0] + axes[1] * 0.3 + axes[2] * 0.6, {1.3F, 1.1F, 0.8F}}}};
   looks[3].first.ambient = Vec3f{0.1F, 0.14F, 0.22F};

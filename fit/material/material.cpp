@@ -1,5 +1,7 @@
 #include "fit/material/material.h"
 
+#include <utility>
+
 #include "compute/runtime/parallel.h"
 #include "fit/baking/baker.h"
 #include "fit/material/samples.h"
@@ -31,16 +33,17 @@ LightGuess known_light(const Device& device, const Environment& environment, boo
   return guess;
 }
 
-Image<float> panorama_of(const std::vector<Vec3f>& texels) {
+Image<float> panorama_of(const std::vector<Vec3f>& texels, bool z_up = false) {
   constexpr int height = 4 * Illumination::side, width = 2 * height;
   const Cube cube{texels.data(), Cube::side_of(std::ssize(texels), "")};
+  const Mat3f to_world = in_floats(transposed(panorama_axes(z_up)));
   Image<float> image(width, height, 3);
   for (int y = 0; y < height; ++y) {
     const float down = half_turn * (static_cast<float>(y) + 0.5F) / height;
     for (int x = 0; x < width; ++x) {
       const float around = half_turn * ((static_cast<float>(x) + 0.5F) / height - 1);
-      const Vec3f radiance =
-          cube.radiance({std::sin(down) * std::cos(around), std::cos(down), std::sin(down) * std::sin(around)});
+      const Vec3f radiance = cube.radiance(
+          to_world * Vec3f{std::sin(down) * std::cos(around), std::cos(down), std::sin(down) * std::sin(around)});
       for (int channel = 0; channel < 3; ++channel) image(y, x, channel) = radiance[channel];
     }
   }
@@ -70,7 +73,8 @@ FoundLight published(const Capture& capture, const std::vector<int>& views, cons
   const int32_t spot = cube_texel(to_eye.direction, side);
   const float solid_angle = solid_angle_at(CubeTexel::of(spot, side).direction(side)) * square(2.0F / side);
   texels[spot] += light.flash * (square(to_eye.inverse_length) / solid_angle);
-  found.whole.environment = panorama_of(texels);
+  found.whole.z_up = capture.scene.look.z_up;
+  found.whole.environment = panorama_of(texels, found.whole.z_up);
   for (size_t k = 0; k < views.size(); ++k) found.whole.exposures[views[k]] = light.views[k].exposure;
   return found;
 }
@@ -117,10 +121,12 @@ void apply_maps(const Device& device, const Baker& baker, const SampleMaterials&
 
 }  // namespace
 
-Image<float> turned_panorama(const Device& device, const Image<float>& panorama, const Mat3d& motion) {
+void stand_upright(const Device& device, const Mat3d& motion, FittedLight& light) {
   const double scale = length(motion[0]);
-  const Mat3d back = transposed(Mat3d{{motion[0] / scale, motion[1] / scale, motion[2] / scale}});
-  return panorama_of(download(device, resample_environment(device, &panorama, in_floats(back), 1, "")));
+  const Mat3d back = panorama_axes(std::exchange(light.z_up, false)) *
+                     transposed(Mat3d{{motion[0] / scale, motion[1] / scale, motion[2] / scale}});
+  light.environment =
+      panorama_of(download(device, resample_environment(device, &light.environment, in_floats(back), 1, "")));
 }
 
 void fit_material(const Capture& capture, FittedMesh& fitted, const MaterialOptions& options, const Monitor& monitor,

@@ -19,7 +19,7 @@ struct MaterialOptions {
 void fit_material(const Capture& capture, FittedMesh& fitted, const MaterialOptions& options, const Monitor& monitor,
                   FitLog& log);
 
-/// An equirectangular picture, once the world has been turned by `motion`, which may also scale it evenly.
-Image<float> turned_panorama(const Device& device, const Image<float>& panorama, const Mat3d& motion);
+/// Takes the light into the world with y up that `motion` leads to, which may also scale evenly.
+void stand_upright(const Device& device, const Mat3d& motion, FittedLight& light);
 
 }  // namespace penumbra::internal

@@ -138,13 +138,15 @@ struct Descent {
 
 /// The light that a material was found under.
 struct FittedLight {
-  /// Equirectangular and in linear RGB, as an Environment takes it, with y up.
+  /// Equirectangular and in linear RGB, as an Environment takes it.
   Image<float> environment;
   /// It is fixed to the camera, as on a turntable or with a flash. `environment` is then as it stood for view 0,
   /// with the flash as a small bright spot.
   bool follows_camera = false;
   /// For each view, the factors on the light that give its photo's exposure and white balance; 1 if it was not fitted.
   std::vector<Vec3f> exposures{};
+  /// The picture's top is +z, as in a scene whose `look.z_up` is set, unless the model was stood upright.
+  bool z_up = false;
 };
 
 struct FitResult {

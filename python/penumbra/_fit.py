@@ -23,7 +23,7 @@ Subject = Literal["object", "scene"]
 class FittedLight:
     """The light that a material was found under, on the CPU."""
 
-    environment: Tensor  # [H, W, 3]: equirectangular and in linear RGB, as `render` takes it
+    environment: Tensor  # [H, W, 3]: equirectangular and in linear RGB, as `render` takes it, with the scene's up axis
     follows_camera: bool  # As on a turntable, or with a flash. `environment` is then as it stood for view 0
     exposures: Tensor  # [N, 3]: the factors on the light that give each photo
 

@@ -3,6 +3,7 @@
 #include "compute/runtime/arguments.h"
 #include "io/image/image_file.h"
 #include "render/light/environment.h"
+#include "render/shading/staging.h"
 
 namespace penumbra::internal {
 
@@ -21,13 +22,11 @@ Buffer<Vec3f> environment_cube_of(const Device& device, const Environment& envir
                                   const char* argument) {
   const double angle = environment.rotation * std::numbers::pi / 180;
   const auto sine = static_cast<float>(std::sin(angle)), cosine = static_cast<float>(std::cos(angle));
-  // From the world's directions to those of the picture, which has y up.
   const Mat3f unturned{{{cosine, 0, -sine}, {0, 1, 0}, {sine, 0, cosine}}};
   const bool is_unread = !environment.image && !environment.file.empty();
   const Image<float> read = is_unread ? read_linear_rgb(environment.file) : Image<float>();
   return resample_environment(device, is_unread ? &read : environment.image.get(),
-                              z_up ? unturned * Mat3f{{{1, 0, 0}, {0, 0, 1}, {0, -1, 0}}} : unturned,
-                              environment.strength, argument);
+                              unturned * in_floats(panorama_axes(z_up)), environment.strength, argument);
 }
 
 }  // namespace penumbra::internal

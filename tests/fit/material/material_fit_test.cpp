@@ -1,3 +1,4 @@
+#include "fit/material/material.h"
 #include "geometry/assembly/attributes.h"
 #include "image/srgb.h"
 #include "io/mesh/textures.h"
@@ -154,6 +155,22 @@ TEST_CASE("a known light gives the base colour itself, whatever maps the mesh ha
   CHECK(again.uvs == first.mesh.uvs);
   CHECK(*other.materials.at(0).texture == *again.materials.at(0).texture);
   CHECK(*other.materials.at(0).maps.at(0).file == *again.materials.at(0).maps.at(0).file);
+}
+
+TEST_CASE("the light comes back as it was given, whichever axis is up") {
+  FitInput input = under_sky(balls(false), false);
+  FitOptions options = material;
+  options.environment = sky();
+  options.steps = 0;
+  input.scene.look.z_up = GENERATE(false, true);
+  const FittedLight light = fit(device(), input, options).light.value_or(FittedLight{});
+  CHECK(light.z_up == input.scene.look.z_up);
+  CHECK(dot(main_direction(light.environment), main_direction(*sky().image)) > 0.99);
+
+  FittedLight stood = light;
+  stand_upright(device(), input.scene.look.z_up ? Mat3d{{{2, 0, 0}, {0, 0, 2}, {0, -2, 0}}} : Mat3d::identity(), stood);
+  CHECK(!stood.z_up);
+  CHECK(dot(main_direction(stood.environment), main_direction(*sky().image)) > 0.99);
 }
 
 TEST_CASE("a deep matte colour does not become metal under a light that is stated too strong") {
