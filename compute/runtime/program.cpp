@@ -55,6 +55,23 @@ Program::~Program() {
   wait_for(process_);
 }
 
+bool Program::read(std::span<std::byte> bytes) {
+  if (!has_started()) return false;
+  do {
+    std::clearerr(output_.get());
+    bytes = bytes.subspan(std::fread(bytes.data(), 1, bytes.size(), output_.get()));
+  } while (!bytes.empty() && std::ferror(output_.get()) != 0 && errno == EINTR);
+  return bytes.empty();
+}
+
+std::optional<std::string> Program::read_line() {
+  std::string line;
+  for (std::byte letter{}; read({&letter, 1}); line += static_cast<char>(letter)) {
+    if (letter == std::byte{'\n'}) return line;
+  }
+  return {};
+}
+
 bool Program::finish(std::string& complaint) {
   output_.reset();
   const int status = wait_for(std::exchange(process_, 0));

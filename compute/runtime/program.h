@@ -3,6 +3,8 @@
 
 #include <cstdio>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,8 +19,11 @@ class Program {
   /// Ends it if it still runs.
   ~Program();
 
-  /// Its standard output, or null if it could not be started.
-  [[nodiscard]] std::FILE* output() const { return process_ != 0 ? output_.get() : nullptr; }
+  [[nodiscard]] bool has_started() const { return process_ != 0; }
+  /// Fills `bytes` from its standard output, through any signals. False if that ends first.
+  bool read(std::span<std::byte> bytes);
+  /// The next line of that, without its end; unset if there is no whole one.
+  std::optional<std::string> read_line();
   /// Waits for its end, and says whether it succeeded. `complaint` gets its first line on standard error.
   bool finish(std::string& complaint);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "compute/runtime/program.h"
 #include "io/files.h"
 #include "io/image/image_file.h"
@@ -12,16 +10,16 @@ namespace penumbra::internal {
 namespace {
 
 /// Reads one of the PPM pictures that ffmpeg writes, whose header has three lines. False at the end.
-bool read_frame(std::FILE* stream, const std::string& name, Image8& frame) {
+bool read_frame(os::Program& ffmpeg, const std::string& name, Image8& frame) {
   std::string header;
   for (int line = 0; line < 3; ++line) {
-    std::array<char, 32> text{};
-    if (std::fgets(text.data(), text.size(), stream) == nullptr) return false;
-    header += text.data();
+    const std::optional<std::string> text = ffmpeg.read_line();
+    if (!text) return false;
+    header += *text + '\n';
   }
   const auto [width, height] = decode_image_header(header, name).size;
   if (frame.width != width || frame.height != height || frame.empty()) frame = Image8(width, height, 3);
-  return std::fread(frame.values.data(), 1, frame.values.size(), stream) == frame.values.size();
+  return ffmpeg.read(std::as_writable_bytes(std::span(frame.values)));
 }
 
 /// A command of ffmpeg's that reads the video, with these further words.
@@ -34,11 +32,9 @@ std::vector<std::string> command(const char* program, const std::string& name, s
 
 /// Whether it has BT.2100's transfer function PQ or HLG, as phones record by default.
 bool is_hdr(const std::string& name) {
-  const os::Program probe(
+  os::Program probe(
       command("ffprobe", name, {"-select_streams", "V:0", "-show_entries", "stream=color_transfer", "-of", "csv=p=0"}));
-  std::array<char, 32> text{};
-  if (probe.output() == nullptr || std::fgets(text.data(), text.size(), probe.output()) == nullptr) return false;
-  const std::string_view transfer(text.data());
+  const std::string transfer = probe.read_line().value_or("");
   return transfer.starts_with("smpte2084") || transfer.starts_with("arib-std-b67");
 }
 
@@ -53,15 +49,15 @@ std::vector<VideoFrame> read_video(const std::filesystem::path& path, const Moni
       ",format=yuv444p10,zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,"
       "tonemap=mobius:param=0.7:desat=0:peak=5,zscale=t=iec61966-2-1,format=gbrp";
 
-  const std::string filters = fmt::format("fps={0},scale='{1}*iw*sar':'{1}*ih'{2}", frames_per_second,
-                                          "min(1,1920/max(iw*sar,ih))", is_hdr(name) ? to_srgb : "");
+  const std::string filters = fmt::format("yadif=deint=interlaced,fps={0},scale='{1}*iw*sar':'{1}*ih'{2}",
+                                          frames_per_second, "min(1,1920/max(iw*sar,ih))", is_hdr(name) ? to_srgb : "");
   os::Program ffmpeg(command(
       "ffmpeg", name,
       {"-nostdin", "-map", "0:V:0", "-vf", filters, "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "-"}));
-  if (ffmpeg.output() == nullptr)
+  if (!ffmpeg.has_started())
     throw Error(name + ": reading a video needs the ffmpeg program; install the package ffmpeg");
   FrameChoice choice;
-  for (Image8 frame; read_frame(ffmpeg.output(), name, frame); frame = choice.offer(std::move(frame))) {
+  for (Image8 frame; read_frame(ffmpeg, name, frame); frame = choice.offer(std::move(frame))) {
     if (monitor.stopped()) return {};
   }
   std::vector<VideoFrame> frames = choice.finish();

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <numeric>
 
 #include "compute/algorithm/sorting.h"
@@ -5,6 +6,7 @@
 #include "compute/runtime/graph.h"
 #include "compute/runtime/launch.h"
 #include "compute/runtime/parallel.h"
+#include "compute/runtime/program.h"
 #include "penumbra/error.h"
 #include "tests/compute/kernels.h"
 #include "tests/support/scratch.h"
@@ -141,6 +143,16 @@ TEST_CASE("parallel tasks report the first failure", "[host]") {
     if (index >= 10) throw Error(std::to_string(index));
   };
   CHECK(error_of([&] { parallel_for(4, 100, fail_from_ten); }) == "10");
+}
+
+TEST_CASE("a program's output is read through signals", "[host]") {
+  struct sigaction ignoring{}, before{};
+  ignoring.sa_handler = [](int) {};
+  sigaction(SIGUSR1, &ignoring, &before);
+  os::Program program({"sh", "-c", "printf fir; sleep 0.1; kill -USR1 $PPID; sleep 0.1; echo st; printf cut"});
+  CHECK(program.read_line() == "first");
+  CHECK(!program.read_line());
+  sigaction(SIGUSR1, &before, nullptr);
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ TEST_CASE("cameras saves a video's frames beside the scene, or names the package
   const fs::path video = folder.write("a walk's.mp4", "not a video"), output = folder / "scene.json";
   CHECK(run_command({"cameras", video, "-o", output}, {.environment = {"PATH=" + folder.path().string()}})
             .failed_with(1, {"install the package ffmpeg"}));
-  if (os::Program({"ffmpeg", "-version"}).output() == nullptr) {
+  if (!os::Program({"ffmpeg", "-version"}).has_started()) {
     WARN("ffmpeg is not installed, so no video is read");
     return;
   }

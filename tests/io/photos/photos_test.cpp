@@ -77,7 +77,7 @@ TEST_CASE("A folder is bare if it has photos or one video, and no cameras", "[ho
 }
 
 TEST_CASE("An HDR video's colours are those of a photo", "[host]") {
-  if (os::Program({"ffmpeg", "-version"}).output() == nullptr) {
+  if (!os::Program({"ffmpeg", "-version"}).has_started()) {
     WARN("ffmpeg is not installed, so no video is read");
     return;
   }
@@ -100,6 +100,26 @@ TEST_CASE("An HDR video's colours are those of a photo", "[host]") {
   const Image8 frame = read_video(folder / "hdr.mkv", {}, warnings).at(0).image;
   CHECK(warnings.empty());
   for (int k = 0; k < 3; ++k) CHECK(frame(24, 32, k) == Approx(srgb[k]).margin(4));
+}
+
+TEST_CASE("An interlaced video's moving edges are not combed", "[host]") {
+  if (!os::Program({"ffmpeg", "-version"}).has_started()) {
+    WARN("ffmpeg is not installed, so no video is read");
+    return;
+  }
+  const TemporaryFolder folder;
+  std::string complaint;
+  // An upright edge moves four pixels from each field to the next.
+  REQUIRE(os::Program({"ffmpeg", "-nostdin", "-f", "lavfi", "-i",
+                       "color=s=256x48:r=50:d=1,geq=lum='if(lt(X,16+4*N),235,16)':cb=128:cr=128,interlace=lowpass=0",
+                       "-c:v", "mpeg2video", "-q:v", "1", "-flags", "+ilme+ildct", folder / "camcorder.mts"})
+              .finish(complaint));
+  Warnings warnings;
+  const std::vector<VideoFrame> frames = read_video(folder / "camcorder.mts", {}, warnings);
+  const Image8& frame = frames.at(frames.size() / 2).image;
+  int comb = 0;
+  for (int x = 0; x < frame.width; ++x) comb += std::abs(frame(24, x, 1) - frame(25, x, 1));
+  CHECK(comb < 255);
 }
 
 TEST_CASE("A video's frames are chosen by motion and by sharpness", "[host]") {
