@@ -86,6 +86,21 @@ TEST_CASE("an object is cut from its table and its sky, closed, and stood on the
   CHECK(base == Approx(0.7).epsilon(0.2));
 }
 
+TEST_CASE("a plain backdrop does not fill the space between legs") {
+  std::vector<Mesh> parts{placed(cuboid({1, 0.5, 0.8}), {0, table + 0.65, 0})};
+  for (int k = 0; k < 4; ++k)
+    parts.push_back(placed(cuboid({0.16, 0.4, 0.16}), {k % 2 * 0.7 - 0.35, table + 0.2, k < 2 ? 0.27 : -0.27}));
+  FitInput input =
+      shaded_views(merged(parts), rings({5, 30}, 10, 200), [](size_t, const std::optional<Vec3d>& point, const Vec2d&) {
+        return point ? 0.1 + 0.5 * pattern(*point * 1.3) : 0.9;
+      });
+  for (ViewImages& images : input.images) images = {.image = std::move(images.image)};
+  const FitResult result = reconstruct(device(), input, quick());
+  CHECK(result.subject == Subject::object);
+  CHECK(quantile(distances(surface_samples(result.mesh, 2000), merged(parts)), 0.99) < 0.08);
+  CHECK(quantile(distances(surface_samples(merged(parts), 2000), result.mesh), 0.95) < 0.08);
+}
+
 TEST_CASE("a scene keeps its table and its frame, within its bounds") {
   const Vec3d corner = askew({0.7, table, 0.7}), room{0.6, 0.6, 0.6};
   const FitResult result = reconstruct(device(), all_around(),

@@ -94,11 +94,9 @@ TEST_CASE("A texture's location never reaches an output", "[host]") {
   if (GENERATE(false, true)) segment = std::string("\xFF\xE1\0\x19", 4) + "exif:GPSLatitude=\"1,2N\"";
   folder.write("located.jpg", std::string(folder.jpeg).insert(2, segment));
   for (const char* name : {"out.glb", "out.obj", "out.ply"}) {
-    folder.save(folder.obj("map_Kd located.jpg\n"), name);
+    const Mesh copy = folder.save(folder.obj("map_Kd located.jpg\n"), name);
     CHECK(folder.warnings.find("GPS location") != std::string::npos);
-    Warnings warnings;
-    CHECK(*read_mesh(test::device(), folder / name, warnings).materials.at(0).texture ==
-          decode_rgba(folder.jpeg, "a.jpg"));
+    CHECK(*copy.materials.at(copy.face_materials.at(0)).texture == decode_rgba(folder.jpeg, "a.jpg"));
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
     CHECK((read_file(entry).find(segment) != std::string::npos) == (entry.path().filename() == "located.jpg"));
