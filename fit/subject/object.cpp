@@ -109,8 +109,14 @@ class Pass {
   void steady(const HalfSpace& support) {
     // In the object's radius; and the share of its section there that it must stand on.
     constexpr double height_by_radius = 0.12, least_footprint = 0.6;
-    if (mesh_.faces.empty() || has_plain_backdrop()) return;
-    const double height = height_by_radius * unit_frame(mesh_).scale;
+    // Cloth and wood give over 0.55, and a plain turntable under 0.4.
+    constexpr double least_matched = 0.5;
+    if (mesh_.faces.empty()) return;
+    const Frame ball = unit_frame(mesh_);
+    const Vec3f centre = cast<float>(ball.centre);
+    const SupportDisc around{support, centre - support.up * support.height(centre), static_cast<float>(ball.scale)};
+    if (matched_backdrop(around) < least_matched) return;
+    const double height = height_by_radius * ball.scale;
     double footprint = 0, section = 0;
     for (const Face& face : mesh_.faces) {
       const double area = -dot(face_normal(mesh_, face), cast<double>(support.up));
@@ -125,16 +131,8 @@ class Pass {
   /// Space that no view has seen through is left solid, though nothing is there.
   [[nodiscard]] bool stands_out() const {
     constexpr double least_share = 0.25;
-    return !mesh_.faces.empty() && share_of_band(device_, odds({}), distances_,
+    return !mesh_.faces.empty() && share_of_band(device_, photos_, odds({}), distances_,
                                                  {.least_distance = 1, .least_odds = to_odds(1.1F)}) > least_share;
-  }
-
-  /// Whether stereo says little of what lies just outside the silhouettes.
-  [[nodiscard]] bool has_plain_backdrop() const {
-    // A patterned table gives over 0.55, and a plain one under 0.25.
-    constexpr double least_share = 0.4;
-    return share_of_band(device_, geometric_, distances_,
-                         {.least_distance = -31, .most_distance = -9, .most_odds = to_odds(-2.5F)}) < least_share;
   }
 
   [[nodiscard]] const Mesh& mesh() const { return mesh_; }
@@ -145,6 +143,8 @@ class Pass {
     // Of the object's radius, and at most of its height.
     constexpr double contact_by_radius = 0.06;
     constexpr double contact_by_height = 0.1;
+    // A table in a room gives 0.4 or more, and a plain backdrop under 0.25.
+    constexpr double least_matched = 0.3;
 
     double top = 0;
     for (const Vec3d& point : mesh_.positions) top = max<double>(top, clear.height(cast<float>(point)));
@@ -154,13 +154,20 @@ class Pass {
         photos_.views, photos_.cameras, survey_frame,
         download(device_, snapped_masks(device_, photos_, odds({.is_close = true}).images(photos_.extent),
                                         distances_.images(photos_.extent), upload_mesh(device_, mesh_).view(), clear)),
-        has_plain_backdrop()};
+        matched_backdrop() < least_matched};
   }
 
  private:
   [[nodiscard]] Buffer<Odds> odds(const AppearanceOptions& options) const {
     return appearance_odds(device_, photos_, geometric_.images(photos_.extent), distances_.images(photos_.extent),
                            options);
+  }
+
+  /// Of what lies just outside the silhouettes, and in `disc` if that is given, the share that stereo finds behind
+  /// them.
+  [[nodiscard]] double matched_backdrop(const SupportDisc& disc = {}) const {
+    return share_of_band(device_, photos_, geometric_, distances_,
+                         {.least_distance = -31, .most_distance = -9, .most_odds = to_odds(-2.5F), .disc = disc});
   }
 
   void draw() { distances_ = outline_distances(device_, photos_, upload_mesh(device_, mesh_).view()); }

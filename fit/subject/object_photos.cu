@@ -2,6 +2,7 @@
 
 #include "compute/kernel/atomic.h"
 #include "compute/kernel/for_each.cuh"
+#include "geometry/camera/unproject.h"
 #include "render/photos/shown.h"
 #include "render/raster/drawing.h"
 
@@ -49,19 +50,29 @@ struct SweepDistances {
 
 struct CountPixels {
   /// Every pixel would only add time.
-  static constexpr int stride = 7;
+  static constexpr int stride = 3;
 
-  Span<const Odds> odds;
-  Span<const OutlineDistance> distances;
+  Span<const Projection<float>> cameras;
+  Images<const Odds> odds;
+  Images<const OutlineDistance> distances;
   OddsInBand query;
   /// Of the band's pixels, those whose odds lie outside the interval, and those within.
   Span<int64_t> counts;
 
-  PENUMBRA_HD void operator()(int64_t sample) const {
-    const OutlineDistance distance = distances[stride * sample];
-    const Odds own = odds[stride * sample];
-    if (distance >= query.least_distance && distance <= query.most_distance)
-      atomic_add_contended(&counts[own >= query.least_odds && own <= query.most_odds ? 1 : 0], 1);
+  [[nodiscard]] PENUMBRA_HD bool meets_disc(const Projection<float>& camera, const Vec2f& pixel) const {
+    const auto& [support, centre, radius] = query.disc;
+    const Vec3f start = unproject(camera, pixel, 0), ray = unproject(camera, pixel, 1) - start;
+    const float depth = -support.height(start) / dot(support.up, ray);
+    return depth > 0 && length(scale_add(depth, ray, start) - centre) < radius;
+  }
+
+  PENUMBRA_HD void operator()(int view, int row, int column) const {
+    const int y = stride * row, x = stride * column;
+    const OutlineDistance distance = distances(view, y, x);
+    if (distance < query.least_distance || distance > query.most_distance) return;
+    if (query.disc.radius > 0 && !meets_disc(cameras[view], cast<float>(Vec2i{x, y}))) return;
+    const Odds own = odds(view, y, x);
+    atomic_add_contended(&counts[own >= query.least_odds && own <= query.most_odds ? 1 : 0], 1);
   }
 };
 
@@ -178,11 +189,13 @@ Buffer<OutlineDistance> outline_distances(const Device& device, const ObjectPhot
   return distances;
 }
 
-double share_of_band(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances,
-                     const OddsInBand& query) {
+double share_of_band(const Device& device, const ObjectPhotos& photos, Span<const Odds> odds,
+                     Span<const OutlineDistance> distances, const OddsInBand& query) {
   const auto counts = zeros<int64_t>(device, 2);
-  for_each(device, "subject: count pixels", odds.size() / CountPixels::stride,
-           CountPixels{odds, distances, query, counts});
+  const Extent extent = photos.extent;
+  for_each_pixel(device, "subject: count pixels",
+                 {extent.views, extent.height / CountPixels::stride, extent.width / CountPixels::stride},
+                 CountPixels{photos.projections, {odds.data(), extent}, {distances.data(), extent}, query, counts});
   const std::vector<int64_t> found = download(device, counts);
   return static_cast<double>(found[1]) / static_cast<double>(max<int64_t>(found[0] + found[1], 1));
 }

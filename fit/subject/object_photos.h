@@ -50,15 +50,23 @@ struct AppearanceOptions {
 Buffer<Odds> appearance_odds(const Device& device, const ObjectPhotos& photos, Images<const Odds> geometric,
                              Images<const OutlineDistance> distances, const AppearanceOptions& options);
 
+struct SupportDisc {
+  HalfSpace support{};
+  Vec3f centre{};
+  float radius = 0;
+};
+
 /// Closed intervals.
 struct OddsInBand {
   OutlineDistance least_distance = -INT8_MAX, most_distance = INT8_MAX;
   Odds least_odds = -INT8_MAX, most_odds = INT8_MAX;
+  /// With a radius, only the pixels whose lines of sight meet it count.
+  SupportDisc disc{};
 };
 
 /// Of the pixels at those distances from the outlines, the share that has those odds. Waits.
-double share_of_band(const Device& device, Span<const Odds> odds, Span<const OutlineDistance> distances,
-                     const OddsInBand& query);
+double share_of_band(const Device& device, const ObjectPhotos& photos, Span<const Odds> odds,
+                     Span<const OutlineDistance> distances, const OddsInBand& query);
 
 /// Coverage from 0 to 255: the silhouettes of `mesh`, with their outlines moved to where the odds and the photos' edges
 /// put them. It is one half, which decides nothing, where the mesh lies outside `clear`: next to the support, the
