@@ -57,9 +57,12 @@ struct ContinueWall {
   Span<const Projection<float>> cameras;
   Images<const float> depths;
   Images<float> guessed;
+  /// How many lines were continued, and by how many cells in all.
+  Span<int64_t> totals;
 
   PENUMBRA_HD void operator()(int view, int y, int x) const {
     float run = 0, last = 0;
+    int gained = 0;
     bool is_within = false, has_ended = false;
     if (depths(view, y, x) == 0) {
       CellWalk(hull.lattice, cameras[view], {x, y}, INFINITY)([&](int64_t cell, float depth) {
@@ -67,10 +70,15 @@ struct ContinueWall {
         if (!is_within && hull.values[cell] > 0) return void(run += hull.lattice.spacing);
         is_within = true;
         has_ended = run < least_run || is_core[cell] == 0 || hull.cells[cell].sum < found_surface;
-        if (!has_ended) last = depth;
+        if (has_ended) return;
+        last = depth;
+        ++gained;
       });
     }
     guessed(view, y, x) = last;
+    if (gained == 0) return;
+    atomic_add_contended(&totals[0], 1);
+    atomic_add_contended(&totals[1], gained);
   }
 };
 
@@ -81,6 +89,9 @@ Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<c
                             Images<const float> depths) {
   // In the working frame. A mug's inside has about 3.
   constexpr float least_wall_area = 0.15F;
+  // With less wall in evidence, the guess must deepen the hollow by this much, in the mean. Stereo has otherwise
+  // reached a thick floor, such as a shoe's sole.
+  constexpr float sure_wall_area = 1, least_gain = 2.5F * wall_thickness;
   const CarvedHull hull{lattice, cells, values};
   const Buffer<uint8_t> is_core(device, lattice.samples());
   const auto walled = zeros<int64_t>(device, 1);
@@ -89,8 +100,12 @@ Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<c
       static_cast<float>(download_value(device, walled.data())) * lattice.spacing * square(lattice.spacing);
   if (volume < least_wall_area * wall_thickness) return {};
   Buffer<float> guessed(device, depths.extent.pixels());
+  const auto totals = zeros<int64_t>(device, 2);
   for_each_pixel(device, "vessel: continue wall", depths.extent,
-                 ContinueWall{hull, is_core, cameras, depths, guessed.images(depths.extent)});
+                 ContinueWall{hull, is_core, cameras, depths, guessed.images(depths.extent), totals});
+  const std::vector<int64_t> sums = download(device, totals);
+  const bool is_deep = static_cast<float>(sums[1]) * lattice.spacing > least_gain * static_cast<float>(sums[0]);
+  if (volume < sure_wall_area * wall_thickness && !is_deep) return {};
   return guessed;
 }
 

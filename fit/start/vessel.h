@@ -9,7 +9,7 @@ namespace penumbra::internal {
 
 /// Depths on the continued wall, for the pixels that have no `depths`, and 0 for all others. `values` is the solid that
 /// the cells gave. A wall that only `needs` hold up, as over the pits in a glossy surface, does not count. Empty if
-/// that shows no thin wall around a hollow. Waits.
+/// that shows no thin wall around a hollow, or little wall around a hollow that is all but carved. Waits.
 Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
                             Span<const float> values, Span<const Need> needs, Span<const Projection<float>> cameras,
                             Images<const float> depths);

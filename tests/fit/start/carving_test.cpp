@@ -40,12 +40,15 @@ TEST_CASE("a mirror stays round, though its reflections match behind it") {
 }
 
 TEST_CASE("a vessel with a plain inside is hollow") {
-  const Mesh truth = cup();
+  const double height = GENERATE(1.0, 0.5);
+  CAPTURE(height);
+  const Mesh truth = placed(cup(), {}, {1, height, 1});
   const FitInput input =
       shaded_views(truth, rings({15, 55}, 12, 160), [&](size_t, const std::optional<Vec3d>& point, const Vec2d&) {
         if (!point) return 0.0;
-        const bool is_inside = length((*point - Vec3d{0, 0.55, 0}) * Vec3d{1, 1 / 1.4, 1}) < 0.7;
-        return is_inside && point->y < 0.1 ? 0.8 : pattern(*point * 1.5);
+        const bool is_inside =
+            length((*point * Vec3d{1, 1 / height, 1} - Vec3d{0, 0.55, 0}) * Vec3d{1, 1 / 1.4, 1}) < 0.7;
+        return is_inside && point->y < 0.1 * height ? 0.8 : pattern(*point * 1.5);
       });
   const Mesh mesh = fit(device(), input, {.use = masks_and_photos, .steps = 0}).mesh;
   CHECK(quantile(distances(surface_samples(truth, 2000), mesh), 0.95) < 0.08);
