@@ -24,9 +24,44 @@ struct CarvedHull {
   }
 };
 
-/// Marks the hull less a wall, and counts its empty cells that have only a wall between them and the outside.
+/// Marks what was carved from the outer side of a wall, where the hull is loose, as it is beside a handle: a thin layer
+/// between the solid and the outside. A shallow part of the hollow differs in that chords of the solid span it.
+struct FindMargin {
+  /// In walls.
+  static constexpr float step = 0.3F, thickest = 2.2F;
+  static constexpr int least_chords = 2;
+
+  CarvedHull hull;
+  Span<uint8_t> is_margin;
+
+  /// In walls, the way through empty cells to the solid, or its negative if it leaves the hull.
+  [[nodiscard]] PENUMBRA_HD float march(const Vec3i& cell, int direction) const {
+    for (int steps = 1;; ++steps) {
+      const float way = step * static_cast<float>(steps);
+      const int64_t index = hull.beside(cell, direction, way);
+      if (index < 0 || hull.values[index] < 0) return index < 0 ? -way : way;
+    }
+  }
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const int64_t index = hull.lattice.index({x, y, z});
+    const bool is_carved = hull.cells[index].floor < 0 && hull.values[index] >= 0;
+    bool is_layer = false;
+    int chords = 0;
+    for (int direction = 0; direction < 13 && is_carved && chords < least_chords; ++direction) {
+      const float one = march({x, y, z}, direction), other = march({x, y, z}, 26 - direction);
+      is_layer = is_layer || (one * other < 0 && std::fabs(one - other) < thickest);
+      chords += min(one, other) > 0 && one + other > 2 * thickest ? 1 : 0;
+    }
+    is_margin[index] = is_layer && chords < least_chords ? 1 : 0;
+  }
+};
+
+/// Marks the hull less its margin and a wall, and counts the empty cells that have only a wall between them and the
+/// outside.
 struct FindCore {
   CarvedHull hull;
+  Span<const uint8_t> is_margin;
   Span<const Need> needs;
   Span<uint8_t> is_core;
   int64_t* walled;
@@ -35,8 +70,13 @@ struct FindCore {
     const Vec3i cell{x, y, z};
     const int64_t index = hull.lattice.index(cell);
     bool is_inside = hull.cells[index].floor < 0;
-    for (int direction = 0; direction < 27 && is_inside; ++direction) is_inside = hull.beside(cell, direction, 1) >= 0;
-    is_core[index] = is_inside ? 1 : 0;
+    bool is_by_margin = false;
+    for (int direction = 0; direction < 27 && is_inside; ++direction) {
+      const int64_t other = hull.beside(cell, direction, 1);
+      is_inside = other >= 0;
+      is_by_margin = is_by_margin || (is_inside && is_margin[other] != 0);
+    }
+    is_core[index] = is_inside && !is_by_margin ? 1 : 0;
     if (!is_inside || hull.values[index] < 0) return;
     for (int direction = 0; direction < 27; ++direction) {
       const int64_t wall = hull.beside(cell, direction, 1.4F);
@@ -93,9 +133,11 @@ Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<c
   // reached a thick floor, such as a shoe's sole.
   constexpr float sure_wall_area = 1, least_gain = 2.5F * wall_thickness;
   const CarvedHull hull{lattice, cells, values};
-  const Buffer<uint8_t> is_core(device, lattice.samples());
+  const Buffer<uint8_t> is_margin(device, lattice.samples()), is_core(device, lattice.samples());
+  for_each_pixel(device, "vessel: find margin", lattice.extent(), FindMargin{hull, is_margin});
   const auto walled = zeros<int64_t>(device, 1);
-  for_each_pixel(device, "vessel: find core", lattice.extent(), FindCore{hull, needs, is_core, walled.data()});
+  for_each_pixel(device, "vessel: find core", lattice.extent(),
+                 FindCore{hull, is_margin, needs, is_core, walled.data()});
   const float volume =
       static_cast<float>(download_value(device, walled.data())) * lattice.spacing * square(lattice.spacing);
   if (volume < least_wall_area * wall_thickness) return {};

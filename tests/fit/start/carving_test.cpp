@@ -54,6 +54,29 @@ TEST_CASE("a vessel with a plain inside is hollow") {
   CHECK(quantile(distances(surface_samples(truth, 2000), mesh), 0.95) < 0.08);
 }
 
+TEST_CASE("hollowing a vessel does not pierce its wall where the hull is loose") {
+  // No silhouette shows this dent, and its middle is plain.
+  const Vec3d dent{0.62, 0, 0};
+  const auto shift = [&](const Vec3d& point) {
+    return Vec3d{0.25 * std::exp(-squared_length((point - dent) * Vec3d{0.5, 1, 1}) / 0.06), 0, 0};
+  };
+  Mesh truth = cup();
+  for (Vec3d& point : truth.positions) point -= shift(point);
+  const std::vector<Camera> cameras = rings({15, 55}, 12, 160);
+  const FitInput input =
+      shaded_views(truth, cameras, [&](size_t view, const std::optional<Vec3d>& point, const Vec2d&) {
+        if (!point) return 0.0;
+        const Vec3d eye = cameras[view].eye(), at_rim = eye + (*point - eye) * ((0.41 - eye.y) / (point->y - eye.y));
+        const bool is_inside = std::hypot(at_rim.x, at_rim.z) < 0.68;
+        const bool is_plain = is_inside ? point->y < 0.25 : point->x > 0 && std::hypot(point->y, point->z) < 0.12;
+        return is_plain ? 0.8 : pattern(*point * 1.5);
+      });
+  const Mesh mesh = fit(device(), input, {.use = masks_and_photos, .steps = 0}).mesh;
+  CHECK(mesh_statistics(mesh).genus == 0);
+  std::erase_if(truth.positions, [&](const Vec3d& point) { return length(point - dent) > 0.35; });
+  CHECK(quantile(distances(truth.positions, mesh), 0.95) < 0.08);
+}
+
 TEST_CASE("steps and columns stay, from views that are far apart") {
   constexpr double step = 0.08;
   std::vector<Mesh> parts{placed(cuboid({1, 0.1, 1}), {0, 0.55, 0})};

@@ -56,7 +56,7 @@ TEST_CASE("a real flask and a real mug keep their handles, and stand", "[data][g
   const FitResult result = reconstructed("bare" / name / "colmap.json", {.upright = true, .height = 1});
   const MeshStatistics statistics = mesh_statistics(result.mesh);
   CHECK(result.subject == Subject::object);
-  CHECK(statistics.genus >= 1);
+  CHECK(statistics.genus == 1);
   double squares = 0;
   for (const ViewScore& view : result.views) squares += square(view.correction.value_or(INFINITY));
   CHECK(squares < static_cast<double>(result.views.size()));
