@@ -44,8 +44,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
        -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses -Wno-missing-braces
        # `#pragma unroll` is meant for nvcc, and -fpeel-loops for GCC.
        -Wno-pass-failed -Wno-ignored-optimization-argument
-       # For Catch2's __COUNTER__, and libstdc++ 12's own stable_sort.
-       -Wno-unknown-warning-option -Wno-c2y-extensions -Wno-deprecated-declarations)
+       # For warnings that an older Clang lacks, and libstdc++ 12's own stable_sort.
+       -Wno-unknown-warning-option -Wno-deprecated-declarations)
 endif()
 set(cuda_flags --expt-relaxed-constexpr -fmad=false --Werror=all-warnings)
 if(NOT PENUMBRA_WERROR)
