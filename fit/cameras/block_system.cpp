@@ -4,6 +4,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/IterativeLinearSolvers>
+#include <cstring>
 #include <memory>
 
 #include "compute/math/vec.h"
@@ -75,20 +76,28 @@ class TiledCholesky {
   /// c -= a b^T. Eigen is built without vector instructions, and this is where the time goes.
   static void subtract_product(const Tile& a, const Tile& b, Tile& c) {
     run_vectorized([&] {
-      using Four = double __attribute__((vector_size(32), aligned(8), may_alias));
-      const auto* from = reinterpret_cast<const Four*>(a.data());
-      auto* to = reinterpret_cast<Four*>(c.data());
+      using Four = double __attribute__((vector_size(32)));
       // Sums for 12 rows and 4 columns stay in registers.
       for (int64_t j = 0; j < side; j += 4) {
-        for (int64_t i = 0; i < side / 4; i += 3) {
+        for (int64_t i = 0; i < side; i += 12) {
           Four sums[12]{};
           for (int64_t k = 0; k < side; ++k) {
 #pragma GCC unroll 12
-            for (int64_t s = 0; s < 12; ++s)
-              sums[s] += from[k * (side / 4) + i + s % 3] * b.data()[k * side + j + s / 3];
+            for (int64_t s = 0; s < 12; ++s) {
+              // A tile is not aligned for vectors.
+              Four from;
+              std::memcpy(&from, a.data() + k * side + i + 4 * (s % 3), sizeof from);
+              sums[s] += from * b.data()[k * side + j + s / 3];
+            }
           }
 #pragma GCC unroll 12
-          for (int64_t s = 0; s < 12; ++s) to[(j + s / 3) * (side / 4) + i + s % 3] -= sums[s];
+          for (int64_t s = 0; s < 12; ++s) {
+            double* to = c.data() + (j + s / 3) * side + i + 4 * (s % 3);
+            Four rest;
+            std::memcpy(&rest, to, sizeof rest);
+            rest -= sums[s];
+            std::memcpy(to, &rest, sizeof rest);
+          }
         }
       }
     });
