@@ -22,6 +22,34 @@ struct CarvedHull {
         cast<int32_t>(cast<float>(cell) + way * (walls * wall_thickness / lattice.spacing) + Vec3f{0.5F, 0.5F, 0.5F});
     return lattice.contains(at) && cells[lattice.index(at)].floor < 0 ? lattice.index(at) : -1;
   }
+
+  /// Whether the hull holds the cell, and on every side of it, a wall away, one that passes `test`.
+  template <class Test>
+  [[nodiscard]] PENUMBRA_HD bool is_surrounded(const Vec3i& cell, const Test& test) const {
+    bool is_inside = cells[lattice.index(cell)].floor < 0;
+    for (int direction = 0; direction < 27 && is_inside; ++direction) {
+      const int64_t other = beside(cell, direction, 1);
+      is_inside = other >= 0 && test(other);
+    }
+    return is_inside;
+  }
+};
+
+/// Counts the empty cells that have only a wall between them and the outside.
+struct CountWalled {
+  CarvedHull hull;
+  Span<const Need> needs;
+  int64_t* walled;
+
+  PENUMBRA_HD void operator()(int z, int y, int x) const {
+    const Vec3i cell{x, y, z};
+    if (hull.values[hull.lattice.index(cell)] < 0 || !hull.is_surrounded(cell, [](int64_t) { return true; })) return;
+    for (int direction = 0; direction < 27; ++direction) {
+      const int64_t wall = hull.beside(cell, direction, 1.4F);
+      if (wall >= 0 && hull.values[wall] < 0 && needs[wall] == Need::none && hull.beside(cell, direction, 2) < 0)
+        return atomic_add_contended(walled, 1);
+    }
+  }
 };
 
 /// Marks what was carved from the outer side of a wall, where the hull is loose, as it is beside a handle: a thin layer
@@ -57,32 +85,15 @@ struct FindMargin {
   }
 };
 
-/// Marks the hull less its margin and a wall, and counts the empty cells that have only a wall between them and the
-/// outside.
+/// Marks the hull less its margin and a wall.
 struct FindCore {
   CarvedHull hull;
   Span<const uint8_t> is_margin;
-  Span<const Need> needs;
   Span<uint8_t> is_core;
-  int64_t* walled;
 
   PENUMBRA_HD void operator()(int z, int y, int x) const {
-    const Vec3i cell{x, y, z};
-    const int64_t index = hull.lattice.index(cell);
-    bool is_inside = hull.cells[index].floor < 0;
-    bool is_by_margin = false;
-    for (int direction = 0; direction < 27 && is_inside; ++direction) {
-      const int64_t other = hull.beside(cell, direction, 1);
-      is_inside = other >= 0;
-      is_by_margin = is_by_margin || (is_inside && is_margin[other] != 0);
-    }
-    is_core[index] = is_inside && !is_by_margin ? 1 : 0;
-    if (!is_inside || hull.values[index] < 0) return;
-    for (int direction = 0; direction < 27; ++direction) {
-      const int64_t wall = hull.beside(cell, direction, 1.4F);
-      if (wall >= 0 && hull.values[wall] < 0 && needs[wall] == Need::none && hull.beside(cell, direction, 2) < 0)
-        return atomic_add_contended(walled, 1);
-    }
+    const bool is_inside = hull.is_surrounded({x, y, z}, [&](int64_t other) { return is_margin[other] == 0; });
+    is_core[hull.lattice.index({x, y, z})] = is_inside ? 1 : 0;
   }
 };
 
@@ -133,14 +144,14 @@ Buffer<float> vessel_depths(const Device& device, const Lattice& lattice, Span<c
   // reached a thick floor, such as a shoe's sole.
   constexpr float sure_wall_area = 1, least_gain = 2.5F * wall_thickness;
   const CarvedHull hull{lattice, cells, values};
-  const Buffer<uint8_t> is_margin(device, lattice.samples()), is_core(device, lattice.samples());
-  for_each_pixel(device, "vessel: find margin", lattice.extent(), FindMargin{hull, is_margin});
   const auto walled = zeros<int64_t>(device, 1);
-  for_each_pixel(device, "vessel: find core", lattice.extent(),
-                 FindCore{hull, is_margin, needs, is_core, walled.data()});
+  for_each_pixel(device, "vessel: count walled", lattice.extent(), CountWalled{hull, needs, walled.data()});
   const float volume =
       static_cast<float>(download_value(device, walled.data())) * lattice.spacing * square(lattice.spacing);
   if (volume < least_wall_area * wall_thickness) return {};
+  const Buffer<uint8_t> is_margin(device, lattice.samples()), is_core(device, lattice.samples());
+  for_each_pixel(device, "vessel: find margin", lattice.extent(), FindMargin{hull, is_margin});
+  for_each_pixel(device, "vessel: find core", lattice.extent(), FindCore{hull, is_margin, is_core});
   Buffer<float> guessed(device, depths.extent.pixels());
   const auto totals = zeros<int64_t>(device, 2);
   for_each_pixel(device, "vessel: continue wall", depths.extent,
