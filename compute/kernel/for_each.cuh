@@ -16,7 +16,7 @@ namespace penumbra::internal {
 template <class Body>
 void for_each_task(const Device& device, const char* name, int64_t count, const Body& body) {
   named(device, name,
-        [&] { parallel_for(device.threads(), count, [&](int64_t task) { run_vectorized([&] { body(task); }); }); });
+        [&] { parallel_for(device.threads(), count, [&](int64_t task) { run_vectorized(body, task); }); });
 }
 
 #ifdef __CUDACC__

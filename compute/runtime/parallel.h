@@ -17,25 +17,26 @@ void parallel_for(int threads, int64_t count, const std::function<void(int64_t)>
 bool has_wide_instructions();
 
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
-template <class Body>
-__attribute__((target("avx2,fma,bmi,bmi2,popcnt"), flatten)) void run_with_wide_instructions(const Body& body) {
-  body();
+template <class Body, class... Arguments>
+__attribute__((target("avx2,fma,bmi,bmi2,popcnt"), flatten)) void run_with_wide_instructions(const Body& body,
+                                                                                             Arguments... arguments) {
+  body(arguments...);
 }
 #else
-template <class Body>
-void run_with_wide_instructions(const Body& body) {
-  body();
+template <class Body, class... Arguments>
+void run_with_wide_instructions(const Body& body, Arguments... arguments) {
+  body(arguments...);
 }
 #endif
 
-/// Calls `body`, with it and all that it inlines compiled for the best instructions that the processor has. The
-/// results are the same either way, since the compiler neither fuses nor reorders arithmetic.
-template <class Body>
-void run_vectorized(const Body& body) {
+/// Calls `body(arguments...)`, with it and all that it inlines compiled for the best instructions that the processor
+/// has. The results are the same either way, since the compiler neither fuses nor reorders arithmetic.
+template <class Body, class... Arguments>
+void run_vectorized(const Body& body, Arguments... arguments) {
   if (has_wide_instructions()) {
-    run_with_wide_instructions(body);
+    run_with_wide_instructions(body, arguments...);
   } else {
-    body();
+    body(arguments...);
   }
 }
 
