@@ -39,7 +39,7 @@ Vec3d subject_of(const std::vector<Camera>& cameras) {
 }
 
 /// Turns the world so that +y is up, and the first camera is toward +z.
-void stand_up(SparseModel& model, const std::vector<Vec2d>& photo_ups) {
+void stand_up(SparseModel& model, const std::vector<Vec2d>& photo_ups, int threads) {
   // Of the cameras' distance: the ball around the subject in which its support is sought.
   constexpr double radius = 0.5;
   // The cosine of 30 degrees. A plane that leans further from what the cameras say is a wall.
@@ -54,7 +54,7 @@ void stand_up(SparseModel& model, const std::vector<Vec2d>& photo_ups) {
   std::ranges::transform(model.points, points.begin(), &SparsePoint::position);
   const Vec3d centre = subject_of(cameras);
   Vec3d up = camera_up(cameras, photo_ups);
-  if (const std::optional<Support> support = find_support(points, cameras, {centre, radius}, photo_ups)) {
+  if (const std::optional<Support> support = find_support(points, cameras, {centre, radius}, photo_ups, threads)) {
     const auto on_it = std::ranges::count_if(
         points, [&](const Vec3d& point) { return std::fabs(support->height(point)) < near_plane; });
     if (dot(support->up, up) > least_level &&
@@ -121,7 +121,7 @@ SparseModel StructureFromMotion::solve(const Monitor& monitor) {
     errors.push_back(length(pixel_of(cameras[photo].measure(track.point).xy(), photos_[photo].size) - pixel));
   }
   model.error = quantile(std::move(errors), 0.5);
-  stand_up(model, ups);
+  stand_up(model, ups, threads_);
   return model;
 }
 

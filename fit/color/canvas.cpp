@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "compute/runtime/parallel.h"
 #include "geometry/assembly/attributes.h"
 #include "geometry/mesh/faces.h"
 
@@ -124,6 +125,7 @@ Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, std::optional<i
   give_uvs_a_material(mesh);
   Canvas canvas{.size = std::ssize(mesh.positions)};
   plan_textures(mesh, areas, pixel, texture_size, canvas, warnings);
+  std::vector<int> counts(mesh.faces.size());
   for (size_t face = 0; face < mesh.faces.size(); ++face) {
     const double pixels = areas[face] / square(pixel);
     const int32_t texture = canvas.face_textures[face];
@@ -131,8 +133,12 @@ Canvas plan_canvas(Mesh& mesh, const Frame& frame, double pixel, std::optional<i
                              ? min(pixels, most_for_vertices)
                              : clamp(uv_area(mesh, face) * static_cast<double>(canvas.textures[texture].size()), pixels,
                                      max(pixels, min(most_per_pixel * pixels, texel_budget * areas[face] / area)));
-    add_samples(static_cast<int32_t>(face), max(static_cast<int>(std::lround(count)), 1), canvas.samples);
+    counts[face] = max(static_cast<int>(std::lround(count)), 1);
   }
+  canvas.samples.reserve(std::reduce(counts.begin(), counts.end(), size_t{0}));
+  run_vectorized([&] {
+    for (int32_t face = 0; face < std::ssize(counts); ++face) add_samples(face, counts[face], canvas.samples);
+  });
   canvas.spacing = std::sqrt(area / static_cast<double>(canvas.samples.size()));
   return canvas;
 }

@@ -14,21 +14,31 @@ namespace {
 template <class T, class Value>
 void write_blocks(const ViewImages& images, const PhotoViews::Window& window, const Camera& camera, T* pixels,
                   int stride, const Value& value) {
-  const auto& [box, reduce] = window;
-  for (int row = 0; row < camera.height && box.top + (row + 1) * reduce <= box.bottom; ++row) {
-    for (int column = 0; column < camera.width && box.left + (column + 1) * reduce <= box.right; ++column) {
-      Vec3i sum{};
-      bool known = true;
-      for (int y = box.top + row * reduce; y < box.top + (row + 1) * reduce; ++y) {
-        for (int x = box.left + column * reduce; x < box.left + (column + 1) * reduce; ++x) {
-          const uint8_t* rgb = &images.image(y, x);
-          sum += {rgb[0], rgb[1], rgb[2]};
-          known = known && shows_object(images, y, x);
+  const PixelBox box = window.box;
+  const auto write = [&](auto reduce) {
+    const int rows = min(camera.height, box.height() / reduce), columns = min(camera.width, box.width() / reduce);
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < columns; ++column) {
+        Vec3i sum{};
+        bool known = true;
+        for (int down = 0; down < reduce; ++down) {
+          for (int across = 0; across < reduce; ++across) {
+            const int y = box.top + row * reduce + down, x = box.left + column * reduce + across;
+            const uint8_t* rgb = &images.image(y, x);
+            sum += {rgb[0], rgb[1], rgb[2]};
+            known = known && shows_object(images, y, x);
+          }
         }
+        if (known) pixels[int64_t{row} * stride + column] = value(sum, reduce * reduce);
       }
-      if (known) pixels[int64_t{row} * stride + column] = value(sum, square(reduce));
     }
-  }
+  };
+  // The usual factors are constants, which saves the divisions.
+  run_vectorized([&] {
+    if (window.reduce == 1) return write(std::integral_constant<int, 1>());
+    if (window.reduce == 2) return write(std::integral_constant<int, 2>());
+    write(window.reduce);
+  });
 }
 
 struct Halve {

@@ -1,5 +1,6 @@
 #include "fit/report/photo_scores.h"
 
+#include "compute/runtime/parallel.h"
 #include "fit/color/color.h"
 #include "image/srgb.h"
 #include "render/picture/renderer.h"
@@ -14,6 +15,8 @@ class PhotoError {
     for (int channel = 0; channel < 3; ++channel) sum_ += square(drawn[channel] - images.image(y, x, channel));
     count_ += 3;
   }
+
+  void add(const PhotoError& other) { sum_ += other.sum_, count_ += other.count_; }
 
   [[nodiscard]] std::optional<double> psnr() const {
     // What equal images get.
@@ -33,12 +36,15 @@ void compare_unlit(const Capture& capture, const Mesh& mesh, const std::vector<s
   Renderer(capture.device, mesh, {.shading = Shading::unlit}, hard_painter(1))
       .draw(cameras, {.color = true}, [&](size_t k, const Picture& picture) {
         const Image8& drawn = picture.color;
-        PhotoError error;
-        for (int y = 0; y < drawn.height; ++y) {
+        std::vector<PhotoError> rows(drawn.height);
+        parallel_for(capture.device.threads(), drawn.height, [&](int64_t row) {
+          const auto y = static_cast<int>(row);
+          PhotoError error;
           for (int x = 0; x < drawn.width; ++x)
             error.add(capture.images[views[k]], y, x, {drawn(y, x, 0), drawn(y, x, 1), drawn(y, x, 2), drawn(y, x, 3)});
-        }
-        errors[views[k]] = error;
+          rows[y] = error;
+        });
+        for (const PhotoError& row : rows) errors[views[k]].add(row);
       });
 }
 
@@ -51,7 +57,7 @@ void compare_lit(const Capture& capture, const Mesh& mesh, const FoundLight& lig
   const Frame frame = tight_frame(mesh);
   struct Row {
     size_t view;
-    int y, left;
+    int y, left, width;
     Affine pose;
   };
   std::vector<Row> rows;
@@ -68,10 +74,14 @@ void compare_lit(const Capture& capture, const Mesh& mesh, const FoundLight& lig
     }
     const int count = box.empty() ? 0 : min(capture.held_out[view] ? held_out_rows : fitted_rows, box.height());
     for (int k = 0; k < count; ++k) {
-      rows.push_back({view, box.top + (2 * k + 1) * box.height() / (2 * count), box.left, pose});
+      rows.push_back({view, box.top + (2 * k + 1) * box.height() / (2 * count), box.left, box.width(), pose});
       cameras.push_back(cropped(camera, box.left, rows.back().y, box.width(), 1));
     }
   }
+  // Only pictures of one size are drawn together, and a few rows alone leave a GPU idle.
+  int widest = 0;
+  for (const Row& row : rows) widest = max(widest, row.width);
+  for (Camera& camera : cameras) camera.width = widest;
   Look look{.shading = Shading::traced,
             .environment = Environment{.image = std::make_shared<Image<float>>(light.without_flash)}};
   if (light.whole.follows_camera && first.orthographic) look.lights = {{{first.rotation[2], light.flash}}};
@@ -83,7 +93,7 @@ void compare_lit(const Capture& capture, const Mesh& mesh, const FoundLight& lig
           [&](size_t k, const Picture& picture) {
             const Row& row = rows[k];
             const Image<float>& drawn = picture.linear;
-            for (int x = 0; x < drawn.width; ++x) {
+            for (int x = 0; x < row.width; ++x) {
               const Vec3f color =
                   Vec3f{drawn(0, x, 0), drawn(0, x, 1), drawn(0, x, 2)} * light.whole.exposures[row.view];
               errors[row.view].add(capture.images[row.view], row.y, row.left + x, to_srgb_bytes(color, drawn(0, x, 3)));

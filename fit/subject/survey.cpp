@@ -77,8 +77,8 @@ std::optional<Survey> survey_photos(const Capture& capture, const Monitor& monit
   Enclosure& enclosure = survey.enclosure = {level.projections};
   std::vector<Vec2d> photo_ups(capture.photo_ups.empty() ? 0 : level.cameras.size());
   for (size_t k = 0; k < photo_ups.size(); ++k) photo_ups[k] = capture.photo_ups[survey.photos.views[k]];
-  if (const auto support =
-          find_support(survey.photos.points(capture.device, support_points), level.cameras, {}, photo_ups)) {
+  if (const auto support = find_support(survey.photos.points(capture.device, support_points), level.cameras, {},
+                                        photo_ups, capture.device.threads())) {
     survey.support = support->to_world(frame);
     enclosure.support = HalfSpace(*support);
   }

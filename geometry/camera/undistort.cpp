@@ -1,5 +1,7 @@
 #include "geometry/camera/undistort.h"
 
+#include <array>
+
 #include "compute/runtime/parallel.h"
 #include "image/sampling.h"
 
@@ -8,19 +10,31 @@ namespace {
 
 /// Where a pixel of the new image lies in the old one.
 struct Source {
-  AxisTaps<double> x, y;
+  AxisTaps<float> x, y;
 
   [[nodiscard]] int nearest_x() const { return x.index[x.weight[1] > x.weight[0] ? 1 : 0]; }
   [[nodiscard]] int nearest_y() const { return y.index[y.weight[1] > y.weight[0] ? 1 : 0]; }
 
   template <class T>
-  [[nodiscard]] double blend(const Image<T>& image, int channel = 0) const {
-    double sum = 0;
+  [[nodiscard]] float blend(const Image<T>& image) const {
+    float sum = 0;
     for (int corner = 0; corner < 4; ++corner) {
-      const BilinearTap<double> tap = bilinear_tap(x, y, corner);
-      sum += tap.weight * image(tap.y, tap.x, channel);
+      const BilinearTap<float> tap = bilinear_tap(x, y, corner);
+      sum += tap.weight * static_cast<float>(image(tap.y, tap.x));
     }
     return sum;
+  }
+
+  /// Writes the four channels together.
+  void blend_rgba(const Image8& image, uint8_t* rgba) const {
+    std::array<float, 4> sums{};
+    for (int corner = 0; corner < 4; ++corner) {
+      const BilinearTap<float> tap = bilinear_tap(x, y, corner);
+      const uint8_t* from = &image(tap.y, tap.x);
+#pragma omp simd
+      for (int k = 0; k < 4; ++k) sums[k] += tap.weight * static_cast<float>(int{from[k]});
+    }
+    for (int k = 0; k < 4; ++k) rgba[k] = static_cast<uint8_t>(std::lrint(sums[k]));
   }
 };
 
@@ -29,19 +43,17 @@ float depth_at(const Image<float>& depth, const Source& source) {
   constexpr float largest_relative_step = 0.02F;
   const float nearest = depth(source.nearest_y(), source.nearest_x());
   for (int corner = 0; corner < 4; ++corner) {
-    const BilinearTap<double> tap = bilinear_tap(source.x, source.y, corner);
+    const BilinearTap<float> tap = bilinear_tap(source.x, source.y, corner);
     if (!(std::fabs(depth(tap.y, tap.x) - nearest) <= largest_relative_step * nearest)) return nearest;
   }
-  return static_cast<float>(source.blend(depth));
+  return source.blend(depth);
 }
 
 void resample_pixel(const ViewImages& from, const Source& source, ViewImages& to, int y, int x) {
   to.ignore(y, x) = !from.ignore.empty() && source.blend(from.ignore) > 0 ? UINT8_MAX : 0;
-  if (!from.mask.empty()) to.mask(y, x) = static_cast<uint8_t>(std::lround(source.blend(from.mask)));
+  if (!from.mask.empty()) to.mask(y, x) = static_cast<uint8_t>(std::lrint(source.blend(from.mask)));
   if (!from.depth.empty()) to.depth(y, x) = depth_at(from.depth, source);
-  for (int channel = 0; !from.image.empty() && channel < from.image.channels; ++channel) {
-    to.image(y, x, channel) = static_cast<uint8_t>(std::lround(source.blend(from.image, channel)));
-  }
+  if (!from.image.empty()) source.blend_rgba(from.image, &to.image(y, x));
   for (int channel = 0; !from.normal.empty() && channel < from.normal.channels; ++channel) {
     to.normal(y, x, channel) = from.normal(source.nearest_y(), source.nearest_x(), channel);
   }
@@ -62,17 +74,23 @@ ViewImages undistorted(const ViewImages& images, const Camera& camera, const Cam
                     .normal = blank_like(images.normal, pinhole)};
   const LensMap lens(camera);
   const Mat3d to_ideal = inverse(pinhole.intrinsics);
-  parallel_for(threads, pinhole.height, [&](int64_t row) {
-    const auto y = static_cast<int>(row);
+  const auto resample_row = [&](int y) {
+    // Apart from the blends, so that the lens's long chains of arithmetic overlap. NaN is unseen.
+    std::vector<Vec2f> places(pinhole.width);
     for (int x = 0; x < pinhole.width; ++x) {
       Vec2d at{};
-      if (!lens.to_pixel((to_ideal * cast<double>(Vec3i{x, y, 1})).xy(), at)) continue;
-      if (at.x < -0.5 || at.y < -0.5 || at.x > camera.width - 0.5 || at.y > camera.height - 0.5) continue;
-      const Source source{axis_taps(at.x, camera.width, Padding::border),
-                          axis_taps(at.y, camera.height, Padding::border)};
+      const bool is_seen = lens.to_pixel((to_ideal * cast<double>(Vec3i{x, y, 1})).xy(), at) &&
+                           min(at.x, at.y) >= -0.5 && at.x <= camera.width - 0.5 && at.y <= camera.height - 0.5;
+      places[x] = is_seen ? cast<float>(at) : Vec2f{NAN, NAN};
+    }
+    for (int x = 0; x < pinhole.width; ++x) {
+      if (std::isnan(places[x].x)) continue;
+      const Source source{axis_taps(places[x].x, camera.width, Padding::border),
+                          axis_taps(places[x].y, camera.height, Padding::border)};
       resample_pixel(images, source, result, y, x);
     }
-  });
+  };
+  parallel_for(threads, pinhole.height, [&](int64_t row) { run_vectorized(resample_row, static_cast<int>(row)); });
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "compute/math/random.h"
+#include "compute/runtime/parallel.h"
 #include "geometry/camera/camera.h"
 #include "geometry/camera/ray.h"
 #include "penumbra/error.h"
@@ -69,7 +70,7 @@ bool surrounds_origin(const Support& plane, const std::vector<Vec3d>& points) {
 }  // namespace
 
 std::optional<Support> find_support(const std::vector<Vec3d>& points, const std::vector<Camera>& cameras,
-                                    const Frame& region, const std::vector<Vec2d>& photo_ups) {
+                                    const Frame& region, const std::vector<Vec2d>& photo_ups, int threads) {
   constexpr int trials = 3000, refits = 6;
   constexpr int64_t scored_points = 1500, fewest_points = 30;
   // Of the cameras, those that must look down on it; and of the points' weights, those that must lie on it.
@@ -99,23 +100,31 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
   for (const Vec3d& point : scored) best_score += least_share / (1 + squared_length(point));
   const double least_if_doubted = doubt * best_score;
   const Vec3d suggested_up = camera_up(cameras, photo_ups);
+  std::vector<Support> planes;
   for (int trial = 0; trial < trials; ++trial) {
     const auto any = [&] { return near[random.below(std::ssize(near))]; };
     const Vec3d first = any(), second = any(), third = any(), normal = normalized(cross(second - first, third - first));
     for (const Vec3d& up : {normal, -normal}) {
-      const Support plane{up, dot(up, first)};
-      if (plane.level > deepest_centre || !is_seen_from_above(plane)) continue;
-      double score = 0;
-      for (const Vec3d& point : scored) score += inlier_weight(plane, point);
-      if (score <= best_score || !surrounds_origin(plane, scored)) continue;
-      const auto below = std::ranges::count_if(
-          scored, [&](const Vec3d& point) { return plane.height(point) < -4 * support_tolerance; });
-      const bool is_large = score > least_if_doubted,
-                 is_bare_below = static_cast<double>(below) < most_below * static_cast<double>(scored.size());
-      const bool is_likely = is_bare_below || (is_large && dot(up, suggested_up) > least_cosine);
-      if (is_likely && reach_of(plane, scored) > (is_large && is_bare_below ? least_plate : least_reach))
-        best_score = score, best = plane;
+      if (dot(up, first) <= deepest_centre) planes.push_back({up, dot(up, first)});
     }
+  }
+  std::vector<double> scores(planes.size());
+  parallel_for(threads, std::ssize(planes), [&](int64_t k) {
+    if (!is_seen_from_above(planes[k])) return;
+    double score = 0;
+    for (const Vec3d& point : scored) score += inlier_weight(planes[k], point);
+    scores[k] = score;
+  });
+  for (size_t k = 0; k < planes.size(); ++k) {
+    const Support& plane = planes[k];
+    if (scores[k] <= best_score || !surrounds_origin(plane, scored)) continue;
+    const auto below =
+        std::ranges::count_if(scored, [&](const Vec3d& point) { return plane.height(point) < -4 * support_tolerance; });
+    const bool is_large = scores[k] > least_if_doubted,
+               is_bare_below = static_cast<double>(below) < most_below * static_cast<double>(scored.size());
+    const bool is_likely = is_bare_below || (is_large && dot(plane.up, suggested_up) > least_cosine);
+    if (is_likely && reach_of(plane, scored) > (is_large && is_bare_below ? least_plate : least_reach))
+      best_score = scores[k], best = plane;
   }
   if (!best) return {};
   for (int round = 0; round < refits; ++round) best = refitted(*best, near);

@@ -23,7 +23,7 @@ struct Support {
 /// The plane with most of the points in `region` on it, by RANSAC, among those that lie under the region's centre and
 /// most cameras, and are seen on most sides of that centre. `photo_ups` is as for `camera_up`.
 std::optional<Support> find_support(const std::vector<Vec3d>& points, const std::vector<Camera>& cameras,
-                                    const Frame& region, const std::vector<Vec2d>& photo_ups = {});
+                                    const Frame& region, const std::vector<Vec2d>& photo_ups = {}, int threads = 1);
 
 /// People hold a camera level, so up is square to the horizontal axes of the photos. `photo_ups` has, for each camera,
 /// the direction in its image that is shown at the top; if it is empty, that is -y.

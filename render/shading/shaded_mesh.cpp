@@ -49,7 +49,8 @@ void ShadedMesh::upload_materials(const Device& device, const Mesh& mesh) {
     const TextureLevels levels = TextureLevels::of(image->width, image->height);
     const SrgbTexels texels{textures_.emplace_back(device, levels.first[levels.count]).data(), srgb_table_.data()};
     device.copy_from_host(texels.bytes, image->values.data(), image->values.size());
-    build_atlas_mipmaps(device, levels, texels, upload(device, texel_weights(mesh, *image, faces).values));
+    build_atlas_mipmaps(device, levels, texels,
+                        upload(device, texel_weights(mesh, *image, faces, device.threads()).values));
     textured[image] = {.levels = levels, .texels = texels};
   }
   std::vector<PaintMaterial> materials;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compute/math/vec.h"
+#include "compute/runtime/parallel.h"
 
 namespace penumbra::internal {
 namespace {
@@ -34,9 +35,10 @@ Vec2i cells_between(double low, double high, int size) {
   return {cell(low + hair), max(cell(low + hair), cell(high - hair))};
 }
 
-void mark(Image8& weights, const Triangle& corners) {
+/// In the rows from `top` up to `bottom`.
+void mark(Image8& weights, const Triangle& corners, int top, int bottom) {
   const Vec2i rows = cells_between(corners[0].y, corners[2].y, weights.height);
-  for (int y = rows.x; y <= rows.y; ++y) {
+  for (int y = max(rows.x, top); y < min(rows.y + 1, bottom); ++y) {
     uint8_t* row = &weights(y, 0);
     const Vec2d grazed = reach_between(corners, y == rows.x ? -HUGE_VAL : y, y == rows.y ? HUGE_VAL : y + 1);
     const Vec2i columns = cells_between(grazed.x, grazed.y, weights.width);
@@ -66,13 +68,14 @@ std::optional<Triangle> triangle_of(const Mesh& mesh, int32_t face, const Vec2d&
 }
 
 /// Empty if the faces may show all of the texture.
-Image8 texels_under(const Mesh& mesh, const Image8& texture, std::span<const int32_t> faces) {
+Image8 texels_under(const Mesh& mesh, const Image8& texture, std::span<const int32_t> faces, int threads) {
   // Faces that lie this many deep on the texture are no atlas.
   constexpr double most_layers = 64;
   // In texels. Leaves and tiles repeat a few large triangles, which are marked once.
   constexpr double large = 1024;
   const Vec2d size = cast<double>(Vec2i{texture.width, texture.height});
-  Image8 weights(texture.width, texture.height);
+  std::vector<Triangle> triangles;
+  triangles.reserve(faces.size());
   std::set<std::array<double, 6>> marked;
   double area = 0;
   for (const int32_t face : faces) {
@@ -82,15 +85,21 @@ Image8 texels_under(const Mesh& mesh, const Image8& texture, std::span<const int
     const double own = std::fabs(cross(b - a, c - a)) / 2;
     if (own > large && !marked.insert({a.x, a.y, b.x, b.y, c.x, c.y}).second) continue;
     area += own > large ? own : 0;
-    mark(weights, *corners);
+    triangles.push_back(*corners);
   }
+  Image8 weights(texture.width, texture.height);
+  const int band_rows = divide_up(texture.height, threads);
+  parallel_for(threads, threads, [&](int64_t band) {
+    const int top = static_cast<int>(band) * band_rows;
+    for (const Triangle& corners : triangles) mark(weights, corners, top, top + band_rows);
+  });
   return weights;
 }
 
 }  // namespace
 
-Image8 texel_weights(const Mesh& mesh, const Image8& texture, std::span<const int32_t> faces) {
-  Image8 weights = texels_under(mesh, texture, faces);
+Image8 texel_weights(const Mesh& mesh, const Image8& texture, std::span<const int32_t> faces, int threads) {
+  Image8 weights = texels_under(mesh, texture, faces, threads);
   float cutoff = 1;
   for (const int32_t face : faces) cutoff = min(cutoff, mesh.materials[mesh.face_materials[face]].alpha_cutoff);
   if (cutoff > 0) {
@@ -100,7 +109,7 @@ Image8 texel_weights(const Mesh& mesh, const Image8& texture, std::span<const in
     }
   }
   const auto all_are = [&](uint8_t value) {
-    return std::ranges::count(weights.values, value) == std::ssize(weights.values);
+    return std::ranges::all_of(weights.values, [&](uint8_t weight) { return weight == value; });
   };
   return all_are(UINT8_MAX) || all_are(0) ? Image8() : weights;
 }
