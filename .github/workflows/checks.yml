@@ -23,7 +23,8 @@ jobs:
             cuda: cuda
           - name: Clang
             command: CC=clang-22 CXX=clang++-22 PENUMBRA_CUDA=OFF PENUMBRA_CMAKE_OPTIONS=-DPENUMBRA_WERROR=ON ./run.sh test
-            packages: clang-22
+            # torch.compile, which a test calls, uses $CXX with OpenMP.
+            packages: clang-22 libomp-22-dev
     name: ${{ matrix.name }}
     runs-on: ubuntu-24.04
     container: debian:12
