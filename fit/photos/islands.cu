@@ -1,6 +1,7 @@
 #include "fit/photos/islands.h"
 
 #include "compute/kernel/for_each.cuh"
+#include "fit/photos/fine_texture.h"
 #include "geometry/camera/unproject.h"
 #include "geometry/topology/forest.h"
 
@@ -75,22 +76,9 @@ struct Islands {
 struct TallyIslands : Islands {
   Images<const uint8_t> greys;
 
-  /// 0 where it is unknown.
-  [[nodiscard]] PENUMBRA_HD int grey(int view, const Vec2i& at) const {
-    return is_inside(at) ? greys(view, at.y, at.x) : 0;
-  }
-
-  /// The second difference across of the second difference down (Immerkaer 1996), which is 0 on smooth shading. The cap
-  /// keeps a few sharp edges from counting for much.
+  [[nodiscard]] PENUMBRA_HD int grey(int view, const Vec2i& at) const { return grey_at(greys, view, at); }
   [[nodiscard]] PENUMBRA_HD int texture_at(int view, const Vec2i& at) const {
-    constexpr int step = 2, cap = 100;
-    int sum = 0;
-    for (int k = 0; k < 9; ++k) {
-      const int value = grey(view, at + Vec2i{k % 3 - 1, k / 3 - 1} * step);
-      if (value == 0) return 0;
-      sum += value * (k / 3 == 1 ? -2 : 1) * (k % 3 == 1 ? -2 : 1);
-    }
-    return min(std::abs(sum), cap);
+    return max(fine_texture(greys, view, at), 0);
   }
 
   /// Above the means of opposite pixels, so that a ramp of shading counts for nothing.

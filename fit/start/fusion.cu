@@ -3,6 +3,7 @@
 #include "compute/kernel/for_each.cuh"
 #include "fit/observations/region.h"
 #include "fit/start/parts.h"
+#include "fit/start/pits.h"
 #include "fit/start/vessel.h"
 #include "geometry/camera/unproject.h"
 #include "geometry/isosurface/tunnels.h"
@@ -325,9 +326,17 @@ bool Fusion::hollow_vessel(const DepthViews& views) const {
 
 bool Fusion::heed_outlines(const MaskViews& masks, MeshView<float> surface) {
   if (!raise_needs(device_, lattice_, cells_, masks, surface, needs_)) return false;
-  for_each(device_, "reset votes", cells_.size(), ResetVotes{needs_.cells, cells_});
+  forget_maps();
   return true;
 }
+
+bool Fusion::fill_false_pits(const Photos& photos, MeshView<float> surface) {
+  if (!mark_false_pits(device_, lattice_, cells_, values_, photos, surface, needs_.cells)) return false;
+  forget_maps();
+  return true;
+}
+
+void Fusion::forget_maps() const { for_each(device_, "reset votes", cells_.size(), ResetVotes{needs_.cells, cells_}); }
 
 void Fusion::limit_to(const HalfSpace& allowed) const {
   for_each_pixel(device_, "limit cells", lattice_.extent(), LimitCells{lattice_, allowed, cells_});

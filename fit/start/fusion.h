@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fit/observations/half_space.h"
+#include "fit/photos/photos.h"
 #include "fit/start/outline_needs.h"
 #include "penumbra/camera.h"
 
@@ -39,6 +40,10 @@ class Fusion {
   /// again, and carve nothing of that. There must be a hull.
   bool heed_outlines(const MaskViews& masks, MeshView<float> surface);
 
+  /// The same if reflections have dug pits into `surface`, which must be the last one. The outlines must have been
+  /// heeded.
+  bool fill_false_pits(const Photos& photos, MeshView<float> surface);
+
   /// If the last `surface` was a thin-walled vessel, this adds guesses for what the maps lack of its inside, and
   /// returns true. The outlines must have been heeded.
   [[nodiscard]] bool hollow_vessel(const DepthViews& views) const;
@@ -46,10 +51,11 @@ class Fusion {
   /// Takes away all that lies outside.
   void limit_to(const HalfSpace& allowed) const;
 
-  /// Sets to 0 the depths that the outlines have shown to be wrong.
+  /// Sets to 0 the depths that the outlines or the pits have shown to be wrong.
   void drop_refuted(Span<const Projection<float>> cameras, Images<float> depths) const;
 
  private:
+  void forget_maps() const;
   [[nodiscard]] Buffer<float> cleaned(const DepthViews& views) const;
   /// Guessed depths only carve.
   void vote(const DepthViews& views, bool guessed) const;

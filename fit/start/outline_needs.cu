@@ -102,9 +102,10 @@ struct DropHiddenDepths {
     float& depth = depths(view, y, x);
     if (depth == 0) return;
     float within = 0;
-    CellWalk(lattice, cameras[view], {x, y}, depth - tolerance * lattice.spacing)([&](int64_t cell, float /*depth*/) {
-      if (needs[cell] == Need::opaque) depth = 0;
-      within += cells[cell].floor < 0 ? lattice.spacing : 0;
+    const float well_before = depth - tolerance * lattice.spacing;
+    CellWalk(lattice, cameras[view], {x, y}, depth)([&](int64_t cell, float at) {
+      if (needs[cell] >= (at < well_before ? Need::opaque : Need::glossy)) depth = 0;
+      within += at < well_before && cells[cell].floor < 0 ? lattice.spacing : 0;
     });
     if (is_glossy && within > 2 * lattice.spacing && within < deepest_image) depth = 0;
   }

@@ -8,9 +8,9 @@
 
 namespace penumbra::internal {
 
-/// What the outlines ask of a cell: nothing, that it be filled unless depths say otherwise, or that no depth which
-/// passes through it be believed.
-enum class Need : uint8_t { none, filled, opaque };
+/// What is asked of a cell: nothing; that it be filled unless depths say otherwise; that no depth well behind it be
+/// believed; or, since reflections carved it, none behind it at all.
+enum class Need : uint8_t { none, filled, opaque, glossy };
 
 struct OutlineNeeds {
   /// Empty until they are first raised.
@@ -24,7 +24,7 @@ struct OutlineNeeds {
 bool raise_needs(const Device& device, const Lattice& lattice, Span<const VotedCell> cells, const MaskViews& masks,
                  MeshView<float> mesh, OutlineNeeds& needs);
 
-/// Sets to 0 the depths that lie well behind an opaque cell and, on a glossy object, all that lie as far within the
+/// Sets to 0 the depths that a cell's need refutes and, on a glossy object, all that lie as far within the
 /// hull as reflections do.
 void drop_hidden_depths(const Device& device, const Lattice& lattice, Span<const VotedCell> cells,
                         const OutlineNeeds& needs, Span<const Projection<float>> cameras, Images<float> depths);

@@ -53,14 +53,16 @@ void carve_by_depths(const Capture& capture, Fusion& fusion, Start& start) {
                                 : "the photos leave no solid: check the cameras");
 }
 
-/// Carves again for as long as the photos' depths take away what the masks need. The pixels that misled them would
-/// mislead the descent too, so they are left out from then on.
-void keep_outlines(const Capture& capture, const Photos& photos, const MaskViews& masks, Fusion& fusion, Start& start) {
+/// Carves again for as long as the photos' depths take away what the masks need, and once more if they dig false pits.
+/// The pixels that misled them would mislead the descent too, so they are left out from then on.
+void refute_depths(const Capture& capture, const Photos& photos, const MaskViews& masks, Fusion& fusion, Start& start) {
   constexpr int most_repeats = 3;
   int repeats = 0;
   for (; repeats < most_repeats && fusion.heed_outlines(masks, start.mesh.view()); ++repeats)
     carve_by_depths(capture, fusion, start);
-  if (repeats == 0) return;
+  const bool has_pits = fusion.fill_false_pits(photos, start.mesh.view());
+  if (has_pits) carve_by_depths(capture, fusion, start);
+  if (repeats == 0 && !has_pits) return;
   const PhotoLevel& level = photos.levels[photos.stereo.level];
   const Buffer<float> kept = clone(capture.device, photos.stereo.depths.span());
   fusion.drop_refuted(level.projections, kept.images(level.extent));
@@ -91,7 +93,7 @@ Start carved(const Capture& capture, Start start, const Solid& hull, const Mesh&
   Fusion fusion(device, bounds(outer), &hull, capture.coarseness);
   if (capture.use.depth || start.seen.photos) carve_by_depths(capture, fusion, start);
   if (start.seen.photos && start.seen.masks) {
-    keep_outlines(capture, *start.seen.photos, *start.seen.masks, fusion, start);
+    refute_depths(capture, *start.seen.photos, *start.seen.masks, fusion, start);
     if (fusion.hollow_vessel(depth_views(*start.seen.photos))) start.mesh = fusion.surface(&*start.seen.masks);
     if (capture.viewed_side)
       close_back(device, *capture.viewed_side, capture.support.has_value(), *start.seen.masks, fusion, start);

@@ -77,6 +77,22 @@ TEST_CASE("a highlight on a plain patch digs no pit") {
   CHECK(length(std::ranges::min(result.mesh.positions, {}, [](const Vec3d& point) { return length(point); })) > 0.94);
 }
 
+TEST_CASE("what a dark glossy patch reflects digs no pit") {
+  const Vec3d patch = normalized(Vec3d{0.3, 0.3, 1});
+  const std::vector<Camera> cameras = rings({10, 25}, 24, 240);
+  const FitInput input =
+      shaded_views(icosphere(4), cameras, [&](size_t view, const std::optional<Vec3d>& point, const Vec2d&) {
+        if (!point) return 0.0;
+        // The image of something dark lies behind the patch.
+        const Vec3d sight = normalized(*point - cameras[view].eye());
+        const double image = std::exp(-squared_length(cross(patch * 0.88 - *point, sight)) / square(0.04));
+        const double texture = clamp(20 * length(*point - patch) - 4, 0.0, 1.0);
+        return 0.4 + 0.5 * texture * (pattern(*point * 2.0) - 0.5) - 0.3 * (1 - texture) * image;
+      });
+  const FitResult result = fit(device(), input, {.use = masks_and_photos, .steps = 0});
+  CHECK(length(std::ranges::min(result.mesh.positions, {}, [](const Vec3d& point) { return length(point); })) > 0.96);
+}
+
 TEST_CASE("a model that its photos contradict is a failure") {
   FitInput input = patterned(icosphere(3), cameras_on_sphere(16, 100), 1);
   Random(1).shuffle(input.images);
