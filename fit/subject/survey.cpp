@@ -50,9 +50,8 @@ bool may_go_around(const Capture& capture) {
 bool goes_around(const Capture& capture, const Survey& survey) {
   constexpr double least_degrees = 120, least_turn = std::numbers::pi;
   if (degrees_around(capture) >= least_degrees) return true;
-  if (!survey.support) return false;
   // Views from high above differ by little, however far they go around.
-  const Mat3d axes = standing({}, survey.support->up).linear;
+  const Mat3d axes = standing({}, survey.support ? survey.support->up : capture.up()).linear;
   std::vector<double> azimuths;
   for (const SeenView& view : capture.fitted_views()) {
     const Vec3d sight = axes * direction_to(*view.camera, survey.frame.centre);

@@ -101,6 +101,15 @@ TEST_CASE("a plain backdrop does not fill the space between legs") {
   CHECK(quantile(distances(surface_samples(merged(parts), 2000), result.mesh), 0.95) < 0.08);
 }
 
+TEST_CASE("one high ring of photos before a plain backdrop is of an object") {
+  FitInput input = photographs(bowl(), rings({GENERATE(35.0, 55.0)}, 16, 200));
+  for (ViewImages& images : input.images) images = {.image = std::move(images.image)};
+  const FitResult result = reconstruct(device(), input, quick({.steps = 0}));
+  CHECK(result.subject == Subject::object);
+  CHECK(mesh_statistics(result.mesh).closed);
+  CHECK(quantile(distances(surface_samples(result.mesh, 2000), bowl()), 0.5) < 0.04);
+}
+
 TEST_CASE("a scene keeps its table and its frame, within its bounds") {
   const Vec3d corner = askew({0.7, table, 0.7}), room{0.6, 0.6, 0.6};
   const FitResult result = reconstruct(device(), all_around(),
