@@ -59,7 +59,7 @@ struct Examples {
   [[nodiscard]] PENUMBRA_HD int object(int view, int y, int x) const {
     constexpr int margin = 3, confirmed = 4;
     const Odds odds = geometric(view, y, x);
-    return distances(view, y, x) <= margin || odds < 0 ? 0 : odds > 0 ? confirmed : 1;
+    return distances(view, y, x) <= margin || odds < 0 ? 0 : odds > 0 ? confirmed : options.needs_depths ? 0 : 1;
   }
 };
 

@@ -104,6 +104,18 @@ class Pass {
     if (!mesh_.faces.empty()) carve(odds(options));
   }
 
+  /// A plain backdrop, or a long shadow, may have passed for a color of the object and stayed solid out to the views'
+  /// limits. This carves again by the colors that stereo has confirmed, and returns whether that freed the solid.
+  bool shed_backdrop(const Monitor& monitor) {
+    constexpr int loose_rounds = 2, most_rounds = 8;
+    constexpr double most_cut = 0.01;
+    for (int round = 0; round < most_rounds && !monitor.stopped(); ++round) {
+      step({.is_loose = round < loose_rounds, .needs_depths = true});
+      if (round >= loose_rounds && piece_.is_bounded(most_cut)) return true;
+    }
+    return false;
+  }
+
   /// A base that mirrors the support has its color, and leaves the solid standing on a point. It then gets a footing,
   /// unless the support is plain: only stereo can tell such a base from the space between legs.
   void steady(const HalfSpace& support) {
@@ -215,7 +227,14 @@ std::optional<ObjectMasks> find_object(const Capture& capture, const Survey& sur
     Pass coarse(capture, survey, enclosure, survey.frame, whole, coarse_pixels, coarse_cells, {});
     for (int round = 0; round < coarse_rounds; ++round) step(coarse, {.is_loose = round < 2});
     rough = coarse.mesh();
-    if (!coarse.stands_out() || !(options.is_asked_for || coarse.piece().is_bounded(most_cut))) return {};
+    if (!coarse.stands_out()) return {};
+    if (!coarse.piece().is_bounded(most_cut)) {
+      if (coarse.shed_backdrop(monitor)) {
+        rough = coarse.mesh();
+      } else if (!options.is_asked_for) {
+        return {};
+      }
+    }
   }
   if (unit_frame(rough).scale < least_radius || !is_central(rough)) return {};
 

@@ -44,6 +44,8 @@ struct AppearanceOptions {
   bool is_loose = false;
   /// They are so close that the colors just inside them are the object's.
   bool is_close = false;
+  /// Only what stereo has confirmed gives the object's colors.
+  bool needs_depths = false;
 };
 
 /// Adds what the colors say to `geometric`. The models of color are learnt from it and from the silhouettes.

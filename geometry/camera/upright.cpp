@@ -78,6 +78,9 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
   // A plane with points below it may be a side of the subject. It needs this many times as much, and a cosine
   // with the cameras' up.
   constexpr double doubt = 4, most_below = 0.02, least_cosine = 0.9;
+  // A support hides what is right under it, and at most mirrors some. A plane that has more points there than this
+  // many times its own cuts through the subject.
+  constexpr double most_under = 1.3;
   // Any plane must reach beyond a thing that the photos show whole, and one that is beyond doubt as far as a plate
   // does.
   constexpr double least_reach = 0.42, least_plate = 0.3;
@@ -118,12 +121,18 @@ std::optional<Support> find_support(const std::vector<Vec3d>& points, const std:
   for (size_t k = 0; k < planes.size(); ++k) {
     const Support& plane = planes[k];
     if (scores[k] <= best_score || !surrounds_origin(plane, scored)) continue;
-    const auto below =
-        std::ranges::count_if(scored, [&](const Vec3d& point) { return plane.height(point) < -4 * support_tolerance; });
+    const double reach = reach_of(plane, scored);
+    double below = 0, under = 0;
+    for (const Vec3d& point : scored) {
+      if (plane.height(point) >= -4 * support_tolerance) continue;
+      ++below;
+      under += length(cross(point, plane.up)) < reach ? 1 : 0;
+    }
+    if (under > most_under * scores[k]) continue;
     const bool is_large = scores[k] > least_if_doubted,
-               is_bare_below = static_cast<double>(below) < most_below * static_cast<double>(scored.size());
+               is_bare_below = below < most_below * static_cast<double>(scored.size());
     const bool is_likely = is_bare_below || (is_large && dot(plane.up, suggested_up) > least_cosine);
-    if (is_likely && reach_of(plane, scored) > (is_large && is_bare_below ? least_plate : least_reach))
+    if (is_likely && reach > (is_large && is_bare_below ? least_plate : least_reach))
       best_score = scores[k], best = plane;
   }
   if (!best) return {};

@@ -110,6 +110,25 @@ TEST_CASE("one high ring of photos before a plain backdrop is of an object") {
   CHECK(quantile(distances(surface_samples(result.mesh, 2000), bowl()), 0.5) < 0.04);
 }
 
+TEST_CASE("a long shadow on a plain table does not tie the object to it") {
+  const Mesh object = placed(cuboid({1.4, 0.5, 0.6}), {0, table + 0.25, 0});
+  const std::vector<Camera> cameras = rings({30}, 20, 240, 2.8);
+  Random random(4);
+  FitInput input = shaded_views(
+      merged({object, placed(cuboid({40, 0.1, 40}), {0, table - 0.05, 0})}), cameras,
+      [&](size_t, const std::optional<Vec3d>& point, const Vec2d&) {
+        if (point && point->y > table + 1e-3) return 0.05 + 0.3 * pattern(*point * 1.3);
+        const bool is_shaded = point && point->z > 0 &&
+                               std::fabs(point->x - 0.3 * point->z) < 0.7 + 0.1 * pattern(*point * 0.4) && point->z < 2;
+        return is_shaded ? 0.6 + random.uniform(-0.05, 0.05) : 0.97;
+      });
+  for (ViewImages& images : input.images) images = {.image = std::move(images.image)};
+  const FitResult result = reconstruct(device(), input, quick({.steps = 0}));
+  CHECK(result.subject == Subject::object);
+  CHECK(quantile(distances(surface_samples(result.mesh, 2000), object), 0.95) < 0.1);
+  CHECK(quantile(distances(surface_samples(object, 2000), result.mesh), 0.95) < 0.1);
+}
+
 TEST_CASE("a scene keeps its table and its frame, within its bounds") {
   const Vec3d corner = askew({0.7, table, 0.7}), room{0.6, 0.6, 0.6};
   const FitResult result = reconstruct(device(), all_around(),

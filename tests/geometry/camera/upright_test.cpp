@@ -30,6 +30,14 @@ TEST_CASE("the support is the table, not the top of the box on it", "[host]") {
   CHECK(support->height(askew({})) == Approx(0.3).margin(0.002));
 }
 
+TEST_CASE("a flat part of the subject, with more of it underneath, is no support", "[host]") {
+  Random random(1);
+  std::vector<Vec3d> points = surface_samples(placed(icosphere(3), {0, -0.4, 0}, {0.5, 0.3, 0.4}), 3000);
+  for (int k = 0; k < 600; ++k) points.push_back({random.uniform(-0.8, 0.8), -0.05, random.uniform(-0.5, 0.5)});
+  for (Vec3d& point : points) point = askew(point);
+  CHECK_FALSE(find_support(points, askew_rings(), {askew({}), 1}));
+}
+
 TEST_CASE("cameras tell which way is up, however their photos are stored", "[host]") {
   std::vector<Camera> cameras = askew_rings();
   CHECK(length(camera_up(cameras) - askew.unit_normal({0, 1, 0})) < 1e-6);
