@@ -107,11 +107,11 @@ class Pass {
   /// A plain backdrop, or a long shadow, may have passed for a color of the object and stayed solid out to the views'
   /// limits. This carves again by the colors that stereo has confirmed, and returns whether that freed the solid.
   bool shed_backdrop(const Monitor& monitor) {
-    constexpr int loose_rounds = 2, most_rounds = 8;
+    constexpr int most_rounds = 8;
     constexpr double most_cut = 0.01;
     for (int round = 0; round < most_rounds && !monitor.stopped(); ++round) {
-      step({.is_loose = round < loose_rounds, .needs_depths = true});
-      if (round >= loose_rounds && piece_.is_bounded(most_cut)) return true;
+      step({.is_loose = true, .needs_depths = true});
+      if (piece_.is_bounded(most_cut)) return true;
     }
     return false;
   }
