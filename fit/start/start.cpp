@@ -60,7 +60,8 @@ void refute_depths(const Capture& capture, const Photos& photos, const MaskViews
   int repeats = 0;
   for (; repeats < most_repeats && fusion.heed_outlines(masks, start.mesh.view()); ++repeats)
     carve_by_depths(capture, fusion, start);
-  const bool has_pits = fusion.fill_false_pits(photos, start.mesh.view());
+  // A depth camera or a scanner may have seen what stereo has not.
+  const bool has_pits = !capture.use.depth && !capture.cloud && fusion.fill_false_pits(photos, start.mesh.view());
   if (has_pits) carve_by_depths(capture, fusion, start);
   if (repeats == 0 && !has_pits) return;
   const PhotoLevel& level = photos.levels[photos.stereo.level];
